@@ -1,0 +1,176 @@
+/* Counted allocation. Large blocks are mapped, so that freeing them shrinks the process. */
+#include "base/budget.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/fault.h"
+
+#define PAGE 4096
+#define HUGE_PAGES_FROM (4 * MEGABYTE)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define MAPPED_FROM SIZE_MAX /* the sanitizers see only what malloc hands out */
+#else
+#define MAPPED_FROM (128 * KILOBYTE)
+#endif
+
+/* Lies just before the memory that it describes. */
+struct BudgetBlock {
+    BudgetBlock *previous;
+    BudgetBlock *next;
+    void *start;
+    size_t size;
+    size_t charged;
+    uint64_t serial;
+};
+
+static BudgetBlock *block_of(void *memory)
+{
+    return (BudgetBlock *)memory - 1;
+}
+
+static size_t charge_for(size_t size)
+{
+    size_t padded = size + sizeof(BudgetBlock) + CACHE_LINE;
+
+    return size >= MAPPED_FROM ? round_up(padded, PAGE) : padded;
+}
+
+static bool charge(Budget *budget, size_t bytes)
+{
+    pthread_mutex_lock(&budget->lock);
+    bool fits = bytes <= budget->limit - budget->used;
+    if (fits) {
+        budget->used += bytes;
+        budget->peak = MAX(budget->peak, budget->used);
+    }
+    pthread_mutex_unlock(&budget->lock);
+    return fits;
+}
+
+static void *take_from_system(size_t size, size_t charged, bool zeroed)
+{
+    if (fault_strikes(FAULT_ALLOCATION))
+        return NULL;
+    if (size < MAPPED_FROM)
+        return zeroed ? calloc(1, charged) : malloc(charged);
+
+    void *start = mmap(NULL, charged, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    if (size >= HUGE_PAGES_FROM)
+        madvise(start, charged, MADV_HUGEPAGE);
+    return start;
+}
+
+static void return_to_system(BudgetBlock *block)
+{
+    if (block->size >= MAPPED_FROM)
+        munmap(block->start, block->charged);
+    else
+        free(block->start);
+}
+
+static void unlink_block(Budget *budget, BudgetBlock *block)
+{
+    if (block->previous)
+        block->previous->next = block->next;
+    else
+        budget->blocks = block->next;
+    if (block->next)
+        block->next->previous = block->previous;
+    budget->used -= block->charged;
+}
+
+void budget_init(Budget *budget, size_t limit)
+{
+    *budget = (Budget){.limit = limit};
+    pthread_mutex_init(&budget->lock, NULL);
+}
+
+void budget_destroy(Budget *budget)
+{
+    budget_rollback(budget, 0);
+    pthread_mutex_destroy(&budget->lock);
+}
+
+void *budget_alloc(Budget *budget, size_t size, bool zeroed, MineStatus *status)
+{
+    size_t charged = charge_for(size);
+
+    if (size > budget->limit || !charge(budget, charged)) {
+        *status = MINE_MEMORY_LIMIT;
+        return NULL;
+    }
+
+    char *start = take_from_system(size, charged, zeroed);
+    char *memory = NULL;
+
+    pthread_mutex_lock(&budget->lock);
+    if (start) {
+        uintptr_t address = (uintptr_t)start;
+
+        memory = start + (round_up(address + sizeof(BudgetBlock), CACHE_LINE) - address);
+        BudgetBlock *block = block_of(memory);
+        *block = (BudgetBlock){NULL, budget->blocks, start, size, charged, budget->next_serial++};
+        if (block->next)
+            block->next->previous = block;
+        budget->blocks = block;
+    } else {
+        budget->used -= charged;
+        *status = MINE_OUT_OF_MEMORY;
+    }
+    pthread_mutex_unlock(&budget->lock);
+    return memory;
+}
+
+void *budget_resize(Budget *budget, void *memory, size_t size, MineStatus *status)
+{
+    void *resized = budget_alloc(budget, size, false, status);
+
+    if (resized && memory) {
+        memcpy(resized, memory, MIN(size, block_of(memory)->size));
+        block_of(resized)->serial = block_of(memory)->serial;
+        budget_free(budget, memory);
+    }
+    return resized;
+}
+
+void budget_free(Budget *budget, void *memory)
+{
+    if (!memory)
+        return;
+    pthread_mutex_lock(&budget->lock);
+    unlink_block(budget, block_of(memory));
+    pthread_mutex_unlock(&budget->lock);
+    return_to_system(block_of(memory));
+}
+
+size_t budget_room(Budget *budget)
+{
+    pthread_mutex_lock(&budget->lock);
+    size_t room = budget->limit - budget->used;
+    pthread_mutex_unlock(&budget->lock);
+    return room;
+}
+
+uint64_t budget_mark(Budget *budget)
+{
+    pthread_mutex_lock(&budget->lock);
+    uint64_t mark = budget->next_serial;
+    pthread_mutex_unlock(&budget->lock);
+    return mark;
+}
+
+void budget_rollback(Budget *budget, uint64_t mark)
+{
+    pthread_mutex_lock(&budget->lock);
+    for (BudgetBlock *block = budget->blocks, *next; block; block = next) {
+        next = block->next;
+        if (block->serial >= mark) {
+            unlink_block(budget, block);
+            return_to_system(block);
+        }
+    }
+    pthread_mutex_unlock(&budget->lock);
+}
