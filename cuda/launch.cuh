@@ -1,0 +1,43 @@
+/* The kernels' launchers. Each queues work on a stream, and leaves errors to cudaGetLastError. */
+#ifndef PG_MINE_LAUNCH_CUH
+#define PG_MINE_LAUNCH_CUH
+
+#include <cuda_runtime.h>
+
+#include "device/kernels.h"
+
+constexpr unsigned WARP = 32;
+constexpr unsigned ALL_LANES = 0xFFFFFFFF;
+
+cudaError_t launch_select(const SelectLaunch &launch, cudaStream_t stream);
+void launch_tiles(const ProductLaunch &launch, cudaStream_t stream);
+void launch_candidate_blocks(const ProductLaunch &launch, cudaStream_t stream);
+void launch_slices(const SliceLaunch &launch, cudaStream_t stream);
+void launch_set_bits(const SetBitsLaunch &launch, cudaStream_t stream);
+void launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream);
+void launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream);
+void launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream);
+
+/* Every lane gets the sum. */
+__device__ inline uint32_t warp_sum(uint32_t value)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(ALL_LANES, value);
+#else
+    for (unsigned distance = WARP / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+#endif
+}
+
+__device__ inline uint4 operator&(uint4 a, uint4 b)
+{
+    return make_uint4(a.x & b.x, a.y & b.y, a.z & b.z, a.w & b.w);
+}
+
+__device__ inline uint32_t count_bits(uint4 bits)
+{
+    return __popc(bits.x) + __popc(bits.y) + __popc(bits.z) + __popc(bits.w);
+}
+
+#endif

@@ -1,0 +1,214 @@
+/* Sizes batches, cuts products into tiles, and runs them. */
+#include "device/product.h"
+
+/* A batch of this many word pairs takes an H100's tensor cores a few milliseconds. */
+#define BATCH_WORD_PAIRS 8e10
+#define MOST_BATCH_CELLS (2 * MEGABYTE)
+#define MOST_CPU_BATCH_CELLS (64 * KILOBYTE)
+
+/* A cost counts cells with this margin, which also bounds the batch's ids, products and tiles. */
+#define MARGIN 8
+#define INPUT_BYTES_PER_COST 2
+
+#define WANTED_SLOTS 8192
+
+enum {
+    LARGE_TILES,
+    SMALL_TILES
+};
+
+static ProductKernel choose_kernel(const Job *job)
+{
+    ProductKernel wanted = job->options.product_kernel;
+    bool has_tensor_cores = true;
+
+    for (int i = 0; i < job->device_count; i++)
+        has_tensor_cores &= job->devices[i].lane.has_tensor_cores;
+    if (job->devices[0].is_cpu)
+        return PRODUCT_AUTO;
+    return has_tensor_cores || wanted == PRODUCT_CANDIDATE ? wanted : PRODUCT_POPC;
+}
+
+const char *product_kernel_name(const ProductCounter *counter)
+{
+    return counter->kernel == PRODUCT_CANDIDATE ? "block per candidate"
+           : counter->kernel == PRODUCT_POPC    ? "popc tiles"
+                                                : "tensor tiles";
+}
+
+static size_t choose_batch_cost(Worker *owner, const ProductCounter *counter)
+{
+    const BitMatrix *bitmaps = &counter->bitmaps;
+    double slowdown = counter->kernel == PRODUCT_CANDIDATE ? 16
+                      : counter->kernel == PRODUCT_POPC    ? 4
+                                                           : 1;
+    size_t in_time = (size_t)(BATCH_WORD_PAIRS / slowdown / (double)bitmaps->stride);
+    size_t most = owner->job->devices[0].is_cpu ? MOST_CPU_BATCH_CELLS : MOST_BATCH_CELLS;
+    size_t one_row = (2 * MARGIN + 1) * (bitmaps->rows + MARGIN);
+
+    return MAX(tally_cell_limit(owner, MIN(in_time, most)), one_row);
+}
+
+ProductCounter *product_counter_create(Worker *owner, BitMatrix bitmaps, size_t spare_bytes)
+{
+    Job *job = owner->job;
+    ProductCounter *counter = NEW_ZEROED(owner, ProductCounter, 1);
+
+    counter->bitmaps = bitmaps;
+    counter->kernel = choose_kernel(job);
+    counter->batches = NEW_PER_WORKER(owner, ProductBatch);
+    counter->batch_cost = choose_batch_cost(owner, counter);
+
+    size_t fixed =
+        spare_bytes + tally_bytes(counter->batch_cost) + INPUT_BYTES_PER_COST * counter->batch_cost;
+    size_t room = devices_limit(job) - MIN(devices_limit(job), fixed + POOL_SLACK);
+    size_t columns = job->devices[0].is_cpu ? 0 : bitmaps.rows;
+    if (counter->kernel == PRODUCT_CANDIDATE) {
+        size_t affordable = room / 2 / (bitmaps.stride * sizeof(uint64_t));
+
+        counter->slot_count = MAX(MIN(affordable, WANTED_SLOTS), bitmaps.rows + 1);
+        columns += counter->slot_count + CANDIDATE_OUTPUT_SLOTS;
+    }
+
+    size_t groups = room / MAX(columns, 1) / sizeof(uint64_t) / DEVICE_WORD_GROUP;
+    counter->block_words = MIN(MAX(groups, 1) * DEVICE_WORD_GROUP, bitmaps.stride);
+    devices_reserve(owner, fixed + columns * counter->block_words * sizeof(uint64_t));
+    for (int i = 0; i < job->device_count && counter->block_words == bitmaps.stride; i++)
+        counter->resident[i] = device_place(owner, &job->devices[i], bitmaps.words,
+                                            bitmaps.rows * bitmaps.stride * sizeof(uint64_t));
+    return counter;
+}
+
+size_t product_cost(const ProductCounter *counter, Product shape)
+{
+    size_t cost = ((size_t)shape.rows + MARGIN) * (shape.columns + MARGIN) +
+                  (size_t)MARGIN * shape.prefix_length;
+
+    if (counter->kernel != PRODUCT_CANDIDATE)
+        return cost;
+
+    size_t slots = (size_t)shape.prefix_length + shape.columns;
+    return MAX(cost, divide_up(slots * counter->batch_cost, counter->slot_count));
+}
+
+Product product_piece(const ProductCounter *counter, Product shape)
+{
+    for (;;) {
+        if (shape.triangular)
+            shape.columns = shape.first_row + shape.rows;
+        if (shape.rows == 1 || product_cost(counter, shape) <= counter->batch_cost)
+            return shape;
+        shape.rows = (uint32_t)power_of_two_from(shape.rows) / 2;
+    }
+}
+
+ProductBatch *product_batch_begin(Worker *worker, const ProductCounter *counter)
+{
+    ProductBatch *batch = &counter->batches[worker->index];
+
+    batch->products.count = batch->ids.count = batch->cells = 0;
+    batch->tiles[LARGE_TILES].count = batch->tiles[SMALL_TILES].count = 0;
+    return batch;
+}
+
+static uint32_t tile_side(const ProductCounter *counter, int size)
+{
+    return size == SMALL_TILES               ? SMALL_TILE
+           : counter->kernel == PRODUCT_POPC ? POPC_TILE
+                                             : TENSOR_TILE;
+}
+
+uint32_t *product_add(Worker *worker, const ProductCounter *counter, Product shape)
+{
+    ProductBatch *batch = &counter->batches[worker->index];
+    uint32_t index = (uint32_t)batch->products.count;
+    int size = shape.columns <= SMALL_TILE && counter->kernel != PRODUCT_TENSOR ? SMALL_TILES
+                                                                                : LARGE_TILES;
+    uint32_t side = tile_side(counter, size);
+
+    shape.first_id = (uint32_t)batch->ids.count;
+    shape.first_cell = (uint32_t)batch->cells;
+    batch->cells += (size_t)shape.rows * shape.columns;
+    VECTOR_PUSH(worker, &batch->products, shape);
+    for (uint32_t row = shape.first_row; row < shape.first_row + shape.rows; row += side) {
+        uint32_t end =
+            shape.triangular ? MIN(row + side, shape.first_row + shape.rows) - 1 : shape.columns;
+
+        for (uint32_t column = 0; column < end; column += side)
+            VECTOR_PUSH(worker, &batch->tiles[size], (Tile){index, row, column});
+    }
+
+    size_t ids = (size_t)shape.prefix_length + shape.columns;
+    return VECTOR_EXTEND(worker, &batch->ids, ids);
+}
+
+static void upload_block(Worker *worker, Device *device, const ProductCounter *counter,
+                         uint64_t *block, size_t first_word, size_t words)
+{
+    const BitMatrix *bitmaps = &counter->bitmaps;
+
+    for (size_t row = 0; row < bitmaps->rows; row++)
+        device_upload(worker, device, block + row * counter->block_words,
+                      bitmaps->words + row * bitmaps->stride + first_word, words * sizeof *block);
+}
+
+static void count_block(Worker *worker, Device *device, const ProductCounter *counter,
+                        ProductLaunch launch, const Tile *const *tiles)
+{
+    const ProductBatch *batch = &counter->batches[worker->index];
+
+    if (counter->kernel == PRODUCT_CANDIDATE) {
+        device_launch(worker, device, (Launch){KERNEL_CANDIDATE_BLOCKS, .product = launch});
+        return;
+    }
+    for (int size = LARGE_TILES; size <= SMALL_TILES; size++) {
+        launch.tiles = tiles[size];
+        launch.tile_count = (uint32_t)batch->tiles[size].count;
+        launch.tile_side = tile_side(counter, size);
+        if (launch.tile_count > 0)
+            device_launch(worker, device, (Launch){KERNEL_TILES, .product = launch});
+    }
+}
+
+void product_batch_count(Worker *worker, const ProductCounter *counter, uint32_t min_count)
+{
+    ProductBatch *batch = &counter->batches[worker->index];
+
+    batch->hits.count = 0;
+    if (batch->cells == 0)
+        return;
+
+    Device *device = device_acquire(worker);
+    size_t block_bytes = counter->block_words * sizeof(uint64_t);
+    ProductLaunch launch = {
+        .bitmaps = counter->resident[device->lane.index],
+        .stride = counter->block_words,
+        .product_count = (uint32_t)batch->products.count,
+        .id_count = (uint32_t)batch->ids.count,
+        .cells = (uint32_t)batch->cells,
+    };
+    const Tile *tiles[2] = {NULL, NULL};
+    uint64_t *block = NULL;
+
+    launch.counts = device_take_zeroed(worker, device, batch->cells * sizeof(uint32_t));
+    launch.products =
+        device_place(worker, device, batch->products.data, batch->products.count * sizeof(Product));
+    launch.ids = device_place(worker, device, batch->ids.data, batch->ids.count * sizeof(uint32_t));
+    if (counter->kernel == PRODUCT_CANDIDATE)
+        launch.slots =
+            device_take(worker, device, (launch.id_count + CANDIDATE_OUTPUT_SLOTS) * block_bytes);
+    for (int size = LARGE_TILES; size <= SMALL_TILES && !launch.slots; size++)
+        tiles[size] = device_place(worker, device, batch->tiles[size].data,
+                                   batch->tiles[size].count * sizeof(Tile));
+    if (!launch.bitmaps)
+        launch.bitmaps = block = device_take(worker, device, counter->bitmaps.rows * block_bytes);
+
+    for (size_t first = 0; first < counter->bitmaps.stride; first += counter->block_words) {
+        launch.words = MIN(counter->block_words, counter->bitmaps.stride - first);
+        if (block)
+            upload_block(worker, device, counter, block, first, launch.words);
+        count_block(worker, device, counter, launch, tiles);
+    }
+    device_select(worker, device, launch.counts, batch->cells, min_count, &batch->hits);
+    device_release(worker, device);
+}

@@ -1,0 +1,24 @@
+/*
+ * Starts CUDA once per process. That takes a quarter of a second and cannot be interrupted, so it
+ * happens on a thread of its own while the caller reads its source or mines on the CPU.
+ */
+#ifndef PG_MINE_RUNTIME_H
+#define PG_MINE_RUNTIME_H
+
+#include "base/job.h"
+#include "device/driver.h"
+
+const Driver *gpu_driver(const JobOptions *options);
+
+void gpu_runtime_start(const JobOptions *options);
+bool gpu_runtime_is_ready(const JobOptions *options);
+void gpu_runtime_await(Worker *owner);
+
+/* Must run before the process exits, since CUDA's exit handlers would race with its start. */
+void gpu_runtime_join(void);
+
+/* The usable cards among those listed, once the runtime is ready. With none, `message` says why. */
+int gpu_list_cards(const JobOptions *options, int *cards, char *message);
+bool gpu_is_usable(const JobOptions *options);
+
+#endif
