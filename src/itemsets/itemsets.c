@@ -1,0 +1,103 @@
+/* The entry points of the itemset engine, and its choice of device. */
+#include "device/choice.h"
+#include "itemsets/miner.h"
+
+/*
+ * A GPU always works on full-length bitmaps, while the CPU narrows a class to its own baskets. So
+ * the GPU wins when there are many baskets and itemsets keep a fair share of them.
+ */
+#define GPU_FROM_BASKETS 50000
+#define GPU_FROM_SUPPORT 0.002
+#define GPU_FROM_DENSITY 0.02
+
+typedef struct Mining {
+    const Baskets *baskets;
+    const PatternQuery *query;
+    ItemsetMethod method;
+    ItemsetSink sink;
+    Census census;
+} Mining;
+
+DevicePlan itemsets_device_plan(const Baskets *baskets, uint32_t min_count, WorkFunction mine,
+                                void *argument)
+{
+    double count = (double)baskets->count;
+    double occurrences = 0;
+    size_t columns = 0;
+
+    for (size_t item = 0; item < baskets->item_count; item++) {
+        occurrences += baskets->item_counts[item] >= min_count ? baskets->item_counts[item] : 0;
+        columns += baskets->item_counts[item] >= min_count;
+    }
+
+    bool suits = count >= GPU_FROM_BASKETS && min_count >= GPU_FROM_SUPPORT * count &&
+                 occurrences >= GPU_FROM_DENSITY * count * (double)columns;
+    return (DevicePlan){mine, mine, argument, suits ? GPU_WINS_IF_LONG : GPU_LOSES,
+                        columns * baskets->count / 8};
+}
+
+static void search(Worker *owner, const Baskets *baskets, Miner *miner, ItemsetMethod method)
+{
+    Root root;
+
+    job_name_algorithm(owner, method == BY_APRIORI ? "apriori" : "frontier expansion");
+    miner->reporters = NEW_PER_WORKER(owner, Reporter);
+    if (!root_build(owner, miner, baskets, &root))
+        return;
+    if (method == BY_APRIORI)
+        search_by_levels(owner, miner, &root);
+    else if (owner->job->device_count > 0)
+        search_on_devices(owner, miner, &root);
+    else
+        search_on_cpu(owner, miner, &root);
+}
+
+void itemsets_search(Worker *owner, const Baskets *baskets, const ItemsetQuery *query,
+                     ItemsetSink sink)
+{
+    search(owner, baskets, &(Miner){.query = *query, .sink = sink}, BY_FRONTIER_EXPANSION);
+}
+
+static void mine(Worker *owner, void *argument)
+{
+    Mining *mining = argument;
+    const PatternQuery *query = mining->query;
+    TopK *top = query->top_k > 0 ? top_k_create(owner, query->top_k) : NULL;
+    Miner miner = {.query = {.pattern = *query, .bound = top}, .sink = mining->sink, .top = top};
+
+    /* Levels would have to list every frequent itemset to find the closed, maximal or best. */
+    bool by_levels = mining->method == BY_APRIORI && query->target == TARGET_ALL && !top;
+
+    search(owner, mining->baskets, &miner, by_levels ? BY_APRIORI : BY_FRONTIER_EXPANSION);
+    if (!mining->sink.emit)
+        mining->census = miner_census(owner, &miner);
+    if (!top)
+        return;
+    top_k_finish(owner, top);
+    for (size_t i = 0; i < top->count; i++)
+        mining->sink.emit(owner, mining->sink.context, top->heap[i]->words,
+                          (uint32_t)top->heap[i]->length, score_count(top->heap[i]->score));
+}
+
+static void mine_on_best_device(Worker *owner, Mining *mining)
+{
+    DevicePlan plan = itemsets_device_plan(mining->baskets, mining->query->min_count, mine, mining);
+
+    if (mining->method == BY_APRIORI)
+        plan.prospect = GPU_PREFERRED;
+    run_on_best_device(owner, plan);
+}
+
+void itemsets_mine(Worker *owner, const Baskets *baskets, const PatternQuery *query,
+                   ItemsetMethod method, ItemsetSink sink)
+{
+    mine_on_best_device(owner, &(Mining){baskets, query, method, sink, {0}});
+}
+
+Census itemsets_count(Worker *owner, const Baskets *baskets, const PatternQuery *query)
+{
+    Mining mining = {.baskets = baskets, .query = query};
+
+    mine_on_best_device(owner, &mining);
+    return mining.census;
+}

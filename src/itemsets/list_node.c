@@ -1,0 +1,284 @@
+/*
+ * Sparse nodes: rows of columns, and for each candidate the rows that hold it (LCM's occurrence
+ * deliver). Their cost follows the occurrences, however many distinct items there are.
+ */
+#include "base/pool.h"
+#include "base/sort.h"
+#include "itemsets/node.h"
+
+#define PREFETCH_ROWS 8
+#define BASKETS_PER_STRIPE 8192
+
+/* The rows of a parent that hold one candidate, and the columns of theirs that the child can have.
+ */
+typedef struct Selection {
+    const uint32_t *rows;
+    const uint32_t *offsets;
+    uint32_t count;
+    uint32_t column_end;
+    const uint32_t *child_columns; /* plus 1; 0 for a dropped column */
+} Selection;
+
+static inline const uint32_t *selected_row(const Selection *selection, uint32_t index)
+{
+    if (index + PREFETCH_ROWS < selection->count)
+        __builtin_prefetch(selection->rows + selection->offsets[index + PREFETCH_ROWS]);
+    return selection->rows + selection->offsets[index];
+}
+
+/* Every row ends with NO_ID, so one comparison ends the loop. */
+#define FOR_COLUMNS(column, selection, index)                                                      \
+    for (const uint32_t *column = selected_row(selection, index);                                  \
+         *column < (selection)->column_end; column++)
+
+/* Counts into `tally`, and lists the columns that it touched. */
+static uint32_t tally_columns(Worker *worker, const Selection *selection, uint32_t *restrict tally,
+                              uint32_t *restrict touched)
+{
+    uint32_t touched_count = 0;
+
+    /* With many rows most columns are touched, and a plain count has the shorter loop. */
+    if (selection->count > selection->column_end / 4) {
+        for (uint32_t row = 0; row < selection->count; row++) {
+            FOR_COLUMNS (column, selection, row)
+                tally[*column]++;
+            job_tick(worker, 30);
+        }
+        for (uint32_t column = 0; column < selection->column_end; column++) {
+            touched[touched_count] = column;
+            touched_count += tally[column] > 0;
+        }
+        return touched_count;
+    }
+    for (uint32_t row = 0; row < selection->count; row++) {
+        FOR_COLUMNS (column, selection, row) {
+            touched[touched_count] = *column;
+            touched_count += tally[*column]++ == 0;
+        }
+        job_tick(worker, 30);
+    }
+    return touched_count;
+}
+
+static bool merge_rows(Worker *worker, Arena *arena, const Selection *selection, Node *node)
+{
+    if (node->column_count > MERGED_UP_TO_COLUMNS || selection->count < MERGED_FROM_BASKETS ||
+        node->candidate_count < 8)
+        return false;
+
+    MaskTable table = mask_table_create(worker, arena, selection->count, node->column_count);
+    for (uint32_t row = 0; row < selection->count; row++) {
+        uint64_t mask = 0;
+
+        FOR_COLUMNS (column, selection, row) {
+            uint32_t kept = selection->child_columns[*column];
+
+            mask |= (uint64_t)(kept > 0) << ((kept - 1) % WORD_BITS);
+        }
+        if (!mask_table_add(&table, mask, 1))
+            return false;
+        job_tick(worker, 30);
+    }
+    return node_set_merged_bitmaps(worker, arena, node, &table, words_for(selection->count));
+}
+
+static void write_bitmaps(Worker *worker, Arena *arena, const Selection *selection, Node *node)
+{
+    size_t words = words_for(selection->count);
+    size_t stride = bitmap_stride(words);
+    size_t size = stride * (node->column_count + 1);
+
+    /* Dropped columns all land in one spare bitmap at the front, which saves a branch. */
+    uint64_t *bitmaps = arena_push_zeroed_words(worker, arena, size);
+    for (uint32_t row = 0; row < selection->count; row++) {
+        uint64_t *word = bitmaps + row / WORD_BITS;
+        uint64_t bit = 1ULL << row % WORD_BITS;
+
+        FOR_COLUMNS (column, selection, row)
+            word[selection->child_columns[*column] * stride] |= bit;
+        job_tick(worker, 30);
+    }
+    node->words = words;
+    node_set_bitmaps(worker, arena, node, bitmaps + stride, stride);
+}
+
+static void write_lists(Worker *worker, Arena *arena, const Selection *selection, Node *node,
+                        size_t occurrences)
+{
+    uint32_t *rows = ARENA_NEW(worker, arena, uint32_t, occurrences + selection->count + 1);
+    uint32_t *ends = ARENA_NEW(worker, arena, uint32_t, node->candidate_count + 1);
+    uint32_t used = 0;
+
+    /* Each start is kept one place up while it serves as a cursor, and ends as the next start. */
+    ends[0] = 0;
+    for (uint32_t column = 0; column < node->candidate_count; used += node->counts[column++])
+        ends[column + 1] = used;
+
+    uint32_t *offsets = ARENA_NEW(worker, arena, uint32_t, used);
+    uint32_t *out = rows;
+    for (uint32_t row = 0; row < selection->count; row++) {
+        uint32_t *begin = out;
+
+        FOR_COLUMNS (column, selection, row) {
+            *out = selection->child_columns[*column] - 1;
+            out += *out != NO_ID;
+        }
+        *out++ = NO_ID;
+        for (const uint32_t *column = begin; *column < node->candidate_count; column++)
+            offsets[ends[*column + 1]++] = (uint32_t)(begin - rows);
+        job_tick(worker, 50);
+    }
+    node->rows = rows;
+    node->occurrences = offsets;
+    node->starts = ends;
+}
+
+static void write_child(Worker *worker, Arena *arena, const Selection *selection, Node *node)
+{
+    size_t occurrences = 0;
+
+    for (uint32_t column = 0; column < node->column_count; column++)
+        occurrences += node->counts[column];
+    if (!bitmaps_pay(worker, selection->count, node->column_count, occurrences))
+        write_lists(worker, arena, selection, node, occurrences);
+    else if (!merge_rows(worker, arena, selection, node))
+        write_bitmaps(worker, arena, selection, node);
+}
+
+Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
+                       uint32_t child, ListScratch *scratch)
+{
+    uint32_t *tally = scratch->tally;
+    uint32_t *touched = scratch->touched;
+    Selection selection = {parent->rows, parent->occurrences + parent->starts[child],
+                           parent->counts[child],
+                           miner_has_guards(miner) ? parent->column_count : child, tally};
+    uint32_t touched_count = tally_columns(worker, &selection, tally, touched);
+    uint32_t min_count = miner_min_count(miner);
+    uint32_t kept_count = 0;
+
+    tally[child] = 0;
+    for (uint32_t i = 0; i < touched_count; i++) {
+        uint32_t column = touched[i];
+        bool is_frequent = tally[column] >= min_count;
+
+        touched[kept_count] = column;
+        kept_count += is_frequent;
+        tally[column] &= -(uint32_t)is_frequent;
+    }
+    sort_ids(worker, touched, kept_count);
+
+    uint64_t *kept = ARENA_NEW(worker, arena, uint64_t, kept_count);
+    for (uint32_t i = 0; i < kept_count; i++) {
+        kept[i] = counted_column(touched[i], tally[touched[i]]);
+        tally[touched[i]] = 0;
+    }
+
+    Node *node = node_from_counts(worker, arena, miner, parent, child, kept, kept_count);
+    if (!node)
+        return NULL;
+    for (uint32_t column = 0; column < node->column_count; column++)
+        tally[(uint32_t)kept[column]] = column + 1;
+    write_child(worker, arena, &selection, node);
+    for (uint32_t column = 0; column < node->column_count; column++)
+        tally[(uint32_t)kept[column]] = 0;
+    return node->bitmaps ? bitmap_node_finish(worker, arena, miner, node, false) : node;
+}
+
+/* Threads write the root in stripes of baskets, each with its own cursor for every column. */
+typedef struct RootWriting {
+    const Root *root;
+    size_t stripe_baskets;
+    uint32_t *cursors; /* per stripe: one for each column, then one into the rows */
+    uint32_t *rows;
+    uint32_t *occurrences;
+} RootWriting;
+
+static uint32_t *stripe_cursors(const RootWriting *writing, size_t first_basket)
+{
+    return writing->cursors +
+           first_basket / writing->stripe_baskets * (writing->root->column_count + 1);
+}
+
+static void measure_stripe(Worker *worker, void *argument, size_t begin, size_t end)
+{
+    const RootWriting *writing = argument;
+    const Root *root = writing->root;
+    uint32_t *counts = stripe_cursors(writing, begin);
+    uint32_t size = 0;
+
+    for (size_t basket = begin; basket < end; basket++) {
+        const IdList *list = root->lists[basket];
+
+        for (uint32_t i = 0; i < list->length; i++)
+            counts[MIN(root->column_of_id[list->ids[i]], root->column_count)]++;
+        job_tick(worker, list->length + 2);
+    }
+    for (uint32_t column = 0; column < root->column_count; column++)
+        size += counts[column];
+    counts[root->column_count] = size + (uint32_t)(end - begin);
+}
+
+static void write_stripe(Worker *worker, void *argument, size_t begin, size_t end)
+{
+    const RootWriting *writing = argument;
+    const Root *root = writing->root;
+    uint32_t *cursors = stripe_cursors(writing, begin);
+    uint32_t offset = cursors[root->column_count];
+
+    for (size_t basket = begin; basket < end; basket++) {
+        const IdList *list = root->lists[basket];
+        uint32_t *row = writing->rows + offset;
+        uint32_t length = 0;
+
+        for (uint32_t i = 0; i < list->length; i++) {
+            row[length] = root->column_of_id[list->ids[i]];
+            length += row[length] != NO_ID;
+        }
+        sort_ids(worker, row, length);
+        row[length] = NO_ID;
+        for (uint32_t i = 0; i < length; i++)
+            writing->occurrences[cursors[row[i]]++] = offset;
+        offset += length + 1;
+        job_tick(worker, 10 * (size_t)list->length + 2);
+    }
+}
+
+void list_node_from_root(Worker *owner, Node *node, const Root *root)
+{
+    size_t size = root->occurrences + root->basket_count;
+    size_t width = root->column_count + 1;
+    size_t stripes = CLAMP(MIN(root->basket_count / BASKETS_PER_STRIPE, size / width), 1,
+                           (size_t)owner->job->threads);
+
+    if (size > UINT32_MAX)
+        job_fail(owner, MINE_SIZE_LIMIT,
+                 "Sparse data may have at most 4294967295 baskets and frequent items in them.");
+
+    RootWriting writing = {root, divide_up(root->basket_count, stripes),
+                           NEW_ZEROED(owner, uint32_t, stripes * width), NEW(owner, uint32_t, size),
+                           NEW(owner, uint32_t, root->occurrences)};
+    uint32_t *starts = NEW(owner, uint32_t, width);
+    uint32_t total = 0;
+
+    if (stripes > 1)
+        parallel_for(owner, root->basket_count, writing.stripe_baskets, measure_stripe, &writing);
+    else
+        copy_ids(writing.cursors, root->counts, root->column_count);
+    for (size_t column = 0; column < width; column++) {
+        total = column < root->column_count ? total : 0;
+        starts[column] = total;
+        for (uint32_t *cursor = writing.cursors + column;
+             cursor < writing.cursors + stripes * width; cursor += width) {
+            uint32_t count = *cursor;
+
+            *cursor = total;
+            total += count;
+        }
+    }
+    parallel_for(owner, root->basket_count, writing.stripe_baskets, write_stripe, &writing);
+    job_free(owner, writing.cursors);
+    node->rows = writing.rows;
+    node->occurrences = writing.occurrences;
+    node->starts = starts;
+}

@@ -1,0 +1,140 @@
+/*
+ * What the itemset searches share.
+ *
+ * A search adds items to a prefix. Under a prefix each frequent item is one of three things:
+ * perfect, if it is in all of the prefix's baskets; a candidate, which the subtree may add; or a
+ * guard, which another subtree adds. Perfect items are never searched: they multiply the output.
+ * Guards matter to closed and maximal itemsets only. A perfect guard proves that nothing in the
+ * subtree is closed (Uno, Kiyomi and Arimura's LCM), and a frequent one that the prefix is not
+ * maximal, so neither target needs a store of results.
+ */
+#ifndef PG_MINE_MINER_H
+#define PG_MINE_MINER_H
+
+#include "itemsets/itemsets.h"
+
+/* The items of a search node. Each link holds those that its node added. */
+typedef struct Trail {
+    const struct Trail *parent;
+    const uint32_t *items; /* the fixed ones, then the perfect ones */
+    uint32_t own_fixed;
+    uint32_t own_perfect;
+    uint32_t fixed;
+    uint32_t perfect;
+} Trail;
+
+/* One thread's buffers for turning trails into results. */
+typedef struct Reporter {
+    _Alignas(CACHE_LINE) IdVector items;
+    VECTOR(WordVector) census; /* families by fixed and optional items */
+} Reporter;
+
+typedef struct Miner {
+    ItemsetQuery query;
+    ItemsetSink sink; /* with no function, families are counted */
+    TopK *top;        /* takes the results instead of the sink */
+    Reporter *reporters;
+} Miner;
+
+/* The baskets that hold the required items, and the frequent items in them. */
+typedef struct Root {
+    size_t basket_count;
+    IdList *const *lists;
+    Trail trail;
+
+    /* Columns are the candidates, the most frequent first. Only those from first_child on lead. */
+    uint32_t column_count;
+    uint32_t first_child;
+    size_t id_count;
+    uint32_t *column_of_id;
+    uint32_t *column_of_item;
+    uint32_t *items;
+    uint32_t *counts;
+    uint64_t occurrences;
+} Root;
+
+static inline Trail trail_extend(const Trail *parent, const uint32_t *items, uint32_t perfect)
+{
+    return (Trail){parent, items, 1, perfect, parent->fixed + 1, parent->perfect + perfect};
+}
+
+static inline bool miner_has_guards(const Miner *miner)
+{
+    return miner->query.pattern.target != TARGET_ALL;
+}
+
+/* The length of the shortest result that a node or its subtree can give. */
+static inline uint32_t shortest_result(const Miner *miner, uint32_t fixed, uint32_t perfect)
+{
+    uint32_t length = miner_has_guards(miner) ? fixed + perfect : fixed;
+
+    return MAX(length, miner->query.pattern.min_length);
+}
+
+static inline bool miner_admits(const Miner *miner, uint32_t count, uint32_t length)
+{
+    return length <= miner->query.pattern.max_length &&
+           pattern_score(count, length) >= top_k_floor(miner->query.bound);
+}
+
+/* Whether a child that adds an item to `trail`, with `candidates` more to come, can give a result.
+ */
+static inline bool miner_wants_child(const Miner *miner, const Trail *trail, uint32_t count,
+                                     uint32_t candidates)
+{
+    return miner_admits(miner, count, shortest_result(miner, trail->fixed + 1, trail->perfect)) &&
+           trail->fixed + 1 + trail->perfect + candidates >= miner->query.pattern.min_length;
+}
+
+/* Whether such a child is the only result of its subtree, so that nothing need be counted. */
+static inline bool miner_stops_at_child(const Miner *miner, const Trail *trail, uint32_t count,
+                                        uint32_t candidates)
+{
+    return !miner_has_guards(miner) &&
+           (candidates == 0 || !miner_admits(miner, count, trail->fixed + 2));
+}
+
+/* The count that an item needs to stay in a node. Any frequent item can refute a maximal set. */
+static inline uint32_t miner_min_count(const Miner *miner)
+{
+    uint32_t min_count = miner->query.pattern.min_count;
+
+    if (miner->query.pattern.target == TARGET_MAXIMAL)
+        return min_count;
+    return MAX(min_count, score_count(top_k_floor(miner->query.bound)));
+}
+
+/* Reports a node's results. `extensible` says whether it has any candidate or guard. */
+void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint32_t count,
+                  bool extensible);
+
+/* Reports the child that adds just `item`. */
+static inline void miner_report_leaf(Worker *worker, const Miner *miner, const Trail *parent,
+                                     uint32_t item, uint32_t count)
+{
+    Trail trail = trail_extend(parent, &item, 0);
+
+    miner_report(worker, miner, &trail, count, false);
+}
+
+Census miner_census(Worker *owner, const Miner *miner);
+
+/* Builds the root and reports its own results. Returns false if there is nothing to search. */
+bool root_build(Worker *owner, const Miner *miner, const Baskets *baskets, Root *root);
+
+/* A bitmap over the baskets for each column, `stride` words apart. */
+uint64_t *root_bitmaps(Worker *owner, const Root *root, size_t stride);
+
+/* Column c's baskets, in ascending order, are baskets[starts[c]] up to baskets[starts[c + 1]]. */
+typedef struct BasketLists {
+    const uint32_t *starts;
+    const uint32_t *baskets;
+} BasketLists;
+
+BasketLists root_basket_lists(Worker *owner, const Root *root);
+
+void search_on_cpu(Worker *owner, const Miner *miner, const Root *root);
+void search_on_devices(Worker *owner, const Miner *miner, const Root *root);
+void search_by_levels(Worker *owner, const Miner *miner, const Root *root);
+
+#endif
