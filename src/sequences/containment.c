@@ -1,0 +1,191 @@
+/*
+ * Closed and maximal patterns by comparing all frequent ones with each other. Time limits need
+ * this, because a pattern can then be absorbed by one that is several items longer while none in
+ * between is frequent. The GPU uses it too, since it counts patterns without listing their
+ * sequences.
+ */
+#include "base/dictionary.h"
+#include "base/pool.h"
+#include "base/sort.h"
+#include "sequences/spam.h"
+
+#define PATTERNS_PER_RANGE 256
+
+typedef struct Shelf {
+    _Alignas(CACHE_LINE) IdVector found; /* each pattern's length, count and ids */
+    IdVector ids;
+    IdVector matched;
+    IdVector in_step;
+    uint32_t *matched_in; /* for each node, the last pattern that it was found in */
+} Shelf;
+
+/* Frequent patterns as a trie. A node's word is its parent's number and its own last id. */
+typedef struct Trie {
+    const Spam *spam;
+    uint32_t
+        reported_below; /* patterns with this count or more were reported by an earlier round */
+    Shelf *shelves;
+    Dictionary nodes;
+    IdVector counts;
+    uint64_t *longest_first;
+    atomic_bool *absorbed;
+} Trie;
+
+static uint64_t node_word(uint32_t parent, uint32_t id)
+{
+    return (uint64_t)parent << 32 | id;
+}
+
+static void shelve(Worker *worker, void *context, const FoundPattern *pattern)
+{
+    uint32_t *record = VECTOR_EXTEND(worker, &((Trie *)context)->shelves[worker->index].found,
+                                     pattern->length + 2);
+
+    record[0] = pattern->length;
+    record[1] = pattern->count;
+    copy_ids(record + 2, pattern->ids, pattern->length);
+}
+
+static void build_trie(Worker *owner, Trie *trie)
+{
+    WordVector order = {0};
+
+    for (Shelf *shelf = trie->shelves; shelf < trie->shelves + owner->job->threads; shelf++) {
+        for (size_t at = 0; at < shelf->found.count; at += shelf->found.data[at] + 2) {
+            const uint32_t *record = shelf->found.data + at;
+            uint32_t node = NO_ID;
+
+            for (uint32_t i = 0; i < record[0]; i++)
+                node = dictionary_add_word(owner, &trie->nodes, node_word(node, record[2 + i]));
+            VECTOR_RESERVE(owner, &trie->counts, trie->nodes.count)[node] = record[1];
+            VECTOR_PUSH(owner, &order, node_word(~record[0], node));
+            job_tick(owner, 30 * (size_t)record[0]);
+        }
+        job_free(owner, shelf->found.data);
+    }
+    sort_words(owner, order.data, order.count);
+    trie->longest_first = order.data;
+    trie->absorbed = NEW_ZEROED(owner, atomic_bool, trie->nodes.count);
+}
+
+static FoundPattern pattern_at(Worker *worker, const Trie *trie, size_t index)
+{
+    uint32_t length = ~(uint32_t)(trie->longest_first[index] >> 32);
+    uint32_t node = (uint32_t)trie->longest_first[index];
+    uint32_t *ids = VECTOR_RESERVE(worker, &trie->shelves[worker->index].ids, length);
+    FoundPattern pattern = {ids, length, trie->counts.data[node], 0};
+
+    for (; length > 0; node = (uint32_t)(trie->nodes.words.data[node] >> 32))
+        ids[--length] = (uint32_t)trie->nodes.words.data[node];
+    return pattern;
+}
+
+static void follow(Worker *worker, const Trie *trie, IdVector *from, size_t count, uint32_t id)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t child = dictionary_find_word(&trie->nodes, node_word(from->data[i], id));
+
+        if (child != NO_ID)
+            VECTOR_PUSH(worker, &trie->shelves[worker->index].in_step, child);
+    }
+    job_tick(worker, 30 * count);
+}
+
+/* Reads the pattern step by step, keeping every node of the trie that it has contained so far. */
+static void absorb_into(Worker *worker, const Trie *trie, uint32_t node, FoundPattern pattern)
+{
+    Shelf *shelf = &trie->shelves[worker->index];
+    bool any_count = trie->spam->query.pattern.target == TARGET_MAXIMAL;
+
+    shelf->matched.count = 0;
+    VECTOR_PUSH(worker, &shelf->matched, NO_ID);
+    for (uint32_t i = 0; i < pattern.length; i++) {
+        follow(worker, trie, &shelf->in_step, shelf->in_step.count, item_of(pattern.ids[i]));
+        follow(worker, trie, &shelf->matched, shelf->matched.count, pattern.ids[i] | NEW_STEP);
+        if (i + 1 < pattern.length && !(pattern.ids[i + 1] & NEW_STEP))
+            continue;
+        while (shelf->in_step.count > 0) {
+            uint32_t part = shelf->in_step.data[--shelf->in_step.count];
+
+            if (part == node || shelf->matched_in[part] == node)
+                continue;
+            shelf->matched_in[part] = node;
+            VECTOR_PUSH(worker, &shelf->matched, part);
+            if (any_count || trie->counts.data[part] == pattern.count)
+                atomic_store_explicit(&trie->absorbed[part], true, memory_order_relaxed);
+        }
+    }
+}
+
+static void absorb_range(Worker *worker, void *argument, size_t begin, size_t end)
+{
+    const Trie *trie = argument;
+
+    if (!trie->shelves[worker->index].matched_in)
+        trie->shelves[worker->index].matched_in = new_id_map(worker, trie->nodes.count);
+    for (size_t index = begin; index < end; index++) {
+        uint32_t node = (uint32_t)trie->longest_first[index];
+
+        /* Whatever absorbed this pattern absorbs all that this one would. */
+        if (!atomic_load_explicit(&trie->absorbed[node], memory_order_relaxed))
+            absorb_into(worker, trie, node, pattern_at(worker, trie, index));
+    }
+}
+
+static void report_range(Worker *worker, void *argument, size_t begin, size_t end)
+{
+    const Trie *trie = argument;
+
+    for (size_t index = begin; index < end; index++) {
+        uint32_t node = (uint32_t)trie->longest_first[index];
+
+        if (!trie->absorbed[node] && trie->counts.data[node] < trie->reported_below) {
+            FoundPattern pattern = pattern_at(worker, trie, index);
+
+            spam_report(worker, trie->spam, &pattern);
+        }
+    }
+}
+
+static void run_round(Worker *owner, const Spam *spam, uint32_t min_count, uint32_t reported_below)
+{
+    Trie trie = {
+        .spam = spam, .reported_below = reported_below, .shelves = NEW_PER_WORKER(owner, Shelf)};
+    Spam listing = *spam;
+
+    listing.query =
+        (SequenceQuery){{min_count, TARGET_ALL, 1, UINT32_MAX, 0, {NULL, 0}}, NO_ID, NO_ID};
+    listing.bound = NULL;
+    listing.emit = shelve;
+    listing.context = &trie;
+    if (owner->job->device_count > 0)
+        spam_on_devices(owner, &listing);
+    else
+        spam_on_cpu(owner, &listing);
+    build_trie(owner, &trie);
+    parallel_for_within(owner, trie.nodes.count * sizeof(uint32_t), trie.nodes.count,
+                        PATTERNS_PER_RANGE, absorb_range, &trie);
+    parallel_for(owner, trie.nodes.count, PATTERNS_PER_RANGE, report_range, &trie);
+
+    dictionary_free(owner, &trie.nodes);
+    job_free(owner, trie.counts.data);
+    job_free(owner, trie.longest_first);
+    job_free(owner, (void *)trie.absorbed);
+    for (int i = 0; i < owner->job->threads; i++)
+        job_free(owner, trie.shelves[i].matched_in);
+}
+
+void spam_by_containment(Worker *owner, const Spam *spam)
+{
+    const PatternQuery *query = &spam->query.pattern;
+    uint32_t reported_below = UINT32_MAX;
+
+    /* Only equal counts decide closedness, so the top k can be sought from high thresholds down. */
+    uint32_t min_count = spam->bound && query->target == TARGET_CLOSED ? spam->searched.count : 0;
+    while (reported_below > query->min_count && top_k_floor(spam->bound) == 0) {
+        min_count = MAX(min_count, query->min_count);
+        run_round(owner, spam, min_count, reported_below);
+        reported_below = min_count;
+        min_count -= (min_count + 4) / 5;
+    }
+}

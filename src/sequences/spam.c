@@ -1,0 +1,211 @@
+/* The entry point for sequential patterns: filters, the top k, and the choice of device. */
+#include "sequences/spam.h"
+
+#include "base/vector.h"
+
+/* A GPU works on full-length bitmaps of all candidates, which pays for few items in many sequences.
+ */
+#define GPU_FROM_SEQUENCES 50000
+#define GPU_FROM_SUPPORT 0.002
+#define GPU_UP_TO_ITEMS_PER_EVENT 50
+
+static bool has_item(const uint32_t *ids, uint32_t begin, uint32_t end, uint32_t item)
+{
+    while (begin < end && item_of(ids[begin]) != item)
+        begin++;
+    return begin < end;
+}
+
+static uint32_t first_step_end(const uint32_t *ids, uint32_t length)
+{
+    uint32_t end = 1;
+
+    while (end < length && !(ids[end] & NEW_STEP))
+        end++;
+    return end;
+}
+
+static uint32_t count_missing(IdSet required, const uint32_t *ids, uint32_t length)
+{
+    uint32_t missing = 0;
+
+    for (uint32_t i = 0; i < required.count; i++)
+        missing += !has_item(ids, 0, length, required.ids[i]);
+    return missing;
+}
+
+bool spam_may_lead_on(const Spam *spam, const uint32_t *ids, uint32_t length)
+{
+    const SequenceQuery *query = &spam->query;
+
+    if (query->starts_with != NO_ID) {
+        uint32_t end = first_step_end(ids, length);
+        bool can_still_come = end == length && item_of(ids[end - 1]) < query->starts_with;
+
+        if (!can_still_come && !has_item(ids, 0, end, query->starts_with))
+            return false;
+    }
+    return (uint64_t)length + count_missing(query->pattern.containing, ids, length) <=
+           query->pattern.max_length;
+}
+
+bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length)
+{
+    return length >= query->pattern.min_length && length <= query->pattern.max_length &&
+           (query->starts_with == NO_ID ||
+            has_item(ids, 0, first_step_end(ids, length), query->starts_with)) &&
+           (query->ends_with == NO_ID ||
+            has_item(ids, step_begin(ids, length), length, query->ends_with)) &&
+           count_missing(query->pattern.containing, ids, length) == 0;
+}
+
+void spam_report(Worker *worker, const Spam *spam, const FoundPattern *pattern)
+{
+    job_tick(worker, 20 + pattern->length);
+    if (spam_admits(spam, pattern->count, pattern->length) &&
+        query_accepts(&spam->query, pattern->ids, pattern->length))
+        spam->emit(worker, spam->context, pattern);
+}
+
+static bool holds_required(const Spam *spam, const uint32_t *last_seen, uint32_t sequence)
+{
+    const SequenceQuery *query = &spam->query;
+
+    for (uint32_t i = 0; i < query->pattern.containing.count; i++)
+        if (last_seen[query->pattern.containing.ids[i]] != sequence)
+            return false;
+    return (query->starts_with == NO_ID || last_seen[query->starts_with] == sequence) &&
+           (query->ends_with == NO_ID || last_seen[query->ends_with] == sequence);
+}
+
+/* A sequence without a required item supports no result. It may support a rule's antecedent. */
+static void choose_sequences(Worker *owner, Spam *spam)
+{
+    const Sequences *sequences = spam->sequences;
+    const SequenceQuery *query = &spam->query;
+    uint32_t *searched = NEW(owner, uint32_t, sequences->count);
+
+    spam->searched = (IdSet){searched, (uint32_t)sequences->count};
+    spam->item_counts = sequences->item_counts;
+    first_combination(searched, spam->searched.count);
+    if (spam->needs_prefix_counts || (query->pattern.containing.count == 0 &&
+                                      query->starts_with == NO_ID && query->ends_with == NO_ID))
+        return;
+
+    uint32_t *counts = NEW_ZEROED(owner, uint32_t, sequences->item_count);
+    uint32_t *last_seen = new_id_map(owner, sequences->item_count);
+    spam->searched.count = 0;
+    spam->item_counts = counts;
+    for (uint32_t sequence = 0; sequence < sequences->count; sequence++) {
+        const Event *begin = sequences->events + sequences->first_events[sequence];
+        const Event *end = sequences->events + sequences->first_events[sequence + 1];
+
+        job_tick(owner, 3 * (size_t)(end - begin) + 5);
+        for (const Event *event = begin; event < end; event++)
+            last_seen[event->item] = sequence;
+        if (!holds_required(spam, last_seen, sequence))
+            continue;
+        searched[spam->searched.count++] = sequence;
+        for (const Event *event = begin; event < end; event++) {
+            counts[event->item] += last_seen[event->item] == sequence;
+            last_seen[event->item] = NO_ID;
+        }
+    }
+    job_free(owner, last_seen);
+}
+
+void spam_search(Worker *owner, Spam *spam)
+{
+    bool on_devices = owner->job->device_count > 0;
+
+    choose_sequences(owner, spam);
+    if (spam->query.pattern.target != TARGET_ALL && (on_devices || spam->sequences->windows))
+        spam_by_containment(owner, spam);
+    else if (on_devices)
+        spam_on_devices(owner, spam);
+    else
+        spam_on_cpu(owner, spam);
+}
+
+void spam_run(Worker *owner, const Sequences *sequences, uint32_t min_count, WorkFunction mine,
+              void *argument)
+{
+    double count = (double)sequences->count;
+    size_t events = sequences->first_events[sequences->count];
+    bool suits =
+        count >= GPU_FROM_SEQUENCES && min_count >= GPU_FROM_SUPPORT * count &&
+        (double)sequences->item_count <= GPU_UP_TO_ITEMS_PER_EVENT * (double)events / count;
+
+    if (sequences->windows)
+        mine(owner, argument);
+    else
+        run_on_best_device(owner,
+                           (DevicePlan){mine, mine, argument, suits ? GPU_WINS_IF_LONG : GPU_LOSES,
+                                        events * sizeof(Event)});
+}
+
+uint32_t *pattern_to_words(uint32_t *words, const uint32_t *ids, uint32_t length)
+{
+    for (uint32_t i = 0, step = 0; i < length; i++) {
+        step += (ids[i] & NEW_STEP) != 0;
+        words[i] = item_of(ids[i]);
+        words[length + i] = step;
+    }
+    return words + 2 * (size_t)length;
+}
+
+void pattern_from_words(uint32_t *words, uint32_t length)
+{
+    for (uint32_t i = 0; i < length; i++)
+        if (i == 0 || words[length + i] != words[length + i - 1])
+            words[i] |= NEW_STEP;
+}
+
+typedef struct Mining {
+    Spam spam;
+    TopK *top;
+    IdVector *words; /* per worker */
+} Mining;
+
+static void offer(Worker *worker, void *context, const FoundPattern *pattern)
+{
+    const Mining *mining = context;
+    size_t length = 2 * (size_t)pattern->length;
+    uint32_t *words = VECTOR_RESERVE(worker, &mining->words[worker->index], length);
+
+    pattern_to_words(words, pattern->ids, pattern->length);
+    top_k_offer(worker, mining->top, pattern_score(pattern->count, pattern->length), words, length);
+}
+
+static void mine(Worker *owner, void *argument)
+{
+    Mining *mining = argument;
+    Spam spam = mining->spam;
+
+    if (spam.query.pattern.top_k > 0) {
+        spam.bound = mining->top = top_k_create(owner, spam.query.pattern.top_k);
+        mining->words = NEW_PER_WORKER(owner, IdVector);
+        spam.emit = offer;
+        spam.context = mining;
+    }
+    spam_search(owner, &spam);
+}
+
+void sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
+                    PatternFunction emit, void *context)
+{
+    Mining mining = {
+        .spam = {.sequences = sequences, .query = *query, .emit = emit, .context = context}};
+
+    spam_run(owner, sequences, query->pattern.min_count, mine, &mining);
+    if (!mining.top)
+        return;
+    top_k_finish(owner, mining.top);
+    for (size_t i = 0; i < mining.top->count; i++) {
+        Ranked *ranked = mining.top->heap[i];
+        uint32_t length = (uint32_t)ranked->length / 2;
+
+        pattern_from_words(ranked->words, length);
+        emit(owner, context, &(FoundPattern){ranked->words, length, score_count(ranked->score), 0});
+    }
+}

@@ -1,0 +1,64 @@
+/* What the searches for sequential patterns share. */
+#ifndef PG_MINE_SPAM_H
+#define PG_MINE_SPAM_H
+
+#include "device/choice.h"
+#include "sequences/sequences.h"
+
+typedef struct Spam {
+    const Sequences *sequences;
+    SequenceQuery query; /* its top_k is the sink's business */
+    const TopK *bound;   /* patterns whose pattern_score is below its floor may be skipped */
+    bool needs_prefix_counts;
+    PatternFunction emit;
+    void *context;
+
+    /* The sequences that hold every item the filters ask for, and the items' counts in them. */
+    IdSet searched;
+    const uint32_t *item_counts;
+} Spam;
+
+static inline bool spam_admits(const Spam *spam, uint32_t count, uint32_t length)
+{
+    const PatternQuery *query = &spam->query.pattern;
+
+    length = MAX(length, query->min_length);
+    return length <= query->max_length && pattern_score(count, length) >= top_k_floor(spam->bound);
+}
+
+/* The count that an extension needs. Any frequent one refutes a maximal pattern. */
+static inline uint32_t spam_min_count(const Spam *spam)
+{
+    const PatternQuery *query = &spam->query.pattern;
+
+    return query->target == TARGET_MAXIMAL
+               ? query->min_count
+               : MAX(query->min_count, score_count(top_k_floor(spam->bound)));
+}
+
+/* Whether the pattern or one that it begins can pass the filters. */
+bool spam_may_lead_on(const Spam *spam, const uint32_t *ids, uint32_t length);
+
+bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length);
+
+/* Emits the pattern if it passes the filters. */
+void spam_report(Worker *worker, const Spam *spam, const FoundPattern *pattern);
+
+/* Searches on the job's GPUs if they are open, and then only for target all. */
+void spam_search(Worker *owner, Spam *spam);
+
+/* Runs `mine` on the best device. Time limits are for the CPU alone. */
+void spam_run(Worker *owner, const Sequences *sequences, uint32_t min_count, WorkFunction mine,
+              void *argument);
+
+void spam_on_cpu(Worker *owner, const Spam *spam);
+void spam_on_devices(Worker *owner, const Spam *spam);
+
+/* Lists all frequent patterns, and reports those that no other one absorbs. */
+void spam_by_containment(Worker *owner, const Spam *spam);
+
+/* A pattern as a TopK stores it: its items and then its step numbers, the order of ties. */
+uint32_t *pattern_to_words(uint32_t *words, const uint32_t *ids, uint32_t length);
+void pattern_from_words(uint32_t *words, uint32_t length);
+
+#endif
