@@ -1,0 +1,28 @@
+/* Biclusters of a binary matrix, as BiBit defines them (Rodríguez-Baena, Pérez-Pulido and
+ * Aguilar-Ruiz). */
+#ifndef PG_MINE_BICLUSTERS_H
+#define PG_MINE_BICLUSTERS_H
+
+#include "itemsets/itemsets.h"
+
+typedef struct BiclusterQuery {
+    uint32_t min_rows;    /* at least 1 */
+    uint32_t min_columns; /* at least 1 */
+    bool complete;        /* every maximal all-ones submatrix, not only those of two rows */
+    uint64_t top_k;       /* 0 is all */
+} BiclusterQuery;
+
+/* Called on any thread. */
+typedef void (*BiclusterFunction)(Worker *worker, void *context, IdSet rows, IdSet columns);
+
+/* The count that a column needs to matter. Rarer ones than min_rows still shape intersections. */
+static inline uint32_t bicluster_column_floor(const BiclusterQuery *query)
+{
+    return query->complete ? query->min_rows : 2;
+}
+
+/* Each basket is a row, and its items are the columns that hold ones. */
+void biclusters_mine(Worker *owner, const Baskets *matrix, const BiclusterQuery *query,
+                     BiclusterFunction emit, void *context);
+
+#endif
