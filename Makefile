@@ -1,0 +1,54 @@
+MODULE_big = pg_mine
+EXTENSION = pg_mine
+DATA = $(wildcard sql/pg_mine--*.sql)
+REGRESS = $(filter-out pg_mine--%,$(basename $(notdir $(sort $(wildcard sql/*.sql)))))
+VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" pg_mine.control)
+
+.DEFAULT_GOAL := all
+include engine.mk
+
+# Objects lie under build/, apart by server version and flavour, so that builds can alternate.
+PG_CONFIG ?= pg_config
+PG_MAJOR := $(shell $(PG_CONFIG) --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
+OBJECT_DIR := build/pg$(PG_MAJOR)$(if $(NVCC),-cuda)$(if $(SANITIZE),-$(SANITIZE))
+C_OBJECTS := $(patsubst %.c,$(OBJECT_DIR)/%.o,$(ENGINE_SOURCES) $(wildcard src/pg/*.c))
+OBJS = $(C_OBJECTS) $(CUDA_OBJECTS)
+
+SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+MINE_FLAGS := $(ENGINE_FLAGS) $(CUDA_DEFINES) $(SANITIZE_FLAGS) -fPIC $(if $(WERROR),-Werror)
+SHLIB_LINK = $(CUDA_LIBRARIES) $(SANITIZE_FLAGS) -pthread -lm -Wl,--version-script=src/pg/exports.map
+EXTRA_CLEAN = build dist
+
+# PGXS would want bitcode for the CUDA objects too.
+override with_llvm = no
+
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+SERVER_HEADERS := -isystem $(includedir_server) -isystem $(includedir_internal)
+
+$(OBJECT_DIR)/src/pg/%.o: src/pg/%.c Makefile engine.mk
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(SERVER_HEADERS) $(CPPFLAGS) $(MINE_FLAGS) -Wno-unused-parameter -MMD -MP -c $< -o $@
+
+# Engines get no path to the server's headers, and so cannot call the server from their threads.
+$(OBJECT_DIR)/%.o: %.c Makefile engine.mk
+	@mkdir -p $(@D)
+	$(CC) -O3 -g -fvisibility=hidden -fstack-protector-strong $(MINE_FLAGS) -MMD -MP -c $< -o $@
+
+-include $(C_OBJECTS:.o=.d)
+
+# The module has one name for all flavours, so it is linked again when the flavour changes.
+$(shlib): build/flavour
+build/flavour: FORCE
+	@mkdir -p $(@D)
+	@echo '$(OBJECT_DIR)' | cmp -s - $@ || echo '$(OBJECT_DIR)' >$@
+
+deb:
+	PG_CONFIG='$(PG_CONFIG)' MAKE='$(MAKE)' scripts/build-deb $(VERSION)
+
+dist:
+	mkdir -p dist
+	git archive --prefix=pg_mine-$(VERSION)/ -o dist/pg_mine-$(VERSION).tar.gz HEAD
+
+.PHONY: deb dist FORCE

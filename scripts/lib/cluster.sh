@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# A throw-away cluster on a private socket. It runs from a private copy of the server, with pg_mine
+# installed only there, so that no existing cluster ever loads the build under test.
+
+as_server() {
+    if [ "$(id -u)" = 0 ]; then
+        (cd / && setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@")
+    else
+        "$@"
+    fi
+}
+
+# The server finds its files relative to its program, so only the programs are real copies.
+copy_server() {
+    local root=$1 bindir directory
+    bindir=$("$PG_CONFIG" --bindir)
+    for directory in "$bindir" "$("$PG_CONFIG" --pkglibdir)" "$("$PG_CONFIG" --sharedir)"; do
+        mkdir -p "$root$directory"
+        cp -Rsn "$directory/." "$root$directory"
+    done
+    rm -f "$root$bindir"/{postgres,initdb,pg_ctl} "$root$("$PG_CONFIG" --pkglibdir)/pg_mine.so" \
+        "$root$("$PG_CONFIG" --sharedir)"/extension/pg_mine*
+    cp "$bindir"/{postgres,initdb,pg_ctl} "$root$bindir"
+
+    # A relocatable build finds its shared libraries relative to its program, too.
+    ldd "$bindir/postgres" "$bindir/initdb" | awk '$3 ~ /\/\.\.\// { print $3 }' | sort -u |
+        while read -r library; do
+            directory=$root$(realpath -s "${library%/*}")
+            mkdir -p "$directory"
+            ln -sf "$(realpath "$library")" "$directory/${library##*/}"
+        done
+}
+
+install_from_checkout() {
+    make --silent --jobs="$(nproc)" PG_CONFIG="$PG_CONFIG" DESTDIR="$1" install
+}
+
+stop_cluster() {
+    local data
+    for data in "$cluster"/run/*/postmaster.pid; do
+        [ ! -f "$data" ] || as_server "$server_bin/pg_ctl" stop -s -m immediate -D "${data%/*}"
+    done
+    rm -rf "$cluster"
+}
+
+# start_cluster [INSTALLER]: INSTALLER puts pg_mine under the root directory that it is given.
+start_cluster() {
+    cluster=$(mktemp -d "${TMPDIR:-/tmp}/pg_mine.XXXXXX")
+    server_bin=$cluster/root$("$PG_CONFIG" --bindir)
+    trap stop_cluster EXIT
+    umask 022
+    chmod 755 "$cluster"
+    copy_server "$cluster/root"
+    "${1:-install_from_checkout}" "$cluster/root"
+
+    mkdir -m 700 "$cluster/run"
+    [ "$(id -u)" != 0 ] || chown nobody "$cluster/run"
+    unset PGDATA PGSERVICE PGHOSTADDR PGOPTIONS PGSSLMODE PGCLIENTENCODING
+    export PGHOST=$cluster/run PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
+    export PG_MINE_CLUSTER=$cluster/run PATH=$server_bin:$PATH
+    as_server "$server_bin/initdb" --no-sync --auth=trust --username=postgres --encoding=UTF8 \
+        --locale=C --pgdata="$cluster/run/data" >/dev/null
+    {
+        echo "listen_addresses = ''"
+        echo "unix_socket_directories = '$PGHOST'"
+        echo "fsync = off"
+        echo "timezone = 'UTC'"
+        echo "max_worker_processes = 24"
+        echo "max_parallel_workers = 16"
+        echo "shared_buffers = ${PG_MINE_SHARED_BUFFERS:-128MB}"
+        echo "max_wal_size = 8GB"
+        if has_extension pg_cron; then
+            echo "shared_preload_libraries = 'pg_cron'"
+            echo "cron.use_background_workers = on"
+        fi
+    } >>"$cluster/run/data/postgresql.conf"
+    as_server "$server_bin/pg_ctl" start -s -w -D "$cluster/run/data" -l "$cluster/run/log" ||
+        { cat "$cluster/run/log" >&2 && false; }
+}

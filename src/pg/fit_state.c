@@ -1,0 +1,163 @@
+/* Grows the aggregate's state, and chooses where its sums are taken. */
+#include "pg/fit_state.h"
+
+#include "device/choice.h"
+#include "device/runtime.h"
+#include "pg/call.h"
+#include "pg/errors.h"
+#include "pg/settings.h"
+
+#define FIRST_CAPACITY 8
+#define MOST_PENDING_ON_CPU 256
+#define CAPACITY_GROWTH 4
+#define POINTS_BETWEEN_CHECKS (256 * KILOBYTE)
+
+/* Measured on an H100 and its host; docs/performance.md has the figures. */
+#define GPU_CALL_SECONDS 200e-6
+#define GPU_POINT_SECONDS 3e-9
+#define GPU_START_SECONDS 0.3
+#define AVX512_SUM_SECONDS 0.3e-9
+
+void fail_on_forged_state(void)
+{
+    BAD_ARGUMENT("Call the aggregates polyfit and polyfit_model, not their support functions.",
+                 "this is not a valid state of a polynomial fit");
+}
+
+static FitState allocate_state(FitHeader header)
+{
+    size_t count =
+        fit_state_doubles((int)header.degree, (int)header.coordinates, (size_t)header.capacity);
+    size_t size = ARR_OVERHEAD_NONULLS(1) + count * sizeof(double);
+    ArrayType *array = palloc0(size);
+
+    SET_VARSIZE(array, size);
+    array->ndim = 1;
+    array->elemtype = FLOAT8OID;
+    ARR_DIMS(array)[0] = (int)count;
+    ARR_LBOUND(array)[0] = 1;
+    memcpy(ARR_DATA_PTR(array), &header, sizeof header);
+    return fit_state_open(array);
+}
+
+FitState fit_state_create(int degree, int coordinates)
+{
+    FitState state = allocate_state((FitHeader){FIT_FORMAT, degree, coordinates, FIRST_CAPACITY});
+
+    fit_init(state.sums, degree);
+    return state;
+}
+
+int64 fit_add_pending(FitSums *sums, const FitState *state)
+{
+    const double *x = state->points;
+
+    return fit_add_on_best_device(sums, state->degree,
+                                  (Points){x, x + state->capacity,
+                                           state->coordinates == 3 ? x + 2 * state->capacity : NULL,
+                                           state->pending});
+}
+
+ArrayType *fit_state_make_room(FitState state)
+{
+    size_t most = current_device() == DEVICE_GPU ? MOST_PENDING_POINTS : MOST_PENDING_ON_CPU;
+    size_t grown = Min(CAPACITY_GROWTH * state.capacity, most);
+
+    state.header->gpu_launches += (double)fit_add_pending(state.sums, &state);
+    state.header->pending = 0;
+
+    /* A group's buffer stays smaller than the rows that it has had. */
+    if (grown <= state.capacity || !(state.sums->count >= 2 * (double)grown))
+        return state.array;
+
+    FitHeader header = *state.header;
+    header.capacity = (double)grown;
+
+    FitState larger = allocate_state(header);
+    memcpy(larger.sums, state.sums, FIT_SUMS_DOUBLES(state.degree) * sizeof(double));
+    return larger.array;
+}
+
+typedef struct Summing {
+    FitSums *sums;
+    int degree;
+    Points points;
+} Summing;
+
+static void sum_on_cpu(Worker *unused, void *argument)
+{
+    const Summing *summing = argument;
+    SimdLevel level = current_simd_level();
+
+    for (size_t first = 0; first < summing->points.count; first += POINTS_BETWEEN_CHECKS) {
+        fit_add(summing->sums, summing->degree,
+                points_piece(summing->points, first, POINTS_BETWEEN_CHECKS), level);
+        CHECK_FOR_INTERRUPTS();
+    }
+}
+
+/* Works on a copy, so that the CPU can start over if the GPU fails half way. */
+static void sum_on_gpu(Worker *owner, void *argument)
+{
+    const Summing *summing = argument;
+    size_t size = FIT_SUMS_DOUBLES(summing->degree) * sizeof(double);
+    FitStorage copy;
+
+    memcpy(&copy, summing->sums, size);
+    fit_add_on_devices(owner, &copy.sums, summing->degree, summing->points);
+    memcpy(summing->sums, &copy, size);
+}
+
+static void sum_in_job(Call *call, void *summing)
+{
+    JobOptions *options = &call->job.options;
+    int cards[MAX_LISTED_GPUS];
+    char message[DRIVER_MESSAGE_SIZE];
+
+    gpu_runtime_await(call->owner);
+
+    /* Two lanes on a card let one piece be copied while another is summed. */
+    int count = gpu_list_cards(options, cards, message);
+    for (int i = 0; i < Min(2 * count, MAX_LISTED_GPUS); i++) {
+        options->gpus[i] = cards[i % count];
+        options->gpu_count = i + 1;
+    }
+    run_on_best_device(call->owner,
+                       (DevicePlan){sum_on_cpu, sum_on_gpu, summing, GPU_PREFERRED, 0});
+}
+
+/* CUDA is started once it would have saved this session the time that starting it takes. */
+static bool gpu_wins(int degree, size_t count)
+{
+    static double forgone_seconds = 0;
+    SimdLevel level = current_simd_level();
+    double on_cpu = POWER_SUM_COUNT(degree) * AVX512_SUM_SECONDS *
+                    (level == SIMD_AVX512 ? 1
+                     : level == SIMD_AVX2 ? 1.5
+                                          : 10);
+    double saving = (double)count * (on_cpu - GPU_POINT_SECONDS) - GPU_CALL_SECONDS;
+
+    if (saving <= 0)
+        return false;
+
+    JobOptions options = current_job_options();
+    forgone_seconds += saving;
+    return gpu_runtime_is_ready(&options) ? gpu_is_usable(&options)
+                                          : forgone_seconds > GPU_START_SECONDS;
+}
+
+int64 fit_add_on_best_device(FitSums *sums, int degree, Points points)
+{
+    Summing summing = {sums, degree, points};
+    DeviceChoice device = current_device();
+
+    if (points.count == 0 || device == DEVICE_CPU ||
+        (device == DEVICE_AUTO && !gpu_wins(degree, points.count))) {
+        sum_on_cpu(NULL, &summing);
+        return 0;
+    }
+
+    JobOptions options = current_job_options();
+    options.threads = 1;
+    return run_job(&options, sum_in_job, &summing);
+}

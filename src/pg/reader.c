@@ -1,0 +1,225 @@
+/* Turns each row into ids as it arrives. */
+#include "pg/reader.h"
+
+#include "pg/errors.h"
+
+/* A source this large may well go to a GPU, so CUDA starts while the rest is read. */
+#define WARM_GPU_AFTER_VALUES 5000000
+
+void reader_init_values(Reader *reader, Values *values, const SourceColumn *column,
+                        bool of_elements)
+{
+    values_init(values, reader->call, of_elements ? column->element_type : column->type,
+                column->collation, column->name);
+}
+
+void reader_init(Reader *reader, Call *call, const Source *source, int key_column, bool has_extras)
+{
+    *reader = (Reader){
+        .call = call, .has_keys = key_column != NO_COLUMN, .until_warm = WARM_GPU_AFTER_VALUES};
+    if (!reader->has_keys)
+        return;
+    reader_init_values(reader, &reader->keys, &source->columns[key_column], false);
+    grouper_init(call->owner, &reader->grouper, has_extras);
+}
+
+void reader_note_values(Reader *reader, size_t count)
+{
+    if (reader->until_warm > 0 && reader->until_warm <= count)
+        call_warm_gpu(reader->call);
+    reader->until_warm -= MIN(reader->until_warm, count);
+    job_tick(reader->call->owner, 10 * count);
+}
+
+void reader_run(Reader *reader, const Source *source, const int *columns, int count,
+                RowFunction on_row, void *context)
+{
+    Call *call = reader->call;
+
+    source_read(source, &(Reading){columns, count, on_row, context, &call->expected_rows,
+                                   get_func_namespace(call->fcinfo->flinfo->fn_oid)});
+}
+
+IdList *reader_add_list(Reader *reader, Datum key, size_t length)
+{
+    Worker *owner = reader->call->owner;
+    IdList *list = id_list_new(owner, &reader->storage, length);
+
+    if (reader->lists.count == MAX_GROUPS)
+        job_fail(owner, MINE_SIZE_LIMIT, "A source may have at most 2000000000 arrays.");
+    if (reader->has_keys)
+        grouper_add(owner, &reader->grouper, values_key(&reader->keys, key),
+                    (uint32_t)reader->lists.count, 0);
+    VECTOR_PUSH(owner, &reader->lists, list);
+    reader_note_values(reader, length);
+    return list;
+}
+
+static inline uint32_t next_item(Values *items, Elements *elements)
+{
+    Datum value;
+
+    if (!next_element(elements, items->length, items->by_value, items->alignment, &value))
+        return NO_ID;
+    job_tick(items->call->owner, 20);
+    return values_add(items, value);
+}
+
+static void number_int4s(Values *items, const int32 *elements, IdList *list)
+{
+    for (uint32_t i = 0, length = list->length; i < length; i++) {
+        /* Locals, or every store to the list would force these to be read again. */
+        const uint32_t *small_ids = items->dictionary.small_ids;
+        size_t limit = items->dictionary.small_limit;
+
+        while (i < length && (uint64_t)elements[i] < limit &&
+               (list->ids[i] = small_ids[elements[i]]) != NO_ID)
+            i++;
+        if (i < length)
+            list->ids[i] = dictionary_add_any_word(items->call->owner, &items->dictionary,
+                                                   (uint64_t)elements[i]);
+        job_tick(items->call->owner, 20);
+    }
+}
+
+static Elements open_array(Reader *reader, Datum value, bool is_null)
+{
+    return is_null ? (Elements){0} : elements_of((ArrayType *)flatten_value(reader->call, value));
+}
+
+static void read_list(void *context, const Datum *values, const bool *nulls)
+{
+    Reader *reader = context;
+    int column = reader->has_keys;
+
+    if (!reader_admits(reader, reader->has_keys && nulls[0]))
+        return;
+
+    Elements elements = open_array(reader, values[column], nulls[column]);
+    IdList *list = reader_add_list(reader, values[0], elements.count);
+    if (reader->items.type == INT4OID && !elements.present)
+        number_int4s(&reader->items, (const int32 *)elements.next, list);
+    else
+        for (int i = 0; i < elements.count; i++)
+            list->ids[i] = next_item(&reader->items, &elements);
+    MemoryContextReset(reader->call->scratch);
+}
+
+static void read_pair(void *context, const Datum *values, const bool *nulls)
+{
+    Reader *reader = context;
+
+    if (reader_admits(reader, nulls[0]))
+        grouper_add(reader->call->owner, &reader->grouper, values_key(&reader->keys, values[0]),
+                    nulls[1] ? NO_ID : values_add(&reader->items, values[1]), 0);
+}
+
+static void read_event(void *context, const Datum *values, const bool *nulls)
+{
+    Reader *reader = context;
+
+    if (reader_admits(reader, nulls[0] || nulls[1]))
+        grouper_add(reader->call->owner, &reader->grouper, values_key(&reader->keys, values[0]),
+                    nulls[2] ? NO_ID : values_add(&reader->items, values[2]),
+                    values_key(&reader->times, values[1]));
+}
+
+static void read_step(void *context, const Datum *values, const bool *nulls)
+{
+    Reader *reader = context;
+
+    if (!reader_admits(reader, nulls[0] || nulls[1]))
+        return;
+
+    uint64_t key = values_key(&reader->keys, values[0]);
+    uint64_t time = values_key(&reader->times, values[1]);
+    Elements elements = open_array(reader, values[2], nulls[2]);
+    for (int i = 0; i < Max(elements.count, 1); i++)
+        grouper_add(reader->call->owner, &reader->grouper, key,
+                    i < elements.count ? next_item(&reader->items, &elements) : NO_ID, time);
+    MemoryContextReset(reader->call->scratch);
+}
+
+void reader_read(Reader *reader, Call *call, const Source *source, Roles roles)
+{
+    bool has_arrays = is_array_column(source, roles.item);
+    bool has_times = roles.time != NO_COLUMN;
+    int columns[3];
+    int count = 0;
+
+    reader_init(reader, call, source, roles.key, has_times);
+    reader->has_times = has_times;
+    if (reader->has_keys)
+        columns[count++] = roles.key;
+    if (has_times) {
+        reader_init_values(reader, &reader->times, &source->columns[roles.time], false);
+        columns[count++] = roles.time;
+    }
+    columns[count++] = roles.item;
+    reader_init_values(reader, &reader->items, &source->columns[roles.item], has_arrays);
+    reader_run(reader, source, columns, count,
+               has_times ? (has_arrays ? read_step : read_event)
+                         : (has_arrays ? read_list : read_pair),
+               reader);
+}
+
+static IdList *join_lists(Reader *reader, const IdList *numbers)
+{
+    size_t length = 0;
+
+    for (uint32_t i = 0; i < numbers->length; i++)
+        length += reader->lists.data[numbers->ids[i]]->length;
+    if (length > MAX_GROUPS)
+        job_fail(reader->call->owner, MINE_SIZE_LIMIT, "One id may have at most 2000000000 items.");
+
+    IdList *joined = id_list_new(reader->call->owner, &reader->storage, length);
+    uint32_t *ids = joined->ids;
+    for (uint32_t i = 0; i < numbers->length; i++)
+        ids = copy_ids(ids, reader->lists.data[numbers->ids[i]]->ids,
+                       reader->lists.data[numbers->ids[i]]->length);
+    job_tick(reader->call->owner, length);
+    return joined;
+}
+
+static void look_up_lists(Reader *reader, Groups *groups, Finishing finishing)
+{
+    /* With no key repeated, and none wanted, the order of reading is the better one for the cache.
+     */
+    if (groups->count == reader->lists.count && !finishing.keeps_keys) {
+        job_free(reader->call->owner, groups->values);
+        groups->values = reader->lists.data;
+        return;
+    }
+    for (size_t group = 0; group < groups->count; group++) {
+        const IdList *numbers = groups->values[group];
+
+        if (numbers->length > 1 && finishing.repeats == REFUSE_REPEATS)
+            BAD_TYPE(finishing.repeat_hint, "id %s occurs in several rows",
+                     values_key_text(&reader->keys, groups->keys[group]));
+        groups->values[group] =
+            numbers->length > 1 ? join_lists(reader, numbers) : reader->lists.data[numbers->ids[0]];
+        job_tick(reader->call->owner, 10);
+    }
+}
+
+Groups reader_finish(Reader *reader, Finishing finishing)
+{
+    Worker *owner = reader->call->owner;
+    Groups groups = {reader->lists.count, reader->lists.data, NULL, NULL};
+
+    if (reader->has_keys) {
+        const uint32_t *lowest = values_merge(&reader->keys);
+
+        if (lowest)
+            grouper_rekey(owner, &reader->grouper, lowest);
+        groups = grouper_finish(owner, &reader->grouper,
+                                finishing.keeps_keys || finishing.repeats == REFUSE_REPEATS);
+        if (reader->lists.count > 0)
+            look_up_lists(reader, &groups, finishing);
+    }
+
+    if (reader->items.dictionary.count > 0)
+        reader->lowest_items = values_merge(&reader->items);
+    replace_ids(owner, groups.values, groups.count, reader->lowest_items);
+    return groups;
+}

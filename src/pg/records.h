@@ -1,0 +1,20 @@
+/* Builds the rows of functions that return only a few. */
+#ifndef PG_MINE_RECORDS_H
+#define PG_MINE_RECORDS_H
+
+#include "pg/compat.h"
+
+#define NULL_FIELD ((NullableDatum){0, true})
+
+static inline NullableDatum field(Datum value)
+{
+    return (NullableDatum){value, false};
+}
+
+/* The function's composite result. */
+Datum make_record(FunctionCallInfo fcinfo, const NullableDatum *fields, int count);
+
+/* One row of the set that InitMaterializedSRF began. */
+void put_record(FunctionCallInfo fcinfo, const NullableDatum *fields, int count);
+
+#endif

@@ -1,0 +1,14 @@
+/* The pg_mine.* settings. */
+#ifndef PG_MINE_SETTINGS_H
+#define PG_MINE_SETTINGS_H
+
+#include "base/options.h"
+
+extern int progress_interval_ms;
+extern int parallel_read_rows;
+
+JobOptions current_job_options(void);
+SimdLevel current_simd_level(void);
+DeviceChoice current_device(void);
+
+#endif

@@ -1,0 +1,87 @@
+/*
+ * Numbers the values of one column. While reading, values are told apart by their bytes, which is
+ * fast and works for any type. Where the type has several spellings of one value, the distinct
+ * spellings are sorted afterwards, and the equal ones merged.
+ */
+#ifndef PG_MINE_VALUES_H
+#define PG_MINE_VALUES_H
+
+#include "pg/elements.h"
+#include "pg/row_writer.h"
+
+#include "utils/sortsupport.h"
+
+#include "base/dictionary.h"
+
+typedef struct Values {
+    Call *call;
+    Oid type;
+    int16 length;
+    bool by_value;
+    char alignment;
+    bool is_integer; /* it sorts as the signed integer that it is stored as */
+    bool has_one_spelling;
+    SortSupportData order;
+    FmgrInfo output;
+
+    Dictionary dictionary;
+    uint32_t own_count;   /* spellings numbered from here on are not the source's, if it is not 0 */
+    uint32_t *next_equal; /* after a merge, chains each value's spellings from its lowest id */
+    Datum *datums;        /* made on demand */
+    Arena storage;
+} Values;
+
+/* Fails if the type cannot be sorted. */
+void values_init(Values *values, Call *call, Oid type, Oid collation, const char *column);
+
+uint32_t values_add_reference(Values *values, Datum value);
+
+static inline uint64_t values_word(const Values *values, Datum value)
+{
+    int spare = 64 - 8 * values->length;
+
+    return (uint64_t)((int64_t)((uint64_t)value << spare) >> spare);
+}
+
+static inline uint32_t values_add(Values *values, Datum value)
+{
+    if (values->by_value)
+        return dictionary_add_word(values->call->owner, &values->dictionary,
+                                   values_word(values, value));
+    return values_add_reference(values, value);
+}
+
+/* A key needs no dictionary where the type allows. Keys of integers sort as the integers do. */
+#define KEY_SIGN (UINT64CONST(1) << 63)
+
+static inline uint64_t values_key(Values *values, Datum value)
+{
+    return values->is_integer ? values_word(values, value) ^ KEY_SIGN : values_add(values, value);
+}
+
+/* Ends the adding. Returns for each id the lowest id of an equal value, or NULL if that is itself.
+ */
+const uint32_t *values_merge(Values *values);
+
+Datum values_datum(Values *values, uint32_t id);
+void values_sort(Values *values, uint32_t *ids, size_t count);
+
+/* The text of the bytewise smallest spelling, in the call's scratch context. */
+const char *values_text(Values *values, uint32_t id);
+const char *values_key_text(Values *values, uint64_t key);
+Label values_label(Values *values, uint32_t id);
+Label values_key_label(Values *values, uint64_t key);
+
+/* The text of the position, counted from 1, that has this index. In the scratch context too. */
+const char *position_text(Call *call, uint64_t index);
+
+/* Reads text with the type's input function. */
+Datum values_parse(const Values *values, const char *text);
+
+/* The position of `value` among sorted ids, or NO_ID. */
+uint32_t values_find(Values *values, IdSet sorted, Datum value);
+
+/* A value in plain form. If that is a copy, it lies in the call's scratch context. */
+struct varlena *flatten_value(Call *call, Datum value);
+
+#endif
