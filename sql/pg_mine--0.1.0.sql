@@ -258,7 +258,7 @@ IS 'transition function of polyfit and polyfit_model';
 
 CREATE FUNCTION polyfit_combine(float8[], float8[]) RETURNS float8[]
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_combine'
-LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 50;
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
 COMMENT ON FUNCTION polyfit_combine IS 'combine function of polyfit and polyfit_model';
 
 CREATE FUNCTION polyfit_final(float8[]) RETURNS float8[]
@@ -272,49 +272,49 @@ LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION polyfit_model_final IS 'final function of polyfit_model';
 
 CREATE AGGREGATE polyfit(x float8, y float8, degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 1024, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
     FINALFUNC = polyfit_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit(float8, float8, int)
 IS 'least-squares coefficients, the lowest power first';
 
 CREATE AGGREGATE polyfit(x float8, y float8, degree int, weight float8) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 1024, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
     FINALFUNC = polyfit_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit(float8, float8, int, float8)
 IS 'least-squares coefficients, the lowest power first';
 
 CREATE AGGREGATE polyfit(x float8[], y float8[], degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 1024, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
     FINALFUNC = polyfit_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit(float8[], float8[], int)
 IS 'least-squares coefficients, the lowest power first';
 
 CREATE AGGREGATE polyfit(x float8[], y float8[], degree int, weight float8[]) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 1024, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
     FINALFUNC = polyfit_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit(float8[], float8[], int, float8[])
 IS 'least-squares coefficients, the lowest power first';
 
 CREATE AGGREGATE polyfit_model(x float8, y float8, degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 1024, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
     FINALFUNC = polyfit_model_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_model(float8, float8, int)
 IS 'a least-squares polynomial with its statistics';
 
 CREATE AGGREGATE polyfit_model(x float8, y float8, degree int, weight float8) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 1024, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
     FINALFUNC = polyfit_model_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_model(float8, float8, int, float8)
 IS 'a least-squares polynomial with its statistics';
 
 CREATE AGGREGATE polyfit_model(x float8[], y float8[], degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 1024, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
     FINALFUNC = polyfit_model_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_model(float8[], float8[], int)
 IS 'a least-squares polynomial with its statistics';
 
 CREATE AGGREGATE polyfit_model(x float8[], y float8[], degree int, weight float8[]) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 1024, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
     FINALFUNC = polyfit_model_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_model(float8[], float8[], int, float8[])
 IS 'a least-squares polynomial with its statistics';

@@ -7,7 +7,7 @@
 #include "pg/errors.h"
 #include "pg/settings.h"
 
-#define FIRST_CAPACITY 8
+#define LEAST_CAPACITY 4
 #define MOST_PENDING_ON_CPU 256
 #define CAPACITY_GROWTH 4
 #define POINTS_BETWEEN_CHECKS (256 * KILOBYTE)
@@ -42,7 +42,12 @@ static FitState allocate_state(FitHeader header)
 
 FitState fit_state_create(int degree, int coordinates)
 {
-    FitState state = allocate_state((FitHeader){FIT_FORMAT, degree, coordinates, FIRST_CAPACITY});
+    /* palloc rounds up to a power of two, so rows get what would be left over. */
+    size_t least = ARR_OVERHEAD_NONULLS(1) +
+                   fit_state_doubles(degree, coordinates, LEAST_CAPACITY) * sizeof(double);
+    size_t capacity =
+        LEAST_CAPACITY + (power_of_two_from(least) - least) / (coordinates * sizeof(double));
+    FitState state = allocate_state((FitHeader){FIT_FORMAT, degree, coordinates, (double)capacity});
 
     fit_init(state.sums, degree);
     return state;

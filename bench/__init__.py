@@ -1,0 +1,1 @@
+"""Benchmarks, and the loaders that the tests share with them."""

@@ -1,0 +1,50 @@
+"""Runs benchmarks, checks that all answers agree, and prints Markdown tables."""
+
+import argparse
+from pathlib import Path
+
+from bench import biclusters, chart, devices, fits, overheads, peers
+from bench.database import Session
+from bench.measure import Bench, Skip
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        *(peers.counting, peers.listing, peers.rules, peers.sequences),
+        *(overheads.returning, overheads.top_k, overheads.small_calls),
+        *(overheads.reading, overheads.growth, overheads.stopping),
+        *(devices.threads, devices.quest, devices.apriori, devices.gpu_sequences, devices.auto),
+        *(biclusters.bibit, biclusters.routes, fits.polyfit, fits.gpu_polyfit),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default all")
+    parser.add_argument("--repeats", type=int, default=3, help="runs behind each median")
+    parser.add_argument("--chart", type=Path, help="draw the headline ratios to this SVG file")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(unknown)}")
+
+    with Session() as session:
+        session.run("CREATE EXTENSION IF NOT EXISTS pg_mine; SET pg_mine.progress_interval = 0")
+        hardware = session.value(
+            "SELECT string_agg(format('%s (%s)', name, detail), ', ') || ', '"
+            " || current_setting('pg_mine.max_threads') || ' threads'"
+            " FROM mine_devices() WHERE usable"
+        )
+        print(f"{hardware}, PostgreSQL {session.value('SHOW server_version')}")
+        bench = Bench(session, arguments.repeats)
+        for name in arguments.names or BENCHMARKS:
+            print(f"\n## {name}\n\n{BENCHMARKS[name].__doc__}", flush=True)
+            try:
+                BENCHMARKS[name](bench)
+            except Skip as reason:
+                print(f"\nSkipped: {reason}")
+    if arguments.chart and bench.speedups:
+        chart.draw(bench.speedups, f"Times as fast, on {hardware}", arguments.chart)
+
+
+main()

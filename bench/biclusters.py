@@ -1,0 +1,69 @@
+"""bibit's two routes, and the published algorithm."""
+
+import subprocess
+
+import psycopg
+
+from bench import generated_data
+from bench.measure import Bench, Timing, check_equal, print_heading, print_row
+
+PAPER = (25_600, 200, 0.15)
+SUMMARY = "SELECT count(*), sum(n_rows), sum(n_cols) FROM bibit"
+
+
+def bibit(bench: Bench) -> None:
+    """The CUBiBit paper's matrix: 25,600 x 200 with 15% ones."""
+    table = generated_data.random_matrix(bench.session, *PAPER)
+    rows = "\n".join(generated_data.random_bit_rows(*PAPER))
+    estimate = subprocess.check_output(
+        [generated_data.program("plain_bibit"), "2"], input=rows, text=True
+    )
+    plain = float(estimate.split()[0])
+    chosen = bench.query(f"{SUMMARY}('{table}', 256, 2)")
+    print_heading("mnr x mnc", "way", "biclusters", "seconds", "Algorithm 1 to this")
+    print_row("256 x 2", "Algorithm 1 on one thread, extrapolated", "", plain, 1.0)
+    print_row("256 x 2", "bibit", chosen.result[0], chosen.seconds, plain / chosen.seconds)
+    bench.speedups["biclusters, against Algorithm 1 (extrapolated)"] = plain / chosen.seconds
+    if not bench.session.has_gpu():
+        return
+    for mnr, mnc in (256, 2), (8, 6):
+        query = f"{SUMMARY}('{table}', {mnr}, {mnc})"
+        pairs = bench.query(query, device="gpu", bibit_route="pairs")
+        with bench.session.using(device="cpu"):
+            check_equal(pairs.result, bench.session.row(query))
+        print_row(f"{mnr} x {mnc}", "pair route on the GPU", pairs.result[0], pairs.seconds, "")
+
+
+def within(bench: Bench, query: str, route: str, seconds: float) -> Timing | None:
+    bench.session.run(f"SET statement_timeout = {round(1000 * seconds) + 100}")
+    try:
+        return bench.query(query, bibit_route=route)
+    except psycopg.errors.QueryCanceled:
+        return None
+    finally:
+        bench.session.run("RESET statement_timeout")
+
+
+def routes(bench: Bench) -> None:
+    """The chosen route beside both, in seconds. A route is stopped at 3 times the chosen one's."""
+    print_heading("matrix", "ones", "mnr", "pairs", "columns", "chosen", "to the faster")
+    for rows, columns in (500, 200), (4000, 100), (300, 3000):
+        for density in 0.05, 0.15, 0.4:
+            table = generated_data.random_matrix(bench.session, rows, columns, density)
+            for mnr in 4, rows // 30, rows // 8:
+                query = f"{SUMMARY}('{table}', {mnr}, 3, top_k => 1000)"
+                chosen = bench.query(query)
+                forced = [
+                    within(bench, query, route, 3 * chosen.seconds)
+                    for route in ("pairs", "columns")
+                ]
+                finished = [timing for timing in forced if timing]
+                check_equal(chosen.result, *(timing.result for timing in finished))
+                print_row(
+                    f"{rows} x {columns}",
+                    density,
+                    mnr,
+                    *(timing.seconds if timing else "stopped" for timing in forced),
+                    chosen.seconds,
+                    chosen.seconds / min(timing.seconds for timing in finished),
+                )

@@ -1,0 +1,143 @@
+"""Threads and GPUs against one another."""
+
+from functools import partial
+
+from bench import generated_data, public_data
+from bench.database import Session
+from bench.measure import (
+    COUNTED,
+    Bench,
+    Timing,
+    check_equal,
+    median,
+    need_public_data,
+    print_heading,
+    print_row,
+    time_once,
+)
+
+QUEST_BASKETS = 2_000_000
+QUEST_MINSUPS = (0.1, 0.02)
+
+
+def million_sequences(session: Session) -> str:
+    """Quest C10 T2.5 over 100 items."""
+    return generated_data.quest(session, "sequences", 1_000_000, 100, (2.5, 10))
+
+
+def threads(bench: Bench) -> None:
+    """Mining on all threads against one."""
+    baskets = generated_data.dense_quest(bench.session, QUEST_BASKETS // 10)
+    sparse = generated_data.quest(bench.session, "baskets", 1_000_000, 1000, (20, 6))
+    print_heading("job", "one thread s", "threads", "all threads s", "ratio")
+    for name, call in (
+        ("T80I20N0.3D200K at 0.018", f"{COUNTED}('{baskets}', 0.018)"),
+        ("T20I6N1D1000K at 0.00002", f"{COUNTED}('{sparse}', 0.00002)"),
+    ):
+        one = bench.query(call, device="cpu", threads=1)
+        many = bench.query(call, device="cpu")
+        check_equal(one.result, many.result)
+        print_row(name, one.mining, many.run["threads"], many.mining, one.mining / many.mining)
+
+
+def quest(bench: Bench) -> None:
+    """Quest T80I20N0.3D2000K on the GPU's kernels and on all CPU threads."""
+    bench.need_gpu()
+    table = generated_data.dense_quest(bench.session, QUEST_BASKETS)
+    quarter = f"{300 * QUEST_BASKETS // 8 // 4 // 1024}kB"
+    ways: dict[str, dict[str, str]] = {
+        "tensor tiles": {"device": "gpu"},
+        "POPC tiles": {"device": "gpu", "gpu_kernel": "popc"},
+        "block per candidate": {"device": "gpu", "gpu_kernel": "candidate"},
+        "a quarter of the bitmaps resident": {"device": "gpu", "gpu_memory_limit": quarter},
+        "CPU": {"device": "cpu"},
+    }
+    print_heading("minsup", "itemsets", "way", "mining s", "ratio", "whole call s")
+    for minsup in QUEST_MINSUPS:
+        query = f"SELECT count(*), sum(count) FROM frequent_itemsets('{table}', {minsup})"
+        timings: dict[str, Timing] = {}
+        for name, settings in ways.items():
+            timing = timings[name] = bench.query(query, **settings)
+            best = timings["tensor tiles"]
+            check_equal(timing.result, best.result)
+            check_equal(timing.run["device"], settings["device"])
+            ratio = timing.mining / best.mining
+            print_row(minsup, timing.result[0], name, timing.mining, ratio, timing.seconds)
+        bench.speedups["itemsets, GPU against all threads"] = timings["CPU"].mining / best.mining
+
+
+def apriori(bench: Bench) -> None:
+    """apriori_gpu on T10I4D100K at a count of 200."""
+    need_public_data()
+    table = public_data.load_basket_arrays(bench.session, "T10I4D100K")
+    query = f"SELECT count(*), sum(count) FROM apriori_gpu('{table}', min_count => 200)"
+    expected = bench.session.row(query.replace("apriori_gpu", "frequent_itemsets"))
+    print_heading("device", "counting", "mining s", "whole call s")
+    for device in ("gpu", "cpu") if bench.session.has_gpu() else ("cpu",):
+        for counting in "auto", "slicing", "bitmaps":
+            timing = bench.query(query, device=device, apriori_counting=counting)
+            check_equal(timing.result, expected)
+            print_row(device, counting, timing.mining, timing.seconds)
+
+
+def gpu_sequences(bench: Bench) -> None:
+    """A million generated sequences on the GPU's two modes and on all CPU threads."""
+    bench.need_gpu()
+    table = million_sequences(bench.session)
+    print_heading("minsup", "patterns", "way", "mining s", "CPU to this")
+    for minsup in 0.02, 0.005:
+        query = f"SELECT count(*), sum(count) FROM spam_mine('{table}', {minsup})"
+        cpu = bench.query(query, device="cpu")
+        print_row(minsup, cpu.result[0], "CPU", cpu.mining, 1.0)
+        for mode in "candidate", "transaction":
+            gpu = bench.query(query, device="gpu", spam_mode=mode)
+            check_equal(cpu.result, gpu.result)
+            print_row(minsup, gpu.result[0], f"{mode}-wise", gpu.mining, cpu.mining / gpu.mining)
+        bench.speedups["sequences, GPU against all threads"] = cpu.mining / gpu.mining
+
+
+def in_fresh_session(bench: Bench, query: str, device: str) -> Timing:
+    timings = []
+    for _ in range(bench.repeats):
+        with Session() as session:
+            session.run(f"LOAD 'pg_mine'; SET pg_mine.device = {device}")
+            timings.append(time_once(partial(session.row, query)))
+    return median(timings)
+
+
+def auto_jobs(session: Session) -> dict[str, str]:
+    large = generated_data.dense_quest(session, QUEST_BASKETS)
+    small = generated_data.dense_quest(session, QUEST_BASKETS // 10)
+    matrix = generated_data.random_matrix(session, 25_600, 200, 0.15)
+    jobs = {
+        "Quest 2M at 0.1": f"frequent_itemsets('{large}', 0.1)",
+        "Quest 2M at 0.02": f"frequent_itemsets('{large}', 0.02)",
+        "Quest 200K at 0.018, counted": f"count_itemsets('{small}', 0.018)",
+        "sequences 1M at 0.02": f"spam_mine('{million_sequences(session)}', 0.02)",
+        "bibit 256 x 2": f"bibit('{matrix}', 256, 2)",
+        "bibit 8 x 6": f"bibit('{matrix}', 8, 6)",
+    }
+    for answer in public_data.hardest_answers("itemsets"):
+        if answer.target == "closed":
+            table = public_data.load_basket_arrays(session, answer.dataset)
+            arguments = f"min_count => {answer.threshold}, target => 'closed'"
+            jobs[f"{answer.dataset}, closed"] = f"frequent_itemsets('{table}', {arguments})"
+    return jobs
+
+
+def auto(bench: Bench) -> None:
+    """pg_mine.device = auto beside each device, in seconds for the whole call."""
+    bench.need_gpu()
+    print_heading("job", "session", "cpu", "gpu", "auto", "ms behind the better")
+    for name, call in auto_jobs(bench.session).items():
+        query = f"SELECT count(*) FROM {call}"
+        for state in "fresh", "warm":
+            timings = [
+                in_fresh_session(bench, query, device)
+                if state == "fresh"
+                else bench.query(query, device=device)
+                for device in ("cpu", "gpu", "auto")
+            ]
+            check_equal(*(timing.result for timing in timings))
+            cpu, gpu, chosen = (timing.seconds for timing in timings)
+            print_row(name, state, cpu, gpu, chosen, round(1000 * (chosen - min(cpu, gpu))))

@@ -1,0 +1,118 @@
+"""Loads the optional public data sets from the folder that PG_MINE_DATA names."""
+
+import csv
+import lzma
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.database import Session
+
+FOLDER = Path(os.environ.get("PG_MINE_DATA") or "PG_MINE_DATA is not set")
+IS_PRESENT = (FOLDER / "answers.tsv").exists()
+ABSENT = "no public data: set PG_MINE_DATA"
+
+
+@dataclass(frozen=True)
+class Answer:
+    dataset: str
+    target: str
+    threshold: str
+    summary: tuple[int, int, int]
+    """The number of rows, the sum of their counts and the sum of their lengths."""
+
+    def __str__(self) -> str:
+        return f"{self.dataset}-{self.target}-{self.threshold}"
+
+
+def answers(kind: str) -> list[Answer]:
+    if not IS_PRESENT:
+        return []
+    with (FOLDER / "answers.tsv").open() as file:
+        return [
+            Answer(row[1], row[2], row[3], (int(row[4]), int(row[5]), int(row[6])))
+            for row in csv.reader(file, delimiter="\t")
+            if row[0] == kind
+        ]
+
+
+def hardest_answers(kind: str) -> list[Answer]:
+    """The answers at each data set's lowest count."""
+    listed = answers(kind)
+    return [
+        answer
+        for answer in listed
+        if int(answer.threshold)
+        == min(int(other.threshold) for other in listed if other.dataset == answer.dataset)
+    ]
+
+
+def lines(name: str) -> list[str]:
+    with lzma.open(FOLDER / f"{name}.xz", "rt", encoding="utf-8") as file:
+        return file.read().splitlines()
+
+
+def baskets(dataset: str) -> list[list[int]] | list[list[str]]:
+    if dataset == "groceries":
+        return [line.split(",") for line in lines("itemsets/groceries.csv")]
+    return [[int(item) for item in line.split()] for line in lines(f"itemsets/{dataset}.dat")]
+
+
+def events(dataset: str) -> Iterator[tuple[int, int, int]]:
+    for sequence, line in enumerate(lines(f"sequences/{dataset}.txt"), 1):
+        step = 1
+        for token in map(int, line.split()):
+            if token == -1:
+                step += 1
+            elif token != -2:
+                yield sequence, step, token
+
+
+def table_name(dataset: str, shape: str) -> str:
+    return f"{dataset}_{shape}".lower().replace(".", "_")
+
+
+def load_basket_arrays(session: Session, dataset: str) -> str:
+    table = table_name(dataset, "arrays")
+    if not session.has_table(table):
+        item_type = "text" if dataset == "groceries" else "int"
+        session.create(table, f"basket int, items {item_type}[]", enumerate(baskets(dataset)))
+    return table
+
+
+def load_basket_lines(session: Session, dataset: str) -> str:
+    """An empty basket gets a line with a NULL item, so that it counts."""
+    table = table_name(dataset, "lines")
+    arrays = load_basket_arrays(session, dataset)
+    session.run(
+        f"CREATE TABLE IF NOT EXISTS {table} AS"
+        f" SELECT basket, item FROM {arrays} LEFT JOIN unnest(items) item ON true"
+    )
+    return table
+
+
+def load_events(session: Session, dataset: str) -> str:
+    table = table_name(dataset, "events")
+    if not session.has_table(table):
+        session.create(table, "sequence int, step int, item int", events(dataset))
+    return table
+
+
+def load_bit_rows(session: Session, dataset: str) -> str:
+    rows = enumerate(lines(f"matrices/{dataset}.01"))
+    return session.create(table_name(dataset, "bits"), "id int, cells varbit", rows)
+
+
+def load_online_retail(session: Session) -> str:
+    if not session.has_table("online_retail"):
+        session.run(
+            'CREATE TABLE online_retail ("InvoiceNo" text, "StockCode" text, "Description" text,'
+            ' "Quantity" int, "InvoiceDate" timestamp, "UnitPrice" numeric, "CustomerID" int,'
+            ' "Country" text)'
+        )
+        command = "COPY online_retail FROM STDIN (FORMAT csv, HEADER)"
+        with session.connection.cursor().copy(command) as copy:
+            copy.write("\n".join(lines("online_retail.csv")))
+        session.run("VACUUM ANALYZE online_retail")
+    return "online_retail"

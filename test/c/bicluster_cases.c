@@ -1,0 +1,107 @@
+/* Biclusters by the definition: intersect rows, and complete each distinct intersection. */
+#include "biclusters/biclusters.h"
+#include "table.h"
+
+typedef struct BiclusterCase {
+    Table table;
+    BiclusterQuery query;
+} BiclusterCase;
+
+static void add_bicluster(Worker *worker, void *results, IdSet rows, IdSet columns)
+{
+    Record record;
+
+    (void)worker;
+    record.length = 0;
+    put(&record, ~(rows.count * columns.count));
+    for (uint32_t i = 0; i < columns.count; i++)
+        put(&record, columns.ids[i] + 1);
+    put(&record, 0);
+    put_ids(&record, rows);
+    results_add(results, &record);
+}
+
+static void add_intersection(const Table *table, const bool *a, const bool *b, Results *patterns)
+{
+    Record pattern;
+
+    pattern.length = 0;
+    for (uint32_t column = 0; column < table->columns; column++)
+        if (a[column] && b[column])
+            put(&pattern, column);
+    results_add(patterns, &pattern);
+}
+
+static void drop_repeats(Results *patterns)
+{
+    size_t kept = 0;
+
+    results_keep_best(patterns, 0);
+    for (size_t i = 0; i < patterns->count; i++) {
+        IdList *pattern = patterns->records[i];
+
+        if (kept > 0 && compare_ids(pattern->ids, pattern->length, patterns->records[kept - 1]->ids,
+                                    patterns->records[kept - 1]->length) == 0)
+            free(pattern);
+        else
+            patterns->records[kept++] = pattern;
+    }
+    patterns->count = kept;
+}
+
+/* The intersections of two rows, or with `complete` of any one or more. */
+static void list_patterns(const BiclusterCase *input, Results *patterns)
+{
+    const Table *table = &input->table;
+
+    for (uint32_t row = 0; row < table->rows; row++) {
+        for (size_t i = 0, count = input->query.complete ? patterns->count : 0; i < count; i++) {
+            bool cells[MAX_TABLE_COLUMNS] = {false};
+
+            for (uint32_t at = 0; at < patterns->records[i]->length; at++)
+                cells[patterns->records[i]->ids[at]] = true;
+            add_intersection(table, table->cells[row], cells, patterns);
+        }
+        for (uint32_t other = 0; other < row + input->query.complete; other++)
+            add_intersection(table, table->cells[row], table->cells[other], patterns);
+        if (input->query.complete || row + 1 == table->rows)
+            drop_repeats(patterns);
+    }
+}
+
+static void *prepare_biclusters(Random *random, Results *expected)
+{
+    static const uint32_t sizes[] = {1, 2, 5, 9, 14, 63, 64, 65, 130, 255, 256, 257};
+    BiclusterCase *input = calloc(1, sizeof *input);
+    Results patterns = {PTHREAD_MUTEX_INITIALIZER};
+    uint32_t rows = PICK_FROM(random, sizes);
+    uint32_t columns = PICK_FROM(random, sizes);
+    bool is_large = MIN(rows, columns) > 9;
+    uint32_t members[MAX_TABLE_ROWS];
+
+    rows = is_large ? MIN(rows, 65) : rows;
+    table_fill(random, &input->table, rows, columns, pick(random, 4, is_large ? 14 : 70));
+    input->query = (BiclusterQuery){pick(random, 1, 5), pick(random, 1, 4), chance(random, 25),
+                                    chance(random, 25) ? pick(random, 1, 20) : 0};
+    list_patterns(input, &patterns);
+    for (size_t i = 0; i < patterns.count; i++) {
+        IdSet pattern = {patterns.records[i]->ids, patterns.records[i]->length};
+        IdSet holders = {members, table_count(&input->table, pattern, members)};
+
+        if (pattern.count >= input->query.min_columns && holders.count >= input->query.min_rows)
+            add_bicluster(NULL, expected, holders, pattern);
+    }
+    results_keep_best(expected, input->query.top_k);
+    results_clear(&patterns);
+    return input;
+}
+
+static void mine_biclusters(Worker *owner, const void *argument, Results *results)
+{
+    const BiclusterCase *input = argument;
+    Baskets matrix = table_baskets(owner, &input->table);
+
+    biclusters_mine(owner, &matrix, &input->query, add_bicluster, results);
+}
+
+const Family bicluster_family = {"biclusters", prepare_biclusters, mine_biclusters};

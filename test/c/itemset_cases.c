@@ -1,0 +1,270 @@
+/* Itemsets, their census and their rules, by the definitions. */
+#include "itemsets/rules.h"
+#include "table.h"
+
+#define MOST_FREQUENT 1500
+#define MOST_LENGTH 11 /* follows from MOST_FREQUENT */
+
+typedef struct ItemsetCase {
+    Table table;
+    RuleQuery query;
+    ItemsetMethod method;
+    IdSet sides[2];
+    uint32_t storage[3][MAX_TABLE_COLUMNS];
+} ItemsetCase;
+
+/* Each record is a count and then the items. Returns false if there are too many. */
+static bool list_frequent(const ItemsetCase *input, Record *itemset, Results *frequent)
+{
+    uint32_t length = itemset->length;
+
+    for (uint32_t item = length > 1 ? itemset->words[length - 1] + 1 : 0;
+         item < input->table.columns; item++) {
+        itemset->length = length;
+        put(itemset, item);
+        itemset->words[0] = table_count(&input->table, (IdSet){itemset->words + 1, length}, NULL);
+        if (itemset->words[0] < input->query.pattern.min_count)
+            continue;
+        results_add(frequent, itemset);
+        if (frequent->count > MOST_FREQUENT || !list_frequent(input, itemset, frequent))
+            return false;
+    }
+    return true;
+}
+
+static ItemsetCase *pick_case(Random *random, Results *frequent)
+{
+    static const uint32_t sizes[] = {1,   2,   3,   7,   20,  63,  64,  65,
+                                     255, 256, 257, 511, 512, 513, 700, 4097};
+    ItemsetCase *input = calloc(1, sizeof *input);
+    PatternQuery *query = &input->query.pattern;
+    uint32_t rows = PICK_FROM(random, sizes);
+    bool is_wide = chance(random, 25) && rows < 1000;
+    uint32_t columns = is_wide ? pick(random, 17, 100) : pick(random, 1, 12);
+
+    table_fill(random, &input->table, rows, columns,
+               is_wide ? pick(random, 3, 25) : pick(random, 15, 80));
+    *query = pick_query(random, input->storage[0], columns, rows);
+    input->method = chance(random, 40) ? BY_APRIORI : BY_FRONTIER_EXPANSION;
+    while (!list_frequent(input, &(Record){.length = 1}, frequent)) {
+        results_clear(frequent);
+        query->min_count += query->min_count / 3 + 1;
+    }
+    return input;
+}
+
+static bool has_all(IdSet set, IdSet wanted)
+{
+    uint32_t found = 0;
+
+    for (uint32_t i = 0; i < set.count && found < wanted.count; i++)
+        found += set.ids[i] == wanted.ids[found];
+    return found == wanted.count;
+}
+
+static bool passes_filters(const PatternQuery *query, IdSet items)
+{
+    return items.count >= query->min_length && items.count <= query->max_length &&
+           has_all(items, query->containing);
+}
+
+static IdSet items_in(const IdList *record)
+{
+    return (IdSet){record->ids + 1, record->length - 1};
+}
+
+static bool is_wanted(const ItemsetCase *input, const Results *frequent, const IdList *itemset)
+{
+    Target target = input->query.pattern.target;
+
+    for (size_t i = 0; target != TARGET_ALL && i < frequent->count; i++) {
+        const IdList *other = frequent->records[i];
+
+        if (other->length > itemset->length &&
+            (target == TARGET_MAXIMAL || other->ids[0] == itemset->ids[0]) &&
+            has_all(items_in(other), items_in(itemset)))
+            return false;
+    }
+    return passes_filters(&input->query.pattern, items_in(itemset));
+}
+
+static void add_itemset(Worker *worker, void *results, const uint32_t *items, uint32_t length,
+                        uint32_t count)
+{
+    Record record;
+
+    (void)worker;
+    record.length = 0;
+    put(&record, ~count);
+    put(&record, length);
+    put_ids(&record, (IdSet){items, length});
+    results_add(results, &record);
+}
+
+static void *prepare_itemsets(Random *random, Results *expected)
+{
+    Results frequent = {PTHREAD_MUTEX_INITIALIZER};
+    ItemsetCase *input = pick_case(random, &frequent);
+
+    for (size_t i = 0; i < frequent.count; i++)
+        if (is_wanted(input, &frequent, frequent.records[i]))
+            add_itemset(NULL, expected, frequent.records[i]->ids + 1,
+                        frequent.records[i]->length - 1, frequent.records[i]->ids[0]);
+    results_keep_best(expected, input->query.pattern.top_k);
+    results_clear(&frequent);
+    return input;
+}
+
+static void mine_itemsets(Worker *owner, const void *argument, Results *results)
+{
+    const ItemsetCase *input = argument;
+    Baskets baskets = table_baskets(owner, &input->table);
+
+    itemsets_mine(owner, &baskets, &input->query.pattern, input->method,
+                  (ItemsetSink){add_itemset, results, 0});
+}
+
+const Family itemset_family = {"itemsets", prepare_itemsets, mine_itemsets};
+
+static void *prepare_census(Random *random, Results *expected)
+{
+    Results frequent = {PTHREAD_MUTEX_INITIALIZER};
+    ItemsetCase *input = pick_case(random, &frequent);
+    Record census = {.length = MOST_LENGTH + 1};
+
+    input->query.pattern.top_k = 0;
+    for (size_t i = 0; i < frequent.count; i++)
+        census.words[frequent.records[i]->length - 1] +=
+            is_wanted(input, &frequent, frequent.records[i]);
+    results_add(expected, &census);
+    results_clear(&frequent);
+    return input;
+}
+
+static void take_census(Worker *owner, const void *argument, Results *results)
+{
+    const ItemsetCase *input = argument;
+    const PatternQuery *query = &input->query.pattern;
+    Baskets baskets = table_baskets(owner, &input->table);
+    Census census = itemsets_count(owner, &baskets, query);
+    Record totals = {.length = MOST_LENGTH + 1};
+
+    for (size_t i = 0; i < census.count; i++) {
+        for (uint32_t subset = 0; subset < 1U << census.data[i].optional; subset++) {
+            uint32_t length = census.data[i].fixed + (uint32_t)__builtin_popcount(subset);
+
+            if (length >= query->min_length && length <= query->max_length)
+                totals.words[length] += (uint32_t)census.data[i].times;
+        }
+    }
+    results_add(results, &totals);
+}
+
+const Family census_family = {"census", prepare_census, take_census};
+
+typedef struct RuleTarget {
+    Results *results;
+    RuleRank rank_by;
+} RuleTarget;
+
+static void add_rule(Worker *worker, void *context, const Rule *rule)
+{
+    const RuleTarget *target = context;
+    Record record;
+
+    (void)worker;
+    record.length = 0;
+    put_rule_rank(&record, target->rank_by, rule->counts,
+                  rule->antecedent.count + rule->consequent.count);
+    for (uint32_t i = 0; i < rule->antecedent.count; i++)
+        put(&record, rule->antecedent.ids[i] + 1);
+    put(&record, 0);
+    put_ids(&record, rule->consequent);
+    put_ids(&record, (IdSet){(uint32_t[]){rule->counts.antecedent, rule->counts.consequent,
+                                          rule->counts.total},
+                             3});
+    results_add(target->results, &record);
+}
+
+static IdSet subset_of(IdSet items, uint32_t mask, uint32_t *storage)
+{
+    IdSet subset = {storage, 0};
+
+    for (uint32_t i = 0; i < items.count; i++)
+        if (mask >> i & 1)
+            storage[subset.count++] = items.ids[i];
+    return subset;
+}
+
+/* Counts a subset of the itemset once. */
+static uint32_t count_subset(const ItemsetCase *input, IdSet items, uint32_t mask, uint32_t *counts)
+{
+    uint32_t storage[MOST_LENGTH];
+
+    if (counts[mask] == 0)
+        counts[mask] = table_count(&input->table, subset_of(items, mask, storage), NULL);
+    return counts[mask];
+}
+
+static void split_by_definition(const ItemsetCase *input, IdSet items, Results *expected)
+{
+    const RuleQuery *query = &input->query;
+    uint32_t all = (1U << items.count) - 1;
+    uint32_t counts[1 << MOST_LENGTH] = {0};
+    uint32_t storage[2][MOST_LENGTH];
+
+    for (uint32_t right = 1; right < all; right++) {
+        uint32_t left = all ^ right;
+        Rule rule = {subset_of(items, left, storage[0]), subset_of(items, right, storage[1])};
+
+        if (rule.consequent.count > query->max_consequent_length ||
+            (query->antecedent_in && !has_all(*query->antecedent_in, rule.antecedent)) ||
+            (query->consequent_in && !has_all(*query->consequent_in, rule.consequent)))
+            continue;
+        rule.counts = (RuleCounts){count_subset(input, items, all, counts),
+                                   count_subset(input, items, left, counts),
+                                   count_subset(input, items, right, counts), input->table.rows};
+
+        bool passes = passes_rule_filter(&query->filter, rule.counts);
+        for (uint32_t part = (left - 1) & left; passes && query->non_redundant && part > 0;
+             part = (part - 1) & left)
+            passes = count_subset(input, items, part | right, counts) * rule.counts.antecedent <
+                     rule.counts.both * count_subset(input, items, part, counts);
+        if (passes)
+            add_rule(NULL, &(RuleTarget){expected, query->filter.rank_by}, &rule);
+    }
+}
+
+static void *prepare_rules(Random *random, Results *expected)
+{
+    Results frequent = {PTHREAD_MUTEX_INITIALIZER};
+    ItemsetCase *input = pick_case(random, &frequent);
+    RuleQuery *query = &input->query;
+
+    query->pattern.target = TARGET_ALL;
+    query->filter = pick_rule_filter(random);
+    query->max_consequent_length = chance(random, 60) ? 1 : pick(random, 2, 4);
+    query->non_redundant = chance(random, 30);
+    for (int side = 0; side < 2; side++)
+        input->sides[side] =
+            pick_set(random, input->storage[1 + side], input->table.columns, input->table.columns);
+    query->antecedent_in = chance(random, 25) ? &input->sides[0] : NULL;
+    query->consequent_in = chance(random, 35) ? &input->sides[1] : NULL;
+    for (size_t i = 0; i < frequent.count; i++)
+        if (passes_filters(&query->pattern, items_in(frequent.records[i])))
+            split_by_definition(input, items_in(frequent.records[i]), expected);
+    results_keep_best(expected, query->pattern.top_k);
+    results_clear(&frequent);
+    return input;
+}
+
+static void mine_rules(Worker *owner, const void *argument, Results *results)
+{
+    const ItemsetCase *input = argument;
+    Baskets baskets = table_baskets(owner, &input->table);
+
+    rules_mine(owner, &baskets, &input->query, add_rule,
+               &(RuleTarget){results, input->query.filter.rank_by});
+}
+
+const Family rule_family = {"rules", prepare_rules, mine_rules};

@@ -1,0 +1,394 @@
+/* Sequential patterns, rules and matches, by trying every embedding. */
+#include "base/id_counts.h"
+#include "harness.h"
+#include "sequences/sequences.h"
+
+#define MAX_SEQUENCES 200
+#define MAX_STEPS 200
+#define MAX_ITEMS 8
+#define MAX_PATTERN 12
+#define MOST_FREQUENT 250
+#define TIME_ORIGIN 1000
+
+/* A step is a mask of items. */
+typedef struct Steps {
+    uint32_t count;
+    uint32_t masks[MAX_STEPS];
+    uint32_t times[MAX_STEPS];
+} Steps;
+
+typedef struct SequenceCase {
+    uint32_t count;
+    uint32_t items;
+    Steps sequences[MAX_SEQUENCES];
+    TimeLimits limits;
+    uint32_t bounds[TIME_BOUND_COUNT];
+    SequenceQuery query;
+    RuleFilter filter;
+    uint32_t storage[MAX_ITEMS];
+    uint32_t matched[MAX_PATTERN];
+    uint32_t matched_length;
+} SequenceCase;
+
+static bool bound_allows(const void *context, TimeBound bound, uint64_t earlier, uint64_t later)
+{
+    const SequenceCase *input = context;
+
+    if (!input->limits.given[bound])
+        return true;
+    return bound == MIN_GAP ? later - earlier >= input->bounds[bound]
+                            : later - earlier <= input->bounds[bound];
+}
+
+static Steps steps_of(IdSet ids)
+{
+    Steps steps;
+
+    steps.count = 0;
+    for (uint32_t i = 0; i < ids.count; i++) {
+        if (i == 0 || ids.ids[i] & NEW_STEP)
+            steps.masks[steps.count++] = 0;
+        steps.masks[steps.count - 1] |= 1U << item_of(ids.ids[i]);
+    }
+    return steps;
+}
+
+/* Fills `places` with the earliest match, given its first `done` places. `failed` remembers dead
+ * ends. */
+static bool embed(const SequenceCase *input, const Steps *pattern, const Steps *in, uint32_t done,
+                  uint32_t *places, uint32_t failed[][MAX_STEPS])
+{
+    if (done == pattern->count)
+        return true;
+    for (uint32_t at = done > 0 ? places[done - 1] + 1 : 0; at < in->count; at++) {
+        places[done] = at;
+
+        uint32_t start = input->limits.given[MAX_SPAN] ? places[0] + 1 : 1;
+        if (pattern->masks[done] & ~in->masks[at] || failed[done][at] == start)
+            continue;
+        if (done > 0 &&
+            (at - places[done - 1] - 1 > input->limits.max_skip ||
+             !bound_allows(input, MIN_GAP, in->times[places[done - 1]], in->times[at]) ||
+             !bound_allows(input, MAX_GAP, in->times[places[done - 1]], in->times[at]) ||
+             !bound_allows(input, MAX_SPAN, in->times[places[0]], in->times[at])))
+            continue;
+        if (embed(input, pattern, in, done + 1, places, failed))
+            return true;
+        failed[done][at] = start;
+    }
+    return false;
+}
+
+static bool find_match(const SequenceCase *input, const Steps *pattern, const Steps *in,
+                       uint32_t *places)
+{
+    uint32_t failed[MAX_PATTERN][MAX_STEPS];
+
+    for (uint32_t step = 0; step < pattern->count; step++)
+        memset(failed[step], 0, in->count * sizeof(uint32_t));
+    return embed(input, pattern, in, 0, places, failed);
+}
+
+static uint32_t count_matches(const SequenceCase *input, IdSet ids)
+{
+    Steps pattern = steps_of(ids);
+    uint32_t places[MAX_PATTERN];
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < input->count; i++)
+        count += find_match(input, &pattern, &input->sequences[i], places);
+    return count;
+}
+
+static IdSet ids_in(const IdList *record)
+{
+    return (IdSet){record->ids + 1, record->length - 1};
+}
+
+/* Each record is a count and then the ids. Returns false if there are too many. */
+static bool list_frequent(const SequenceCase *input, Record *pattern, Results *frequent)
+{
+    uint32_t length = pattern->length;
+
+    for (uint32_t choice = 0; choice < 2 * input->items; choice++) {
+        uint32_t id = choice / 2 | (choice % 2 ? NEW_STEP : 0);
+
+        if (!(id & NEW_STEP) && (length == 1 || id <= item_of(pattern->words[length - 1])))
+            continue;
+        pattern->length = length;
+        put(pattern, id);
+        pattern->words[0] = count_matches(input, (IdSet){pattern->words + 1, length});
+        if (pattern->words[0] < input->query.pattern.min_count)
+            continue;
+        results_add(frequent, pattern);
+        if (frequent->count > MOST_FREQUENT || length == MAX_PATTERN ||
+            !list_frequent(input, pattern, frequent))
+            return false;
+    }
+    return true;
+}
+
+static void pick_sequences(Random *random, SequenceCase *input)
+{
+    static const uint32_t long_lengths[] = {16, 17, 32, 33, 63, 64, 65, 128, 129, 200};
+    uint32_t extra_items = chance(random, 50) ? pick(random, 10, 50) : 0;
+    uint32_t long_share = chance(random, 35) ? pick(random, 3, 40) : 0;
+    uint32_t longest = pick(random, 2, 9);
+
+    input->count = chance(random, 12) && long_share < 10 ? pick(random, 60, MAX_SEQUENCES)
+                                                         : pick(random, 1, 16);
+    input->items = pick(random, 1, MAX_ITEMS);
+    for (Steps *steps = input->sequences; steps < input->sequences + input->count; steps++) {
+        uint32_t empty_share = chance(random, 80) ? 10 : 85;
+
+        steps->count =
+            chance(random, long_share) ? PICK_FROM(random, long_lengths) : pick(random, 1, longest);
+        for (uint32_t step = 0; step < steps->count; step++) {
+            steps->times[step] =
+                (step > 0 ? steps->times[step - 1] : TIME_ORIGIN) + pick(random, 1, 4);
+            for (bool adds = !chance(random, empty_share); adds; adds = chance(random, extra_items))
+                steps->masks[step] |= 1U << pick(random, 0, input->items - 1);
+        }
+        if (steps > input->sequences && chance(random, 15))
+            *steps = steps[-1];
+    }
+}
+
+static SequenceCase *pick_case(Random *random, Results *frequent)
+{
+    SequenceCase *input = calloc(1, sizeof *input);
+    uint32_t limit_share = chance(random, 40) ? 45 : 0;
+    PatternQuery *query = &input->query.pattern;
+
+    pick_sequences(random, input);
+    input->limits =
+        (TimeLimits){.max_skip = chance(random, limit_share) ? pick(random, 0, 3) : UINT32_MAX,
+                     .allows = bound_allows,
+                     .context = input};
+    for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
+        input->limits.given[bound] = chance(random, limit_share);
+        input->bounds[bound] = pick(random, 0, 4 + 4 * bound);
+    }
+    *query = pick_query(random, input->storage, input->items, input->count);
+    input->query.starts_with = chance(random, 15) ? pick(random, 0, input->items - 1) : NO_ID;
+    input->query.ends_with = chance(random, 15) ? pick(random, 0, input->items - 1) : NO_ID;
+    input->filter = pick_rule_filter(random);
+    while (!list_frequent(input, &(Record){.length = 1}, frequent)) {
+        results_clear(frequent);
+        query->min_count += query->min_count / 2 + 1;
+    }
+    return input;
+}
+
+static bool passes_filters(const SequenceQuery *query, IdSet ids)
+{
+    Steps steps = steps_of(ids);
+    uint32_t missing = 0;
+
+    for (uint32_t i = 0; i < query->pattern.containing.count; i++)
+        missing |= 1U << query->pattern.containing.ids[i];
+    for (uint32_t step = 0; step < steps.count; step++)
+        missing &= ~steps.masks[step];
+    return steps.count > 0 && missing == 0 && ids.count >= query->pattern.min_length &&
+           ids.count <= query->pattern.max_length &&
+           (query->starts_with == NO_ID || steps.masks[0] >> query->starts_with & 1) &&
+           (query->ends_with == NO_ID || steps.masks[steps.count - 1] >> query->ends_with & 1);
+}
+
+static bool is_absorbed(Target target, const Results *frequent, const IdList *record)
+{
+    Steps pattern = steps_of(ids_in(record));
+
+    for (size_t i = 0; target != TARGET_ALL && i < frequent->count; i++) {
+        const IdList *other = frequent->records[i];
+        Steps steps = steps_of(ids_in(other));
+        uint32_t found = 0;
+
+        for (uint32_t step = 0; step < steps.count && found < pattern.count; step++)
+            found += !(pattern.masks[found] & ~steps.masks[step]);
+        if (found == pattern.count && other->length > record->length &&
+            (target == TARGET_MAXIMAL || other->ids[0] == record->ids[0]))
+            return true;
+    }
+    return false;
+}
+
+static void put_pattern(Record *record, IdSet ids)
+{
+    for (uint32_t i = 0; i < ids.count; i++)
+        put(record, item_of(ids.ids[i]));
+    for (uint32_t i = 0; i < ids.count; i++)
+        put(record, ids.ids[i] & NEW_STEP);
+}
+
+static void add_pattern(Worker *worker, void *results, const FoundPattern *pattern)
+{
+    Record record = {2, {~pattern->count, pattern->length}};
+
+    (void)worker;
+    put_pattern(&record, (IdSet){pattern->ids, pattern->length});
+    results_add(results, &record);
+}
+
+static void *prepare_patterns(Random *random, Results *expected)
+{
+    Results frequent = {PTHREAD_MUTEX_INITIALIZER};
+    SequenceCase *input = pick_case(random, &frequent);
+
+    for (size_t i = 0; i < frequent.count; i++) {
+        const IdList *record = frequent.records[i];
+
+        if (passes_filters(&input->query, ids_in(record)) &&
+            !is_absorbed(input->query.pattern.target, &frequent, record))
+            add_pattern(NULL, expected,
+                        &(FoundPattern){record->ids + 1, record->length - 1, record->ids[0], 0});
+    }
+    results_keep_best(expected, input->query.pattern.top_k);
+    results_clear(&frequent);
+    return input;
+}
+
+/* Rows come item by item, and so out of order in time. */
+static Sequences load(Worker *owner, const SequenceCase *input, const uint64_t **keys)
+{
+    uint32_t *item_of_id = NEW(owner, uint32_t, input->items);
+    Grouper grouper;
+
+    first_combination(item_of_id, input->items);
+    grouper_init(owner, &grouper, true);
+    for (uint32_t item = 0; item < input->items; item++) {
+        for (uint32_t sequence = 0; sequence < input->count; sequence++) {
+            const Steps *steps = &input->sequences[sequence];
+
+            for (uint32_t step = 0; step < steps->count; step++) {
+                bool has_item = steps->masks[step] >> item & 1;
+
+                for (int copy = 0; copy < has_item + (item == 0); copy++)
+                    grouper_add(owner, &grouper, sequence, has_item ? item : NO_ID,
+                                steps->times[step]);
+            }
+        }
+    }
+
+    Groups groups = grouper_finish(owner, &grouper, true);
+    if (keys)
+        *keys = groups.keys;
+    return sequences_prepare(
+        owner, &(SequenceInput){groups, item_of_id, input->items,
+                                count_ids(owner, groups.values, groups.count, input->items, false),
+                                input->limits, keys != NULL});
+}
+
+static void mine_patterns(Worker *owner, const void *argument, Results *results)
+{
+    const SequenceCase *input = argument;
+    Sequences sequences = load(owner, input, NULL);
+
+    sequences_mine(owner, &sequences, &input->query, add_pattern, results);
+}
+
+const Family sequence_family = {"sequences", prepare_patterns, mine_patterns};
+
+typedef struct Recipient {
+    Results *results;
+    RuleRank rank_by;
+    const uint64_t *keys;
+} Recipient;
+
+static void add_rule(Worker *worker, void *context, const uint32_t *ids, uint32_t length,
+                     RuleCounts counts)
+{
+    const Recipient *recipient = context;
+    Record record = {0};
+
+    (void)worker;
+    put_rule_rank(&record, recipient->rank_by, counts, length);
+    put_pattern(&record, (IdSet){ids, length});
+    put_ids(&record, (IdSet){(uint32_t[]){counts.antecedent, counts.consequent, counts.total}, 3});
+    results_add(recipient->results, &record);
+}
+
+static void *prepare_rules(Random *random, Results *expected)
+{
+    Results frequent = {PTHREAD_MUTEX_INITIALIZER};
+    SequenceCase *input = pick_case(random, &frequent);
+
+    input->query.pattern.target = TARGET_ALL;
+    for (size_t i = 0; i < frequent.count; i++) {
+        IdSet ids = ids_in(frequent.records[i]);
+        uint32_t split = step_begin(ids.ids, ids.count);
+
+        if (split == 0 || !passes_filters(&input->query, ids))
+            continue;
+
+        RuleCounts counts = {
+            frequent.records[i]->ids[0], count_matches(input, (IdSet){ids.ids, split}),
+            count_matches(input, (IdSet){ids.ids + split, ids.count - split}), input->count};
+        if (passes_rule_filter(&input->filter, counts))
+            add_rule(NULL, &(Recipient){expected, input->filter.rank_by, NULL}, ids.ids, ids.count,
+                     counts);
+    }
+    results_keep_best(expected, input->query.pattern.top_k);
+    results_clear(&frequent);
+    return input;
+}
+
+static void mine_rules(Worker *owner, const void *argument, Results *results)
+{
+    const SequenceCase *input = argument;
+    Sequences sequences = load(owner, input, NULL);
+
+    sequential_rules_mine(owner, &sequences, &input->query, &input->filter, add_rule,
+                          &(Recipient){results, input->filter.rank_by, NULL});
+}
+
+const Family sequential_rule_family = {"sequential rules", prepare_rules, mine_rules};
+
+static void *prepare_matches(Random *random, Results *expected)
+{
+    Results frequent = {PTHREAD_MUTEX_INITIALIZER};
+    SequenceCase *input = pick_case(random, &frequent);
+    IdSet ids = frequent.count > 0
+                    ? ids_in(frequent.records[pick(random, 0, (uint32_t)frequent.count - 1)])
+                    : (IdSet){(uint32_t[]){NEW_STEP, NEW_STEP}, 2};
+    Steps pattern = steps_of(ids);
+    uint32_t places[MAX_PATTERN];
+
+    input->matched_length =
+        (uint32_t)(copy_ids(input->matched, ids.ids, ids.count) - input->matched);
+    for (uint32_t sequence = 0; sequence < input->count; sequence++) {
+        Record record = {1, {sequence}};
+
+        if (!find_match(input, &pattern, &input->sequences[sequence], places))
+            continue;
+        for (uint32_t step = 0; step < pattern.count; step++)
+            put(&record, input->sequences[sequence].times[places[step]]);
+        results_add(expected, &record);
+    }
+    results_clear(&frequent);
+    return input;
+}
+
+static void add_match(Worker *worker, void *context, size_t sequence, const uint64_t *times,
+                      uint32_t step_count)
+{
+    const Recipient *recipient = context;
+    Record record = {1, {(uint32_t)recipient->keys[sequence]}};
+
+    (void)worker;
+    for (uint32_t step = 0; step < step_count; step++)
+        put(&record, (uint32_t)times[step]);
+    results_add(recipient->results, &record);
+}
+
+static void find_matches(Worker *owner, const void *argument, Results *results)
+{
+    const SequenceCase *input = argument;
+    Recipient recipient = {.results = results};
+    Sequences sequences = load(owner, input, &recipient.keys);
+
+    sequences_match(owner, &sequences, input->matched, input->matched_length, add_match,
+                    &recipient);
+}
+
+const Family match_family = {"matches", prepare_matches, find_matches};

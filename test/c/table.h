@@ -1,0 +1,26 @@
+/* A random table of ones and zeros: baskets by items, or rows by columns. */
+#ifndef PG_MINE_TEST_TABLE_H
+#define PG_MINE_TEST_TABLE_H
+
+#include "harness.h"
+#include "itemsets/itemsets.h"
+
+#define MAX_TABLE_ROWS 4200
+#define MAX_TABLE_COLUMNS 260
+
+typedef struct Table {
+    uint32_t rows;
+    uint32_t columns;
+    bool cells[MAX_TABLE_ROWS][MAX_TABLE_COLUMNS];
+} Table;
+
+/* Has equal rows, empty rows, and columns that copy, imply or fill others. */
+void table_fill(Random *random, Table *table, uint32_t rows, uint32_t columns, uint32_t percent);
+
+/* Lists the rows that have all of `columns`, if `rows` is not NULL, and counts them. */
+uint32_t table_count(const Table *table, IdSet columns, uint32_t *rows);
+
+/* Ids differ from items and come twice at times, as from a reader. */
+Baskets table_baskets(Worker *owner, const Table *table);
+
+#endif

@@ -1,0 +1,41 @@
+"""Every SQL example in the manual runs, on the demo's shop."""
+
+import re
+from pathlib import Path
+
+import pytest
+from conftest import run
+from doc_examples import PAGES, examples
+
+PSQL = ("psql", "-X", "-v", "ON_ERROR_STOP=1")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page) and "scheduling" not in page])
+def test_examples_run_and_find_something(new_database, tmp_path, page):
+    session = new_database("manual")
+    run(*PSQL, "-q", "-f", "scripts/demo.d/shop.sql", "manual")
+    if page != "README.md":
+        session.run("CREATE EXTENSION pg_mine")
+    (tmp_path / "orders.csv").write_text("invoice,product\n1,tea\n1,milk\n2,tea\n")
+    (tmp_path / "baskets.dat").write_text("1 2 3 \n1 2\n")
+    output = run(*PSQL, "manual", input="".join(examples(page)), cwd=tmp_path)
+    assert " row" in output
+    assert "(0 rows)" not in output
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", Path(page).read_text()):
+        assert (Path(page).parent / target).exists(), target
+
+
+def test_every_setting_and_function_is_described(db):
+    manual = "".join(Path(page).read_text() for page in PAGES)
+    names = db.rows(
+        """SELECT name FROM pg_settings WHERE name LIKE 'pg_mine.%'
+        UNION SELECT unnest(proname::text || proargnames) FROM pg_proc p
+        JOIN pg_depend ON objid = p.oid AND classid = 'pg_proc'::regclass AND deptype = 'e'
+        JOIN pg_extension e ON e.oid = refobjid AND extname = 'pg_mine' WHERE proargnames IS NOT NULL"""
+    )
+    assert len(names) > 80
+    assert [name for (name,) in names if not re.search(rf"\b{name}\b", manual)] == []

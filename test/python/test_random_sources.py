@@ -1,0 +1,154 @@
+"""Seeded random tables of many types, against answers worked out here."""
+
+import random
+from collections import Counter
+from itertools import combinations, pairwise, product
+
+import pytest
+
+# Each maps a small number n to a value, keeping the order. `spelling` is 0 or 1.
+TYPES = {
+    "int2": "(n - 3)::int2",
+    "int8": "n * 5000000000000 - 9000000000000",
+    "text": "repeat(chr(97 + n / 26) || chr(97 + n % 26), 1 + n % 3 * 2000)",
+    "uuid": "lpad(to_hex(n), 32, '0')::uuid",
+    "numeric": "round(n / 2.0, 1 + spelling)",
+    "float8": "CASE WHEN n = 0 AND spelling = 1 THEN '-0' ELSE n / 4.0::float8 END",
+    "bpchar": "(lpad(n::text, 3, '0') || repeat(' ', spelling))::bpchar",
+    "date": "date '1999-12-30' + n",
+    "name": "lpad(n::text, 3, '0')::name",
+    "jsonb": "to_jsonb(round(n, spelling))",
+}
+PARALLEL_READ = (
+    "SET pg_mine.parallel_read_rows = 0; SET parallel_setup_cost = 0;"
+    " SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off"
+)
+
+
+def typed(kind, column):
+    return f"(SELECT {TYPES[kind]} FROM (SELECT {column} AS n) n)"
+
+
+@pytest.mark.parametrize("reading", ["serial", "parallel", "arrays"])
+@pytest.mark.parametrize("kind", TYPES)
+def test_itemsets_of_any_type(db, kind, reading):
+    generator = random.Random(kind)
+    lines = [(generator.randrange(90), generator.choice([*range(7), None]), generator.randrange(2)) for _ in range(400)]
+    db.create("numbers", "basket int, item int, spelling int", lines)
+    db.run(
+        f"DROP TABLE IF EXISTS lines; CREATE TABLE lines AS SELECT {typed(kind, 'basket')} basket,"
+        f" {typed(kind, 'item')} item, item n FROM numbers"
+    )
+    texts = dict(db.rows("SELECT n, min(format('%s', item) COLLATE \"C\") FROM lines GROUP BY n"))
+    counts = Counter(
+        tuple(texts[item] for item in itemset)
+        for basket in {line[0] for line in lines}
+        for size in range(1, 8)
+        for itemset in combinations(sorted({line[1] for line in lines if line[0] == basket} - {None}), size)
+    )
+    source = "SELECT basket, item FROM lines"
+    if reading == "parallel":
+        db.run(PARALLEL_READ)
+    if reading == "arrays":
+        source = "SELECT basket, array_agg(item) FROM lines GROUP BY basket, n % 2"
+    found = db.rows("SELECT items, count FROM frequent_itemsets(%s::text, min_count => 3)", source)
+    assert sorted((tuple(items), count) for items, count in found) == sorted(
+        pair for pair in counts.items() if pair[1] >= 3
+    )
+
+
+@pytest.mark.parametrize("item", ["n % 11", "(n % 11)::text"])
+def test_parallel_workers_read_a_large_join(db, item):
+    db.run(
+        f"DROP TABLE IF EXISTS lines; CREATE TABLE lines AS SELECT hashint4(n) % 40000 basket,"
+        f" nullif({item}, '3') item, n FROM generate_series(1, 300000) n; ANALYZE lines"
+    )
+    source = "SELECT basket, item FROM lines JOIN (VALUES (0), (1)) v(r) ON n % 3 = r -- two in three"
+    query = "SELECT * FROM frequent_itemsets(%s::text, min_count => 5) ORDER BY items"
+    serial = db.rows(query, source)
+    db.run(f"{PARALLEL_READ}; LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0")
+    db.run("SET auto_explain.log_nested_statements = on; SET auto_explain.log_level = notice")
+    assert db.rows(query, source) == serial != []
+    assert any("mine_pack_row" in plan and "Gather" in plan for plan in db.notices)
+    assert db.last_run()["rows_read"] == 200000
+
+
+# How a time and a bound are written for n units.
+TIMES = {
+    "int": ("step", "{}"),
+    "bigint": ("step * 10000000000", "{}0000000000"),
+    "numeric": ("step / 10.0", "{} / 10.0"),
+    "float8": ("step / 4.0::float8", "({} / 4.0)::float8"),
+    "date": ("date '2000-01-03' + step", "'{}'"),
+    "date by interval": ("date '2000-01-03' + step", "interval '24 hours' * {}"),
+    "timestamptz": ("timestamptz '2024-03-30' + step * interval '24 hours'", "'{} days'"),
+    "interval": ("step * interval '1 minute'", "'{} minutes'::text"),
+}
+
+
+def earliest_matches(events, limits):
+    """Maps each pattern of up to 3 items that a sequence holds to its earliest times."""
+    times = sorted({time for time, _ in events})
+    steps = [sorted({item for at, item in events if at == time} - {None}) for time in times]
+    found = {}
+    for size in 1, 2, 3:
+        for places in combinations(range(len(times)), size):
+            gaps = [times[b] - times[a] for a, b in pairwise(places)]
+            if (
+                all(limits.get("min_gap", 0) <= gap <= limits.get("max_gap", 99) for gap in gaps)
+                and sum(gaps) <= limits.get("max_span", 99)
+                and all(b - a - 1 <= limits.get("max_skip", 99) for a, b in pairwise(places))
+            ):
+                choices = [[part for n in (1, 2, 3) for part in combinations(steps[at], n)] for at in places]
+                for pattern in product(*choices):
+                    if sum(map(len, pattern)) <= 3:
+                        found.setdefault(pattern, [times[at] for at in places])
+    return found
+
+
+def as_text(pattern):
+    return " -> ".join("{" + ",".join(step) + "}" for step in pattern)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("kind", TIMES)
+def test_sequences_with_any_times(db, kind, seed):
+    generator = random.Random(f"{kind} {seed}")
+    rows = [(generator.randrange(12), generator.randint(-6, 6), generator.choice([*"abc", None])) for _ in range(110)]
+    db.create("events", "id int, step int, item text", rows)
+    names = generator.sample(["min_gap", "max_gap", "max_span", "max_skip"], generator.randint(1, 3))
+    limits = {name: generator.randint(0, 3 if name == "min_gap" else 6) for name in names}
+    time, bound = TIMES[kind]
+    source = f"$$SELECT id, {time}, item FROM events$$"
+    arguments = ", ".join(f"{name} => {n if name == 'max_skip' else bound.format(n)}" for name, n in limits.items())
+    texts = dict(db.rows(f"SELECT step, ({time})::text FROM events"))
+    matches = {id: earliest_matches([row[1:] for row in rows if row[0] == id], limits) for id in range(12)}
+    counts = Counter(pattern for found in matches.values() for pattern in found)
+
+    mined = db.rows(
+        f"""SELECT pattern, count, (SELECT json_object_agg(sequence_id, times)
+            FROM sequence_matches({source}, items, steps, {arguments}))
+        FROM spam_mine({source}, min_count => 2, max_len => 3, {arguments})"""
+    )
+    assert {pattern: rest for pattern, *rest in mined} == {
+        as_text(pattern): [count, {str(id): [texts[at] for at in found[pattern]] for id, found in matches.items() if pattern in found}]
+        for pattern, count in counts.items()
+        if count >= 2
+    }
+
+
+@pytest.mark.parametrize("size", [(100_000, 200), (200, 100_000)], ids=str)
+def test_large_matrices(db, device, size):
+    """A planted block of 40 x 12 stands out from 2% of noise."""
+    rows, columns = size
+    generator = random.Random(rows)
+    cells = {(generator.randrange(rows), generator.randrange(columns)) for _ in range(400_000)}
+    block = [range(rows - 40, rows), range(columns - 12, columns)]
+    db.create("ones", "r int, c int", cells | set(product(*block)))
+    found = db.rows("SELECT row_ids::int[], col_ids::int[] FROM bibit('ones', 40, 12, complete => true)")
+    assert found == [tuple(map(list, block))]
+    for route in "pairs", "columns":
+        with db.using(bibit_route=route):
+            paired = db.rows("SELECT row_ids::int[], col_ids::int[] FROM bibit('ones', 40, 12)")
+        sets = [{c for r, c in cells if r == row} - set(block[1]) for row in block[0]]
+        assert paired == (found if any(not a & b for a, b in combinations(sets, 2)) else [])

@@ -1,0 +1,149 @@
+"""A call that is stopped at any moment leaves nothing behind."""
+
+import random
+import threading
+import time
+from pathlib import Path
+
+import psycopg
+import pytest
+from conftest import choose_device, run, run_as_server
+from workloads import LONG, SHORT, digest
+
+from bench.database import Session
+
+MEGABYTE = 1024  # in the kB of /proc
+
+
+def status(session, name):
+    """Read by the backend itself, which needs no rights on another user's process."""
+    text = session.value("SELECT pg_read_file('/proc/self/status')")
+    return int(text.split(f"{name}:")[1].split()[0])
+
+
+def descriptors(session):
+    """Those of relations are the server's own cache."""
+    links = run_as_server("ls", "-l", f"/proc/{session.pid}/fd").splitlines()
+    return sum("/base/" not in link or "pgsql_tmp" in link for link in links)
+
+
+def gpu_megabytes():
+    return int(run("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits").split()[0])
+
+
+def stop(db, call, way, delay):
+    with Session() as other:
+        timer = threading.Timer(delay, other.run, [f"SELECT pg_{way}_backend({db.pid})"])
+        if way == "timeout":
+            db.run(f"SET statement_timeout = {round(1000 * delay) + 20}")
+        else:
+            timer.start()
+        with pytest.raises(psycopg.errors.AdminShutdown if way == "terminate" else psycopg.errors.QueryCanceled):
+            db.run(f"SELECT count(*) FROM {call}" if call[0] != "(" else f"SELECT * FROM {call}")
+        if way == "timeout":
+            db.run("RESET statement_timeout")
+        else:
+            timer.join()
+
+
+@pytest.mark.parametrize("name", LONG)
+def test_cancel_and_timeout(db, any_device, expected, name):
+    generator = random.Random(name)
+    uses_gpu = any_device == "gpu" and db.value("SHOW pg_mine.emulate_gpu") == "off"
+    db.set(max_results=0)
+    stop(db, LONG[name], "timeout", 0.3)
+    before = status(db, "Threads"), descriptors(db)
+    memory = status(db, "RssAnon")
+    gpu_memory = gpu_megabytes() if uses_gpu else 0
+    for way in "cancel", "timeout", "cancel":
+        stop(db, LONG[name], way, generator.uniform(0.01, 0.25))
+    assert (status(db, "Threads"), descriptors(db)) == before
+    assert status(db, "RssAnon") < memory + 16 * MEGABYTE
+    assert not uses_gpu or gpu_megabytes() <= gpu_memory + 34
+    assert uses_gpu or status(db, "Threads") == 1 or db.has_gpu()
+    call = generator.choice(SHORT)
+    assert db.value(digest(call)) == expected[call]
+
+
+@pytest.mark.parametrize("device_name", ["cpu", "gpu"])
+@pytest.mark.parametrize("name", LONG)
+def test_terminate(db, has_gpu, expected, device_name, name):
+    """Some of the moments fall into CUDA's start."""
+    with Session() as victim:
+        choose_device(victim, device_name, has_gpu)
+        victim.set(max_results=0)
+        pid = victim.pid
+        stop(victim, LONG[name], "terminate", random.Random(name).uniform(0.02, 0.7))
+    deadline = time.monotonic() + 60
+    while Path(f"/proc/{pid}").exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not Path(f"/proc/{pid}").exists()
+    assert db.value(digest(SHORT[0])) == expected[SHORT[0]]
+
+
+def test_ten_thousand_calls_leave_memory_flat(db, any_device, expected):
+    def call_many(count):
+        for n in range(count):
+            call = SHORT[n % len(SHORT)]
+            assert db.value(digest(call)) == expected[call]
+
+    call_many(20 * len(SHORT))
+    memory = status(db, "RssAnon")
+    call_many(10_000 if any_device == "cpu" else 1000)
+    assert status(db, "RssAnon") < memory + 2 * MEGABYTE
+
+
+@pytest.mark.parametrize("name", ["reading", "apriori_gpu", "itemset_support", "time limits", "sequence_matches"])
+def test_growth_stays_within_the_memory_limit(expected, name):
+    limit = 64 * MEGABYTE
+    with Session() as session:
+        session.set(device="cpu", memory_limit=limit)
+        session.run("SET jit = off; SELECT count(*) FROM wide_lines, pg_sleep(0) UNION SELECT count(*) FROM long_events")
+        session.run(digest(SHORT[0]))
+        before = status(session, "VmRSS")
+        with pytest.raises(psycopg.errors.OutOfMemory, match="memory_limit"):
+            session.run(f"SELECT count(*) FROM {LONG[name]}")
+        assert status(session, "VmHWM") - before <= 1.1 * limit
+
+
+@pytest.mark.parametrize("function", ["frequent_itemsets", "association_rules"])
+def test_a_tight_limit_narrows_the_search(db, any_device, expected, function):
+    query = digest(f"{function}('SELECT * FROM wide_lines WHERE basket < 2000', 0.01)")
+    roomy = db.value(query)
+    needed = db.last_run()["peak_bytes"]
+    db.set(memory_limit="6MB")
+    assert db.value(query) == roomy
+    assert db.last_run()["peak_bytes"] <= 6 << 20
+    assert needed > 6 << 20 or (function, any_device) == ("frequent_itemsets", "cpu")
+
+
+@pytest.mark.parametrize("device_name", ["emulated", "gpu"])
+def test_bitmaps_larger_than_the_gpu_limit(db, has_gpu, device_name):
+    source = "SELECT ARRAY[n % 97, n % 89 + 100, n % 7 + 200] FROM generate_series(1, 200000) n"
+    query = digest(f"frequent_itemsets('{source}', 0.001)")
+    db.set(device="cpu")
+    on_cpu = db.value(query)
+    choose_device(db, device_name, has_gpu)
+    db.set(gpu_memory_limit=f"{193 * 200000 // 8 // 4 // 1024}kB")
+    assert db.value(query) == on_cpu
+    assert "blocks" in db.last_run()["algorithm"]
+
+    db.set(gpu_memory_limit="1kB")
+    with pytest.raises(psycopg.errors.OutOfMemory, match="GPU memory"):
+        db.run(query)
+    db.set(device="auto")
+    assert db.value(query.replace("frequent_itemsets", "apriori_gpu")) == on_cpu
+    assert db.last_run()["device"] == "cpu"
+
+
+def test_temp_file_limit_ends_a_runaway(db):
+    db.run("SET temp_file_limit = '8MB'; SET pg_mine.max_results = 0")
+    with pytest.raises(psycopg.errors.ConfigurationLimitExceeded):
+        db.run(f"SELECT count(*) FROM {LONG['writing']}")
+
+
+@pytest.mark.parametrize("name, phase", [("reading", "reading"), ("count_itemsets", "mining")])
+def test_progress(db, expected, name, phase):
+    db.set(progress_interval="20ms")
+    stop(db, LONG[name], "timeout", 1.5)
+    assert any(f"{phase}, about" in notice and "patterns so far" in notice for notice in db.notices)

@@ -1,0 +1,51 @@
+"""A long and a short call of each function, for the tests of stopping, limits and load."""
+
+TABLES = """
+SELECT setseed(0.5);
+CREATE TABLE IF NOT EXISTS wide_lines AS
+    SELECT n / 25 basket, (random() * 60)::int item FROM generate_series(1, 500000) n;
+CREATE TABLE IF NOT EXISTS long_events AS
+    SELECT n / 30 id, n % 30 / 2 step, (random() * 12)::int item FROM generate_series(1, 200000) n;
+CREATE TABLE IF NOT EXISTS few_lines AS SELECT * FROM wide_lines WHERE basket < 300 AND item < 14;
+CREATE TABLE IF NOT EXISTS few_events AS SELECT * FROM long_events WHERE id < 60 AND step < 4;
+CREATE TABLE IF NOT EXISTS few_rules AS SELECT * FROM association_rules('few_lines', 0.03, 0.2);
+CREATE OR REPLACE VIEW endless_lines AS SELECT w.* FROM wide_lines w, generate_series(1, 100000);
+"""
+
+LONG = {
+    "reading": "frequent_itemsets('endless_lines', 0.1)",
+    "writing": "frequent_itemsets('SELECT array_agg(n) FROM generate_series(1, 50) n', 1)",
+    "frequent_itemsets": "frequent_itemsets('wide_lines', min_count => 2, target => 'maximal')",
+    "apriori_gpu": "apriori_gpu('wide_lines', min_count => 10, min_len => 9)",
+    "count_itemsets": "count_itemsets('wide_lines', min_count => 1)",
+    "association_rules": "association_rules('wide_lines', minconf => 0, min_count => 3)",
+    "itemset_support": "itemset_support('wide_lines', 'SELECT ARRAY[item] FROM endless_lines')",
+    "recommend": "recommend('SELECT r.* FROM few_rules r, endless_lines', '{1,2,3}')",
+    "spam_mine": "spam_mine('long_events', min_count => 2, min_len => 25)",
+    "time limits": "spam_mine('long_events', min_count => 2, max_gap => 3, target => 'closed')",
+    "sequential_rules": "sequential_rules('long_events', minconf => 0.99, min_count => 2)",
+    "sequence_matches": "sequence_matches('SELECT *, 1 FROM endless_lines', '{1}', '{1}')",
+    "bibit": "bibit('wide_lines', 2, 6)",
+    "polyfit": "(SELECT polyfit(basket, item, 5) FROM endless_lines) fit",
+}
+
+SHORT = [
+    "frequent_itemsets('few_lines', 0.01)",
+    "frequent_itemsets('few_lines', top_k => 30, target => 'closed')",
+    "apriori_gpu('few_lines', 0.02)",
+    "count_itemsets('few_lines', 0.01)",
+    "association_rules('few_lines', 0.03, 0.4)",
+    "itemset_support('few_lines', 'SELECT antecedent FROM few_rules')",
+    "recommend('few_rules', '{1,2,3}')",
+    "spam_mine('few_events', 0.15, target => 'closed')",
+    "sequential_rules('few_events', 0.1, 0.3, max_gap => 2)",
+    "sequence_matches('few_events', '{1,2}', '{1,2}')",
+    "bibit('few_lines', 8, 3)",
+    "(SELECT polyfit(basket, item, 2)::real[] FROM few_lines) fit",
+]
+
+
+def digest(call):
+    """A query whose one value changes with any row of the call."""
+    inner = call if call.startswith("(") else f"{call} fit"
+    return f"SELECT count(*) + sum(hashtext(fit::text)) FROM {inner}"
