@@ -14,9 +14,9 @@ as_server() {
 copy_server() {
     local root=$1 bindir directory
     bindir=$("$PG_CONFIG" --bindir)
-    for directory in "$bindir" "$("$PG_CONFIG" --pkglibdir)" "$("$PG_CONFIG" --sharedir)"; do
+    for directory in "$("$PG_CONFIG" --sharedir)" "$("$PG_CONFIG" --pkglibdir)" "$bindir"; do
         mkdir -p "$root$directory"
-        cp -Rsn "$directory/." "$root$directory"
+        cp -Rsf "$directory/." "$root$directory"
     done
     rm -f "$root$bindir"/{postgres,initdb,pg_ctl} "$root$("$PG_CONFIG" --pkglibdir)/pg_mine.so" \
         "$root$("$PG_CONFIG" --sharedir)"/extension/pg_mine*
@@ -46,6 +46,7 @@ stop_cluster() {
 # start_cluster [INSTALLER]: INSTALLER puts pg_mine under the root directory that it is given.
 start_cluster() {
     cluster=$(mktemp -d "${TMPDIR:-/tmp}/pg_mine.XXXXXX")
+    PG_CONFIG=$(command -v "$PG_CONFIG")
     server_bin=$cluster/root$("$PG_CONFIG" --bindir)
     trap stop_cluster EXIT
     umask 022

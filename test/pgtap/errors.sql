@@ -1,0 +1,78 @@
+-- Bad input gets an error with a SQLSTATE and a hint.
+\ir begin.psql
+
+CREATE TABLE lines AS SELECT 1 basket, 2 item;
+CREATE TABLE visits AS SELECT 1 id, now() at, 'a'::text page;
+CREATE SEQUENCE counter;
+
+SELECT refuses(format('%s(%L, %s)', miner, source, arguments), '22023')
+FROM (VALUES ('frequent_itemsets', 'lines'), ('apriori_gpu', 'lines'), ('count_itemsets', 'lines'), ('association_rules', 'lines'),
+             ('spam_mine', 'visits'), ('sequential_rules', 'visits')) m(miner, source),
+     unnest(ARRAY['NULL', '0', '-1', '1.5', $$'NaN'$$, 'min_count => 0', '1, min_len => 0', '1, max_len => -1']) arguments;
+
+SELECT refuses(call, state, coalesce(hint, '_%')) FROM (VALUES
+    ($$frequent_itemsets('lines', 5)$$, '22023', '%min_count%0.05%'),
+    ($$frequent_itemsets('lines', top_k => 0)$$, '22023', NULL),
+    ($$frequent_itemsets('lines', 1, target => 'open')$$, '22023', '%closed%'),
+    ($$frequent_itemsets('lines', top_k => 1, target => 'maximal')$$, '22023', NULL),
+    ($$frequent_itemsets('lines', 1, containing => '{tea}')$$, '22P02', NULL),
+    ($$frequent_itemsets(NULL, 1)$$, '22023', NULL),
+    ($$frequent_itemsets('', 1)$$, '22023', NULL),
+    ($$frequent_itemsets(1.5, 1)$$, '42804', NULL),
+    ($$frequent_itemsets('absent', 1)$$, '42P01', NULL),
+    ($$frequent_itemsets(1::regclass, 1)$$, '42P01', NULL),
+    ($$frequent_itemsets('counter', 1)$$, '42804', NULL),
+    ($$frequent_itemsets('visits', 1)$$, '42804', '%basket_col%item_col%'),
+    ($$frequent_itemsets('SELECT 1', 1)$$, '42804', NULL),
+    ($$frequent_itemsets('SELECT FROM lines', 1)$$, '42804', NULL),
+    ($$frequent_itemsets('SELECT 1, point(1, 2)', 1)$$, '42804', NULL),
+    ($$frequent_itemsets('lines', 1, item_col => 'absent')$$, '42703', NULL),
+    ($$frequent_itemsets('SELECT 1 "Ab", 2 "aB"', 1, item_col => 'ab')$$, '42703', NULL),
+    ($$association_rules('lines', 1, 80)$$, '22023', NULL),
+    ($$association_rules('lines', 1, min_lift => -1)$$, '22023', NULL),
+    ($$association_rules('lines', 1, max_consequent_len => 0)$$, '22023', NULL),
+    ($$association_rules('lines', top_k => 1, rank_by => 'lift')$$, '22023', NULL),
+    ($$itemset_support('lines', 'lines')$$, '42804', NULL),
+    ($$recommend('lines', '{a}')$$, '42703', NULL),
+    ($$rule_measures(5, 4, 9, 10)$$, '22023', NULL),
+    ($$rule_measures(1, 9, 9, 10)$$, '22023', NULL),
+    ($$spam_mine('lines', 1)$$, '42804', '%time_col%'),
+    ($$spam_mine('SELECT id, page, at FROM visits', 1)$$, '42804', '%time_col%'),
+    ($$spam_mine('VALUES (1, ARRAY[1]), (1, ARRAY[2])', 1)$$, '42804', '%time_col%'),
+    ($$spam_mine('visits', 1, max_gap => 30)$$, '22023', '%unit%'),
+    ($$spam_mine('visits', 1, max_gap => '30')$$, '22023', '%unit%'),
+    ($$spam_mine('visits', 1, max_gap => '1 month')$$, '22023', '%days%'),
+    ($$spam_mine('visits', 1, max_span => interval '1 year')$$, '22023', '%days%'),
+    ($$spam_mine('visits', 1, min_gap => '-1 day')$$, '22023', NULL),
+    ($$spam_mine('visits', 1, min_gap => 'soon')$$, '22023', NULL),
+    ($$spam_mine('visits', 1, min_gap => true)$$, '42804', NULL),
+    ($$spam_mine('visits', 1, max_skip => -1)$$, '22023', NULL),
+    ($$spam_mine('VALUES (1, 1, 1)', 1, max_gap => '1 day')$$, '22023', '%number%'),
+    ($$spam_mine('visits', 1, time_col => 'page', max_gap => 1)$$, '42804', '%max_skip%'),
+    ($$sequential_rules('visits', 1, rank_by => 'leverage')$$, '22023', NULL),
+    ($$sequence_matches('visits', '{a,b}', '{1}')$$, '22023', NULL),
+    ($$sequence_matches('visits', '{a,b}', '{1,3}')$$, '22023', NULL),
+    ($$sequence_matches('visits', '{}', '{}')$$, '22023', NULL),
+    ($$mine_pack_row(1, 2, 3)$$, '22023', NULL),
+    ($$set_config('pg_mine.gpus', '0,,1', true)$$, '22023', NULL)
+) v(call, state, hint);
+
+SET pg_mine.max_results = 3;
+SELECT is(itemsets(baskets('ab'), '1'), 'a 1, ab 1, b 1', 'exactly max_results rows');
+SELECT refuses(call, '54000') FROM unnest(ARRAY[
+    format('frequent_itemsets(%L, 0.5)', baskets('ab c')), format('frequent_itemsets(%L, top_k => 9)', baskets('ab c')),
+    format('association_rules(%L, 1)', baskets('abc')), format('spam_mine(%L, 1)', events('a b c')),
+    $$bibit('SELECT r, c FROM generate_series(1, 4) r, generate_series(1, 4) c WHERE r <> c')$$]) call;
+SELECT is(listing('itemsets', format('count_itemsets(%L, 1)', baskets('abcd'))), '1, 4, 4, 6', 'count_itemsets is not bound by it');
+
+SET pg_mine.memory_limit = '1MB';
+SELECT refuses($$frequent_itemsets('SELECT n, n FROM generate_series(1, 200000) n', 0.5)$$, '53200', '%memory_limit%');
+RESET pg_mine.memory_limit;
+
+SET pg_mine.device = gpu;
+SET pg_mine.gpus = 99;
+SELECT refuses(call, '55000') FROM unnest(ARRAY[$$frequent_itemsets('lines', 1)$$, $$spam_mine('visits', 1)$$, $$bibit('lines')$$, '(SELECT polyfit(1, 1, 0))']) call;
+SET pg_mine.device = auto;
+SELECT is(itemsets(baskets('ab a'), '0.5', 'apriori_gpu'), 'a 2, ab 1, b 1', 'under auto the CPU stands in');
+
+\ir end.psql
