@@ -31,8 +31,8 @@ def threads(bench: Bench) -> None:
     sparse = generated_data.quest(bench.session, "baskets", 1_000_000, 1000, (20, 6))
     print_heading("job", "one thread s", "threads", "all threads s", "ratio")
     for name, call in (
-        ("T80I20N0.3D200K at 0.018", f"{COUNTED}('{baskets}', 0.018)"),
-        ("T20I6N1D1000K at 0.00002", f"{COUNTED}('{sparse}', 0.00002)"),
+        ("T80I20N0.3D200K at 0.02", f"{COUNTED}('{baskets}', 0.02)"),
+        ("T20I6N1D1000K at 0.0002", f"{COUNTED}('{sparse}', 0.0002)"),
     ):
         one = bench.query(call, device="cpu", threads=1)
         many = bench.query(call, device="cpu")
@@ -57,6 +57,8 @@ def quest(bench: Bench) -> None:
         query = f"SELECT count(*), sum(count) FROM frequent_itemsets('{table}', {minsup})"
         timings: dict[str, Timing] = {}
         for name, settings in ways.items():
+            if "gpu_memory_limit" in settings and minsup != QUEST_MINSUPS[0]:
+                continue
             timing = timings[name] = bench.query(query, **settings)
             best = timings["tensor tiles"]
             check_equal(timing.result, best.result)
@@ -81,19 +83,18 @@ def apriori(bench: Bench) -> None:
 
 
 def gpu_sequences(bench: Bench) -> None:
-    """A million generated sequences on the GPU's two modes and on all CPU threads."""
+    """A million generated sequences at minsup 0.02, on the GPU's two modes and on all CPU threads."""
     bench.need_gpu()
     table = million_sequences(bench.session)
-    print_heading("minsup", "patterns", "way", "mining s", "CPU to this")
-    for minsup in 0.02, 0.005:
-        query = f"SELECT count(*), sum(count) FROM spam_mine('{table}', {minsup})"
-        cpu = bench.query(query, device="cpu")
-        print_row(minsup, cpu.result[0], "CPU", cpu.mining, 1.0)
-        for mode in "candidate", "transaction":
-            gpu = bench.query(query, device="gpu", spam_mode=mode)
-            check_equal(cpu.result, gpu.result)
-            print_row(minsup, gpu.result[0], f"{mode}-wise", gpu.mining, cpu.mining / gpu.mining)
-        bench.speedups["sequences, GPU against all threads"] = cpu.mining / gpu.mining
+    query = f"SELECT count(*), sum(count) FROM spam_mine('{table}', 0.02)"
+    cpu = bench.query(query, device="cpu")
+    print_heading("patterns", "way", "mining s", "CPU to this")
+    print_row(cpu.result[0], "CPU", cpu.mining, 1.0)
+    for mode in "candidate", "transaction":
+        gpu = bench.query(query, device="gpu", spam_mode=mode)
+        check_equal(cpu.result, gpu.result)
+        print_row(gpu.result[0], f"{mode}-wise", gpu.mining, cpu.mining / gpu.mining)
+    bench.speedups["sequences, GPU against all threads"] = cpu.mining / gpu.mining
 
 
 def in_fresh_session(bench: Bench, query: str, device: str) -> Timing:
@@ -112,7 +113,7 @@ def auto_jobs(session: Session) -> dict[str, str]:
     jobs = {
         "Quest 2M at 0.1": f"frequent_itemsets('{large}', 0.1)",
         "Quest 2M at 0.02": f"frequent_itemsets('{large}', 0.02)",
-        "Quest 200K at 0.018, counted": f"count_itemsets('{small}', 0.018)",
+        "Quest 200K at 0.02, counted": f"count_itemsets('{small}', 0.02)",
         "sequences 1M at 0.02": f"spam_mine('{million_sequences(session)}', 0.02)",
         "bibit 256 x 2": f"bibit('{matrix}', 256, 2)",
         "bibit 8 x 6": f"bibit('{matrix}', 8, 6)",

@@ -73,8 +73,12 @@ def small_calls(bench: Bench) -> None:
     )
     stores = "FROM generate_series(0, 999) s"
     source = "'SELECT basket, item FROM stores WHERE store = ' || s"
-    alone = bench.query(f"SELECT sum(run_query({source.replace('basket, item', 'count(item)')})) {stores}")
-    mined = bench.query(f"SELECT count(*) {stores}, LATERAL frequent_itemsets({source}, top_k => 10)")
+    alone = bench.query(
+        f"SELECT sum(run_query({source.replace('basket, item', 'count(item)')})) {stores}"
+    )
+    mined = bench.query(
+        f"SELECT count(*) {stores}, LATERAL frequent_itemsets({source}, top_k => 10)"
+    )
     check_equal((alone.result, mined.result), ((10**6,), (10**4,)))
     print_heading("source queries alone s", "with mining s", "ratio")
     print_row(alone.seconds, mined.seconds, mined.seconds / alone.seconds)

@@ -147,7 +147,9 @@ def sequences(bench: Bench) -> None:
         table = public_data.load_events(bench.session, answer.dataset)
         count = int(answer.threshold)
         call = f"spam_mine('{table}', min_count => {count})"
-        ours = bench.query(f"SELECT count(*) FROM {call}", threads=1, device="cpu", parallel_read_rows=2**31 - 1)
+        ours = bench.query(
+            f"SELECT count(*) FROM {call}", threads=1, device="cpu", parallel_read_rows=2**31 - 1
+        )
         seconds, patterns = time_cspade(answer.dataset, count, bench.repeats)
         check_equal(ours.result[0], patterns, answer.summary[0])
         ratios.append(seconds / ours.seconds)

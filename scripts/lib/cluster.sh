@@ -43,7 +43,7 @@ stop_cluster() {
     rm -rf "$cluster"
 }
 
-# start_cluster [INSTALLER]: INSTALLER puts pg_mine under the root directory that it is given.
+# start_cluster INSTALLER: INSTALLER puts pg_mine under the root directory that it is given.
 start_cluster() {
     cluster=$(mktemp -d "${TMPDIR:-/tmp}/pg_mine.XXXXXX")
     PG_CONFIG=$(command -v "$PG_CONFIG")
@@ -52,7 +52,7 @@ start_cluster() {
     umask 022
     chmod 755 "$cluster"
     copy_server "$cluster/root"
-    "${1:-install_from_checkout}" "$cluster/root"
+    "$1" "$cluster/root"
 
     mkdir -m 700 "$cluster/run"
     [ "$(id -u)" != 0 ] || chown nobody "$cluster/run"

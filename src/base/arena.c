@@ -2,7 +2,7 @@
 #include "base/arena.h"
 
 #define FIRST_CHUNK (16 * KILOBYTE)
-#define LARGEST_CHUNK (8 * MEGABYTE)
+#define LARGEST_CHUNK (32 * MEGABYTE)
 
 struct ArenaChunk {
     ArenaChunk *next;

@@ -3,11 +3,12 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/fault.h"
 
-#define PAGE 4096
-#define HUGE_PAGES_FROM (4 * MEGABYTE)
+#define HUGE_PAGE (2 * MEGABYTE)
+#define HUGE_PAGES_FROM HUGE_PAGE
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define MAPPED_FROM SIZE_MAX /* the sanitizers see only what malloc hands out */
 #else
@@ -29,11 +30,16 @@ static BudgetBlock *block_of(void *memory)
     return (BudgetBlock *)memory - 1;
 }
 
+static size_t page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
 static size_t charge_for(size_t size)
 {
     size_t padded = size + sizeof(BudgetBlock) + CACHE_LINE;
 
-    return size >= MAPPED_FROM ? round_up(padded, PAGE) : padded;
+    return size >= MAPPED_FROM ? round_up(padded, page_size()) : padded;
 }
 
 static bool charge(Budget *budget, size_t bytes)
@@ -48,6 +54,24 @@ static bool charge(Budget *budget, size_t bytes)
     return fits;
 }
 
+/* Huge pages must be aligned, so more is mapped at first and the excess returned. */
+static void *map_pages(size_t size, bool are_huge)
+{
+    size_t excess = are_huge ? HUGE_PAGE : 0;
+    char *mapped =
+        mmap(NULL, size + excess, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (mapped == MAP_FAILED || !are_huge)
+        return mapped == MAP_FAILED ? NULL : mapped;
+
+    size_t before = -(uintptr_t)mapped & (HUGE_PAGE - 1);
+    if (before > 0)
+        munmap(mapped, before);
+    munmap(mapped + before + size, excess - before);
+    madvise(mapped + before, size, MADV_HUGEPAGE);
+    return mapped + before;
+}
+
 static void *take_from_system(size_t size, size_t charged, bool zeroed)
 {
     if (fault_strikes(FAULT_ALLOCATION))
@@ -55,12 +79,7 @@ static void *take_from_system(size_t size, size_t charged, bool zeroed)
     if (size < MAPPED_FROM)
         return zeroed ? calloc(1, charged) : malloc(charged);
 
-    void *start = mmap(NULL, charged, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED)
-        return NULL;
-    if (size >= HUGE_PAGES_FROM)
-        madvise(start, charged, MADV_HUGEPAGE);
-    return start;
+    return map_pages(charged, size >= HUGE_PAGES_FROM);
 }
 
 static void return_to_system(BudgetBlock *block)

@@ -30,15 +30,19 @@ static void count_range(Worker *worker, void *argument, size_t begin, size_t end
     for (size_t index = begin; index < end; index++) {
         IdList *list = counting->lists[index];
         uint32_t stamp = (uint32_t)index + 1;
+        uint32_t length = list->length;
 
         __builtin_prefetch(counting->lists[MIN(index + PREFETCH_LISTS, end - 1)]);
-        for (uint32_t i = list->length; i-- > 0;) {
+        for (uint32_t i = 0; i < length; i++) {
             uint32_t id = list->ids[i];
 
-            if (id != NO_ID && tallies[id].last_list != stamp)
-                tallies[id] = (IdTally){tallies[id].count + 1, stamp};
-            else if (counting->as_sets)
-                list->ids[i] = list->ids[--list->length];
+            if (id != NO_ID && tallies[id].last_list != stamp) {
+                tallies[id].count++;
+                tallies[id].last_list = stamp;
+            } else if (counting->as_sets) {
+                list->ids[i--] = list->ids[--length];
+                list->length = length;
+            }
         }
         job_tick(worker, 2 * (size_t)list->length + 2);
     }

@@ -11,7 +11,10 @@
 #include "itemsets/slicing.h"
 
 #define ROWS_PER_UNIT 64
-#define SAMPLED_UNITS 512
+#define SAMPLED_UNITS 128
+
+/* Each range ends with a launch, so a small level is not spread thin. */
+#define UNITS_PER_GPU_RANGE 1024
 
 /* What looking up one basket id costs, in units of one word of a product. */
 #define SLICE_COST_ON_CPU 50
@@ -343,7 +346,11 @@ void search_by_levels(Worker *owner, const Miner *miner, const Root *root)
     while (level->units.count > 0 &&
            root->trail.fixed + level->prefix_length + 2 <= miner->query.pattern.max_length) {
         bool slicing = slicing_is_cheaper(owner, &apriori);
-        size_t grain = divide_up(level->units.count, 4 * (size_t)owner->job->threads);
+        size_t ranges =
+            owner->job->devices[0].is_cpu
+                ? 4 * (size_t)owner->job->threads
+                : MIN((size_t)owner->job->threads, level->units.count / UNITS_PER_GPU_RANGE + 1);
+        size_t grain = divide_up(level->units.count, ranges);
 
         if (slicing)
             slice_counter_upload(owner, apriori.slices);

@@ -4,6 +4,9 @@
 
 #define WEIGHT_PLANES 32
 
+/* Bounds a kernel call, so that a cancel is seen soon after it. */
+#define WORDS_PER_CALL MEGABYTE
+
 /* Past this size a node's bitmaps leave the cache, and all its pairs are counted slice by slice. */
 #define CACHED_BYTES (384 * KILOBYTE)
 #define MOST_PAIRED_COLUMNS 1024
@@ -77,6 +80,20 @@ bool node_set_merged_bitmaps(Worker *worker, Arena *arena, Node *node, const Mas
     return true;
 }
 
+/* The node's baskets that have the column, in words `begin` to `end`. It may use `room`. */
+static inline const uint64_t *baskets_with(Worker *worker, const Node *node, uint32_t column,
+                                           size_t begin, size_t end, uint64_t *room)
+{
+    if (!node->baskets)
+        return node->bitmaps[column];
+    if (end - begin == 1)
+        room[begin] = node->baskets[begin] & node->bitmaps[column][begin];
+    else
+        worker->bits->mask(room + begin, node->baskets + begin, node->bitmaps[column] + begin,
+                           end - begin);
+    return room;
+}
+
 static inline uint32_t count_bits(Worker *worker, const Node *node, const uint64_t *a,
                                   const uint64_t *b)
 {
@@ -95,7 +112,8 @@ static bool look_ahead(Worker *worker, Arena *arena, const Miner *miner, const N
     ArenaMark mark = arena_mark(arena);
     uint32_t min_count = miner->query.pattern.min_count;
     uint64_t *common = arena_push_words(worker, arena, node->words);
-    const uint64_t *so_far = node->bitmaps[node->candidate_count - 1];
+    const uint64_t *so_far =
+        baskets_with(worker, node, node->candidate_count - 1, 0, node->words, common);
     uint32_t count = node->counts[node->candidate_count - 1];
 
     for (uint32_t column = node->candidate_count - 1; column-- > 0 && count >= min_count;) {
@@ -128,6 +146,7 @@ typedef struct Pairing {
     const Node *node;
     bool with_guards;
     size_t slice_words;
+    uint64_t *room;  /* threads use different words of it */
     uint32_t **sums; /* per worker */
 } Pairing;
 
@@ -141,7 +160,7 @@ static void count_pairs_in(Worker *worker, const Pairing *pairing, size_t begin,
         uint32_t columns = pairing->with_guards ? node->column_count : row;
         uint32_t *row_sums = sums + (size_t)row * node->column_count;
 
-        worker->bits->count_shared(node->bitmaps[row],
+        worker->bits->count_shared(baskets_with(worker, node, row, begin, end, pairing->room),
                                    (BitmapRange){node->bitmaps, columns, begin, end}, node->shifts,
                                    counts);
         for (uint32_t column = 0; column < columns; column++)
@@ -166,7 +185,8 @@ static void count_all_pairs(Worker *worker, Arena *arena, const Miner *miner, No
     size_t cells = (size_t)node->candidate_count * node->column_count;
     uint32_t *sums = memset(ARENA_NEW(worker, arena, uint32_t, cells), 0, cells * sizeof *sums);
     size_t slice = round_up(CACHED_BYTES / sizeof(uint64_t) / node->column_count, 64);
-    Pairing pairing = {node, miner_has_guards(miner), MIN(slice, 1024), NULL};
+    Pairing pairing = {node, miner_has_guards(miner), MIN(slice, 1024),
+                       arena_push_words(worker, arena, node->words), NULL};
 
     node->pair_counts = sums;
     if (!is_root) {
@@ -188,6 +208,8 @@ static void count_all_pairs(Worker *worker, Arena *arena, const Miner *miner, No
 
 Node *bitmap_node_finish(Worker *worker, Arena *arena, const Miner *miner, Node *node, bool is_root)
 {
+    if (!is_root && search_if_small(worker, miner, node))
+        return NULL;
     if (miner->query.pattern.target == TARGET_MAXIMAL && look_ahead(worker, arena, miner, node))
         return NULL;
     if (node->words * node->column_count * sizeof(uint64_t) > CACHED_BYTES &&
@@ -207,102 +229,91 @@ static size_t plane_end(const Node *node, size_t begin)
     return end;
 }
 
-static size_t packed_words(Worker *worker, const Node *parent, uint32_t child, size_t begin,
+static size_t packed_words(Worker *worker, const Node *node, uint32_t count, size_t begin,
                            size_t end)
 {
-    uint32_t bits = parent->counts[child];
-
-    if (parent->shifts)
-        worker->bits->count_shared(parent->bitmaps[child],
-                                   (BitmapRange){&parent->bitmaps[child], 1, begin, end}, NULL,
-                                   &bits);
-    return words_for(bits);
+    if (node->shifts)
+        worker->bits->count_shared(node->baskets, (BitmapRange){&node->baskets, 1, begin, end},
+                                   NULL, &count);
+    return words_for(count);
 }
 
 /*
- * The length of the child's bitmaps if they are cut down to its own baskets, or 0 if that would
+ * The length of the node's bitmaps if they are cut down to its `count` baskets, or 0 if that would
  * cost more than it saves. Each candidate meets half of the others, and deeper levels as many
  * again.
  */
-static size_t projected_words(Worker *worker, const Node *parent, uint32_t child, const Node *node)
+static size_t projected_words(Worker *worker, const Node *node, uint32_t count)
 {
     size_t meetings = node->candidate_count;
     size_t words = 0;
 
-    if (meetings <= worker->bits->compress_cost || parent->words < 2)
+    if (meetings <= worker->bits->compress_cost || node->words < 2)
         return 0;
-    for (size_t begin = 0, end; begin < parent->words; begin = end) {
-        end = plane_end(parent, begin);
-        words += packed_words(worker, parent, child, begin, end);
+    for (size_t begin = 0, end; begin < node->words; begin = end) {
+        end = plane_end(node, begin);
+        words += packed_words(worker, node, count, begin, end);
     }
     meetings += meetings * meetings / 32;
-    return meetings * (parent->words - words) > worker->bits->compress_cost * parent->words ? words
+    return meetings * (node->words - words) > 2 * worker->bits->compress_cost * node->words ? words
                                                                                             : 0;
 }
 
-static void project(Worker *worker, Arena *arena, const Node *parent, uint32_t child,
-                    const uint64_t *kept, Node *node, size_t words)
+static void project(Worker *worker, Arena *arena, Node *node, uint32_t count, size_t words)
 {
-    const uint64_t **sources = ARENA_NEW(worker, arena, const uint64_t *, node->column_count);
-    uint8_t *shifts = parent->shifts ? ARENA_NEW(worker, arena, uint8_t, words) : NULL;
+    const Node wide = *node;
+    uint8_t *shifts = wide.shifts ? ARENA_NEW(worker, arena, uint8_t, words) : NULL;
     size_t stride;
     uint64_t *bitmaps = new_bitmaps(worker, arena, node, words, &stride);
 
-    for (uint32_t column = 0; column < node->column_count; column++)
-        sources[column] = parent->bitmaps[(uint32_t)kept[column]];
-    for (size_t begin = 0, end, written = 0; begin < parent->words; begin = end) {
-        end = plane_end(parent, begin);
+    for (size_t begin = 0, end, written = 0; begin < wide.words; begin = end) {
+        end = plane_end(&wide, begin);
 
-        size_t plane_words = packed_words(worker, parent, child, begin, end);
-        size_t group = MAX(8 * MEGABYTE / (end - begin) / 8, 8);
+        size_t plane_words = packed_words(worker, &wide, count, begin, end);
+        size_t group = MAX(WORDS_PER_CALL / (end - begin), 8);
         for (size_t first = 0; first < node->column_count; first += group) {
-            size_t count = MIN(group, node->column_count - first);
+            size_t columns = MIN(group, node->column_count - first);
 
-            worker->bits->compress(parent->bitmaps[child],
-                                   (BitmapRange){sources + first, count, begin, end},
+            worker->bits->compress(wide.baskets,
+                                   (BitmapRange){wide.bitmaps + first, columns, begin, end},
                                    bitmaps + first * stride + written, stride);
-            job_tick(worker, 2 * count * (end - begin));
+            job_tick(worker, 2 * columns * (end - begin));
         }
         if (shifts)
-            memset(shifts + written, parent->shifts[begin], plane_words);
+            memset(shifts + written, wide.shifts[begin], plane_words);
         written += plane_words;
     }
+    node->baskets = NULL;
     node->shifts = shifts;
 }
 
-static void intersect(Worker *worker, Arena *arena, const Node *parent, uint32_t child,
-                      const uint64_t *kept, Node *node)
+static inline void count_columns(Worker *worker, const Node *node, const uint64_t *baskets,
+                                 uint32_t begin, uint32_t end, uint32_t *counts)
 {
-    size_t words = parent->words;
-    size_t stride;
-    uint64_t *bitmaps = new_bitmaps(worker, arena, node, words, &stride);
-    const uint64_t *mask = parent->bitmaps[child];
+    while (begin < end) {
+        uint32_t count =
+            (end - begin) * node->words <= WORDS_PER_CALL ? end - begin : MIN(end - begin, 16);
 
-    node->shifts = parent->shifts;
-    if (words == 1) {
-        for (uint32_t column = 0; column < node->column_count; column++)
-            bitmaps[column] = *mask & *parent->bitmaps[(uint32_t)kept[column]];
-        return;
-    }
-    for (uint32_t column = 0; column < node->column_count; column++) {
-        worker->bits->mask(bitmaps + column * stride, mask, parent->bitmaps[(uint32_t)kept[column]],
-                           words);
-        job_tick(worker, words);
-    }
-}
-
-static inline void count_columns(Worker *worker, const Node *node, uint32_t child, uint32_t begin,
-                                 uint32_t end, uint32_t *counts)
-{
-    uint32_t group = node->words < 1024 ? UINT32_MAX : 64;
-
-    for (uint32_t count; begin < end; begin += count) {
-        count = MIN(group, end - begin);
-        worker->bits->count_shared(node->bitmaps[child],
+        worker->bits->count_shared(baskets,
                                    (BitmapRange){node->bitmaps + begin, count, 0, node->words},
                                    node->shifts, counts + begin);
         job_tick(worker, count * node->words);
+        begin += count;
     }
+}
+
+/* Returns NULL as soon as a guard proves perfect. */
+static inline const uint32_t *count_under(Worker *worker, const Node *parent, uint32_t child,
+                                          const uint64_t *baskets, uint32_t columns,
+                                          uint32_t *counts)
+{
+    count_columns(worker, parent, baskets, child + 1, columns, counts);
+    for (uint32_t guard = child + 1; guard < columns; guard++)
+        if (counts[guard] == parent->counts[child])
+            return NULL;
+    count_columns(worker, parent, baskets, 0, child, counts);
+    counts[child] = 0;
+    return counts;
 }
 
 Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
@@ -312,33 +323,35 @@ Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const
     uint32_t min_count = miner_min_count(miner);
     uint64_t *kept =
         arena_push(worker, arena, (columns + 1) * (sizeof(uint64_t) + sizeof(uint32_t)));
-    uint32_t *fresh = (uint32_t *)(kept + columns + 1);
-    const uint32_t *counts = fresh;
+    const uint64_t *baskets = baskets_with(worker, parent, child, 0, parent->words,
+                                           arena_push_words(worker, arena, parent->words));
+    const uint32_t *counts = parent->pair_counts
+                                 ? parent->pair_counts + (size_t)child * parent->column_count
+                                 : count_under(worker, parent, child, baskets, columns,
+                                               (uint32_t *)(kept + columns + 1));
     uint32_t kept_count = 0;
 
-    if (parent->pair_counts) {
-        counts = parent->pair_counts + (size_t)child * parent->column_count;
-    } else {
-        count_columns(worker, parent, child, child + 1, columns, fresh);
-        for (uint32_t guard = child + 1; guard < columns; guard++)
-            if (fresh[guard] == parent->counts[child])
-                return NULL;
-        count_columns(worker, parent, child, 0, child, fresh);
-        fresh[child] = 0;
-    }
+    if (!counts)
+        return NULL;
     for (uint32_t column = 0; column < columns; column++) {
         kept[kept_count] = counted_column(column, counts[column]);
-        kept_count += counts[column] >= min_count && column != child;
+        kept_count += (counts[column] >= min_count) & (column != child);
     }
 
     Node *node = node_from_counts(worker, arena, miner, parent, child, kept, kept_count);
     if (!node)
         return NULL;
 
-    size_t words = projected_words(worker, parent, child, node);
+    const uint64_t **bitmaps = ARENA_NEW(worker, arena, const uint64_t *, node->column_count);
+    for (uint32_t column = 0, end = node->column_count; column < end; column++)
+        bitmaps[column] = parent->bitmaps[(uint32_t)kept[column]];
+    node->bitmaps = bitmaps;
+    node->baskets = baskets;
+    node->words = parent->words;
+    node->shifts = parent->shifts;
+
+    size_t words = projected_words(worker, node, parent->counts[child]);
     if (words > 0)
-        project(worker, arena, parent, child, kept, node, words);
-    else
-        intersect(worker, arena, parent, child, kept, node);
+        project(worker, arena, node, parent->counts[child], words);
     return bitmap_node_finish(worker, arena, miner, node, false);
 }

@@ -117,6 +117,16 @@ static inline void miner_report_leaf(Worker *worker, const Miner *miner, const T
     miner_report(worker, miner, &trail, count, false);
 }
 
+void census_make_room(Worker *worker, Reporter *reporter, uint32_t fixed, uint32_t optional);
+
+static inline void count_family(Worker *worker, Reporter *reporter, uint32_t fixed,
+                                uint32_t optional)
+{
+    if (RARELY(reporter->census.count <= fixed || reporter->census.data[fixed].count <= optional))
+        census_make_room(worker, reporter, fixed, optional);
+    reporter->census.data[fixed].data[optional]++;
+}
+
 Census miner_census(Worker *owner, const Miner *miner);
 
 /* Builds the root and reports its own results. Returns false if there is nothing to search. */

@@ -21,8 +21,12 @@ typedef struct Node {
     uint32_t *items;
     uint32_t *counts;
 
-    /* As bitmaps. With `shifts`, a bit of word w stands for 2^shifts[w] equal baskets. */
+    /*
+     * As bitmaps. They may be an ancestor's, and then `baskets` marks the node's own. With
+     * `shifts`, a bit of word w stands for 2^shifts[w] equal baskets.
+     */
     const uint64_t **bitmaps;
+    const uint64_t *baskets;
     size_t words;
     const uint8_t *shifts;
     const uint32_t *pair_counts; /* if set: for each candidate, a row of column_count */
@@ -86,6 +90,9 @@ bool bitmaps_pay(Worker *worker, size_t baskets, size_t columns, uint64_t occurr
 /* Returns the node, or NULL if its subtree is already settled. */
 Node *bitmap_node_finish(Worker *worker, Arena *arena, const Miner *miner, Node *node,
                          bool is_root);
+
+/* Searches a node of few candidates and short bitmaps to the end. Returns false for any other. */
+bool search_if_small(Worker *worker, const Miner *miner, const Node *node);
 
 Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                          uint32_t child);

@@ -13,16 +13,12 @@ typedef struct Family {
     uint32_t *itemset;
 } Family;
 
-static inline void count_family(Worker *worker, Reporter *reporter, uint32_t fixed,
-                                uint32_t optional)
+void census_make_room(Worker *worker, Reporter *reporter, uint32_t fixed, uint32_t optional)
 {
-    while (RARELY(reporter->census.count <= fixed))
+    while (reporter->census.count <= fixed)
         VECTOR_PUSH(worker, &reporter->census, (WordVector){0});
-
-    WordVector *families = &reporter->census.data[fixed];
-    while (RARELY(families->count <= optional))
-        VECTOR_PUSH(worker, families, 0);
-    families->data[optional]++;
+    while (reporter->census.data[fixed].count <= optional)
+        VECTOR_PUSH(worker, &reporter->census.data[fixed], 0);
 }
 
 Census miner_census(Worker *owner, const Miner *miner)
@@ -35,9 +31,9 @@ Census miner_census(Worker *owner, const Miner *miner)
 
         for (uint32_t fixed = 0; fixed < reporter->census.count; fixed++) {
             for (uint32_t optional = 0; optional < reporter->census.data[fixed].count; optional++) {
-                count_family(owner, sum, fixed, optional);
+                census_make_room(owner, sum, fixed, optional);
                 sum->census.data[fixed].data[optional] +=
-                    reporter->census.data[fixed].data[optional] - 1;
+                    reporter->census.data[fixed].data[optional];
             }
         }
     }

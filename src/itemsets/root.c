@@ -120,6 +120,7 @@ typedef struct BitmapWriting {
 static void set_basket_bits(Worker *worker, const Root *root, size_t first_word, size_t words,
                             uint64_t *bitmaps, size_t stride)
 {
+    const uint32_t *column_of_id = root->column_of_id;
     size_t first = first_word * WORD_BITS;
 
     for (size_t basket = first; basket < MIN(first + words * WORD_BITS, root->basket_count);
@@ -129,7 +130,7 @@ static void set_basket_bits(Worker *worker, const Root *root, size_t first_word,
         uint64_t bit = 1ULL << basket % WORD_BITS;
 
         for (uint32_t i = 0, length = list->length; i < length; i++) {
-            uint32_t column = root->column_of_id[list->ids[i]];
+            uint32_t column = column_of_id[list->ids[i]];
 
             if (column != NO_ID)
                 word[column * stride] |= bit;

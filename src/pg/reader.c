@@ -6,6 +6,8 @@
 /* A source this large may well go to a GPU, so CUDA starts while the rest is read. */
 #define WARM_GPU_AFTER_VALUES 5000000
 
+#define MOST_OWN_IDS 65536
+
 void reader_init_values(Reader *reader, Values *values, const SourceColumn *column,
                         bool of_elements)
 {
@@ -65,6 +67,34 @@ static inline uint32_t next_item(Values *items, Elements *elements)
     return values_add(items, value);
 }
 
+/*
+ * While all items are small numbers, the dictionary is filled in order, so that each is its own id
+ * and an array is just copied. Returns false once that no longer holds.
+ */
+static bool copy_int4s(Reader *reader, const int32 *elements, IdList *list)
+{
+    Dictionary *dictionary = &reader->items.dictionary;
+    uint32_t length = list->length;
+    uint64_t any = length % 2 ? (uint32_t)elements[length - 1] : 0;
+
+    if (dictionary->count != reader->own_id_count)
+        return false;
+    for (uint32_t i = 0; i + 1 < length; i += 2) {
+        uint64_t two;
+
+        memcpy(&two, elements + i, sizeof two);
+        any |= two;
+    }
+
+    uint32_t bound = (uint32_t)(any | any >> 32);
+    if (bound > Min(reader->call->expected_rows / 4, MOST_OWN_IDS))
+        return false;
+    for (; reader->own_id_count <= bound; reader->own_id_count++)
+        dictionary_add_any_word(reader->call->owner, dictionary, reader->own_id_count);
+    memcpy(list->ids, elements, length * sizeof *elements);
+    return true;
+}
+
 static void number_int4s(Values *items, const int32 *elements, IdList *list)
 {
     for (uint32_t i = 0, length = list->length; i < length; i++) {
@@ -97,11 +127,12 @@ static void read_list(void *context, const Datum *values, const bool *nulls)
 
     Elements elements = open_array(reader, values[column], nulls[column]);
     IdList *list = reader_add_list(reader, values[0], elements.count);
-    if (reader->items.type == INT4OID && !elements.present)
-        number_int4s(&reader->items, (const int32 *)elements.next, list);
-    else
+    if (reader->items.type != INT4OID || elements.present || elements.count == 0) {
         for (int i = 0; i < elements.count; i++)
             list->ids[i] = next_item(&reader->items, &elements);
+    } else if (!copy_int4s(reader, (const int32 *)elements.next, list)) {
+        number_int4s(&reader->items, (const int32 *)elements.next, list);
+    }
     MemoryContextReset(reader->call->scratch);
 }
 

@@ -27,6 +27,7 @@ typedef struct Reader {
     VECTOR(IdList *)
     lists; /* where a row holds a whole list; the grouper then groups their numbers */
     Arena storage;
+    uint32_t own_id_count; /* so many items, from 0 on, have themselves as ids */
     size_t until_warm;
 } Reader;
 

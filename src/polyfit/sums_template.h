@@ -1,6 +1,7 @@
 /* Define NAME(), TARGET, LANES and, on vectors, FMA(), MINIMUM() and MAXIMUM() before each
  * inclusion. */
 #define Doubles NAME(Doubles)
+#define Unaligned NAME(Unaligned)
 #define Wides NAME(Wides)
 #define INLINE static inline __attribute__((always_inline)) TARGET
 
@@ -11,17 +12,25 @@ typedef struct Wides {
     Doubles low;
 } Wides;
 
-/* Lanes past the end get `padding`. */
-INLINE Doubles NAME(load)(const double *values, size_t at, size_t count, double padding)
+typedef double Unaligned
+    __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double))));
+
+static __attribute__((noinline)) TARGET Doubles NAME(load_last)(const double *values, size_t count,
+                                                                double padding)
 {
     Doubles lanes = (Doubles){0} + padding;
 
-    if (at + LANES <= count)
-        memcpy(&lanes, values + at, sizeof lanes);
-    else
-        for (size_t i = 0; at + i < count; i++)
-            lanes[i] = values[at + i];
+    for (size_t i = 0; i < count; i++)
+        lanes[i] = values[i];
     return lanes;
+}
+
+/* Lanes past the end get `padding`. */
+INLINE Doubles NAME(load)(const double *values, size_t at, size_t count, double padding)
+{
+    if (RARELY(at + LANES > count))
+        return NAME(load_last)(values + at, count - at, padding);
+    return *(const Unaligned *)(values + at);
 }
 
 INLINE Doubles NAME(load_weights)(Points points, size_t at)
@@ -95,7 +104,8 @@ INLINE void NAME(accumulate)(Wides *sum, Wides term)
 {
     Wides added = NAME(exact_sum)(sum->high, term.high);
 
-    *sum = (Wides){added.high, sum->low + (added.low + term.low)};
+    sum->high = added.high;
+    sum->low += added.low + term.low;
 }
 
 INLINE void NAME(add_block)(Points points, size_t begin, size_t end, const PointFrame *frame,
@@ -133,8 +143,12 @@ static TARGET void NAME(add_sums)(Points points, const PointFrame *frame, int de
     memset(sums, 0, count * sizeof *sums);
     for (size_t begin = 0; begin < points.count; begin += block) {
         NAME(add_block)(points, begin, MIN(begin + block, points.count), frame, degree, sums);
-        for (size_t j = 0; j < count; j++)
-            sums[j] = NAME(exact_sum)(sums[j].high, sums[j].low);
+        for (size_t j = 0; j < count; j++) {
+            Wides normalized = NAME(exact_sum)(sums[j].high, sums[j].low);
+
+            sums[j].high = normalized.high;
+            sums[j].low = normalized.low;
+        }
     }
     for (size_t j = 0; j < count; j++) {
         Wide total = totals[j];
@@ -149,6 +163,7 @@ static TARGET void NAME(add_sums)(Points points, const PointFrame *frame, int de
 }
 
 #undef Doubles
+#undef Unaligned
 #undef Wides
 #undef INLINE
 #undef NAME

@@ -20,7 +20,11 @@ def run(*command, **options):
 
 
 def run_as_server(*command):
-    user = {"user": "nobody", "group": pwd.getpwnam("nobody").pw_gid, "cwd": "/"} if os.getuid() == 0 else {}
+    user = (
+        {"user": "nobody", "group": pwd.getpwnam("nobody").pw_gid, "cwd": "/"}
+        if os.getuid() == 0
+        else {}
+    )
     return run(*command, **user)
 
 

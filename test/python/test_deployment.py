@@ -21,7 +21,7 @@ STORED = {
     "antecedent, consequent": f"tools.association_rules('facts'::regclass, 0.2, {BASKETS})",
     "items, total": f"tools.itemset_support('facts'::regclass, 'wanted'::regclass, {BASKETS})",
     "pattern": f"tools.spam_mine('facts'::regclass, 0.2, max_gap => '3 days', {COLUMNS})",
-    "items, steps": f"tools.sequential_rules('facts'::regclass, 0.1, 0.1, max_span => 9, {COLUMNS})",
+    "items, steps": f"tools.sequential_rules('facts'::regclass, 0.1, 0, max_span => 9, {COLUMNS})",
     "sequence_id": f"tools.sequence_matches('facts'::regclass, '{{1,2}}', '{{1,2}}', {COLUMNS})",
     "col_ids": "tools.bibit('facts'::regclass, row_col => 'id', column_col => 'item')",
     "item": "tools.recommend('stored_3'::regclass, '{1}')",
@@ -31,7 +31,9 @@ STORED = {
 
 def test_materialized_views_survive(new_database):
     def contents(session):
-        return [session.rows(f"SELECT s::text FROM stored_{n} s ORDER BY 1") for n in range(len(STORED))]
+        return [
+            session.rows(f"SELECT s::text FROM stored_{n} s ORDER BY 1") for n in range(len(STORED))
+        ]
 
     def refresh(session):
         for n in range(len(STORED)):
@@ -41,7 +43,8 @@ def test_materialized_views_survive(new_database):
     first.run(
         """CREATE SCHEMA elsewhere; CREATE EXTENSION pg_mine SCHEMA elsewhere;
         CREATE SCHEMA tools; ALTER EXTENSION pg_mine SET SCHEMA tools;
-        CREATE TABLE facts AS SELECT n / 5 id, date '2024-01-01' + n at, abs(hashint4(n)) % 6 item
+        CREATE TABLE facts AS
+        SELECT n / 5 id, date '2024-01-01' + n AS at, abs(hashint4(n)) % 6 item
         FROM generate_series(0, 199) n;
         CREATE TABLE wanted AS SELECT ARRAY[1, 2] items"""
     )
@@ -66,7 +69,9 @@ def test_materialized_views_survive(new_database):
 
 def test_hot_standby(expected):
     folder = RUN_FOLDER / "standby"
-    run_as_server("pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf", "-D", folder)
+    run_as_server(
+        "pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf", "-D", folder
+    )
     run_as_server("pg_ctl", "start", "-w", "-D", folder, "-o", "-p 5433", "-l", f"{folder}.log")
     try:
         with Session(port=5433) as standby:
@@ -112,7 +117,14 @@ def test_bound_parameters(db, expected, prepare):
         assert sorted(bound) == sorted(written) != []
 
     both("frequent_itemsets(%s, %s, containing => %s)", "few_lines", 0.05, ["1"])
-    both("association_rules(%s, %s, %s, top_k => %s, rank_by => %s)", "few_lines", 0.03, 0.3, 5, "lift")
+    both(
+        "association_rules(%s, %s, %s, top_k => %s, rank_by => %s)",
+        "few_lines",
+        0.03,
+        0.3,
+        5,
+        "lift",
+    )
     both("spam_mine(%s, %s, max_gap => %s, max_len => %s)", "few_events", 0.2, 1, None)
     both("spam_mine(%s, %s, max_gap => %s::text)", "few_events", 0.2, "1")
     both("itemset_support(%s, %s::text)", "few_lines", "SELECT antecedent FROM few_rules")
@@ -123,10 +135,24 @@ def test_bound_parameters(db, expected, prepare):
 def test_rules_dot_renders_any_text(db):
     if not shutil.which("dot"):
         pytest.skip("Graphviz is not installed")
-    items = ['say "hi"', "back\\slash\\", "\\N", "a -> b; }", "<b>&amp;</b>", "größe 東京", "é" * 9000]
-    graph = db.value("SELECT rules_dot(ARRAY[item], '{x,y}', n) FROM unnest(%s::text[]) WITH ORDINALITY u(item, n)", items)
+    items = [
+        'say "hi"',
+        "back\\slash\\",
+        "\\N",
+        "a -> b; }",
+        "<b>&amp;</b>",
+        "größe 東京",
+        "é" * 9000,
+    ]
+    graph = db.value(
+        "SELECT rules_dot(ARRAY[item], '{x,y}', n)"
+        " FROM unnest(%s::text[]) WITH ORDINALITY u(item, n)",
+        items,
+    )
     drawn = json.loads(run("dot", "-Tjson", input=graph))
-    texts = [[step["text"] for step in node["_ldraw_"] if step["op"] == "T"] for node in drawn["objects"]]
+    texts = [
+        [step["text"] for step in node["_ldraw_"] if step["op"] == "T"] for node in drawn["objects"]
+    ]
     assert sorted(texts) == sorted([[item] for item in items] + [["x", "y"]])
     assert [edge["label"] for edge in drawn["edges"]] == [str(n + 1) for n in range(len(items))]
 
@@ -147,4 +173,8 @@ def test_the_scheduler_runs_the_recipe(db):
     assert db.rows(finished)[0][0] == "succeeded", db.rows(finished)
     orders = db.value("SELECT count(DISTINCT order_id) FROM order_lines")
     assert db.rows("SELECT DISTINCT total FROM current_rules") == [(orders,)]
-    assert db.value("SELECT count(*) FROM rule_history") >= db.value("SELECT count(*) FROM current_rules") > 0
+    assert (
+        db.value("SELECT count(*) FROM rule_history")
+        >= db.value("SELECT count(*) FROM current_rules")
+        > 0
+    )

@@ -10,7 +10,9 @@ from doc_examples import PAGES, examples
 PSQL = ("psql", "-X", "-v", "ON_ERROR_STOP=1")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page) and "scheduling" not in page])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page) and "scheduling" not in page]
+)
 def test_examples_run_and_find_something(new_database, tmp_path, page):
     session = new_database("manual")
     run(*PSQL, "-q", "-f", "scripts/demo.d/shop.sql", "manual")
@@ -35,7 +37,8 @@ def test_every_setting_and_function_is_described(db):
         """SELECT name FROM pg_settings WHERE name LIKE 'pg_mine.%'
         UNION SELECT unnest(proname::text || proargnames) FROM pg_proc p
         JOIN pg_depend ON objid = p.oid AND classid = 'pg_proc'::regclass AND deptype = 'e'
-        JOIN pg_extension e ON e.oid = refobjid AND extname = 'pg_mine' WHERE proargnames IS NOT NULL"""
+        JOIN pg_extension e ON e.oid = refobjid AND extname = 'pg_mine'
+        WHERE proargnames IS NOT NULL"""
     )
     assert len(names) > 80
     assert [name for (name,) in names if not re.search(rf"\b{name}\b", manual)] == []

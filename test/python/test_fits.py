@@ -12,10 +12,13 @@ from bench import public_data
 
 NIST = ["Filip", "Norris", "Pontius", *(f"Wampler{n}" for n in range(1, 6))]
 PARALLEL = (
-    "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;"
+    "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;"
+    " SET min_parallel_table_scan_size = 0;"
     " SET parallel_leader_participation = off; ANALYZE fit_points"
 )
-MODEL = "SELECT coefficients, std_errors, r2, residual_sd FROM (SELECT (m).* FROM ({}) t(m) OFFSET 0) t"
+MODEL = (
+    "SELECT coefficients, std_errors, r2, residual_sd FROM (SELECT (m).* FROM ({}) t(m) OFFSET 0) t"
+)
 
 
 def assert_digits(found, expected, digits, negligible=0):
@@ -28,7 +31,9 @@ def assert_digits(found, expected, digits, negligible=0):
 def load_points(db, points):
     """Wide rows spread over many pages, so that each parallel worker gets some."""
     db.create("fit_points", "x float8, y float8, w float8", [])
-    db.run("ALTER TABLE fit_points ADD padding char(1500) DEFAULT '', ALTER padding SET STORAGE PLAIN")
+    db.run(
+        "ALTER TABLE fit_points ADD padding char(1500) DEFAULT '', ALTER padding SET STORAGE PLAIN"
+    )
     with db.connection.cursor().copy("COPY fit_points (x, y, w) FROM STDIN") as copy:
         for point in points:
             copy.write_row(point)
@@ -51,7 +56,11 @@ def fit(db, form, degree, weighted=False):
 def test_nist(db, any_device, form, name):
     lines = (public_data.FOLDER / "nist" / f"{name}.dat").read_text().splitlines()
     header = "\n".join(lines[:60])
-    certified = [tuple(map(float, pair)) for pair in re.findall(r"B\d+ +(\S+) +(\S+) *$", header, re.M) if re.match(r"[-\d]", pair[0]) and re.match(r"\d", pair[1])]
+    certified = [
+        tuple(map(float, pair))
+        for pair in re.findall(r"B\d+ +(\S+) +(\S+) *$", header, re.M)
+        if re.match(r"[-\d]", pair[0]) and re.match(r"\d", pair[1])
+    ]
     deviation = float(re.search(r"Standard Deviation +(\d\S*)", header)[1])
     r2 = float(re.search(r"R-Squared +(\S+)", header)[1])
     points = [(*map(float, line.split()[::-1]), 1) for line in lines[60:] if line.strip()]
@@ -87,7 +96,9 @@ def random_points(generator, shape, degree):
         points.insert(0, [4.0, 1.0, 1.0])
     if shape == "outlier in y":
         points.insert(0, [0.5, 1e12, 1.0])
-    scale, offset = {"epoch": (86400, 1.7e9), "tiny": (1e-150, 0), "huge": (1e150, 0)}.get(shape, (1, 0))
+    scale, offset = {"epoch": (86400, 1.7e9), "tiny": (1e-150, 0), "huge": (1e150, 0)}.get(
+        shape, (1, 0)
+    )
     return [(offset + scale * x, y, w) for x, y, w in points]
 
 
@@ -99,7 +110,9 @@ def test_against_exact_arithmetic(db, device, form, shape):
     generator = random.Random(f"{shape} {form}")
     for degree in (0, 1, 2) if shape in ("tiny", "huge") else (1, 3, 7, 10):
         weighted = generator.random() < 0.5
-        points = [(x, y, w if weighted else 1) for x, y, w in random_points(generator, shape, degree)]
+        points = [
+            (x, y, w if weighted else 1) for x, y, w in random_points(generator, shape, degree)
+        ]
         load_points(db, points)
         db.set(simd=generator.choice(["portable", "avx2", "auto"]))
         assert_digits(fit(db, form, degree, weighted)[0], exact_fit(points, degree), 11)
@@ -117,7 +130,8 @@ def test_a_million_groups_take_little_memory(db):
 
 def test_one_warning_a_statement(db):
     epoch = "polyfit(1700000000 + n, n * n * 3 + sin(n), 2)"
-    query = f"SELECT {epoch}, {epoch} FILTER (WHERE n > 9) FROM generate_series(1, 99) n GROUP BY n / 20"
+    query = f"SELECT {epoch}, {epoch} FILTER (WHERE n > 9) FROM generate_series(1, 99) n"
+    query += " GROUP BY n / 20"
     db.run(f"{query}; {query}")
     assert ["polyfit_model" in notice for notice in db.notices] == [True, True]
 
@@ -128,11 +142,15 @@ def test_fishers_p_value(db, total):
     for _ in range(30):
         antecedent = generator.randint(1, min(total, 300))
         consequent = generator.randint(1, total)
-        count = generator.randint(max(0, antecedent + consequent - total), min(antecedent, consequent))
+        count = generator.randint(
+            max(0, antecedent + consequent - total), min(antecedent, consequent)
+        )
         ways = sum(
             math.comb(consequent, both) * math.comb(total - consequent, antecedent - both)
             for both in range(count, antecedent + 1)
         )
         exact = float(Fraction(ways, math.comb(total, antecedent)))
         call = f"rule_measures({count}, {antecedent}, {consequent}, {total})"
-        assert db.value(f"SELECT p_value FROM {call}") == pytest.approx(exact, rel=1e-10, abs=1e-300)
+        assert db.value(f"SELECT p_value FROM {call}") == pytest.approx(
+            exact, rel=1e-10, abs=1e-300
+        )

@@ -49,12 +49,15 @@ def test_sixteen_clients_with_random_cancels(db, expected, has_gpu, tmp_path):
     script = tmp_path / "miners.sql"
     script.write_text(
         f"\\set pick random(0, {len(SHORT) - 1})\n\\set gpu random(0, 1)\n"
-        "INSERT INTO load_log SELECT try_miner(:pick, CASE :gpu WHEN 1 THEN 'gpu' ELSE 'cpu' END);\n"
+        "INSERT INTO load_log"
+        " SELECT try_miner(:pick, CASE :gpu WHEN 1 THEN 'gpu' ELSE 'cpu' END);\n"
     )
     options = f"-c pg_mine.eager_threads=on -c pg_mine.emulate_gpu={not has_gpu}"
     command = ("pgbench", "-n", "-c", "16", "-j", "2", "-T", "8", "--random-seed=1", "-f", script)
     outputs = []
-    load = threading.Thread(target=lambda: outputs.append(run(*command, env=os.environ | {"PGOPTIONS": options})))
+    load = threading.Thread(
+        target=lambda: outputs.append(run(*command, env=os.environ | {"PGOPTIONS": options}))
+    )
     load.start()
     while load.is_alive():
         cancel_one(db)

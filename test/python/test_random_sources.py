@@ -33,7 +33,10 @@ def typed(kind, column):
 @pytest.mark.parametrize("kind", TYPES)
 def test_itemsets_of_any_type(db, kind, reading):
     generator = random.Random(kind)
-    lines = [(generator.randrange(90), generator.choice([*range(7), None]), generator.randrange(2)) for _ in range(400)]
+    lines = [
+        (generator.randrange(90), generator.choice([*range(7), None]), generator.randrange(2))
+        for _ in range(400)
+    ]
     db.create("numbers", "basket int, item int, spelling int", lines)
     db.run(
         f"DROP TABLE IF EXISTS lines; CREATE TABLE lines AS SELECT {typed(kind, 'basket')} basket,"
@@ -44,7 +47,9 @@ def test_itemsets_of_any_type(db, kind, reading):
         tuple(texts[item] for item in itemset)
         for basket in {line[0] for line in lines}
         for size in range(1, 8)
-        for itemset in combinations(sorted({line[1] for line in lines if line[0] == basket} - {None}), size)
+        for itemset in combinations(
+            sorted({line[1] for line in lines if line[0] == basket} - {None}), size
+        )
     )
     source = "SELECT basket, item FROM lines"
     if reading == "parallel":
@@ -63,7 +68,9 @@ def test_parallel_workers_read_a_large_join(db, item):
         f"DROP TABLE IF EXISTS lines; CREATE TABLE lines AS SELECT hashint4(n) % 40000 basket,"
         f" nullif({item}, '3') item, n FROM generate_series(1, 300000) n; ANALYZE lines"
     )
-    source = "SELECT basket, item FROM lines JOIN (VALUES (0), (1)) v(r) ON n % 3 = r -- two in three"
+    source = (
+        "SELECT basket, item FROM lines JOIN (VALUES (0), (1)) v(r) ON n % 3 = r -- two in three"
+    )
     query = "SELECT * FROM frequent_itemsets(%s::text, min_count => 5) ORDER BY items"
     serial = db.rows(query, source)
     db.run(f"{PARALLEL_READ}; LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0")
@@ -99,7 +106,10 @@ def earliest_matches(events, limits):
                 and sum(gaps) <= limits.get("max_span", 99)
                 and all(b - a - 1 <= limits.get("max_skip", 99) for a, b in pairwise(places))
             ):
-                choices = [[part for n in (1, 2, 3) for part in combinations(steps[at], n)] for at in places]
+                choices = [
+                    [part for n in (1, 2, 3) for part in combinations(steps[at], n)]
+                    for at in places
+                ]
                 for pattern in product(*choices):
                     if sum(map(len, pattern)) <= 3:
                         found.setdefault(pattern, [times[at] for at in places])
@@ -114,15 +124,24 @@ def as_text(pattern):
 @pytest.mark.parametrize("kind", TIMES)
 def test_sequences_with_any_times(db, kind, seed):
     generator = random.Random(f"{kind} {seed}")
-    rows = [(generator.randrange(12), generator.randint(-6, 6), generator.choice([*"abc", None])) for _ in range(110)]
+    rows = [
+        (generator.randrange(12), generator.randint(-6, 6), generator.choice([*"abc", None]))
+        for _ in range(110)
+    ]
     db.create("events", "id int, step int, item text", rows)
-    names = generator.sample(["min_gap", "max_gap", "max_span", "max_skip"], generator.randint(1, 3))
+    names = generator.sample(
+        ["min_gap", "max_gap", "max_span", "max_skip"], generator.randint(1, 3)
+    )
     limits = {name: generator.randint(0, 3 if name == "min_gap" else 6) for name in names}
     time, bound = TIMES[kind]
     source = f"$$SELECT id, {time}, item FROM events$$"
-    arguments = ", ".join(f"{name} => {n if name == 'max_skip' else bound.format(n)}" for name, n in limits.items())
+    arguments = ", ".join(
+        f"{name} => {n if name == 'max_skip' else bound.format(n)}" for name, n in limits.items()
+    )
     texts = dict(db.rows(f"SELECT step, ({time})::text FROM events"))
-    matches = {id: earliest_matches([row[1:] for row in rows if row[0] == id], limits) for id in range(12)}
+    matches = {
+        id: earliest_matches([row[1:] for row in rows if row[0] == id], limits) for id in range(12)
+    }
     counts = Counter(pattern for found in matches.values() for pattern in found)
 
     mined = db.rows(
@@ -131,7 +150,14 @@ def test_sequences_with_any_times(db, kind, seed):
         FROM spam_mine({source}, min_count => 2, max_len => 3, {arguments})"""
     )
     assert {pattern: rest for pattern, *rest in mined} == {
-        as_text(pattern): [count, {str(id): [texts[at] for at in found[pattern]] for id, found in matches.items() if pattern in found}]
+        as_text(pattern): [
+            count,
+            {
+                str(id): [texts[at] for at in found[pattern]]
+                for id, found in matches.items()
+                if pattern in found
+            },
+        ]
         for pattern, count in counts.items()
         if count >= 2
     }
@@ -145,7 +171,9 @@ def test_large_matrices(db, device, size):
     cells = {(generator.randrange(rows), generator.randrange(columns)) for _ in range(400_000)}
     block = [range(rows - 40, rows), range(columns - 12, columns)]
     db.create("ones", "r int, c int", cells | set(product(*block)))
-    found = db.rows("SELECT row_ids::int[], col_ids::int[] FROM bibit('ones', 40, 12, complete => true)")
+    found = db.rows(
+        "SELECT row_ids::int[], col_ids::int[] FROM bibit('ones', 40, 12, complete => true)"
+    )
     assert found == [tuple(map(list, block))]
     for route in "pairs", "columns":
         with db.using(bibit_route=route):

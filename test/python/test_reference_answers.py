@@ -91,7 +91,9 @@ def test_biclusters(db, device, route, answer):
 
 
 def test_yeast_as_wide_table_and_as_cells(db):
-    header, *lines = (line.split("\t") for line in public_data.lines("matrices/yeast_gasch_prelic.txt"))
+    header, *lines = (
+        line.split("\t") for line in public_data.lines("matrices/yeast_gasch_prelic.txt")
+    )
     db.create("yeast", "gene text, " + ", ".join(f"{name} real" for name in header[1:]), lines)
     cells = ((line[0], *cell) for line in lines for cell in zip(header[1:], line[1:], strict=True))
     db.create("yeast_cells", "gene text, condition text, value real", cells)
@@ -111,7 +113,8 @@ def test_online_retail_itemsets_as_loaded(db):
         " basket_col => 'InvoiceNo', item_col => 'Description') WHERE length = 2"
     )
     joined = db.rows(
-        """WITH lines AS (SELECT DISTINCT "InvoiceNo" basket, "Description" item FROM online_retail),
+        """WITH
+        lines AS (SELECT DISTINCT "InvoiceNo" basket, "Description" item FROM online_retail),
         total AS (SELECT count(DISTINCT basket) n FROM lines),
         kept AS (SELECT * FROM lines WHERE item IN (
             SELECT item FROM lines GROUP BY item HAVING count(*) >= 0.01 * (TABLE total)))

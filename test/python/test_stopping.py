@@ -28,7 +28,9 @@ def descriptors(session):
 
 
 def gpu_megabytes():
-    return int(run("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits").split()[0])
+    return int(
+        run("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits").split()[0]
+    )
 
 
 def stop(db, call, way, delay):
@@ -38,7 +40,9 @@ def stop(db, call, way, delay):
             db.run(f"SET statement_timeout = {round(1000 * delay) + 20}")
         else:
             timer.start()
-        with pytest.raises(psycopg.errors.AdminShutdown if way == "terminate" else psycopg.errors.QueryCanceled):
+        with pytest.raises(
+            psycopg.errors.AdminShutdown if way == "terminate" else psycopg.errors.QueryCanceled
+        ):
             db.run(f"SELECT count(*) FROM {call}" if call[0] != "(" else f"SELECT * FROM {call}")
         if way == "timeout":
             db.run("RESET statement_timeout")
@@ -93,12 +97,16 @@ def test_ten_thousand_calls_leave_memory_flat(db, any_device, expected):
     assert status(db, "RssAnon") < memory + 2 * MEGABYTE
 
 
-@pytest.mark.parametrize("name", ["reading", "apriori_gpu", "itemset_support", "time limits", "sequence_matches"])
+@pytest.mark.parametrize(
+    "name", ["reading", "apriori_gpu", "itemset_support", "time limits", "sequence_matches"]
+)
 def test_growth_stays_within_the_memory_limit(expected, name):
     limit = 64 * MEGABYTE
     with Session() as session:
         session.set(device="cpu", memory_limit=limit)
-        session.run("SET jit = off; SELECT count(*) FROM wide_lines, pg_sleep(0) UNION SELECT count(*) FROM long_events")
+        session.run(
+            "SET jit = off; SELECT count(*) FROM wide_lines UNION SELECT count(*) FROM long_events"
+        )
         session.run(digest(SHORT[0]))
         before = status(session, "VmRSS")
         with pytest.raises(psycopg.errors.OutOfMemory, match="memory_limit"):
