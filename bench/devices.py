@@ -83,7 +83,7 @@ def apriori(bench: Bench) -> None:
 
 
 def gpu_sequences(bench: Bench) -> None:
-    """A million generated sequences at minsup 0.02, on the GPU's two modes and on all CPU threads."""
+    """A million generated sequences at minsup 0.02, in both GPU modes and on all threads."""
     bench.need_gpu()
     table = million_sequences(bench.session)
     query = f"SELECT count(*), sum(count) FROM spam_mine('{table}', 0.02)"

@@ -18,17 +18,20 @@ copy_server() {
         mkdir -p "$root$directory"
         cp -Rsf "$directory/." "$root$directory"
     done
-    rm -f "$root$bindir"/{postgres,initdb,pg_ctl} "$root$("$PG_CONFIG" --pkglibdir)/pg_mine.so" \
+    rm -f "$root$bindir"/{postgres,initdb,pg_ctl,pg_config} \
+        "$root$("$PG_CONFIG" --pkglibdir)/pg_mine.so" \
         "$root$("$PG_CONFIG" --sharedir)"/extension/pg_mine*
-    cp "$bindir"/{postgres,initdb,pg_ctl} "$root$bindir"
+    cp "$bindir"/{postgres,initdb,pg_ctl,pg_config} "$root$bindir"
 
-    # A relocatable build finds its shared libraries relative to its program, too.
+    # A server that brings its own shared libraries finds them relative to its program, too.
     ldd "$bindir/postgres" "$bindir/initdb" | awk '$3 ~ /\/\.\.\// { print $3 }' | sort -u |
         while read -r library; do
             directory=$root$(realpath -s "${library%/*}")
             mkdir -p "$directory"
             ln -sf "$(realpath "$library")" "$directory/${library##*/}"
         done
+    [[ $("$root$bindir/pg_config" --sharedir 2>/dev/null) == "$root"/* ]] ||
+        die "this PostgreSQL cannot run from a copy; PG_MINE_IN_PLACE=1 installs into it instead"
 }
 
 install_from_checkout() {
@@ -47,12 +50,14 @@ stop_cluster() {
 start_cluster() {
     cluster=$(mktemp -d "${TMPDIR:-/tmp}/pg_mine.XXXXXX")
     PG_CONFIG=$(command -v "$PG_CONFIG")
-    server_bin=$cluster/root$("$PG_CONFIG" --bindir)
+    local root=$cluster/root
+    [ -z "${PG_MINE_IN_PLACE:-}" ] || root=
+    server_bin=$root$("$PG_CONFIG" --bindir)
     trap stop_cluster EXIT
     umask 022
     chmod 755 "$cluster"
-    copy_server "$cluster/root"
-    "$1" "$cluster/root"
+    [ -z "$root" ] || copy_server "$root"
+    "$1" "$root"
 
     mkdir -m 700 "$cluster/run"
     [ "$(id -u)" != 0 ] || chown nobody "$cluster/run"

@@ -28,8 +28,8 @@ static inline const uint32_t *selected_row(const Selection *selection, uint32_t 
 
 /* Every row ends with NO_ID, so one comparison ends the loop. */
 #define FOR_COLUMNS(column, selection, index)                                                      \
-    for (const uint32_t *column = selected_row(selection, index);                                  \
-         *column < (selection)->column_end; column++)
+    for (const uint32_t *(column) = selected_row(selection, index);                                \
+         *(column) < (selection)->column_end; (column)++)
 
 /* Counts into `tally`, and lists the columns that it touched. */
 static uint32_t tally_columns(Worker *worker, const Selection *selection, uint32_t *restrict tally,

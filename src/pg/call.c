@@ -21,7 +21,7 @@ static void raise_failure(void *context)
     const Job *job = &((Call *)context)->job;
     const char *detail = job->detail;
 
-    switch (job->status) {
+    switch ((MineStatus)job->status) {
     case MINE_MEMORY_LIMIT:
         FAIL(ERRCODE_OUT_OF_MEMORY,
              NARROWING_HINT "; or have a superuser raise pg_mine.memory_limit.",
