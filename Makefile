@@ -2,7 +2,7 @@ MODULE_big = pg_mine
 EXTENSION = pg_mine
 DATA = $(wildcard sql/pg_mine--*.sql)
 REGRESS = $(filter-out pg_mine--%,$(basename $(notdir $(sort $(wildcard sql/*.sql)))))
-VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" pg_mine.control)
+EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" pg_mine.control)
 
 .DEFAULT_GOAL := all
 include engine.mk
@@ -45,10 +45,10 @@ build/flavour: FORCE
 	@echo '$(OBJECT_DIR)' | cmp -s - $@ || echo '$(OBJECT_DIR)' >$@
 
 deb:
-	PG_CONFIG='$(PG_CONFIG)' MAKE='$(MAKE)' scripts/build-deb $(VERSION)
+	PG_CONFIG='$(PG_CONFIG)' MAKE='$(MAKE)' scripts/build-deb $(EXTENSION_VERSION)
 
 dist:
 	mkdir -p dist
-	git archive --prefix=pg_mine-$(VERSION)/ -o dist/pg_mine-$(VERSION).tar.gz HEAD
+	git archive --prefix=pg_mine-$(EXTENSION_VERSION)/ -o dist/pg_mine-$(EXTENSION_VERSION).tar.gz HEAD
 
 .PHONY: deb dist FORCE
