@@ -1,5 +1,6 @@
 """What a call costs besides mining: reading, returning rows, small calls, growth and stopping."""
 
+import os
 import subprocess
 import threading
 import time
@@ -10,13 +11,15 @@ from bench import generated_data, public_data
 from bench.database import Session
 from bench.measure import COUNTED, Bench, check_equal, need_public_data, print_heading, print_row
 
-SERIAL = 2**31 - 1
+
 LINES = 100_000_000
 
 
 def returning(bench: Bench) -> None:
     """3.1 million rows of 8 items, beside a C function that only puts a fixed row."""
-    headers = subprocess.check_output(["pg_config", "--includedir-server"], text=True).strip()
+    headers = subprocess.check_output(
+        [os.environ["PG_CONFIG"], "--includedir-server"], text=True
+    ).strip()
     library = generated_data.program("fixed_rows", "-shared", "-fPIC", f"-I{headers}")
     bench.session.run(
         "CREATE OR REPLACE FUNCTION fixed_rows(bigint, text[]) RETURNS TABLE (items text[],"

@@ -8,25 +8,27 @@
 #define MOST_PARTITIONS 512
 #define MEMORY_PER_PARTITION MEGABYTE
 #define PAGE_ROWS 512
+#define PREFETCH_ROWS 12
 
 struct RowPage {
     RowPage *older;
     uint32_t rows[];
 };
 
-static void init_partitions(Worker *worker, Grouper *grouper, size_t row_ids, size_t count)
+static void init_partitions(Worker *worker, Grouper *grouper, RowShape shape, size_t count)
 {
     *grouper = (Grouper){
-        .row_ids = row_ids,
+        .shape = shape,
+        .row_ids = 2 + shape.has_wide_keys + 2 * shape.has_extras,
         .partitions = NEW_ZEROED(worker, Partition, count),
         .partition_mask = count - 1,
         .spread_at = SIZE_MAX,
     };
 }
 
-void grouper_init(Worker *worker, Grouper *grouper, bool has_extras)
+void grouper_init(Worker *worker, Grouper *grouper, RowShape shape)
 {
-    init_partitions(worker, grouper, has_extras ? 5 : 3, 1);
+    init_partitions(worker, grouper, shape, 1);
     grouper->spread_at = SPREAD_FROM_ROWS;
 }
 
@@ -36,12 +38,18 @@ static const uint32_t *page_end(const Grouper *grouper, const Partition *partiti
     return page == partition->pages ? partition->next : page->rows + PAGE_ROWS * grouper->row_ids;
 }
 
-static uint64_t read_word(const uint32_t *ids)
+static inline uint64_t key_in(RowShape shape, const uint32_t *row)
 {
-    uint64_t word;
+    return shape.has_wide_keys ? (uint64_t)row[2] << 32 | row[1] : row[1];
+}
 
-    memcpy(&word, ids, sizeof word);
-    return word;
+static inline uint64_t extra_in(RowShape shape, const uint32_t *row)
+{
+    uint64_t extra = 0;
+
+    if (shape.has_extras)
+        memcpy(&extra, row + 2 + shape.has_wide_keys, sizeof extra);
+    return extra;
 }
 
 static void free_rows(Worker *worker, Grouper *grouper)
@@ -55,15 +63,16 @@ static void scatter_anew(Worker *worker, Grouper *grouper, size_t partitions,
 {
     Grouper old = *grouper;
 
-    init_partitions(worker, grouper, old.row_ids, partitions);
+    init_partitions(worker, grouper, old.shape, partitions);
     for (const Partition *partition = old.partitions;
          partition <= old.partitions + old.partition_mask; partition++) {
         for (const RowPage *page = partition->pages; page; page = page->older) {
             const uint32_t *end = page_end(&old, partition, page);
 
             for (const uint32_t *row = page->rows; row < end; row += old.row_ids)
-                grouper_add(worker, grouper, new_keys ? new_keys[read_word(row)] : read_word(row),
-                            row[2], old.row_ids > 3 ? read_word(row + 3) : 0);
+                grouper_add(worker, grouper,
+                            new_keys ? new_keys[key_in(old.shape, row)] : key_in(old.shape, row),
+                            row[0], extra_in(old.shape, row));
         }
     }
     free_rows(worker, &old);
@@ -159,10 +168,19 @@ static void number_groups(Worker *worker, const Grouper *grouper, const Partitio
 
         if (scratch->group_of_row.count > MAX_GROUPS)
             job_fail(worker, MINE_SIZE_LIMIT, "One id may have at most 2000000000 rows.");
-        for (const uint32_t *row = page->rows; row < end; row += grouper->row_ids) {
-            *groups = group_of(worker, scratch, read_word(row));
-            scratch->sizes.data[*groups++]++;
+        size_t rows = (size_t)(end - page->rows) / grouper->row_ids;
+        for (size_t i = 0; i < rows; i++) {
+            const uint32_t *row = page->rows + i * grouper->row_ids;
+
+            if (i + PREFETCH_ROWS < rows)
+                __builtin_prefetch(
+                    &scratch->slots.data[hash_word(key_in(grouper->shape,
+                                                          row + PREFETCH_ROWS * grouper->row_ids)) &
+                                         (scratch->slots.count - 1)]);
+            groups[i] = group_of(worker, scratch, key_in(grouper->shape, row));
         }
+        for (size_t i = 0; i < rows; i++)
+            scratch->sizes.data[groups[i]]++;
         job_tick(worker, 10 * (size_t)PAGE_ROWS);
     }
 }
@@ -172,7 +190,7 @@ static Groups new_groups(Worker *worker, const Grouping *grouping, size_t count)
     return (Groups){
         .count = count,
         .values = NEW(worker, IdList *, count),
-        .extras = grouping->grouper->row_ids > 3 ? NEW(worker, uint64_t *, count) : NULL,
+        .extras = grouping->grouper->shape.has_extras ? NEW(worker, uint64_t *, count) : NULL,
         .keys = grouping->keep_keys ? NEW(worker, uint64_t, count) : NULL,
     };
 }
@@ -206,9 +224,9 @@ static void group_partition(Worker *worker, void *argument, size_t index, size_t
             const uint32_t *row = page->rows + rows * grouper->row_ids;
             uint32_t at = --sizes[groups[rows]];
 
-            part.values[groups[rows]]->ids[at] = row[2];
+            part.values[groups[rows]]->ids[at] = row[0];
             if (part.extras)
-                part.extras[groups[rows]][at] = read_word(row + 3);
+                part.extras[groups[rows]][at] = extra_in(grouper->shape, row);
         }
         job_tick(worker, 5 * (size_t)PAGE_ROWS);
     }

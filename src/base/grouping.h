@@ -23,6 +23,11 @@ typedef struct Groups {
     uint64_t *keys;    /* if asked for */
 } Groups;
 
+typedef struct RowShape {
+    bool has_wide_keys; /* else they have 32 bits */
+    bool has_extras;
+} RowShape;
+
 typedef struct RowPage RowPage;
 
 typedef struct Partition {
@@ -32,7 +37,8 @@ typedef struct Partition {
 } Partition;
 
 typedef struct Grouper {
-    size_t row_ids; /* a row's size in 32-bit units: key, value and perhaps an extra */
+    RowShape shape;
+    size_t row_ids; /* a row's size in 32-bit units: its value, key and extra */
     Partition *partitions;
     size_t partition_mask;
     size_t rows;
@@ -40,7 +46,7 @@ typedef struct Grouper {
     Arena slabs;
 } Grouper;
 
-void grouper_init(Worker *worker, Grouper *grouper, bool has_extras);
+void grouper_init(Worker *worker, Grouper *grouper, RowShape shape);
 void grouper_add_page(Worker *worker, Grouper *grouper, Partition *partition);
 
 static inline void grouper_add(Worker *worker, Grouper *grouper, uint64_t key, uint32_t value,
@@ -57,10 +63,12 @@ static inline void grouper_add(Worker *worker, Grouper *grouper, uint64_t key, u
     uint32_t *row = partition->next;
     partition->next += grouper->row_ids;
     __builtin_prefetch(row + 32, 1);
-    memcpy(row, &key, sizeof key);
-    row[2] = value;
-    if (grouper->row_ids > 3)
-        memcpy(row + 3, &extra, sizeof extra);
+    row[0] = value;
+    row[1] = (uint32_t)key;
+    if (grouper->shape.has_wide_keys)
+        row[2] = (uint32_t)(key >> 32);
+    if (grouper->shape.has_extras)
+        memcpy(row + 2 + grouper->shape.has_wide_keys, &extra, sizeof extra);
 }
 
 /* Replaces each key k by new_keys[k], for keys that turned out to be equal. */

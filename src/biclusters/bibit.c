@@ -10,7 +10,6 @@
 /* An H100 does the pair route about this many times as fast as one thread, after a fixed cost. */
 #define GPU_SPEEDUP 300
 #define GPU_SETUP_SECONDS 0.002
-#define GPU_START_SECONDS 0.3
 
 #define ESTIMATE_SHARE 0.03
 #define SHORTEST_TRIAL_SECONDS 0.0005
@@ -117,11 +116,6 @@ static bool is_overdue(void *deadline)
  */
 static bool column_route_succeeds(Worker *owner, Bibit *bibit, double pair_seconds)
 {
-    double threads = owner->job->threads;
-
-    if (estimate_column_route(owner, bibit, ESTIMATE_SHARE * pair_seconds) / threads > pair_seconds)
-        return false;
-
     double deadline = clock_seconds() + MAX(pair_seconds, SHORTEST_TRIAL_SECONDS);
     Trial trial = {is_overdue, &deadline, NULL};
     MineStatus status = job_attempt(owner, column_route, bibit, &trial);
@@ -141,16 +135,21 @@ static void take_best_route(Worker *owner, Bibit *bibit)
         on_gpu += GPU_START_SECONDS;
 
     bool gpu_may_win = options->device != DEVICE_CPU && on_gpu < on_cpu;
+    double by_columns =
+        options->bibit_route == ROUTE_PAIRS
+            ? INFINITY
+            : estimate_column_route(owner, bibit, ESTIMATE_SHARE * MIN(on_cpu, on_gpu)) /
+                  owner->job->threads;
+    if (gpu_may_win && on_gpu < by_columns)
+        gpu_runtime_await(owner);
+
     bool counts_on_gpu = options->device == DEVICE_GPU ||
                          (gpu_may_win && gpu_runtime_is_ready(options) && gpu_is_usable(options));
-    if (options->bibit_route == ROUTE_AUTO &&
-        column_route_succeeds(owner, bibit, counts_on_gpu ? on_gpu : on_cpu))
+    double by_pairs = counts_on_gpu ? on_gpu : on_cpu;
+    if (by_columns < by_pairs && column_route_succeeds(owner, bibit, by_pairs))
         return;
     run_on_best_device(owner, (DevicePlan){pair_route_on_cpu, pair_route_on_devices, bibit,
-                                           counts_on_gpu ? GPU_PREFERRED
-                                           : gpu_may_win ? GPU_WINS_IF_LONG
-                                                         : GPU_LOSES,
-                                           0});
+                                           counts_on_gpu ? GPU_PREFERRED : GPU_LOSES, 0});
 }
 
 void biclusters_mine(Worker *owner, const Baskets *matrix, const BiclusterQuery *query,

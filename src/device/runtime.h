@@ -8,6 +8,8 @@
 #include "base/job.h"
 #include "device/driver.h"
 
+#define GPU_START_SECONDS 0.3
+
 const Driver *gpu_driver(const JobOptions *options);
 
 void gpu_runtime_start(const JobOptions *options);

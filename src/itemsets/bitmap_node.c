@@ -214,8 +214,7 @@ Node *bitmap_node_finish(Worker *worker, Arena *arena, const Miner *miner, Node 
         return NULL;
     if (node->words * node->column_count * sizeof(uint64_t) > CACHED_BYTES &&
         node->candidate_count > 4 && node->column_count <= MOST_PAIRED_COLUMNS &&
-        node->words >= 128 && !miner->query.bound &&
-        !miner_stops_at_child(miner, &node->trail, UINT32_MAX, 1))
+        node->words >= 128 && !miner->query.bound)
         count_all_pairs(worker, arena, miner, node, is_root);
     return node;
 }

@@ -44,7 +44,10 @@ static void search(Worker *owner, const Baskets *baskets, Miner *miner, ItemsetM
     miner->reporters = NEW_PER_WORKER(owner, Reporter);
     if (!root_build(owner, miner, baskets, &root))
         return;
-    if (method == BY_APRIORI)
+    if (miner_stops_at_child(miner, &root.trail, INT32_MAX, 1))
+        for (uint32_t column = 0; column < root.column_count; column++)
+            miner_report_leaf(owner, miner, &root.trail, root.items[column], root.counts[column]);
+    else if (method == BY_APRIORI)
         search_by_levels(owner, miner, &root);
     else if (owner->job->device_count > 0)
         search_on_devices(owner, miner, &root);

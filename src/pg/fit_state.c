@@ -13,10 +13,9 @@
 #define POINTS_BETWEEN_CHECKS (256 * KILOBYTE)
 
 /* Measured on an H100 and its host; docs/performance.md has the figures. */
-#define GPU_CALL_SECONDS 200e-6
-#define GPU_POINT_SECONDS 3e-9
-#define GPU_START_SECONDS 0.3
-#define AVX512_SUM_SECONDS 0.3e-9
+#define GPU_CALL_SECONDS 100e-6
+#define GPU_POINT_SECONDS 4e-9
+#define AVX512_SUM_SECONDS 0.6e-9
 
 void fail_on_forged_state(void)
 {

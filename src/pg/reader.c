@@ -22,7 +22,8 @@ void reader_init(Reader *reader, Call *call, const Source *source, int key_colum
     if (!reader->has_keys)
         return;
     reader_init_values(reader, &reader->keys, &source->columns[key_column], false);
-    grouper_init(call->owner, &reader->grouper, has_extras);
+    grouper_init(call->owner, &reader->grouper,
+                 (RowShape){reader->keys.is_integer && reader->keys.length > 4, has_extras});
 }
 
 void reader_note_values(Reader *reader, size_t count)
@@ -136,13 +137,37 @@ static void read_list(void *context, const Datum *values, const bool *nulls)
     MemoryContextReset(reader->call->scratch);
 }
 
+/* In a tight loop the cache misses of many rows overlap; between executor calls they could not. */
+static void add_waiting_pairs(Reader *reader)
+{
+    Worker *owner = reader->call->owner;
+    const WaitingPair *pairs = reader->waiting;
+    size_t count = reader->waiting_count;
+    uint32_t ids[WAITING_PAIRS];
+
+    for (size_t i = 0; i < count; i++)
+        ids[i] = values_add(&reader->items, pairs[i].item);
+    for (size_t i = 0; i < count; i++)
+        grouper_add(owner, &reader->grouper, pairs[i].key, ids[i], 0);
+    reader->waiting_count = 0;
+}
+
 static void read_pair(void *context, const Datum *values, const bool *nulls)
 {
     Reader *reader = context;
 
-    if (reader_admits(reader, nulls[0]))
-        grouper_add(reader->call->owner, &reader->grouper, values_key(&reader->keys, values[0]),
-                    nulls[1] ? NO_ID : values_add(&reader->items, values[1]), 0);
+    if (!reader_admits(reader, nulls[0]))
+        return;
+
+    uint64_t key = values_key(&reader->keys, values[0]);
+    if (nulls[1] || !reader->items.by_value) {
+        grouper_add(reader->call->owner, &reader->grouper, key,
+                    nulls[1] ? NO_ID : values_add_reference(&reader->items, values[1]), 0);
+        return;
+    }
+    reader->waiting[reader->waiting_count++] = (WaitingPair){key, values[1]};
+    if (reader->waiting_count == WAITING_PAIRS)
+        add_waiting_pairs(reader);
 }
 
 static void read_event(void *context, const Datum *values, const bool *nulls)
@@ -192,6 +217,7 @@ void reader_read(Reader *reader, Call *call, const Source *source, Roles roles)
                has_times ? (has_arrays ? read_step : read_event)
                          : (has_arrays ? read_list : read_pair),
                reader);
+    add_waiting_pairs(reader);
 }
 
 static IdList *join_lists(Reader *reader, const IdList *numbers)

@@ -14,6 +14,13 @@ typedef struct Roles {
     int item;
 } Roles;
 
+#define WAITING_PAIRS 512
+
+typedef struct WaitingPair {
+    uint64_t key;
+    Datum item;
+} WaitingPair;
+
 typedef struct Reader {
     Call *call;
     bool has_keys;
@@ -29,6 +36,8 @@ typedef struct Reader {
     Arena storage;
     uint32_t own_id_count; /* so many items, from 0 on, have themselves as ids */
     size_t until_warm;
+    size_t waiting_count;
+    WaitingPair waiting[WAITING_PAIRS];
 } Reader;
 
 /* What to do when the rows hold whole lists and a key comes twice. */
@@ -61,9 +70,11 @@ void reader_note_values(Reader *reader, size_t count);
 /* Counts a row, and returns false if it is to be skipped. */
 static inline bool reader_admits(Reader *reader, bool lacks_id)
 {
-    reader->call->record.rows_read++;
-    reader->call->skipped_rows += lacks_id;
-    if (RARELY(reader->call->record.rows_read % 1024 == 0))
+    Call *call = reader->call;
+
+    if (RARELY(lacks_id))
+        call->skipped_rows++;
+    if (RARELY((++call->record.rows_read & 1023) == 0))
         reader_note_values(reader, 1024);
     return !lacks_id;
 }

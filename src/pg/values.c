@@ -124,7 +124,7 @@ void values_sort(Values *values, uint32_t *ids, size_t count)
 
     Keyed *keyed = NEW(owner, Keyed, count);
     for (size_t i = 0; i < count; i++)
-        keyed[i] = (Keyed){values->dictionary.words.data[ids[i]] ^ KEY_SIGN, ids[i]};
+        keyed[i] = (Keyed){values->dictionary.words.data[ids[i]] - key_origin(values), ids[i]};
     sort_keyed(owner, keyed, count);
     for (size_t i = 0; i < count; i++)
         ids[i] = keyed[i].value;
@@ -189,7 +189,7 @@ const char *values_text(Values *values, uint32_t id)
 
 const char *values_key_text(Values *values, uint64_t key)
 {
-    return values->is_integer ? output_text(values, (Datum)(key ^ KEY_SIGN))
+    return values->is_integer ? output_text(values, (Datum)(key + key_origin(values)))
                               : values_text(values, (uint32_t)key);
 }
 

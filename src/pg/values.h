@@ -51,12 +51,17 @@ static inline uint32_t values_add(Values *values, Datum value)
     return values_add_reference(values, value);
 }
 
-/* A key needs no dictionary where the type allows. Keys of integers sort as the integers do. */
-#define KEY_SIGN (UINT64CONST(1) << 63)
+/* The key of an integer is its distance from the type's least value, and so sorts as it does. */
+static inline uint64_t key_origin(const Values *values)
+{
+    return values->length > 4 ? (uint64_t)INT64_MIN : (uint64_t)INT32_MIN;
+}
 
+/* Other types' keys are ids. */
 static inline uint64_t values_key(Values *values, Datum value)
 {
-    return values->is_integer ? values_word(values, value) ^ KEY_SIGN : values_add(values, value);
+    return values->is_integer ? values_word(values, value) - key_origin(values)
+                              : values_add(values, value);
 }
 
 /* Ends the adding. Returns for each id the lowest id of an equal value, or NULL if that is itself.

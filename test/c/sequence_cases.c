@@ -255,7 +255,7 @@ static Sequences load(Worker *owner, const SequenceCase *input, const uint64_t *
     Grouper grouper;
 
     first_combination(item_of_id, input->items);
-    grouper_init(owner, &grouper, true);
+    grouper_init(owner, &grouper, (RowShape){input->count % 2, true});
     for (uint32_t item = 0; item < input->items; item++) {
         for (uint32_t sequence = 0; sequence < input->count; sequence++) {
             const Steps *steps = &input->sequences[sequence];

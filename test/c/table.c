@@ -52,7 +52,7 @@ Baskets table_baskets(Worker *owner, const Table *table)
     IdList **lists = NEW(owner, IdList *, table->rows);
     Grouper grouper;
 
-    grouper_init(owner, &grouper, false);
+    grouper_init(owner, &grouper, (RowShape){table->rows % 2, false});
     for (uint32_t id = 0; id < table->columns; id++) {
         item_of_id[id] = table->columns - 1 - id;
         for (uint32_t row = 0; row < table->rows; row++) {
