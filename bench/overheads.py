@@ -11,7 +11,6 @@ from bench import generated_data, public_data
 from bench.database import Session
 from bench.measure import COUNTED, Bench, check_equal, need_public_data, print_heading, print_row
 
-
 LINES = 100_000_000
 
 
