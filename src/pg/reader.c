@@ -4,7 +4,8 @@
 #include "pg/errors.h"
 
 /* A source this large may well go to a GPU, so CUDA starts while the rest is read. */
-#define WARM_GPU_AFTER_VALUES 5000000
+#define WARM_GPU_FROM_VALUES 5e6
+#define SAMPLED_VALUES 100000
 
 #define MOST_OWN_IDS 65536
 
@@ -17,8 +18,7 @@ void reader_init_values(Reader *reader, Values *values, const SourceColumn *colu
 
 void reader_init(Reader *reader, Call *call, const Source *source, int key_column, bool has_extras)
 {
-    *reader = (Reader){
-        .call = call, .has_keys = key_column != NO_COLUMN, .until_warm = WARM_GPU_AFTER_VALUES};
+    *reader = (Reader){.call = call, .has_keys = key_column != NO_COLUMN};
     if (!reader->has_keys)
         return;
     reader_init_values(reader, &reader->keys, &source->columns[key_column], false);
@@ -28,10 +28,16 @@ void reader_init(Reader *reader, Call *call, const Source *source, int key_colum
 
 void reader_note_values(Reader *reader, size_t count)
 {
-    if (reader->until_warm > 0 && reader->until_warm <= count)
-        call_warm_gpu(reader->call);
-    reader->until_warm -= MIN(reader->until_warm, count);
-    job_tick(reader->call->owner, 10 * count);
+    Call *call = reader->call;
+
+    reader->values_read += count;
+    if (!reader->has_warmed_gpu && reader->values_read > SAMPLED_VALUES &&
+        (double)reader->values_read * Max(call->expected_rows / (double)call->record.rows_read, 1) >
+            WARM_GPU_FROM_VALUES) {
+        call_warm_gpu(call);
+        reader->has_warmed_gpu = true;
+    }
+    job_tick(call->owner, 10 * count);
 }
 
 void reader_run(Reader *reader, const Source *source, const int *columns, int count,

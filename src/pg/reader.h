@@ -35,7 +35,8 @@ typedef struct Reader {
     lists; /* where a row holds a whole list; the grouper then groups their numbers */
     Arena storage;
     uint32_t own_id_count; /* so many items, from 0 on, have themselves as ids */
-    size_t until_warm;
+    size_t values_read;
+    bool has_warmed_gpu;
     size_t waiting_count;
     WaitingPair waiting[WAITING_PAIRS];
 } Reader;

@@ -1,0 +1,53 @@
+-- A generated shop: 20,000 orders, visits to its site, what customers buy, and a cold store's log.
+SET client_min_messages = warning;
+DO $$ BEGIN PERFORM setseed(0.42); END $$;
+
+CREATE TEMP TABLE meals (meal int, share float8, products text[]);
+INSERT INTO meals VALUES
+    (1, 0.20, '{spaghetti, tomatoes, parmesan, basil}'),
+    (2, 0.25, '{bread, butter, jam}'),
+    (3, 0.12, '{tortillas, avocado, lime, black beans}'),
+    (4, 0.30, '{coffee, milk}'),
+    (5, 0.08, '{flour, eggs, sugar, butter}'),
+    (6, 0.10, '{gin, tonic water, lime}');
+
+CREATE TABLE orders AS
+SELECT order_id, (random() * 1999)::int AS customer_id,
+       (ARRAY['Harbour', 'Market Square', 'Station'])[1 + order_id % 3] AS store,
+       timestamptz '2025-01-01' + order_id * interval '26 minutes' AS ordered_at
+FROM generate_series(1, 20000) AS order_id;
+
+CREATE TABLE order_lines AS
+WITH cooked AS MATERIALIZED (
+    SELECT order_id, products FROM orders, meals WHERE random() + 0 * order_id < share
+)
+SELECT order_id, product FROM cooked, unnest(products) AS product
+WHERE random() + 0 * length(product) < 0.8
+UNION
+SELECT order_id, ('{apples, bananas, milk, rice, tea, soap, yoghurt, chocolate, onions, eggs,
+                    crisps, lemons, honey, candles}'::text[])[1 + floor(14 * random() ^ 2)]
+FROM orders, generate_series(1, 2);
+
+CREATE TABLE clicks AS
+WITH visits AS MATERIALIZED (
+    SELECT user_id, 1 + floor(7 * random()) AS depth,
+           timestamptz '2025-06-01' + random() * interval '30 days' AS began
+    FROM generate_series(1, 3000) AS user_id, generate_series(1, 2)
+)
+SELECT user_id, date_trunc('second', began + (step + random()) * interval '4 minutes') AS at,
+       CASE WHEN random() < 0.15 THEN 'help' ELSE page END AS page
+FROM visits, unnest('{home, search, product, cart, checkout}'::text[]) WITH ORDINALITY p(page, step)
+WHERE step <= depth;
+
+CREATE TABLE purchases AS
+SELECT customer_id, product, count(*) AS times
+FROM orders JOIN order_lines USING (order_id) WHERE customer_id < 200 GROUP BY 1, 2;
+
+CREATE TABLE samples AS
+SELECT sensor, t, timestamptz '2025-06-01' + t * interval '1 hour' AS at,
+       warmest - 0.9 * t + 0.03 * t * t + 0.2 * (random() - 0.5) AS reading
+FROM (VALUES ('dairy', 11), ('fish', 7)) s(sensor, warmest),
+     LATERAL (SELECT n / 10::float8 AS t FROM generate_series(0, 240) n) hours;
+
+ANALYZE orders, order_lines, clicks, purchases, samples;
+RESET client_min_messages;
