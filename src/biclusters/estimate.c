@@ -41,7 +41,7 @@ typedef struct Probe {
 } Probe;
 
 /* Follows one random path of the search for closed column sets, and scales it up (Knuth 1975). */
-static double follow_path(Worker *owner, Probe *probe, uint32_t width)
+static double follow_path(Worker *owner, Probe *probe, const Baskets *baskets)
 {
     const PairMatrix *matrix = probe->matrix;
     uint32_t min_count = MAX(1, (uint32_t)((uint64_t)matrix->min_rows * matrix->rows /
@@ -49,9 +49,11 @@ static double follow_path(Worker *owner, Probe *probe, uint32_t width)
     double words = matrix->column_words;
     double nodes = 1;
     double seconds = 0;
+    uint32_t width = 0;
 
-    for (uint32_t column = 0; column < width; column++)
-        probe->columns[column] = matrix->by_column + (size_t)column * matrix->column_words;
+    for (uint32_t column = 0; column < baskets->item_count; column++)
+        if (baskets->item_counts[column] >= matrix->min_rows)
+            probe->columns[width++] = matrix->by_column + (size_t)column * matrix->column_words;
     memset(probe->rows, 0xFF, matrix->column_words * sizeof(uint64_t));
     for (uint32_t candidates = width, length = 1; candidates > 0; length++) {
         uint32_t child = (uint32_t)(hash_word(++probe->draws) % candidates);
@@ -94,7 +96,7 @@ double estimate_column_route(Worker *owner, const Bibit *bibit, double allowance
     int probes = 0;
 
     do
-        total += follow_path(owner, &probe, width);
+        total += follow_path(owner, &probe, bibit->baskets);
     while (++probes < MOST_PROBES && clock_seconds() < end);
     job_free(owner, probe.rows);
     job_free(owner, probe.columns);
