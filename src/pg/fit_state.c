@@ -12,10 +12,10 @@
 #define CAPACITY_GROWTH 4
 #define POINTS_BETWEEN_CHECKS (256 * KILOBYTE)
 
-/* Measured on an H100 and its host; docs/performance.md has the figures. */
+/* From `bench/run gpu_polyfit`; docs/performance.md has the figures. */
 #define GPU_CALL_SECONDS 100e-6
-#define GPU_POINT_SECONDS 4e-9
-#define AVX512_SUM_SECONDS 0.6e-9
+#define GPU_POINT_SECONDS 3.2e-9
+#define AVX512_SUM_SECONDS 0.45e-9
 
 void fail_on_forged_state(void)
 {
