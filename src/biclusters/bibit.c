@@ -7,7 +7,7 @@
 #include "base/sort.h"
 #include "device/runtime.h"
 
-/* An H100 does the pair route about this many times as fast as one thread, after a fixed cost. */
+/* An H200 does the pair route about this many times as fast as one thread, after a fixed cost. */
 #define GPU_SPEEDUP 300
 #define GPU_SETUP_SECONDS 0.002
 

@@ -28,7 +28,7 @@ ANY_DEVICE uint32_t lowest_bit(uint64_t bits)
 #define POPC_TILE 8
 #define SMALL_TILE 4
 #define CANDIDATE_OUTPUT_SLOTS                                                                     \
-    1051 /* fills an H100; prime, so that blocks share a triangle evenly */
+    1051 /* fills an H200; prime, so that blocks share a triangle evenly */
 #define SELECT_SCRATCH_BYTES (128 * KILOBYTE)
 #define MAX_SELECT_CELLS (8 * MEGABYTE)
 #define MAX_POLYNOMIAL_DEGREE 15

@@ -1,7 +1,7 @@
 /* Sizes batches, cuts products into tiles, and runs them. */
 #include "device/product.h"
 
-/* A batch of this many word pairs takes an H100's tensor cores a few milliseconds. */
+/* A batch of this many word pairs takes an H200's tensor cores a few milliseconds. */
 #define BATCH_WORD_PAIRS 8e10
 #define MOST_BATCH_CELLS (2 * MEGABYTE)
 #define MOST_CPU_BATCH_CELLS (64 * KILOBYTE)

@@ -10,7 +10,7 @@
 
 #define MOST_BATCH_CELLS MEGABYTE
 
-/* A batch that loads this many words takes an H100 a few milliseconds. */
+/* A batch that loads this many words takes an H200 a few milliseconds. */
 #define BATCH_WORDS 1.5e9
 
 /* From this size on, one pattern's bitmap is enough work to spread over the grid. */
