@@ -22,8 +22,6 @@ typedef struct Shelf {
 /* Frequent patterns as a trie. A node's word is its parent's number and its own last id. */
 typedef struct Trie {
     const Spam *spam;
-    uint32_t
-        reported_below; /* patterns with this count or more were reported by an earlier round */
     Shelf *shelves;
     Dictionary nodes;
     IdVector counts;
@@ -139,7 +137,7 @@ static void report_range(Worker *worker, void *argument, size_t begin, size_t en
     for (size_t index = begin; index < end; index++) {
         uint32_t node = (uint32_t)trie->longest_first[index];
 
-        if (!trie->absorbed[node] && trie->counts.data[node] < trie->reported_below) {
+        if (!trie->absorbed[node]) {
             FoundPattern pattern = pattern_at(worker, trie, index);
 
             spam_report(worker, trie->spam, &pattern);
@@ -147,15 +145,15 @@ static void report_range(Worker *worker, void *argument, size_t begin, size_t en
     }
 }
 
-static void run_round(Worker *owner, const Spam *spam, uint32_t min_count, uint32_t reported_below)
+void spam_by_containment(Worker *owner, const Spam *spam)
 {
-    Trie trie = {
-        .spam = spam, .reported_below = reported_below, .shelves = NEW_PER_WORKER(owner, Shelf)};
+    Trie trie = {.spam = spam, .shelves = NEW_PER_WORKER(owner, Shelf)};
     Spam listing = *spam;
 
-    listing.query =
-        (SequenceQuery){{min_count, TARGET_ALL, 1, UINT32_MAX, 0, {NULL, 0}}, NO_ID, NO_ID};
+    listing.query = (SequenceQuery){
+        {spam->query.pattern.min_count, TARGET_ALL, 1, UINT32_MAX, 0, {NULL, 0}}, NO_ID, NO_ID};
     listing.bound = NULL;
+    listing.reported_below = UINT32_MAX;
     listing.emit = shelve;
     listing.context = &trie;
     if (owner->job->device_count > 0)
@@ -173,19 +171,4 @@ static void run_round(Worker *owner, const Spam *spam, uint32_t min_count, uint3
     job_free(owner, (void *)trie.absorbed);
     for (int i = 0; i < owner->job->threads; i++)
         job_free(owner, trie.shelves[i].matched_in);
-}
-
-void spam_by_containment(Worker *owner, const Spam *spam)
-{
-    const PatternQuery *query = &spam->query.pattern;
-    uint32_t reported_below = UINT32_MAX;
-
-    /* Only equal counts decide closedness, so the top k can be sought from high thresholds down. */
-    uint32_t min_count = spam->bound && query->target == TARGET_CLOSED ? spam->searched.count : 0;
-    while (reported_below > query->min_count && top_k_floor(spam->bound) == 0) {
-        min_count = MAX(min_count, query->min_count);
-        run_round(owner, spam, min_count, reported_below);
-        reported_below = min_count;
-        min_count -= (min_count + 4) / 5;
-    }
 }

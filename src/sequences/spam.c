@@ -62,7 +62,8 @@ bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t len
 void spam_report(Worker *worker, const Spam *spam, const FoundPattern *pattern)
 {
     job_tick(worker, 20 + pattern->length);
-    if (spam_admits(spam, pattern->count, pattern->length) &&
+    if (pattern->count < spam->reported_below &&
+        spam_admits(spam, pattern->count, pattern->length) &&
         query_accepts(&spam->query, pattern->ids, pattern->length))
         spam->emit(worker, spam->context, pattern);
 }
@@ -114,17 +115,41 @@ static void choose_sequences(Worker *owner, Spam *spam)
     job_free(owner, last_seen);
 }
 
-void spam_search(Worker *owner, Spam *spam)
+static void search_round(Worker *owner, const Spam *spam)
 {
     bool on_devices = owner->job->device_count > 0;
 
-    choose_sequences(owner, spam);
     if (spam->query.pattern.target != TARGET_ALL && (on_devices || spam->sequences->windows))
         spam_by_containment(owner, spam);
     else if (on_devices)
         spam_on_devices(owner, spam);
     else
         spam_on_cpu(owner, spam);
+}
+
+/*
+ * Where the first results lie deep, a threshold would rise too late to keep the search out of rare
+ * patterns. The top k are then sought in rounds, from high thresholds down. Only a maximal pattern
+ * depends on the threshold that it is judged under.
+ */
+void spam_search(Worker *owner, Spam *spam)
+{
+    PatternQuery *query = &spam->query.pattern;
+    uint32_t lowest = query->min_count;
+    bool lies_deep =
+        query->target == TARGET_CLOSED || (query->target == TARGET_ALL && query->min_length > 2);
+    uint32_t next = 0;
+
+    choose_sequences(owner, spam);
+    for (size_t item = 0; spam->bound && lies_deep && item < spam->sequences->item_count; item++)
+        next = MAX(next, spam->item_counts[item]);
+    spam->reported_below = UINT32_MAX;
+    while (spam->reported_below > lowest && top_k_floor(spam->bound) == 0) {
+        query->min_count = MAX(next, lowest);
+        search_round(owner, spam);
+        spam->reported_below = query->min_count;
+        next -= (next + 3) / 4;
+    }
 }
 
 void spam_run(Worker *owner, const Sequences *sequences, uint32_t min_count, WorkFunction mine,

@@ -16,6 +16,8 @@ typedef struct Spam {
     /* The sequences that hold every item the filters ask for, and the items' counts in them. */
     IdSet searched;
     const uint32_t *item_counts;
+
+    uint32_t reported_below; /* an earlier round has reported the patterns of higher counts */
 } Spam;
 
 static inline bool spam_admits(const Spam *spam, uint32_t count, uint32_t length)

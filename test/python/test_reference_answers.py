@@ -145,3 +145,16 @@ def test_online_retail_purchases_within_30_days(db):
         AND b."InvoiceDate" - a."InvoiceDate" BETWEEN '1 microsecond' AND '30 days'""",
         *items,
     )
+
+
+@pytest.mark.parametrize("arguments", ["target => 'closed'", "min_len => 5"])
+def test_online_retail_top_sequences_need_no_threshold(db, device, arguments):
+    public_data.load_online_retail(db)
+    query = (
+        f"SELECT pattern, count FROM spam_mine('online_retail', top_k => 100, {arguments},"
+        " min_count => %s, sequence_col => 'CustomerID', time_col => 'InvoiceDate',"
+        " item_col => 'StockCode') ORDER BY count, pattern"
+    )
+    unbounded = db.rows(query, None)
+    assert len(unbounded) == 100
+    assert unbounded == db.rows(query, unbounded[0][1])
