@@ -3,6 +3,11 @@
 -- The miners read tables under the caller's snapshot, so they are stable. A source may call any
 -- function, so they are parallel unsafe; their own reading still uses parallel workers.
 
+CREATE FUNCTION mine_planner_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME', 'pg_mine_planner_support'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
+COMMENT ON FUNCTION mine_planner_support IS 'internal: gives a miner in FROM a scan of its own';
+
 -- Itemsets and rules
 
 CREATE FUNCTION frequent_itemsets(
@@ -20,7 +25,7 @@ CREATE FUNCTION frequent_itemsets(
 RETURNS TABLE (
     items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_frequent_itemsets'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION frequent_itemsets IS 'sets of items that many baskets share';
 
 CREATE FUNCTION apriori_gpu(
@@ -38,7 +43,7 @@ CREATE FUNCTION apriori_gpu(
 RETURNS TABLE (
     items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_apriori_gpu'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION apriori_gpu IS 'the rows of frequent_itemsets, found level by level';
 
 CREATE FUNCTION count_itemsets(
@@ -55,7 +60,7 @@ CREATE FUNCTION count_itemsets(
 RETURNS TABLE (
     length int, itemsets numeric)
 AS 'MODULE_PATHNAME', 'pg_mine_count_itemsets'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 10;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 10 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION count_itemsets IS 'how many rows frequent_itemsets would return, by length';
 
 CREATE FUNCTION association_rules(
@@ -81,7 +86,7 @@ RETURNS TABLE (
     lift float8, leverage float8, conviction float8, antecedent_count bigint,
     consequent_count bigint, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_association_rules'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION association_rules IS 'which items come with which, and how reliably';
 
 CREATE FUNCTION itemset_support(
@@ -92,7 +97,7 @@ CREATE FUNCTION itemset_support(
 RETURNS TABLE (
     items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_itemset_support'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 100;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 100 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION itemset_support IS 'the counts of given itemsets';
 
 CREATE FUNCTION recommend(
@@ -157,7 +162,7 @@ RETURNS TABLE (
     pattern text, items text[], steps int[], length int, count bigint, support float8,
     total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_spam_mine'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION spam_mine IS 'orders of events that many sequences share';
 
 CREATE FUNCTION sequential_rules(
@@ -186,7 +191,7 @@ RETURNS TABLE (
     confidence float8, lift float8, antecedent_count bigint, consequent_count bigint,
     total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION sequential_rules IS 'which step follows which pattern, and how reliably';
 
 CREATE FUNCTION sequence_matches(
@@ -203,7 +208,7 @@ CREATE FUNCTION sequence_matches(
 RETURNS TABLE (
     sequence_id text, times text[])
 AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION sequence_matches IS 'the sequences that match a pattern, and when';
 
 -- Biclusters
@@ -222,7 +227,7 @@ CREATE FUNCTION bibit(
 RETURNS TABLE (
     n_rows int, n_cols int, row_ids text[], col_ids text[])
 AS 'MODULE_PATHNAME', 'pg_mine_bibit'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION bibit IS 'all-ones submatrices of a binary matrix';
 
 -- Polynomial fits

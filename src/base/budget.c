@@ -42,7 +42,7 @@ static size_t charge_for(size_t size)
     return size >= MAPPED_FROM ? round_up(padded, page_size()) : padded;
 }
 
-static bool charge(Budget *budget, size_t bytes)
+bool budget_charge(Budget *budget, size_t bytes)
 {
     pthread_mutex_lock(&budget->lock);
     bool fits = bytes <= budget->limit - budget->used;
@@ -117,7 +117,7 @@ void *budget_alloc(Budget *budget, size_t size, bool zeroed, MineStatus *status)
 {
     size_t charged = charge_for(size);
 
-    if (size > budget->limit || !charge(budget, charged)) {
+    if (size > budget->limit || !budget_charge(budget, charged)) {
         *status = MINE_MEMORY_LIMIT;
         return NULL;
     }

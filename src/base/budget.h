@@ -31,6 +31,9 @@ void budget_free(Budget *budget, void *memory);
 
 size_t budget_room(Budget *budget);
 
+/* Counts memory that lies elsewhere, for as long as the budget lasts. False if it does not fit. */
+bool budget_charge(Budget *budget, size_t bytes);
+
 /* budget_rollback frees the blocks that were first allocated after the mark. */
 uint64_t budget_mark(Budget *budget);
 void budget_rollback(Budget *budget, uint64_t mark);

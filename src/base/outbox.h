@@ -46,11 +46,11 @@ static inline char *outbox_reserve(Worker *worker, Outbox *outbox, size_t bytes)
     return parcel->bytes + parcel->used;
 }
 
-static inline void outbox_commit(Worker *worker, Outbox *outbox, size_t bytes)
+static inline void outbox_commit(Worker *worker, Outbox *outbox, const char *end)
 {
     Parcel *parcel = outbox->filling[worker->index].parcel;
 
-    parcel->used += bytes;
+    parcel->used = (size_t)(end - parcel->bytes);
     parcel->rows++;
 }
 

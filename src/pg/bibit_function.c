@@ -8,33 +8,26 @@
 
 PG_FUNCTION_INFO_V1(pg_mine_bibit);
 
-typedef struct MatrixLabels {
-    Call *call;
-    Label *rows;
-    Label *columns;
-} MatrixLabels;
-
-static void write_bicluster(Worker *worker, void *context, IdSet rows, IdSet columns)
+static void write_bicluster(Worker *worker, void *call, IdSet rows, IdSet columns)
 {
-    const MatrixLabels *labels = context;
-    Row row = row_begin(worker, labels->call,
-                        labels_size(labels->rows, rows) + labels_size(labels->columns, columns),
-                        NO_NULL_COLUMN);
+    Outbox *outbox = &((Call *)call)->outbox;
+    Row row = row_begin(worker, outbox, (size_t)rows.count + columns.count + 2);
 
-    row_put_int4(&row, (int32)rows.count);
-    row_put_int4(&row, (int32)columns.count);
-    row_put_labels(&row, labels->rows, rows);
-    row_put_labels(&row, labels->columns, columns);
-    row_end(worker, labels->call, &row);
+    row_put_ids(&row, rows);
+    row_put_ids(&row, columns);
+    row_end(worker, outbox, row);
 }
 
-static Label position_label(Reader *reader, size_t index)
+/* The columns are the items, and the rows have the other labels. */
+static void render_bicluster(Results *results, Row *row, Datum *values, bool *nulls)
 {
-    Label label =
-        label_create(reader->call->owner, &reader->storage, position_text(reader->call, index));
+    RowIds rows = row_take_ids(row);
+    RowIds columns = row_take_ids(row);
 
-    MemoryContextReset(reader->call->scratch);
-    return label;
+    values[0] = Int32GetDatum((int32)rows.count);
+    values[1] = Int32GetDatum((int32)columns.count);
+    values[2] = render_items(&results->buffers[2], results->other_labels, rows);
+    values[3] = render_items(&results->buffers[3], results->labels, columns);
 }
 
 /* Returns each row's key and place, in the order of the keys. */
@@ -68,18 +61,19 @@ static Label *label_rows(Reader *reader, Groups *rows)
     Worker *owner = reader->call->owner;
     const Keyed *order = order_rows(reader, rows);
     IdList **lists = NEW(owner, IdList *, rows->count);
-    Label *labels = NEW(owner, Label, rows->count);
+    Label *labels = call_keep(reader->call, rows->count, sizeof *labels);
 
     for (size_t i = 0; i < rows->count; i++) {
         lists[i] = rows->values[order[i].value];
-        labels[i] = reader->has_keys ? values_key_label(&reader->keys, order[i].key)
-                                     : position_label(reader, i);
+        labels[i] = call_keep_label(reader->call, reader->has_keys
+                                                      ? values_key_text(&reader->keys, order[i].key)
+                                                      : position_text(reader->call, i));
     }
     rows->values = lists;
     return labels;
 }
 
-static Baskets select_columns(MatrixInput *input, uint32_t floor, Label **labels)
+static Baskets select_columns(MatrixInput *input, uint32_t floor)
 {
     Reader *reader = &input->reader;
     Worker *owner = reader->call->owner;
@@ -89,43 +83,44 @@ static Baskets select_columns(MatrixInput *input, uint32_t floor, Label **labels
     if (reader->items.dictionary.count > 0) {
         Items items = items_select(&reader->items, counts, floor);
 
-        *labels = items.labels;
         return items_in_baskets(&items, &input->rows);
     }
 
     uint32_t *item_of_id = new_id_map(owner, id_count);
     uint32_t kept = 0;
-    *labels = NEW(owner, Label, id_count);
+    Label *labels = call_keep(reader->call, id_count, sizeof *labels);
+
+    reader->call->results->labels = labels;
     for (uint32_t id = 0; id < id_count; id++) {
         if (counts[id] < floor)
             continue;
-        (*labels)[kept] = input->column_names
-                              ? label_create(owner, &reader->storage, input->column_names[id])
-                              : position_label(reader, id);
+        labels[kept] =
+            call_keep_label(reader->call, input->column_names ? input->column_names[id]
+                                                              : position_text(reader->call, id));
         counts[kept] = counts[id];
         item_of_id[id] = kept++;
     }
     return (Baskets){input->rows.count, input->rows.values, id_count, item_of_id, kept, counts};
 }
 
-static void bibit(Call *call, void *unused)
+static void bibit(Call *call)
 {
     BiclusterQuery query = {.complete = bool_argument(call->fcinfo, "complete")};
-    MatrixLabels labels = {call};
+
     MatrixInput input;
 
     query.min_rows = (uint32_t)integer_argument(call->fcinfo, "mnr", 1, 2);
     query.min_columns = (uint32_t)integer_argument(call->fcinfo, "mnc", 1, 2);
     query.top_k = integer_argument(call->fcinfo, "top_k", 1, 0);
     read_matrix(call, &input);
-    labels.rows = label_rows(&input.reader, &input.rows);
+    call->results->other_labels = label_rows(&input.reader, &input.rows);
 
-    Baskets matrix = select_columns(&input, bicluster_column_floor(&query), &labels.columns);
+    Baskets matrix = select_columns(&input, bicluster_column_floor(&query));
     call_begin_mining(call, matrix.count);
-    biclusters_mine(call->owner, &matrix, &query, write_bicluster, &labels);
+    biclusters_mine(call->owner, &matrix, &query, write_bicluster, call);
 }
 
 Datum pg_mine_bibit(PG_FUNCTION_ARGS)
 {
-    return run_miner(fcinfo, "bibit", "iiaa", bibit, NULL);
+    return run_miner(fcinfo, (MinerFunction){"bibit", "iiaa", bibit, render_bicluster});
 }

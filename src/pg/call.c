@@ -5,14 +5,15 @@
 #include "pg/call.h"
 
 #include "storage/ipc.h"
-#include "utils/tuplestore.h"
 
 #include "device/runtime.h"
 #include "pg/errors.h"
-#include "pg/row_writer.h"
+#include "pg/result_scan.h"
 #include "pg/settings.h"
 
 #define NARROWING_HINT "Raise minsup or min_count, or pass max_len, top_k or target => 'closed'"
+
+#define CHUNK_HEADER_BYTES 16
 
 RunRecord last_run;
 
@@ -94,7 +95,7 @@ static void store_rows(Call *call, const void *parcel)
 {
     double start = clock_seconds();
 
-    rows_store(call->rows, parcel);
+    results_add(call->results, parcel);
     call->record.emit_ms += 1e3 * (clock_seconds() - start);
     CHECK_FOR_INTERRUPTS();
 }
@@ -110,7 +111,7 @@ static void attend(void *context)
 
     if (INTERRUPTS_PENDING_CONDITION())
         enter_server(call, check_interrupts, NULL);
-    if (!call->rows)
+    if (!call->results)
         return;
     outbox_drain(&call->outbox);
     if (progress_interval_ms > 0 && clock_seconds() > call->next_notice)
@@ -121,10 +122,10 @@ static void discard_rows(void *context)
 {
     Call *call = context;
 
-    if (!call->rows)
+    if (!call->results)
         return;
     outbox_reset(&call->outbox);
-    tuplestore_clear(call->rows);
+    results_clear(call->results);
 }
 
 static void join_gpu_runtime(int code, Datum unused)
@@ -165,6 +166,26 @@ int64 run_job(const JobOptions *options, CallBody body, void *argument)
     return (int64)call.job.gpu_launches;
 }
 
+void *call_keep(Call *call, size_t count, size_t size)
+{
+    /* The server rounds small allocations up to a power of two. */
+    size_t bytes = count * size;
+    size_t charged = (bytes <= ALLOCSET_SEPARATE_THRESHOLD ? power_of_two_from(bytes) : bytes) +
+                     CHUNK_HEADER_BYTES;
+
+    if (!budget_charge(&call->job.budget, charged))
+        job_fail(call->owner, MINE_MEMORY_LIMIT, NULL);
+    return MemoryContextAllocHuge(call->results->context, bytes);
+}
+
+Label call_keep_label(Call *call, const char *text)
+{
+    Label label = label_create(call_keep(call, label_room(text), 1), text);
+
+    MemoryContextReset(call->scratch);
+    return label;
+}
+
 void call_warm_gpu(Call *call)
 {
     if (call->job.options.device != DEVICE_CPU)
@@ -180,7 +201,7 @@ void call_begin_mining(Call *call, size_t total)
         ereport(NOTICE, errmsg_plural("skipped %lld row with a NULL id or time",
                                       "skipped %lld rows with a NULL id or time",
                                       call->skipped_rows, (long long)call->skipped_rows));
-    call->record.total = (int64)total;
+    call->record.total = call->results->total = (uint32_t)total;
     call->record.read_ms = 1e3 * (clock_seconds() - call->start);
     call->is_mining = true;
     if (call->job.options.device != DEVICE_GPU)
@@ -190,20 +211,12 @@ void call_begin_mining(Call *call, size_t total)
         job_fail(call->owner, MINE_DEVICE_MISSING, message);
 }
 
-typedef struct MinerBody {
-    CallBody body;
-    void *argument;
-} MinerBody;
-
-static void mine_into_rows(Call *call, void *argument)
+static void mine_into_rows(Call *call, void *function)
 {
-    const MinerBody *miner = argument;
-
     outbox_init(call->owner, &call->outbox, deliver, call);
-    call->rows = ((ReturnSetInfo *)call->fcinfo->resultinfo)->setResult;
     if (call->job.options.device == DEVICE_GPU)
         call_warm_gpu(call);
-    miner->body(call, miner->argument);
+    ((const MinerFunction *)function)->mine(call);
     outbox_flush(&call->outbox);
 }
 
@@ -215,7 +228,7 @@ static void record_run(Call *call)
     strlcpy(record->algorithm, call->job.algorithm[0] ? call->job.algorithm : "none needed",
             sizeof record->algorithm);
     record->threads = call->job.threads;
-    record->results = tuplestore_tuple_count(call->rows);
+    record->results = (int64)call->outbox.delivered;
     record->total_ms = 1e3 * (clock_seconds() - call->start);
     record->mine_ms = record->total_ms - record->read_ms - record->emit_ms;
     record->peak_bytes = (int64)call->job.budget.peak;
@@ -223,24 +236,54 @@ static void record_run(Call *call)
     last_run = *record;
 }
 
-Datum run_miner(FunctionCallInfo fcinfo, const char *function, const char *columns, CallBody body,
-                void *argument)
+static void check_columns(TupleDesc declared, const char *columns)
+{
+    static const char letters[] = "tainlf*";
+    static const Oid types[] = {TEXTOID, TEXTARRAYOID, INT4OID,   INT4ARRAYOID,
+                                INT8OID, FLOAT8OID,    NUMERICOID};
+    bool matches = (size_t)declared->natts == strlen(columns);
+
+    for (int i = 0; matches && i < declared->natts; i++)
+        matches =
+            TupleDescAttr(declared, i)->atttypid == types[strchr(letters, columns[i]) - letters];
+    if (!matches)
+        FAIL_AS_MISDECLARED();
+}
+
+static Results *open_results(FunctionCallInfo fcinfo, const MinerFunction *function)
+{
+    TupleDesc columns = result_scan_columns(fcinfo);
+    Tuplestorestate *tuples = NULL;
+
+    if (!columns) {
+        InitMaterializedSRF(fcinfo, 0);
+        columns = ((ReturnSetInfo *)fcinfo->resultinfo)->setDesc;
+        tuples = ((ReturnSetInfo *)fcinfo->resultinfo)->setResult;
+    }
+    check_columns(columns, function->columns);
+    return results_create(function->render, columns, tuples);
+}
+
+/* The result scan gets the results themselves; any other caller, a tuplestore. */
+Datum run_miner(FunctionCallInfo fcinfo, MinerFunction function)
 {
     JobOptions options = current_job_options();
-    Call call = {.fcinfo = fcinfo, .record = {.function = function}, .start = clock_seconds()};
+    Call call = {.fcinfo = fcinfo, .record = {.function = function.name}, .start = clock_seconds()};
 
     check_stack_depth();
-    InitMaterializedSRF(fcinfo, 0);
-    call.column_count = rows_check_columns(((ReturnSetInfo *)fcinfo->resultinfo)->setDesc, columns);
+    call.results = open_results(fcinfo, &function);
     call.next_notice = call.start + progress_interval_ms / 1e3;
     call.context =
         AllocSetContextCreate(CurrentMemoryContext, "pg_mine call", ALLOCSET_DEFAULT_SIZES);
     call.scratch = AllocSetContextCreate(call.context, "pg_mine value", ALLOCSET_DEFAULT_SIZES);
 
     MemoryContext caller = MemoryContextSwitchTo(call.context);
-    run_guarded(&call, &options, mine_into_rows, &(MinerBody){body, argument});
+    run_guarded(&call, &options, mine_into_rows, &function);
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(call.context);
     record_run(&call);
+    if (!call.results->holds_tuples)
+        PG_RETURN_POINTER(call.results);
+    results_free(call.results);
     return (Datum)0;
 }

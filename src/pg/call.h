@@ -2,9 +2,7 @@
 #ifndef PG_MINE_CALL_H
 #define PG_MINE_CALL_H
 
-#include "pg/compat.h"
-
-#include "base/outbox.h"
+#include "pg/results.h"
 
 /* What mine_last_run() shows. */
 typedef struct RunRecord {
@@ -33,8 +31,7 @@ typedef struct Call {
     MemoryContext scratch; /* for one value at a time; whoever uses it resets it */
 
     Outbox outbox;
-    Tuplestorestate *rows;
-    int column_count;
+    Results *results; /* NULL in a job that returns no rows */
 
     RunRecord record;
     int64 skipped_rows;
@@ -46,15 +43,22 @@ typedef struct Call {
 
 typedef void (*CallBody)(Call *call, void *argument);
 
-/*
- * Runs a set-returning miner. `columns` has a letter for each result column: t text, a text[],
- * i int, n int[], l bigint, f float8, or * numeric.
- */
-Datum run_miner(FunctionCallInfo fcinfo, const char *function, const char *columns, CallBody body,
-                void *argument);
+typedef struct MinerFunction {
+    const char *name;
+    const char *columns; /* a letter each: t text, a text[], i int, n int[], l bigint, f float8, *
+                            numeric */
+    void (*mine)(Call *call);
+    RenderFunction render;
+} MinerFunction;
+
+Datum run_miner(FunctionCallInfo fcinfo, MinerFunction function);
 
 /* Runs a job that returns no rows and leaves no record. Returns its GPU launches. */
 int64 run_job(const JobOptions *options, CallBody body, void *argument);
+
+/* Memory that counts against the call's limit, and lasts as long as its rows do. */
+void *call_keep(Call *call, size_t count, size_t size);
+Label call_keep_label(Call *call, const char *text);
 
 /* Starts CUDA in the background, unless the CPU is forced. */
 void call_warm_gpu(Call *call);

@@ -23,10 +23,31 @@
 #include "fmgr.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "parser/parse_relation.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+
+/* Version 18 split this header. */
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#else
+#include "commands/explain.h"
+#endif
+
+/* A Var for each column. Version 18 added an argument for RETURNING OLD and NEW. */
+static inline List *range_table_columns(RangeTblEntry *entry, int index)
+{
+    List *columns;
+
+#if PG_VERSION_NUM >= 180000
+    expandRTE(entry, index, 0, VAR_RETURNING_DEFAULT, -1, false, NULL, &columns);
+#else
+    expandRTE(entry, index, 0, -1, false, NULL, &columns);
+#endif
+    return columns;
+}
 
 /* Version 16 began to declare this in fmgr.h. */
 #if PG_VERSION_NUM < 160000

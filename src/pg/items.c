@@ -20,12 +20,13 @@ Items items_select(Values *values, const uint32_t *id_counts, uint32_t floor)
                    {ids, count},
                    new_id_map(owner, id_count),
                    NEW(owner, uint32_t, count),
-                   NEW(owner, Label, count)};
+                   call_keep(values->call, count, sizeof(Label))};
     for (uint32_t item = 0; item < count; item++) {
         items.item_of_id[ids[item]] = item;
         items.counts[item] = id_counts[ids[item]];
-        items.labels[item] = values_label(values, ids[item]);
+        items.labels[item] = call_keep_label(values->call, values_text(values, ids[item]));
     }
+    values->call->results->labels = items.labels;
     return items;
 }
 

@@ -14,7 +14,7 @@ typedef struct Items {
     Label *labels;
 } Items;
 
-/* Sorts and renders only the ids whose count reaches `floor`. */
+/* Sorts and renders only the ids whose count reaches `floor`. Rows then have these labels. */
 Items items_select(Values *values, const uint32_t *id_counts, uint32_t floor);
 
 /* The item that this text spells, or NO_ID. */

@@ -7,7 +7,6 @@
 #include "base/pool.h"
 #include "base/sort.h"
 #include "itemsets/support.h"
-#include "pg/records.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_frequent_itemsets);
 PG_FUNCTION_INFO_V1(pg_mine_apriori_gpu);
@@ -17,24 +16,31 @@ PG_FUNCTION_INFO_V1(pg_mine_itemset_support);
 #define ITEMSET_COLUMNS "ailfl"
 #define ITEMSETS_PER_RANGE 16
 
-static void write_itemset(Worker *worker, void *context, const uint32_t *items, uint32_t length,
+static void write_itemset(Worker *worker, void *call, const uint32_t *items, uint32_t length,
                           uint32_t count)
 {
-    const BasketInput *input = context;
-    IdSet set = {items, length};
-    Row row = row_begin(worker, input->call, labels_size(input->items.labels, set), NO_NULL_COLUMN);
+    Outbox *outbox = &((Call *)call)->outbox;
+    Row row = row_begin(worker, outbox, length + 2);
 
-    row_put_labels(&row, input->items.labels, set);
-    row_put_int4(&row, (int32)length);
-    row_put_int8(&row, count);
-    row_put_float8(&row, count > 0 ? (double)count / (double)input->baskets.count : 0);
-    row_put_int8(&row, (int64)input->baskets.count);
-    row_end(worker, input->call, &row);
+    row_put_ids(&row, (IdSet){items, length});
+    row_put(&row, count);
+    row_end(worker, outbox, row);
 }
 
-static void mine_itemsets(Call *call, void *argument)
+static void render_itemset(Results *results, Row *row, Datum *values, bool *nulls)
 {
-    ItemsetMethod method = *(const ItemsetMethod *)argument;
+    RowIds items = row_take_ids(row);
+    uint32_t count = row_take(row);
+
+    values[0] = render_items(&results->buffers[0], results->labels, items);
+    values[1] = Int32GetDatum((int32)items.count);
+    values[2] = Int64GetDatum(count);
+    values[3] = render_support(results, count);
+    values[4] = Int64GetDatum(results->total);
+}
+
+static void mine_itemsets(Call *call, ItemsetMethod method)
+{
     Thresholds thresholds = thresholds_from_arguments(call->fcinfo, false);
     BasketInput input;
 
@@ -43,22 +49,32 @@ static void mine_itemsets(Call *call, void *argument)
     if (!read_baskets(call, &thresholds, &input))
         return;
     itemsets_mine(call->owner, &input.baskets, &thresholds.query, method,
-                  (ItemsetSink){write_itemset, &input, call->job.options.max_results});
+                  (ItemsetSink){write_itemset, call, call->job.options.max_results});
     if (method == BY_APRIORI && call->job.options.device == DEVICE_AUTO && !call->job.used_gpu)
         ereport(NOTICE, errmsg("apriori_gpu ran on the CPU, as no GPU could be used"),
                 errhint("See mine_devices(). Setting pg_mine.device to cpu silences this."));
 }
 
+static void frequent_itemsets(Call *call)
+{
+    mine_itemsets(call, BY_FRONTIER_EXPANSION);
+}
+
 Datum pg_mine_frequent_itemsets(PG_FUNCTION_ARGS)
 {
-    return run_miner(fcinfo, "frequent_itemsets", ITEMSET_COLUMNS, mine_itemsets,
-                     &(ItemsetMethod){BY_FRONTIER_EXPANSION});
+    return run_miner(fcinfo, (MinerFunction){"frequent_itemsets", ITEMSET_COLUMNS,
+                                             frequent_itemsets, render_itemset});
+}
+
+static void apriori_gpu(Call *call)
+{
+    mine_itemsets(call, BY_APRIORI);
 }
 
 Datum pg_mine_apriori_gpu(PG_FUNCTION_ARGS)
 {
-    return run_miner(fcinfo, "apriori_gpu", ITEMSET_COLUMNS, mine_itemsets,
-                     &(ItemsetMethod){BY_APRIORI});
+    return run_miner(fcinfo,
+                     (MinerFunction){"apriori_gpu", ITEMSET_COLUMNS, apriori_gpu, render_itemset});
 }
 
 /* The numbers can have thousands of digits, so they are kept within the budget. */
@@ -99,7 +115,7 @@ static void add_families(Call *call, CensusEntry entry, uint32_t max_length, Num
     MemoryContextSwitchTo(caller);
 }
 
-static void count_itemsets(Call *call, void *unused)
+static void count_itemsets(Call *call)
 {
     Thresholds thresholds = thresholds_from_arguments(call->fcinfo, false);
     const PatternQuery *query = &thresholds.query;
@@ -117,18 +133,17 @@ static void count_itemsets(Call *call, void *unused)
     Numeric *totals = NEW_ZEROED(call->owner, Numeric, longest + 1);
     for (size_t i = 0; i < census.count; i++)
         add_families(call, census.data[i], longest, totals);
-    for (uint32_t length = query->min_length; length <= longest; length++) {
-        NullableDatum fields[] = {field(Int32GetDatum((int32)length)),
-                                  field(NumericGetDatum(totals[length]))};
-
+    call->job.options.max_results = 0;
+    for (uint32_t length = query->min_length; length <= longest; length++)
         if (totals[length])
-            put_record(call->fcinfo, fields, lengthof(fields));
-    }
+            write_values(call->results, &call->outbox,
+                         (Datum[]){Int32GetDatum((int32)length), NumericGetDatum(totals[length])});
 }
 
 Datum pg_mine_count_itemsets(PG_FUNCTION_ARGS)
 {
-    return run_miner(fcinfo, "count_itemsets", "i*", count_itemsets, NULL);
+    return run_miner(fcinfo,
+                     (MinerFunction){"count_itemsets", "i*", count_itemsets, render_values});
 }
 
 typedef struct GivenItemsets {
@@ -215,13 +230,13 @@ static void count_given(Worker *worker, void *argument, size_t begin, size_t end
         IdList *list = given->lists.data[i];
 
         sort_ids(worker, list->ids, list->length);
-        write_itemset(worker, &given->input, list->ids, list->length,
+        write_itemset(worker, given->input.call, list->ids, list->length,
                       support_count(worker, given->index, list->ids, list->length));
     }
     job_step_done(worker->job);
 }
 
-static void itemset_support(Call *call, void *unused)
+static void itemset_support(Call *call)
 {
     GivenItemsets given = {0};
 
@@ -239,5 +254,6 @@ static void itemset_support(Call *call, void *unused)
 
 Datum pg_mine_itemset_support(PG_FUNCTION_ARGS)
 {
-    return run_miner(fcinfo, "itemset_support", ITEMSET_COLUMNS, itemset_support, NULL);
+    return run_miner(fcinfo, (MinerFunction){"itemset_support", ITEMSET_COLUMNS, itemset_support,
+                                             render_itemset});
 }

@@ -7,34 +7,36 @@
 
 PG_FUNCTION_INFO_V1(pg_mine_association_rules);
 
-#define CONVICTION_COLUMN 7
-
-static void write_rule(Worker *worker, void *context, const Rule *rule)
+static void write_rule(Worker *worker, void *call, const Rule *rule)
 {
-    const BasketInput *input = context;
-    const Label *labels = input->items.labels;
-    RuleCounts counts = rule->counts;
-    bool has_conviction = counts.consequent < counts.total;
+    Outbox *outbox = &((Call *)call)->outbox;
     Row row =
-        row_begin(worker, input->call,
-                  labels_size(labels, rule->antecedent) + labels_size(labels, rule->consequent),
-                  has_conviction ? NO_NULL_COLUMN : CONVICTION_COLUMN);
+        row_begin(worker, outbox, (size_t)rule->antecedent.count + rule->consequent.count + 5);
+
+    row_put_counts(&row, rule->counts);
+    row_put_ids(&row, rule->antecedent);
+    row_put_ids(&row, rule->consequent);
+    row_end(worker, outbox, row);
+}
+
+static void render_rule(Results *results, Row *row, Datum *values, bool *nulls)
+{
+    RuleCounts counts = row_take_counts(row, results->total);
     double expected_misses = (double)(counts.total - counts.consequent) * counts.antecedent;
     double misses = (double)(counts.antecedent - counts.both) * counts.total;
 
-    row_put_labels(&row, labels, rule->antecedent);
-    row_put_labels(&row, labels, rule->consequent);
-    row_put_int8(&row, counts.both);
-    row_put_float8(&row, (double)counts.both / counts.total);
-    row_put_float8(&row, rule_confidence(counts));
-    row_put_float8(&row, rule_lift(counts));
-    row_put_float8(&row, rule_leverage(counts));
-    if (has_conviction)
-        row_put_float8(&row, misses > 0 ? expected_misses / misses : INFINITY);
-    row_put_int8(&row, counts.antecedent);
-    row_put_int8(&row, counts.consequent);
-    row_put_int8(&row, counts.total);
-    row_end(worker, input->call, &row);
+    values[0] = render_items(&results->buffers[0], results->labels, row_take_ids(row));
+    values[1] = render_items(&results->buffers[1], results->labels, row_take_ids(row));
+    values[2] = Int64GetDatum(counts.both);
+    values[3] = render_support(results, counts.both);
+    values[4] = Float8GetDatum(rule_confidence(counts));
+    values[5] = Float8GetDatum(rule_lift(counts));
+    values[6] = Float8GetDatum(rule_leverage(counts));
+    values[7] = Float8GetDatum(misses > 0 ? expected_misses / misses : INFINITY);
+    nulls[7] = counts.consequent == counts.total;
+    values[8] = Int64GetDatum(counts.antecedent);
+    values[9] = Int64GetDatum(counts.consequent);
+    values[10] = Int64GetDatum(counts.total);
 }
 
 static const IdSet *side_filter(const BasketInput *input, const char *argument, IdSet *storage)
@@ -45,7 +47,7 @@ static const IdSet *side_filter(const BasketInput *input, const char *argument, 
     return texts ? storage : NULL;
 }
 
-static void mine_rules(Call *call, void *unused)
+static void mine_rules(Call *call)
 {
     Thresholds thresholds = thresholds_from_arguments(call->fcinfo, true);
     RuleQuery query = {
@@ -63,10 +65,11 @@ static void mine_rules(Call *call, void *unused)
     query.pattern = thresholds.query;
     query.antecedent_in = side_filter(&input, "antecedent_in", &antecedents);
     query.consequent_in = side_filter(&input, "consequent_in", &consequents);
-    rules_mine(call->owner, &input.baskets, &query, write_rule, &input);
+    rules_mine(call->owner, &input.baskets, &query, write_rule, call);
 }
 
 Datum pg_mine_association_rules(PG_FUNCTION_ARGS)
 {
-    return run_miner(fcinfo, "association_rules", "aalffffflll", mine_rules, NULL);
+    return run_miner(fcinfo,
+                     (MinerFunction){"association_rules", "aalffffflll", mine_rules, render_rule});
 }

@@ -9,6 +9,7 @@
 #include "utils/guc.h"
 
 #include "base/bits.h"
+#include "pg/result_scan.h"
 #include "pg/settings.h"
 
 PG_MODULE_MAGIC;
@@ -174,6 +175,7 @@ void _PG_init(void)
     define_switch("pg_mine.eager_threads", "Starts threads even for the smallest work, for tests.",
                   &eager_threads);
     MarkGUCPrefixReserved("pg_mine");
+    result_scan_install();
 }
 
 JobOptions current_job_options(void)

@@ -202,24 +202,6 @@ const char *position_text(Call *call, uint64_t index)
     return text;
 }
 
-static Label keep_label(Values *values, const char *text)
-{
-    Label label = label_create(values->call->owner, &values->storage, text);
-
-    MemoryContextReset(values->call->scratch);
-    return label;
-}
-
-Label values_label(Values *values, uint32_t id)
-{
-    return keep_label(values, values_text(values, id));
-}
-
-Label values_key_label(Values *values, uint64_t key)
-{
-    return keep_label(values, values_key_text(values, key));
-}
-
 static void explain_parsing(void *text)
 {
     errcontext("while reading \"%s\" as an item", (const char *)text);

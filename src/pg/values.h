@@ -6,8 +6,8 @@
 #ifndef PG_MINE_VALUES_H
 #define PG_MINE_VALUES_H
 
+#include "pg/call.h"
 #include "pg/elements.h"
-#include "pg/row_writer.h"
 
 #include "utils/sortsupport.h"
 
@@ -74,8 +74,6 @@ void values_sort(Values *values, uint32_t *ids, size_t count);
 /* The text of the bytewise smallest spelling, in the call's scratch context. */
 const char *values_text(Values *values, uint32_t id);
 const char *values_key_text(Values *values, uint64_t key);
-Label values_label(Values *values, uint32_t id);
-Label values_key_label(Values *values, uint64_t key);
 
 /* The text of the position, counted from 1, that has this index. In the scratch context too. */
 const char *position_text(Call *call, uint64_t index);

@@ -65,7 +65,7 @@ SELECT refuses(call, '54000') FROM unnest(ARRAY[
     $$bibit('SELECT r, c FROM generate_series(1, 4) r, generate_series(1, 4) c WHERE r <> c')$$]) call;
 SELECT is(listing('itemsets', format('count_itemsets(%L, 1)', baskets('abcd'))), '1, 4, 4, 6', 'count_itemsets is not bound by it');
 
-SELECT refuses($$spam_mine('SELECT 1, n, repeat(''x'', 1000000) FROM generate_series(1, 300) n', 1, min_len => 300)$$, '54000', 'Mine a part%');
+SELECT refuses($$spam_mine('SELECT 1, n, repeat(''x'', 1000000) FROM generate_series(1, 300) n', 1, min_len => 300)$$, '54000', 'Mine shorter%');
 
 SET pg_mine.memory_limit = '1MB';
 SELECT refuses($$frequent_itemsets('SELECT n, n FROM generate_series(1, 200000) n', 0.5)$$, '53200', '%memory_limit%');

@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -130,6 +131,21 @@ def test_bound_parameters(db, expected, prepare):
     both("itemset_support(%s, %s::text)", "few_lines", "SELECT antecedent FROM few_rules")
     both("recommend(%s, %s, %s)", "few_rules", ["1", "2"], 3)
     both("bibit(%s, %s, %s)", [[1, 1, 0], [1, 1, 1]], 2, 2)
+
+
+def test_an_update_that_waited_mines_for_the_new_row(db):
+    db.run("CREATE TABLE tallies AS SELECT 1 AS longest, 0::bigint AS found")
+    update = """UPDATE tallies SET found = (
+        SELECT count(*) FROM frequent_itemsets('SELECT ARRAY[1, 2, 3]', 1, max_len => longest))"""
+    with Session() as rival, ThreadPoolExecutor() as pool:
+        waits = f"SELECT pg_blocking_pids({db.pid}) <> '{{}}'"
+        rival.run("BEGIN; UPDATE tallies SET longest = 2")
+        waiting = pool.submit(db.run, update)
+        while not waiting.done() and not rival.value(waits):
+            time.sleep(0.01)
+        rival.run("COMMIT")
+        waiting.result()
+    assert db.row("TABLE tallies") == (2, 6)
 
 
 def test_rules_dot_renders_any_text(db):

@@ -33,6 +33,7 @@ SHORT = [
     "frequent_itemsets('few_lines', 0.01)",
     "frequent_itemsets('few_lines', top_k => 30, target => 'closed')",
     "apriori_gpu('few_lines', 0.02)",
+    "(SELECT frequent_itemsets('few_lines', 0.03)) fit",
     "count_itemsets('few_lines', 0.01)",
     "association_rules('few_lines', 0.03, 0.4)",
     "itemset_support('few_lines', 'SELECT antecedent FROM few_rules')",
@@ -48,4 +49,4 @@ SHORT = [
 def digest(call):
     """A query whose one value changes with any row of the call."""
     inner = call if call.startswith("(") else f"{call} fit"
-    return f"SELECT count(*) + sum(hashtext(fit::text)) FROM {inner}"
+    return f"SELECT count(*) + sum(hashtext(ROW(fit.*)::text)) FROM {inner}"
