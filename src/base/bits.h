@@ -14,6 +14,18 @@ typedef struct BitmapRange {
     size_t end;
 } BitmapRange;
 
+/* A bitmap of one word, with the caller's name for it and the number of its bits. */
+typedef struct TaggedWord {
+    uint64_t bits;
+    uint32_t tag;
+    uint32_t count;
+} TaggedWord;
+
+typedef struct Sifted {
+    uint32_t kept;
+    uint32_t whole;
+} Sifted;
+
 typedef struct BitKernels {
     SimdLevel level;
     const char *name;
@@ -31,6 +43,14 @@ typedef struct BitKernels {
      */
     void (*count_sections)(const uint64_t *a, BitmapRange others, const uint64_t *section_ends,
                            uint32_t *counts);
+
+    /*
+     * Cuts each word down to `mask`. Those that have all of it leave their tags in `whole`, which
+     * needs a spare place. Others go to `kept`, which may be `words`, if they have `min_count`
+     * bits.
+     */
+    Sifted (*sift_words)(uint64_t mask, uint32_t min_count, const TaggedWord *words, uint32_t count,
+                         TaggedWord *kept, uint32_t *whole);
 
     /* out = a & b, where `out` may be an operand. `intersect` also counts the result's bits. */
     void (*mask)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t words);

@@ -106,6 +106,24 @@ static TARGET void count_sections(const uint64_t *a, BitmapRange others,
     measure_all(SECTIONS, a, others, section_ends, counts);
 }
 
+static TARGET Sifted sift_words(uint64_t mask, uint32_t min_count, const TaggedWord *words,
+                                uint32_t count, TaggedWord *kept, uint32_t *whole)
+{
+    size_t kept_count = 0;
+    size_t whole_count = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t bits = words[i].bits & mask;
+        uint32_t shared = (uint32_t)__builtin_popcountll(bits);
+
+        whole[whole_count] = words[i].tag;
+        kept[kept_count] = (TaggedWord){bits, words[i].tag, shared};
+        whole_count += bits == mask;
+        kept_count += (shared >= min_count) & (bits != mask);
+    }
+    return (Sifted){(uint32_t)kept_count, (uint32_t)whole_count};
+}
+
 static TARGET void mask_words(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t words)
 {
     size_t word = 0;

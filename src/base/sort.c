@@ -2,6 +2,7 @@
 #include "base/sort.h"
 
 #define INSERTION_SORT_UP_TO 40
+#define RANKING_UP_TO 64
 
 #define SORT_NAME sort_ids
 #define SORT_ELEMENT uint32_t
@@ -17,6 +18,32 @@
 #define SORT_ELEMENT Keyed
 #define SORT_KEY(element) (element).key
 #include "base/sort_template.h"
+
+/* Counts the smaller ids for each, which leaves no branch to mispredict. */
+void sort_by_ranking(Worker *worker, const uint32_t *ids, size_t count, uint32_t *sorted)
+{
+    typedef int32_t Lanes __attribute__((vector_size(RANKED_AT_ONCE / 2 * sizeof(int32_t))));
+    int32_t ranks[RANKING_UP_TO];
+
+    if (count > RANKING_UP_TO) {
+        copy_ids(sorted, ids, count);
+        sort_ids(worker, sorted, count);
+        return;
+    }
+    for (size_t first = 0; first < count; first += RANKED_AT_ONCE) {
+        Lanes own[2];
+        Lanes smaller[2] = {{0}, {0}};
+
+        memcpy(own, ids + first, sizeof own);
+        for (size_t i = 0; i < count; i++) {
+            smaller[0] -= own[0] > (int32_t)ids[i];
+            smaller[1] -= own[1] > (int32_t)ids[i];
+        }
+        memcpy(ranks + first, smaller, sizeof smaller);
+    }
+    for (size_t i = 0; i < count; i++)
+        sorted[ranks[i]] = ids[i];
+}
 
 uint32_t sort_distinct_ids(Worker *worker, uint32_t *ids, size_t count)
 {

@@ -13,6 +13,13 @@ void sort_ids(Worker *worker, uint32_t *elements, size_t count);
 void sort_words(Worker *worker, uint64_t *elements, size_t count);
 void sort_keyed(Worker *worker, Keyed *elements, size_t count);
 
+/*
+ * The fastest for a few ids, which must be distinct and below 2^31. It is not in place, and reads
+ * up to RANKED_AT_ONCE ids past the last.
+ */
+#define RANKED_AT_ONCE 8
+void sort_by_ranking(Worker *worker, const uint32_t *ids, size_t count, uint32_t *sorted);
+
 /* Also drops repeats and NO_ID, and returns how many ids are left. */
 uint32_t sort_distinct_ids(Worker *worker, uint32_t *ids, size_t count);
 

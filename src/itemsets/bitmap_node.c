@@ -208,7 +208,8 @@ static void count_all_pairs(Worker *worker, Arena *arena, const Miner *miner, No
 
 Node *bitmap_node_finish(Worker *worker, Arena *arena, const Miner *miner, Node *node, bool is_root)
 {
-    if (!is_root && search_if_small(worker, miner, node))
+    if (!is_root &&
+        (search_if_one_word(worker, arena, miner, node) || search_if_small(worker, miner, node)))
         return NULL;
     if (miner->query.pattern.target == TARGET_MAXIMAL && look_ahead(worker, arena, miner, node))
         return NULL;
@@ -301,43 +302,78 @@ static inline void count_columns(Worker *worker, const Node *node, const uint64_
     }
 }
 
-/* Returns NULL as soon as a guard proves perfect. */
-static inline const uint32_t *count_under(Worker *worker, const Node *parent, uint32_t child,
-                                          const uint64_t *baskets, uint32_t columns,
-                                          uint32_t *counts)
+/* Most guards are too rare to hold all baskets, and most others miss one of the first. */
+static bool has_perfect_guard(const Node *parent, uint32_t child, const uint64_t *baskets)
 {
-    count_columns(worker, parent, baskets, child + 1, columns, counts);
-    for (uint32_t guard = child + 1; guard < columns; guard++)
-        if (counts[guard] == parent->counts[child])
-            return NULL;
-    count_columns(worker, parent, baskets, 0, child, counts);
-    counts[child] = 0;
-    return counts;
+    size_t first = 0;
+
+    while (baskets[first] == 0)
+        first++;
+    for (uint32_t guard = child + 1; guard < parent->column_count; guard++) {
+        const uint64_t *bitmap = parent->bitmaps[guard];
+        size_t word = first;
+
+        if ((parent->counts[guard] < parent->counts[child]) |
+            ((baskets[word] & ~bitmap[word]) != 0))
+            continue;
+        while (word < parent->words && (baskets[word] & ~bitmap[word]) == 0)
+            word++;
+        if (word == parent->words)
+            return true;
+    }
+    return false;
+}
+
+/* Appends the columns from `begin` to `end` that are frequent among the child's baskets. */
+static inline uint64_t *keep_frequent(Worker *worker, const Miner *miner, const Node *parent,
+                                      uint32_t child, const uint64_t *baskets, uint32_t begin,
+                                      uint32_t end, uint32_t *room, uint64_t *kept)
+{
+    uint32_t min_count = miner_min_count(miner);
+    const uint32_t *counts = room;
+
+    if (parent->pair_counts)
+        counts = parent->pair_counts + (size_t)child * parent->column_count;
+    else
+        count_columns(worker, parent, baskets, begin, end, room);
+    for (uint32_t column = begin; column < end; column++) {
+        *kept = counted_column(column, counts[column]);
+        kept += counts[column] >= min_count;
+    }
+    return kept;
+}
+
+/* A closed set without candidates is the end of its branch, so no other guard can matter. */
+static inline bool needs_guards(const Miner *miner, const uint64_t *kept, const uint64_t *end,
+                                uint32_t count)
+{
+    if (miner->query.pattern.target != TARGET_CLOSED)
+        return miner_has_guards(miner);
+    while (kept < end && count_of(*kept) == count)
+        kept++;
+    return kept < end;
 }
 
 Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                          uint32_t child)
 {
     uint32_t columns = miner_has_guards(miner) ? parent->column_count : child;
-    uint32_t min_count = miner_min_count(miner);
     uint64_t *kept =
         arena_push(worker, arena, (columns + 1) * (sizeof(uint64_t) + sizeof(uint32_t)));
+    uint32_t *room = (uint32_t *)(kept + columns + 1);
     const uint64_t *baskets = baskets_with(worker, parent, child, 0, parent->words,
                                            arena_push_words(worker, arena, parent->words));
-    const uint32_t *counts = parent->pair_counts
-                                 ? parent->pair_counts + (size_t)child * parent->column_count
-                                 : count_under(worker, parent, child, baskets, columns,
-                                               (uint32_t *)(kept + columns + 1));
-    uint32_t kept_count = 0;
 
-    if (!counts)
+    if (miner_has_guards(miner) && has_perfect_guard(parent, child, baskets))
         return NULL;
-    for (uint32_t column = 0; column < columns; column++) {
-        kept[kept_count] = counted_column(column, counts[column]);
-        kept_count += (counts[column] >= min_count) & (column != child);
-    }
 
-    Node *node = node_from_counts(worker, arena, miner, parent, child, kept, kept_count);
+    uint64_t *kept_end = keep_frequent(worker, miner, parent, child, baskets, 0, child, room, kept);
+    if (needs_guards(miner, kept, kept_end, parent->counts[child]))
+        kept_end = keep_frequent(worker, miner, parent, child, baskets, child + 1, columns, room,
+                                 kept_end);
+
+    Node *node =
+        node_from_counts(worker, arena, miner, parent, child, kept, (uint32_t)(kept_end - kept));
     if (!node)
         return NULL;
 

@@ -98,6 +98,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     ListScratch *scratch = &search->scratch[worker->index];
     if (!scratch->tally)
         *scratch = (ListScratch){NEW_ZEROED(worker, uint32_t, search->column_count),
+                                 NEW_ZEROED(worker, uint64_t, search->column_count),
                                  NEW(worker, uint32_t, search->column_count + 1)};
     return (SearchNode *)list_node_expand(worker, arena, miner, parent, child, scratch);
 }

@@ -145,6 +145,64 @@ static void write_child(Worker *worker, Arena *arena, const Selection *selection
         write_bitmaps(worker, arena, selection, node);
 }
 
+/* With a bit for each row, one pass both counts the columns and writes their bitmaps. */
+static Node *expand_to_one_word(Worker *worker, Arena *arena, const Miner *miner,
+                                const Node *parent, uint32_t child, const Selection *selection,
+                                const ListScratch *scratch)
+{
+    uint64_t *restrict masks = scratch->masks;
+    uint32_t *restrict touched = scratch->touched;
+    uint32_t touched_count = 0;
+
+    for (uint32_t row = 0; row < selection->count; row++) {
+        FOR_COLUMNS (column, selection, row) {
+            touched[touched_count] = *column;
+            touched_count += masks[*column] == 0;
+            masks[*column] |= 1ULL << row;
+        }
+    }
+    job_tick(worker, 30 * (size_t)selection->count + 4 * (size_t)touched_count);
+
+    TaggedWord *words = ARENA_NEW(worker, arena, TaggedWord, touched_count);
+    for (uint32_t i = 0; i < touched_count; i++) {
+        words[i] = (TaggedWord){masks[touched[i]], touched[i], 0};
+        masks[touched[i]] = 0;
+    }
+
+    Sifted sifted =
+        worker->bits->sift_words(UINT64_MAX >> (WORD_BITS - selection->count),
+                                 miner_min_count(miner), words, touched_count, words, touched);
+    uint64_t *kept = ARENA_NEW(worker, arena, uint64_t, sifted.kept + sifted.whole);
+    uint32_t candidates = 0;
+    for (uint32_t i = 0; i < sifted.whole; i++) {
+        if (touched[i] > child)
+            return NULL;
+        if (touched[i] < child)
+            kept[candidates++] = counted_column(touched[i], selection->count);
+    }
+
+    uint32_t kept_count = candidates + sifted.kept;
+    for (uint32_t i = 0, guard = kept_count; i < sifted.kept; i++) {
+        bool is_candidate = words[i].tag < child;
+
+        guard -= !is_candidate;
+        kept[is_candidate ? candidates : guard] = counted_column(words[i].tag, words[i].count);
+        candidates += is_candidate;
+    }
+    sort_words(worker, kept, candidates);
+
+    Node *node = node_from_counts(worker, arena, miner, parent, child, kept, kept_count);
+    if (!node)
+        return NULL;
+    for (uint32_t i = 0; i < sifted.kept; i++)
+        touched[words[i].tag] = i;
+    node->words = 1;
+    node->bitmaps = ARENA_NEW(worker, arena, const uint64_t *, node->column_count);
+    for (uint32_t column = 0; column < node->column_count; column++)
+        node->bitmaps[column] = &words[touched[(uint32_t)kept[column]]].bits;
+    return bitmap_node_finish(worker, arena, miner, node, false);
+}
+
 Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                        uint32_t child, ListScratch *scratch)
 {
@@ -153,6 +211,10 @@ Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const N
     Selection selection = {parent->rows, parent->occurrences + parent->starts[child],
                            parent->counts[child],
                            miner_has_guards(miner) ? parent->column_count : child, tally};
+
+    if (selection.count <= WORD_BITS && worker->job->options.representation != REPRESENTATION_LISTS)
+        return expand_to_one_word(worker, arena, miner, parent, child, &selection, scratch);
+
     uint32_t touched_count = tally_columns(worker, &selection, tally, touched);
     uint32_t min_count = miner_min_count(miner);
     uint32_t kept_count = 0;

@@ -43,6 +43,7 @@ typedef struct Node {
 /* One thread's arrays for expanding lists, each as long as the root is wide. */
 typedef struct ListScratch {
     uint32_t *tally; /* zero between expansions */
+    uint64_t *masks; /* likewise */
     uint32_t *touched;
 } ListScratch;
 
@@ -91,7 +92,8 @@ bool bitmaps_pay(Worker *worker, size_t baskets, size_t columns, uint64_t occurr
 Node *bitmap_node_finish(Worker *worker, Arena *arena, const Miner *miner, Node *node,
                          bool is_root);
 
-/* Searches a node of few candidates and short bitmaps to the end. Returns false for any other. */
+/* These search a node of few candidates and short bitmaps to the end, and refuse any other. */
+bool search_if_one_word(Worker *worker, Arena *arena, const Miner *miner, const Node *node);
 bool search_if_small(Worker *worker, const Miner *miner, const Node *node);
 
 Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,

@@ -2,6 +2,9 @@
 #include "base/sort.h"
 #include "itemsets/miner.h"
 
+/* Sorts optional items after fixed ones. No item is this large. */
+#define OPTIONAL (1U << 30)
+
 /* A node's fixed items and its optional ones, each in ascending order. */
 typedef struct Family {
     const uint32_t *fixed;
@@ -45,23 +48,28 @@ Census miner_census(Worker *owner, const Miner *miner)
     return census;
 }
 
-static Family gather_family(Worker *worker, Reporter *reporter, const Trail *trail, bool all_fixed,
-                            uint32_t count)
+static inline Family gather_family(Worker *worker, Reporter *reporter, const Trail *trail,
+                                   uint32_t fixed, uint32_t count)
 {
     size_t length = (size_t)trail->fixed + trail->perfect;
-    uint32_t *fixed = VECTOR_RESERVE(worker, &reporter->items, 3 * length);
-    uint32_t *next_fixed = fixed;
-    uint32_t *next_optional = fixed + trail->fixed;
-    uint32_t fixed_count = all_fixed ? (uint32_t)length : trail->fixed;
+    uint32_t *items = VECTOR_RESERVE(worker, &reporter->items, 3 * length + RANKED_AT_ONCE);
+    uint32_t *key = items + length;
+    uint32_t mark = fixed < length ? OPTIONAL : 0;
 
     for (const Trail *link = trail; link; link = link->parent) {
-        next_fixed = copy_ids(next_fixed, link->items, link->own_fixed);
-        next_optional = copy_ids(next_optional, link->items + link->own_fixed, link->own_perfect);
+        uint32_t own = link->own_fixed + link->own_perfect;
+
+        if (own == 1 && link->own_fixed == 1)
+            *key++ = link->items[0];
+        else
+            for (uint32_t i = 0; i < own; i++)
+                *key++ = link->items[i] | (i < link->own_fixed ? 0 : mark);
     }
-    sort_ids(worker, fixed, fixed_count);
-    sort_ids(worker, fixed + fixed_count, length - fixed_count);
-    return (Family){fixed, fixed_count,    fixed + fixed_count, (uint32_t)length - fixed_count,
-                    count, fixed + length, fixed + 2 * length};
+    sort_by_ranking(worker, items + length, length, items);
+    for (size_t i = fixed; i < length; i++)
+        items[i] &= ~OPTIONAL;
+    return (Family){items, fixed,          items + fixed,     (uint32_t)length - fixed,
+                    count, items + length, items + 2 * length};
 }
 
 /* Returns false if the itemset is not among the top k. */
@@ -139,7 +147,7 @@ void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint32
         return;
     }
 
-    Family family = gather_family(worker, reporter, trail, all_fixed, count);
+    Family family = gather_family(worker, reporter, trail, fixed, count);
     if (optional == 0) {
         emit(worker, miner, family.fixed, fixed, count);
         return;
