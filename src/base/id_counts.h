@@ -2,7 +2,7 @@
 #ifndef PG_MINE_ID_COUNTS_H
 #define PG_MINE_ID_COUNTS_H
 
-#include "base/grouping.h"
+#include "base/id_list.h"
 #include "base/pattern.h"
 
 /* With `as_sets`, repeated ids and NO_ID are also removed from the lists, in any order. */

@@ -2,9 +2,10 @@
 #ifndef PG_MINE_ITEMSETS_H
 #define PG_MINE_ITEMSETS_H
 
-#include "base/grouping.h"
+#include "base/id_list.h"
 #include "base/pattern.h"
 #include "base/top_k.h"
+#include "base/vector.h"
 #include "device/choice.h"
 
 /*

@@ -4,6 +4,7 @@
 
 #include "pg/values.h"
 
+#include "base/grouping.h"
 #include "itemsets/itemsets.h"
 
 typedef struct Items {

@@ -191,8 +191,8 @@ static void read_cell(void *context, const Datum *values, const bool *nulls)
         memcpy(&bits, &number, sizeof bits);
         MemoryContextReset(reader->call->scratch);
     }
-    grouper_add(reader->call->owner, &reader->grouper, values_key(&reader->keys, values[0]),
-                values_add(&reader->items, values[1]), bits);
+    partitions_add(reader->call->owner, &reader->partitions, values_key(&reader->keys, values[0]),
+                   values_add(&reader->items, values[1]), bits);
 }
 
 /* Leaves only the ones in each row, and fails if a cell has two values. */

@@ -161,35 +161,65 @@ typedef struct Unpacker {
     const Reading *reading;
 } Unpacker;
 
-static void unpack(const Unpacker *unpacker, const char *rows, size_t size)
+static inline Datum take_value(const char *rows, size_t *at, int16 length)
+{
+    int32 narrow;
+    Datum wide;
+
+    if (length > (int)sizeof narrow) {
+        memcpy(&wide, rows + *at, sizeof wide);
+        *at += sizeof wide;
+        return wide;
+    }
+    memcpy(&narrow, rows + *at, sizeof narrow);
+    *at += sizeof narrow;
+    return Int32GetDatum(narrow);
+}
+
+/* These return where the next row begins. */
+static size_t unpack_row(const Unpacker *unpacker, const char *rows, size_t at)
 {
     const RowFormat *format = &unpacker->format;
     Datum values[MOST_PACKED_COLUMNS] = {0};
     bool nulls[MOST_PACKED_COLUMNS];
+    int flags = (unsigned char)rows[at++];
 
-    for (size_t at = 0; at < size;) {
-        int flags = (unsigned char)rows[at++];
-
-        for (int i = 0; i < format->count; i++) {
-            int32 narrow;
-
-            nulls[i] = flags >> i & 1;
-            if (nulls[i])
-                continue;
-            if (!format->by_value[i]) {
-                values[i] = PointerGetDatum(rows + MAXALIGN(at));
-                at = att_addlength_datum(MAXALIGN(at), format->lengths[i], values[i]);
-            } else if (format->lengths[i] <= (int)sizeof narrow) {
-                memcpy(&narrow, rows + at, sizeof narrow);
-                values[i] = Int32GetDatum(narrow);
-                at += sizeof narrow;
-            } else {
-                memcpy(&values[i], rows + at, sizeof(Datum));
-                at += sizeof(Datum);
-            }
+    for (int i = 0; i < format->count; i++) {
+        nulls[i] = flags >> i & 1;
+        if (nulls[i])
+            continue;
+        if (format->by_value[i]) {
+            values[i] = take_value(rows, &at, format->lengths[i]);
+        } else {
+            values[i] = PointerGetDatum(rows + MAXALIGN(at));
+            at = att_addlength_datum(MAXALIGN(at), format->lengths[i], values[i]);
         }
-        unpacker->reading->on_row(unpacker->reading->context, values, nulls);
     }
+    unpacker->reading->on_row(unpacker->reading->context, values, nulls);
+    return at;
+}
+
+static size_t unpack_pairs(const Unpacker *unpacker, const char *rows, size_t at, size_t size)
+{
+    RowFormat format = unpacker->format;
+    Datum firsts[PAIRS_AT_ONCE];
+    Datum seconds[PAIRS_AT_ONCE];
+    size_t count = 0;
+
+    for (; count < PAIRS_AT_ONCE && at < size && rows[at] == 0; count++) {
+        at++;
+        firsts[count] = take_value(rows, &at, format.lengths[0]);
+        seconds[count] = take_value(rows, &at, format.lengths[1]);
+    }
+    unpacker->reading->on_pairs(unpacker->reading->context, firsts, seconds, count);
+    return at;
+}
+
+static void unpack(const Unpacker *unpacker, const char *rows, size_t size)
+{
+    for (size_t at = 0; at < size;)
+        at = unpacker->reading->on_pairs && rows[at] == 0 ? unpack_pairs(unpacker, rows, at, size)
+                                                          : unpack_row(unpacker, rows, at);
 }
 
 /* A chunk is aligned, being a tuple's only value. One with a short header is copied. */

@@ -22,8 +22,7 @@ void reader_init(Reader *reader, Call *call, const Source *source, int key_colum
     if (!reader->has_keys)
         return;
     reader_init_values(reader, &reader->keys, &source->columns[key_column], false);
-    grouper_init(call->owner, &reader->grouper,
-                 (RowShape){reader->keys.is_integer && reader->keys.length > 4, has_extras});
+    partitions_init(call->owner, &reader->partitions, has_extras);
 }
 
 void reader_note_values(Reader *reader, size_t count)
@@ -40,15 +39,6 @@ void reader_note_values(Reader *reader, size_t count)
     job_tick(call->owner, 10 * count);
 }
 
-void reader_run(Reader *reader, const Source *source, const int *columns, int count,
-                RowFunction on_row, void *context)
-{
-    Call *call = reader->call;
-
-    source_read(source, &(Reading){columns, count, on_row, context, &call->expected_rows,
-                                   get_func_namespace(call->fcinfo->flinfo->fn_oid)});
-}
-
 IdList *reader_add_list(Reader *reader, Datum key, size_t length)
 {
     Worker *owner = reader->call->owner;
@@ -57,8 +47,8 @@ IdList *reader_add_list(Reader *reader, Datum key, size_t length)
     if (reader->lists.count == MAX_GROUPS)
         job_fail(owner, MINE_SIZE_LIMIT, "A source may have at most 2000000000 arrays.");
     if (reader->has_keys)
-        grouper_add(owner, &reader->grouper, values_key(&reader->keys, key),
-                    (uint32_t)reader->lists.count, 0);
+        partitions_add(owner, &reader->partitions, values_key(&reader->keys, key),
+                       (uint32_t)reader->lists.count, 0);
     VECTOR_PUSH(owner, &reader->lists, list);
     reader_note_values(reader, length);
     return list;
@@ -143,37 +133,27 @@ static void read_list(void *context, const Datum *values, const bool *nulls)
     MemoryContextReset(reader->call->scratch);
 }
 
-/* In a tight loop the cache misses of many rows overlap; between executor calls they could not. */
-static void add_waiting_pairs(Reader *reader)
-{
-    Worker *owner = reader->call->owner;
-    const WaitingPair *pairs = reader->waiting;
-    size_t count = reader->waiting_count;
-    uint32_t ids[WAITING_PAIRS];
-
-    for (size_t i = 0; i < count; i++)
-        ids[i] = values_add(&reader->items, pairs[i].item);
-    for (size_t i = 0; i < count; i++)
-        grouper_add(owner, &reader->grouper, pairs[i].key, ids[i], 0);
-    reader->waiting_count = 0;
-}
-
 static void read_pair(void *context, const Datum *values, const bool *nulls)
 {
     Reader *reader = context;
 
-    if (!reader_admits(reader, nulls[0]))
-        return;
+    if (reader_admits(reader, nulls[0]))
+        partitions_add(reader->call->owner, &reader->partitions,
+                       values_key(&reader->keys, values[0]),
+                       nulls[1] ? NO_ID : values_add(&reader->items, values[1]), 0);
+}
 
-    uint64_t key = values_key(&reader->keys, values[0]);
-    if (nulls[1] || !reader->items.by_value) {
-        grouper_add(reader->call->owner, &reader->grouper, key,
-                    nulls[1] ? NO_ID : values_add_reference(&reader->items, values[1]), 0);
-        return;
-    }
-    reader->waiting[reader->waiting_count++] = (WaitingPair){key, values[1]};
-    if (reader->waiting_count == WAITING_PAIRS)
-        add_waiting_pairs(reader);
+static void read_pairs(void *context, const Datum *firsts, const Datum *seconds, size_t count)
+{
+    Reader *reader = context;
+    uint64_t keys[PAIRS_AT_ONCE];
+    uint32_t ids[PAIRS_AT_ONCE];
+
+    values_keys(&reader->keys, firsts, count, keys);
+    values_add_all(&reader->items, seconds, count, ids);
+    partitions_add_all(reader->call->owner, &reader->partitions, keys, ids, count);
+    reader->call->record.rows_read += (int64)count;
+    reader_note_values(reader, count);
 }
 
 static void read_event(void *context, const Datum *values, const bool *nulls)
@@ -181,9 +161,10 @@ static void read_event(void *context, const Datum *values, const bool *nulls)
     Reader *reader = context;
 
     if (reader_admits(reader, nulls[0] || nulls[1]))
-        grouper_add(reader->call->owner, &reader->grouper, values_key(&reader->keys, values[0]),
-                    nulls[2] ? NO_ID : values_add(&reader->items, values[2]),
-                    values_key(&reader->times, values[1]));
+        partitions_add(reader->call->owner, &reader->partitions,
+                       values_key(&reader->keys, values[0]),
+                       nulls[2] ? NO_ID : values_add(&reader->items, values[2]),
+                       values_key(&reader->times, values[1]));
 }
 
 static void read_step(void *context, const Datum *values, const bool *nulls)
@@ -197,9 +178,20 @@ static void read_step(void *context, const Datum *values, const bool *nulls)
     uint64_t time = values_key(&reader->times, values[1]);
     Elements elements = open_array(reader, values[2], nulls[2]);
     for (int i = 0; i < Max(elements.count, 1); i++)
-        grouper_add(reader->call->owner, &reader->grouper, key,
-                    i < elements.count ? next_item(&reader->items, &elements) : NO_ID, time);
+        partitions_add(reader->call->owner, &reader->partitions, key,
+                       i < elements.count ? next_item(&reader->items, &elements) : NO_ID, time);
     MemoryContextReset(reader->call->scratch);
+}
+
+void reader_run(Reader *reader, const Source *source, const int *columns, int count,
+                RowFunction on_row, void *context)
+{
+    Call *call = reader->call;
+    bool takes_pairs = on_row == read_pair && reader->keys.by_value && reader->items.by_value;
+
+    source_read(source, &(Reading){columns, count, on_row, context, &call->expected_rows,
+                                   get_func_namespace(call->fcinfo->flinfo->fn_oid),
+                                   takes_pairs ? read_pairs : NULL});
 }
 
 void reader_read(Reader *reader, Call *call, const Source *source, Roles roles)
@@ -223,7 +215,6 @@ void reader_read(Reader *reader, Call *call, const Source *source, Roles roles)
                has_times ? (has_arrays ? read_step : read_event)
                          : (has_arrays ? read_list : read_pair),
                reader);
-    add_waiting_pairs(reader);
 }
 
 static IdList *join_lists(Reader *reader, const IdList *numbers)
@@ -274,9 +265,9 @@ Groups reader_finish(Reader *reader, Finishing finishing)
         const uint32_t *lowest = values_merge(&reader->keys);
 
         if (lowest)
-            grouper_rekey(owner, &reader->grouper, lowest);
-        groups = grouper_finish(owner, &reader->grouper,
-                                finishing.keeps_keys || finishing.repeats == REFUSE_REPEATS);
+            partitions_rekey(owner, &reader->partitions, lowest);
+        groups = group_rows(owner, &reader->partitions,
+                            finishing.keeps_keys || finishing.repeats == REFUSE_REPEATS);
         if (reader->lists.count > 0)
             look_up_lists(reader, &groups, finishing);
     }

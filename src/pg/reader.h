@@ -14,13 +14,6 @@ typedef struct Roles {
     int item;
 } Roles;
 
-#define WAITING_PAIRS 512
-
-typedef struct WaitingPair {
-    uint64_t key;
-    Datum item;
-} WaitingPair;
-
 typedef struct Reader {
     Call *call;
     bool has_keys;
@@ -30,15 +23,14 @@ typedef struct Reader {
     Values items;
     const uint32_t *lowest_items; /* what values_merge said of the items */
 
-    Grouper grouper;
-    VECTOR(IdList *)
-    lists; /* where a row holds a whole list; the grouper then groups their numbers */
+    Partitions partitions;
+
+    /* Where a row holds a whole list, the partitions hold its number among these. */
+    VECTOR(IdList *) lists;
     Arena storage;
     uint32_t own_id_count; /* so many items, from 0 on, have themselves as ids */
     size_t values_read;
     bool has_warmed_gpu;
-    size_t waiting_count;
-    WaitingPair waiting[WAITING_PAIRS];
 } Reader;
 
 /* What to do when the rows hold whole lists and a key comes twice. */

@@ -1,8 +1,7 @@
-/* Tells names from queries, refuses all but one read-only query, and streams its rows. */
+/* Tells names from queries, refuses all but one read-only query, and plans its reading. */
 #include "pg/source.h"
 
 #include "access/relation.h"
-#include "access/xact.h"
 #include "parser/parser.h"
 #include "parser/scansup.h"
 #include "utils/plancache.h"
@@ -115,16 +114,6 @@ static const RawStmt *parse_one_select(const char *text)
     return statement;
 }
 
-SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types)
-{
-    SPIPlanPtr plan =
-        SPI_prepare_cursor(query, parameter_count, parameter_types, CURSOR_OPT_PARALLEL_OK);
-
-    if (!plan)
-        elog(ERROR, "could not prepare the source: %s", SPI_result_code_string(SPI_result));
-    return plan;
-}
-
 static void open_query(Source *source, const char *text)
 {
     const RawStmt *statement = parse_one_select(text);
@@ -202,85 +191,6 @@ static char *select_columns(const Source *source, const int *columns, int count)
 char *source_from_item(const Source *source, const int *columns, int count)
 {
     return psprintf("(%s) AS source", select_columns(source, columns, count));
-}
-
-typedef struct Receiver {
-    DestReceiver base;
-    const Reading *reading;
-    int needed_columns;
-    Datum *values;
-    bool *nulls;
-} Receiver;
-
-static bool receive_leading(TupleTableSlot *slot, DestReceiver *self)
-{
-    const Reading *reading = ((Receiver *)self)->reading;
-
-    slot_getsomeattrs(slot, reading->column_count);
-    reading->on_row(reading->context, slot->tts_values, slot->tts_isnull);
-    return true;
-}
-
-static bool receive_chosen(TupleTableSlot *slot, DestReceiver *self)
-{
-    const Receiver *receiver = (Receiver *)self;
-    const Reading *reading = receiver->reading;
-
-    slot_getsomeattrs(slot, receiver->needed_columns);
-    for (int i = 0; i < reading->column_count; i++) {
-        receiver->values[i] = slot->tts_values[reading->columns[i]];
-        receiver->nulls[i] = slot->tts_isnull[reading->columns[i]];
-    }
-    reading->on_row(reading->context, receiver->values, receiver->nulls);
-    return true;
-}
-
-static void start_receiver(DestReceiver *self, int operation, TupleDesc description)
-{
-}
-
-static void stop_receiver(DestReceiver *self)
-{
-}
-
-void run_plan(SPIPlanPtr plan, ParamListInfo parameters, const Reading *reading)
-{
-    Receiver receiver = {{reading->columns ? receive_chosen : receive_leading, start_receiver,
-                          stop_receiver, stop_receiver, DestNone},
-                         reading,
-                         0,
-                         palloc(reading->column_count * sizeof(Datum)),
-                         palloc(reading->column_count)};
-    SPIExecuteOptions options = {.params = parameters, .read_only = true, .dest = &receiver.base};
-    bool was_read_only = XactReadOnly;
-
-    for (int i = 0; reading->columns && i < reading->column_count; i++)
-        receiver.needed_columns = Max(receiver.needed_columns, reading->columns[i] + 1);
-
-    /* This stops writes by the functions that the query calls, too. */
-    XactReadOnly = true;
-    PG_TRY();
-    {
-        int result = SPI_execute_plan_extended(plan, &options);
-
-        if (result < 0)
-            elog(ERROR, "could not read the source: %s", SPI_result_code_string(result));
-    }
-    PG_FINALLY();
-    {
-        XactReadOnly = was_read_only;
-    }
-    PG_END_TRY();
-}
-
-PlanSummary summarize_plan(SPIPlanPtr plan)
-{
-    CachedPlan *cached = SPI_plan_get_cached_plan(plan);
-    const Plan *top = linitial_node(PlannedStmt, cached->stmt_list)->planTree;
-    PlanSummary summary = {top->plan_rows, IsA(top, Gather)};
-
-    ReleaseCachedPlan(cached, NULL);
-    return summary;
 }
 
 void source_read(const Source *source, const Reading *reading)

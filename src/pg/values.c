@@ -83,6 +83,33 @@ uint32_t values_add_reference(Values *values, Datum value)
     return id;
 }
 
+/* These two keep what they need in locals, or every store would force it to be read again. */
+void values_add_all(Values *values, const Datum *datums, size_t count, uint32_t *ids)
+{
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t *small_ids = values->dictionary.small_ids;
+        size_t limit = values->dictionary.small_limit;
+
+        while (i < count && datums[i] < limit && (ids[i] = small_ids[datums[i]]) != NO_ID)
+            i++;
+        if (i < count)
+            ids[i] = values_add(values, datums[i]);
+    }
+}
+
+void values_keys(Values *values, const Datum *datums, size_t count, uint64_t *keys)
+{
+    uint64_t origin = key_origin(values);
+    int length = values->length;
+
+    if (values->is_integer)
+        for (size_t i = 0; i < count; i++)
+            keys[i] = sign_extended(datums[i], length) - origin;
+    else
+        for (size_t i = 0; i < count; i++)
+            keys[i] = values_add(values, datums[i]);
+}
+
 Datum values_datum(Values *values, uint32_t id)
 {
     Worker *owner = values->call->owner;

@@ -36,9 +36,9 @@ void values_init(Values *values, Call *call, Oid type, Oid collation, const char
 
 uint32_t values_add_reference(Values *values, Datum value);
 
-static inline uint64_t values_word(const Values *values, Datum value)
+static inline uint64_t sign_extended(Datum value, int length)
 {
-    int spare = 64 - 8 * values->length;
+    int spare = 64 - 8 * length;
 
     return (uint64_t)((int64_t)((uint64_t)value << spare) >> spare);
 }
@@ -47,7 +47,7 @@ static inline uint32_t values_add(Values *values, Datum value)
 {
     if (values->by_value)
         return dictionary_add_word(values->call->owner, &values->dictionary,
-                                   values_word(values, value));
+                                   sign_extended(value, values->length));
     return values_add_reference(values, value);
 }
 
@@ -60,9 +60,13 @@ static inline uint64_t key_origin(const Values *values)
 /* Other types' keys are ids. */
 static inline uint64_t values_key(Values *values, Datum value)
 {
-    return values->is_integer ? values_word(values, value) - key_origin(values)
+    return values->is_integer ? sign_extended(value, values->length) - key_origin(values)
                               : values_add(values, value);
 }
+
+/* values_add and values_key for many values of a type that is passed by value. */
+void values_add_all(Values *values, const Datum *datums, size_t count, uint32_t *ids);
+void values_keys(Values *values, const Datum *datums, size_t count, uint64_t *keys);
 
 /* Ends the adding. Returns for each id the lowest id of an equal value, or NULL if that is itself.
  */

@@ -61,9 +61,10 @@ typedef struct Family {
     const char *name;
     void *(*prepare)(Random *random, Results *expected);
     void (*mine)(Worker *owner, const void *input, Results *results);
+    bool is_cpu_only;
 } Family;
 
-extern const Family itemset_family, census_family, rule_family, sequence_family,
+extern const Family grouping_family, itemset_family, census_family, rule_family, sequence_family,
     sequential_rule_family, match_family, bicluster_family, fit_family;
 
 #endif

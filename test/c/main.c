@@ -128,7 +128,7 @@ static void agree_with_brute_force(const Family *family, DeviceChoice device, bo
         end_run(&run);
     }
     assert_true(results > 0);
-    assert_int_equal(launches > 0, device == DEVICE_GPU && family != &match_family);
+    assert_int_equal(launches > 0, device == DEVICE_GPU && !family->is_cpu_only);
 }
 
 static void on_cpu(void **family)
@@ -211,8 +211,8 @@ static void with_tight_memory(void **family)
 int main(int argc, char **argv)
 {
     static const Family *const families[] = {
-        &itemset_family,         &census_family, &rule_family,      &sequence_family,
-        &sequential_rule_family, &match_family,  &bicluster_family, &fit_family};
+        &grouping_family,        &itemset_family, &census_family,    &rule_family, &sequence_family,
+        &sequential_rule_family, &match_family,   &bicluster_family, &fit_family};
     static const struct CMUnitTest ways[] = {
         cmocka_unit_test(on_cpu), cmocka_unit_test(on_emulated_gpu), cmocka_unit_test(on_gpu),
         cmocka_unit_test(with_faults), cmocka_unit_test(with_tight_memory)};

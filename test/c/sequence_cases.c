@@ -252,10 +252,10 @@ static void *prepare_patterns(Random *random, Results *expected)
 static Sequences load(Worker *owner, const SequenceCase *input, const uint64_t **keys)
 {
     uint32_t *item_of_id = NEW(owner, uint32_t, input->items);
-    Grouper grouper;
+    Partitions partitions;
 
     first_combination(item_of_id, input->items);
-    grouper_init(owner, &grouper, (RowShape){input->count % 2, true});
+    partitions_init(owner, &partitions, true);
     for (uint32_t item = 0; item < input->items; item++) {
         for (uint32_t sequence = 0; sequence < input->count; sequence++) {
             const Steps *steps = &input->sequences[sequence];
@@ -264,13 +264,13 @@ static Sequences load(Worker *owner, const SequenceCase *input, const uint64_t *
                 bool has_item = steps->masks[step] >> item & 1;
 
                 for (int copy = 0; copy < has_item + (item == 0); copy++)
-                    grouper_add(owner, &grouper, sequence, has_item ? item : NO_ID,
-                                steps->times[step]);
+                    partitions_add(owner, &partitions, sequence, has_item ? item : NO_ID,
+                                   steps->times[step]);
             }
         }
     }
 
-    Groups groups = grouper_finish(owner, &grouper, true);
+    Groups groups = group_rows(owner, &partitions, true);
     if (keys)
         *keys = groups.keys;
     return sequences_prepare(
@@ -391,4 +391,4 @@ static void find_matches(Worker *owner, const void *argument, Results *results)
                     &recipient);
 }
 
-const Family match_family = {"matches", prepare_matches, find_matches};
+const Family match_family = {"matches", prepare_matches, find_matches, .is_cpu_only = true};

@@ -50,22 +50,22 @@ Baskets table_baskets(Worker *owner, const Table *table)
     uint32_t *item_of_id = NEW(owner, uint32_t, table->columns);
     uint32_t *counts = NEW(owner, uint32_t, table->columns);
     IdList **lists = NEW(owner, IdList *, table->rows);
-    Grouper grouper;
+    Partitions partitions;
 
-    grouper_init(owner, &grouper, (RowShape){table->rows % 2, false});
+    partitions_init(owner, &partitions, false);
     for (uint32_t id = 0; id < table->columns; id++) {
         item_of_id[id] = table->columns - 1 - id;
         for (uint32_t row = 0; row < table->rows; row++) {
             bool is_one = table->cells[row][item_of_id[id]];
 
             if (is_one)
-                grouper_add(owner, &grouper, row, id, 0);
+                partitions_add(owner, &partitions, row, id, 0);
             if (id == 0 || (row + id) % 7 == 0)
-                grouper_add(owner, &grouper, row, is_one ? id : NO_ID, 0);
+                partitions_add(owner, &partitions, row, is_one ? id : NO_ID, 0);
         }
     }
 
-    Groups groups = grouper_finish(owner, &grouper, true);
+    Groups groups = group_rows(owner, &partitions, true);
     const uint32_t *id_counts = count_ids(owner, groups.values, groups.count, table->columns, true);
     for (size_t group = 0; group < groups.count; group++)
         lists[groups.keys[group]] = groups.values[group];

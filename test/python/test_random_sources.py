@@ -62,6 +62,38 @@ def test_itemsets_of_any_type(db, kind, reading):
     )
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "flag bool, basket int8, small int2, item int2",
+        "item date, flag bool, basket int4",
+        "basket int2, note text, item int8",
+    ],
+)
+def test_columns_wherever_they_lie_in_a_tuple(db, columns):
+    """A plain scan's tuples are read in place: with padding, NULLs, and columns added since."""
+    values = {
+        "flag": "nullif(n % 5, 0) > 2",
+        "basket": "n / 4 - 100",
+        "small": "n",
+        "note": "repeat('x', n % 7)",
+        "item": f"nullif(hashint4(n) % 5, 3) + {'current_date' if 'date' in columns else 0}",
+    }
+    row = ", ".join(values[column.split()[0]] for column in columns.split(", "))
+    db.run(f"DROP TABLE IF EXISTS lines; CREATE TABLE lines ({columns})")
+    db.run(f"INSERT INTO lines SELECT {row} FROM generate_series(1, 3000) n")
+    for item, change in ("item", "ADD late int"), ("late", "ADD later int DEFAULT 7"), ("later", ""):
+        assert db.rows(
+            "SELECT items[1], count FROM frequent_itemsets('TABLE lines', min_count => 1,"
+            f" max_len => 1, basket_col => 'basket', item_col => '{item}') ORDER BY 1"
+        ) == db.rows(
+            f"SELECT {item}::text, count(DISTINCT basket) FROM lines WHERE {item} IS NOT NULL"
+            " GROUP BY 1 ORDER BY 1"
+        )
+        if change:
+            db.run(f"ALTER TABLE lines {change}; UPDATE lines SET late = 1 WHERE basket < 0")
+
+
 @pytest.mark.parametrize("item", ["n % 11", "(n % 11)::text"])
 def test_parallel_workers_read_a_large_join(db, item):
     db.run(
