@@ -57,8 +57,6 @@ def quest(bench: Bench) -> None:
         query = f"SELECT count(*), sum(count) FROM frequent_itemsets('{table}', {minsup})"
         timings: dict[str, Timing] = {}
         for name, settings in ways.items():
-            if "gpu_memory_limit" in settings and minsup != QUEST_MINSUPS[0]:
-                continue
             timing = timings[name] = bench.query(query, **settings)
             best = timings["tensor tiles"]
             check_equal(timing.result, best.result)

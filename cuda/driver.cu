@@ -165,21 +165,21 @@ MineStatus reserve(Lane *lane, size_t bytes)
     return MINE_OK;
 }
 
-MineStatus upload(Lane *lane, void **to, const void *from, size_t bytes)
+MineStatus upload(Lane *lane, void **to, HostRows from)
 {
     LaneState *state = &lanes[lane->index];
     int buffer = state->next_buffer;
     char *staged = state->staging + buffer * STAGING_BYTES;
+    size_t bytes = from.count * from.bytes;
 
     TRY(cudaSetDevice(lane->card));
-    if (lane->transfer == TRANSFER_PAGEABLE)
-        return status_of(lane,
-                         cudaMemcpyAsync(*to, from, bytes, cudaMemcpyHostToDevice, state->stream));
+    if (lane->transfer == TRANSFER_PAGEABLE && from.count == 1)
+        return status_of(
+            lane, cudaMemcpyAsync(*to, from.first, bytes, cudaMemcpyHostToDevice, state->stream));
     state->next_buffer = (buffer + 1) % STAGING_BUFFERS;
     TRY(cudaEventSynchronize(state->staging_done[buffer]));
-    memcpy(staged, from, bytes);
-    /* A mapped buffer is read by the next kernel, for which the caller waits before it comes round.
-     */
+    gather_rows(staged, from);
+    /* The next kernel reads a mapped buffer, and the caller waits for it before the next round. */
     if (lane->transfer == TRANSFER_MAPPED)
         return status_of(lane, cudaHostGetDevicePointer(to, staged, 0));
     TRY(cudaMemcpyAsync(*to, staged, bytes, cudaMemcpyHostToDevice, state->stream));

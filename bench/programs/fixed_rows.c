@@ -1,5 +1,4 @@
-/* The ceiling for returning rows: a function that only puts one fixed itemset row in a tuplestore.
- */
+/* The baseline for returning rows: a function that only puts one fixed row in a tuplestore. */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"

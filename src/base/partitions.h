@@ -10,8 +10,7 @@
 
 #define PAGE_WORDS 2040
 
-/* The words that an offset and a value take together. Fresh memory is much of what reading costs.
- */
+/* The words that an offset and a value take. Fresh memory is much of what reading costs. */
 typedef enum RowWidth {
     ONE_WORD = 1,
     TWO_WORDS,

@@ -1,8 +1,6 @@
 /* Scores and sets for pattern queries. */
 #include "base/pattern.h"
 
-#include "base/top_k.h"
-
 uint64_t rule_score(const RuleFilter *filter, RuleCounts counts, uint32_t length)
 {
     switch (filter->rank_by) {

@@ -2,7 +2,7 @@
 #ifndef PG_MINE_PATTERN_H
 #define PG_MINE_PATTERN_H
 
-#include "base/util.h"
+#include "base/top_k.h"
 
 typedef enum Target {
     TARGET_ALL,
@@ -24,6 +24,21 @@ typedef struct PatternQuery {
     uint64_t top_k;      /* 0 is all */
     IdSet containing;
 } PatternQuery;
+
+/* Whether a pattern this frequent and this long can still be a result. `bound` may be NULL. */
+static inline bool query_admits(const PatternQuery *query, const TopK *bound, uint32_t count,
+                                uint32_t length)
+{
+    length = MAX(length, query->min_length);
+    return length <= query->max_length && pattern_score(count, length) >= top_k_floor(bound);
+}
+
+/* The count that an extension needs. Any frequent one refutes a maximal pattern. */
+static inline uint32_t query_min_count(const PatternQuery *query, const TopK *bound)
+{
+    return query->target == TARGET_MAXIMAL ? query->min_count
+                                           : MAX(query->min_count, score_count(top_k_floor(bound)));
+}
 
 typedef enum RuleRank {
     RANK_BY_COUNT,

@@ -9,6 +9,17 @@ typedef struct Keyed {
     uint32_t value;
 } Keyed;
 
+/* A number and its count as one word, which sorts by descending count. */
+static inline uint64_t with_count(uint32_t number, uint32_t count)
+{
+    return (uint64_t)~count << 32 | number;
+}
+
+static inline uint32_t count_of(uint64_t counted)
+{
+    return ~(uint32_t)(counted >> 32);
+}
+
 void sort_ids(Worker *worker, uint32_t *elements, size_t count);
 void sort_words(Worker *worker, uint64_t *elements, size_t count);
 void sort_keyed(Worker *worker, Keyed *elements, size_t count);

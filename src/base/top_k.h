@@ -1,5 +1,4 @@
-/* Keeps the k best of the records that all threads offer, and tells searches what can still enter.
- */
+/* Keeps the k best records that any thread offers, and tells searches what can still enter. */
 #ifndef PG_MINE_TOP_K_H
 #define PG_MINE_TOP_K_H
 

@@ -112,8 +112,7 @@ static bool is_overdue(void *deadline)
     return clock_seconds() > *(const double *)deadline;
 }
 
-/* The estimate for column sets can be far too low, so they get only the time that pairs would take.
- */
+/* The estimate for column sets can be far too low, so they get only as long as pairs need. */
 static bool column_route_succeeds(Worker *owner, Bibit *bibit, double pair_seconds)
 {
     double deadline = clock_seconds() + MAX(pair_seconds, SHORTEST_TRIAL_SECONDS);

@@ -1,5 +1,4 @@
-/* Biclusters of a binary matrix, as BiBit defines them (Rodríguez-Baena, Pérez-Pulido and
- * Aguilar-Ruiz). */
+/* Biclusters of a binary matrix, as BiBit defines them (Rodríguez-Baena and others). */
 #ifndef PG_MINE_BICLUSTERS_H
 #define PG_MINE_BICLUSTERS_H
 

@@ -12,8 +12,7 @@
 #define SPIN_SECONDS 2e-3
 #define NAP_NANOSECONDS 50000
 
-/* What a cell costs on the host while a batch is in flight: its hit, and the work it gives rise to.
- */
+/* What a cell of a batch costs on the host: its hit, and the work that follows from it. */
 #define HOST_BYTES_PER_CELL 128
 
 static void check(Worker *worker, Device *device, MineStatus status)
@@ -22,8 +21,7 @@ static void check(Worker *worker, Device *device, MineStatus status)
         job_fail(worker, status, device->lane.message);
 }
 
-/* CUDA may start threads in any call. A CPU driver unwinds when the job fails, so it is left out.
- */
+/* CUDA may start threads in any call. The CPU's driver may unwind, so it is not masked. */
 #define CALL(caller, device, call, ...)                                                            \
     do {                                                                                           \
         sigset_t saved_;                                                                           \
@@ -57,23 +55,17 @@ static Device *open_device(Worker *owner, const Driver *driver, int card, bool i
 void devices_open_gpus(Worker *owner)
 {
     Job *job = owner->job;
-    int cards[MAX_LISTED_GPUS];
-    char message[DRIVER_MESSAGE_SIZE];
+    CardList list = gpu_require_cards(owner);
 
-    gpu_runtime_await(owner);
-
-    int count = gpu_list_cards(&job->options, cards, message);
-    if (count == 0)
-        job_fail(owner, MINE_DEVICE_MISSING, message);
-    job->devices = NEW(owner, Device, count);
-    for (int i = 0; i < count; i++) {
-        Device *device = open_device(owner, gpu_driver(&job->options), cards[i], false);
+    job->devices = NEW(owner, Device, list.count);
+    for (int i = 0; i < list.count; i++) {
+        Device *device = open_device(owner, gpu_driver(&job->options), list.cards[i], false);
         size_t wanted = job->options.gpu_memory_limit;
         size_t free_bytes = device->lane.free_bytes;
         size_t sharers = 1;
 
-        for (int other = 0; other < count; other++)
-            sharers += other != i && cards[other] == cards[i];
+        for (int other = 0; other < list.count; other++)
+            sharers += other != i && list.cards[other] == list.cards[i];
         device->limit = (wanted > 0 ? MIN(wanted, free_bytes) : free_bytes / 2) / sharers;
     }
     job->used_gpu = true;
@@ -151,14 +143,20 @@ void *device_take_zeroed(Worker *worker, Device *device, size_t bytes)
     return memory;
 }
 
-void device_upload(Worker *worker, Device *device, void *to, const void *from, size_t bytes)
+void device_upload(Worker *worker, Device *device, void *to, HostRows from)
 {
-    for (size_t done = 0; done < bytes; done += STAGING_BYTES) {
-        void *piece = (char *)to + done;
-        size_t size = MIN(STAGING_BYTES, bytes - done);
+    size_t together = MAX(STAGING_BYTES / MAX(from.bytes, 1), 1);
 
-        CALL(worker, device, upload, &piece, (const char *)from + done, size);
-        job_tick(worker, size / 8);
+    for (size_t row = 0; row < from.count; row += together) {
+        for (size_t done = 0; done < from.bytes; done += STAGING_BYTES) {
+            void *place = (char *)to + row * from.bytes + done;
+            HostRows piece = {from.first + row * from.stride + done,
+                              MIN(STAGING_BYTES, from.bytes - done),
+                              MIN(together, from.count - row), from.stride};
+
+            CALL(worker, device, upload, &place, piece);
+            job_tick(worker, piece.count * piece.bytes / 8);
+        }
     }
 }
 
@@ -168,10 +166,11 @@ const void *device_place(Worker *worker, Device *device, const void *from, size_
         return from;
 
     void *to = device_take(worker, device, bytes);
+    HostRows whole = {from, bytes, 1, bytes};
     if (device->lane.transfer == TRANSFER_MAPPED)
-        CALL(worker, device, upload, &to, from, bytes);
+        CALL(worker, device, upload, &to, whole);
     else
-        device_upload(worker, device, to, from, bytes);
+        device_upload(worker, device, to, whole);
     return to;
 }
 
@@ -237,24 +236,28 @@ size_t tally_bytes(size_t cells)
     return cells * (sizeof(uint32_t) + sizeof(Hit)) + SELECT_SCRATCH_BYTES;
 }
 
+size_t host_cell_limit(Worker *owner, size_t wanted)
+{
+    return MIN(wanted, job_room(owner) / HOST_BYTES_PER_CELL / (size_t)owner->job->threads);
+}
+
 size_t tally_cell_limit(Worker *owner, size_t wanted)
 {
-    size_t on_host = job_room(owner) / HOST_BYTES_PER_CELL / (size_t)owner->job->threads;
-    size_t on_device = devices_limit(owner->job) / 64;
-
-    return MIN(wanted, MIN(on_host, on_device));
+    return MIN(host_cell_limit(owner, wanted), devices_limit(owner->job) / 64);
 }
 
 void device_select(Worker *worker, Device *device, const uint32_t *counts, size_t cells,
                    uint32_t min_count, HitVector *hits)
 {
-    Hit *found = device_take(worker, device, cells * sizeof(Hit));
     uint32_t *found_count = device_take(worker, device, sizeof(uint32_t));
     void *scratch = device_take(worker, device, SELECT_SCRATCH_BYTES);
+    size_t most =
+        CLAMP((device->reserved - device->used) / sizeof(Hit), 1, MIN(cells, MAX_SELECT_CELLS));
+    Hit *found = device_take(worker, device, most * sizeof(Hit));
 
     hits->count = 0;
-    for (size_t first = 0; first < cells; first += MAX_SELECT_CELLS) {
-        uint32_t piece = (uint32_t)MIN(cells - first, MAX_SELECT_CELLS);
+    for (size_t first = 0; first < cells; first += most) {
+        uint32_t piece = (uint32_t)MIN(cells - first, most);
         uint32_t count;
 
         device_launch(worker, device,

@@ -37,7 +37,8 @@ void devices_reserve(Worker *owner, size_t bytes);
 
 void *device_take(Worker *worker, Device *device, size_t bytes);
 void *device_take_zeroed(Worker *worker, Device *device, size_t bytes);
-void device_upload(Worker *worker, Device *device, void *to, const void *from, size_t bytes);
+void device_upload(Worker *worker, Device *device, void *to, HostRows from);
+
 /* Makes host data readable by kernels, and returns its address there. */
 const void *device_place(Worker *worker, Device *device, const void *from, size_t bytes);
 
@@ -53,10 +54,11 @@ void device_release(Worker *worker, Device *device);
 /* The pool space that `cells` counts and their selection need. */
 size_t tally_bytes(size_t cells);
 
-/* How many cells a batch may have, so that all threads' batches fit both memories. */
+/* How many cells a batch may have, so that all threads' batches fit the host, or both sides. */
+size_t host_cell_limit(Worker *owner, size_t wanted);
 size_t tally_cell_limit(Worker *owner, size_t wanted);
 
-/* Replaces `hits` by the cells whose count reaches `min_count`, in order. */
+/* Replaces `hits` by the cells that reach `min_count`, in order, using what room is left. */
 void device_select(Worker *worker, Device *device, const uint32_t *counts, size_t cells,
                    uint32_t min_count, HitVector *hits);
 

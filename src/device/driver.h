@@ -31,6 +31,20 @@ typedef struct Lane {
     char message[DRIVER_MESSAGE_SIZE];
 } Lane;
 
+/* Pieces of host memory of one size, which a transfer puts end to end. */
+typedef struct HostRows {
+    const char *first;
+    size_t bytes;
+    size_t count;
+    size_t stride;
+} HostRows;
+
+static inline void gather_rows(char *to, HostRows rows)
+{
+    for (size_t row = 0; row < rows.count; row++)
+        memcpy(to + row * rows.bytes, rows.first + row * rows.stride, rows.bytes);
+}
+
 typedef struct Driver {
     /* With no card, says why in `message`. */
     int (*count_cards)(char *message);
@@ -39,7 +53,7 @@ typedef struct Driver {
     MineStatus (*open)(Lane *lane);
     MineStatus (*reserve)(Lane *lane, size_t bytes);
     /* `from` may be reused on return. A mapped transfer changes `*to`. */
-    MineStatus (*upload)(Lane *lane, void **to, const void *from, size_t bytes);
+    MineStatus (*upload)(Lane *lane, void **to, HostRows from);
     MineStatus (*launch)(Lane *lane, const Launch *launch);
     MineStatus (*poll)(Lane *lane, bool *idle);
     MineStatus (*fetch)(Lane *lane, void *to, const void *from, size_t bytes);

@@ -190,16 +190,18 @@ static MineStatus reserve(Lane *lane, size_t bytes)
     return MINE_OK;
 }
 
-static MineStatus copy(Lane *lane, void *to, const void *from, size_t bytes)
+static MineStatus fetch(Lane *lane, void *to, const void *from, size_t bytes)
 {
     (void)lane;
     memcpy(to, from, bytes);
     return MINE_OK;
 }
 
-static MineStatus upload(Lane *lane, void **to, const void *from, size_t bytes)
+static MineStatus upload(Lane *lane, void **to, HostRows from)
 {
-    return copy(lane, *to, from, bytes);
+    (void)lane;
+    gather_rows(*to, from);
+    return MINE_OK;
 }
 
 static MineStatus poll_lane(Lane *lane, bool *idle)
@@ -218,7 +220,7 @@ const Driver *host_driver(void)
 {
     static const Driver driver = {
         count_cards,    describe,  open_lane, reserve,    upload,
-        launch_on_host, poll_lane, copy,      close_lane,
+        launch_on_host, poll_lane, fetch,     close_lane,
     };
 
     return &driver;

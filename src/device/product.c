@@ -36,33 +36,56 @@ const char *product_kernel_name(const ProductCounter *counter)
                                                 : "tensor tiles";
 }
 
-static size_t choose_batch_cost(Worker *owner, const ProductCounter *counter)
+static size_t wanted_batch_cost(const Job *job, const ProductCounter *counter)
 {
-    const BitMatrix *bitmaps = &counter->bitmaps;
     double slowdown = counter->kernel == PRODUCT_CANDIDATE ? 16
                       : counter->kernel == PRODUCT_POPC    ? 4
                                                            : 1;
-    size_t in_time = (size_t)(BATCH_WORD_PAIRS / slowdown / (double)bitmaps->stride);
-    size_t most = owner->job->devices[0].is_cpu ? MOST_CPU_BATCH_CELLS : MOST_BATCH_CELLS;
-    size_t one_row = (2 * MARGIN + 1) * (bitmaps->rows + MARGIN);
+    size_t in_time = (size_t)(BATCH_WORD_PAIRS / slowdown / (double)counter->bitmaps.stride);
 
-    return MAX(tally_cell_limit(owner, MIN(in_time, most)), one_row);
+    return MIN(in_time, job->devices[0].is_cpu ? MOST_CPU_BATCH_CELLS : MOST_BATCH_CELLS);
+}
+
+static size_t less(size_t bytes, size_t taken)
+{
+    return bytes - MIN(bytes, taken);
+}
+
+/* Sets the batch's cost, and returns what a batch takes of `room` besides bitmaps. */
+static size_t size_batches(Worker *owner, ProductCounter *counter, size_t room)
+{
+    const BitMatrix *bitmaps = &counter->bitmaps;
+    size_t wanted = wanted_batch_cost(owner->job, counter);
+    size_t one_row = (2 * MARGIN + 1) * (bitmaps->rows + MARGIN);
+    size_t word_bytes = bitmaps->rows * sizeof(uint64_t);
+
+    counter->batch_cost = MAX(tally_cell_limit(owner, wanted), one_row);
+
+    size_t bytes = tally_bytes(counter->batch_cost) + INPUT_BYTES_PER_COST * counter->batch_cost;
+    if (bytes + bitmaps->stride * word_bytes <= room || counter->kernel == PRODUCT_CANDIDATE)
+        return bytes;
+
+    /* Each batch will upload all bitmaps, so batches get half of the room. Hits reuse the other. */
+    size_t per_cost = sizeof(uint32_t) + INPUT_BYTES_PER_COST;
+    size_t share = less(room, SELECT_SCRATCH_BYTES + MAX(room / 2, DEVICE_WORD_GROUP * word_bytes));
+    counter->batch_cost = MAX(host_cell_limit(owner, MIN(wanted, share / per_cost)), one_row);
+    counter->streams = true;
+    return SELECT_SCRATCH_BYTES + per_cost * counter->batch_cost;
 }
 
 ProductCounter *product_counter_create(Worker *owner, BitMatrix bitmaps, size_t spare_bytes)
 {
     Job *job = owner->job;
     ProductCounter *counter = NEW_ZEROED(owner, ProductCounter, 1);
+    size_t room = less(devices_limit(job), spare_bytes + POOL_SLACK);
+    size_t columns = job->devices[0].is_cpu ? 0 : bitmaps.rows;
 
     counter->bitmaps = bitmaps;
     counter->kernel = choose_kernel(job);
     counter->batches = NEW_PER_WORKER(owner, ProductBatch);
-    counter->batch_cost = choose_batch_cost(owner, counter);
 
-    size_t fixed =
-        spare_bytes + tally_bytes(counter->batch_cost) + INPUT_BYTES_PER_COST * counter->batch_cost;
-    size_t room = devices_limit(job) - MIN(devices_limit(job), fixed + POOL_SLACK);
-    size_t columns = job->devices[0].is_cpu ? 0 : bitmaps.rows;
+    size_t batch_bytes = size_batches(owner, counter, room);
+    room = less(room, batch_bytes);
     if (counter->kernel == PRODUCT_CANDIDATE) {
         size_t affordable = room / 2 / (bitmaps.stride * sizeof(uint64_t));
 
@@ -72,8 +95,10 @@ ProductCounter *product_counter_create(Worker *owner, BitMatrix bitmaps, size_t 
 
     size_t groups = room / MAX(columns, 1) / sizeof(uint64_t) / DEVICE_WORD_GROUP;
     counter->block_words = MIN(MAX(groups, 1) * DEVICE_WORD_GROUP, bitmaps.stride);
-    devices_reserve(owner, fixed + columns * counter->block_words * sizeof(uint64_t));
-    for (int i = 0; i < job->device_count && counter->block_words == bitmaps.stride; i++)
+    counter->streams |= counter->block_words < bitmaps.stride;
+    devices_reserve(owner,
+                    spare_bytes + batch_bytes + columns * counter->block_words * sizeof(uint64_t));
+    for (int i = 0; i < job->device_count && !counter->streams; i++)
         counter->resident[i] = device_place(owner, &job->devices[i], bitmaps.words,
                                             bitmaps.rows * bitmaps.stride * sizeof(uint64_t));
     return counter;
@@ -142,14 +167,10 @@ uint32_t *product_add(Worker *worker, const ProductCounter *counter, Product sha
     return VECTOR_EXTEND(worker, &batch->ids, ids);
 }
 
-static void upload_block(Worker *worker, Device *device, const ProductCounter *counter,
-                         uint64_t *block, size_t first_word, size_t words)
+static HostRows block_of(const BitMatrix *bitmaps, size_t first_word, size_t words)
 {
-    const BitMatrix *bitmaps = &counter->bitmaps;
-
-    for (size_t row = 0; row < bitmaps->rows; row++)
-        device_upload(worker, device, block + row * counter->block_words,
-                      bitmaps->words + row * bitmaps->stride + first_word, words * sizeof *block);
+    return (HostRows){(const char *)(bitmaps->words + first_word), words * sizeof(uint64_t),
+                      bitmaps->rows, bitmaps->stride * sizeof(uint64_t)};
 }
 
 static void count_block(Worker *worker, Device *device, const ProductCounter *counter,
@@ -182,7 +203,7 @@ void product_batch_count(Worker *worker, const ProductCounter *counter, uint32_t
     size_t block_bytes = counter->block_words * sizeof(uint64_t);
     ProductLaunch launch = {
         .bitmaps = counter->resident[device->lane.index],
-        .stride = counter->block_words,
+
         .product_count = (uint32_t)batch->products.count,
         .id_count = (uint32_t)batch->ids.count,
         .cells = (uint32_t)batch->cells,
@@ -200,15 +221,18 @@ void product_batch_count(Worker *worker, const ProductCounter *counter, uint32_t
     for (int size = LARGE_TILES; size <= SMALL_TILES && !launch.slots; size++)
         tiles[size] = device_place(worker, device, batch->tiles[size].data,
                                    batch->tiles[size].count * sizeof(Tile));
-    if (!launch.bitmaps)
+
+    size_t before_block = device->used;
+    if (counter->streams)
         launch.bitmaps = block = device_take(worker, device, counter->bitmaps.rows * block_bytes);
 
     for (size_t first = 0; first < counter->bitmaps.stride; first += counter->block_words) {
-        launch.words = MIN(counter->block_words, counter->bitmaps.stride - first);
+        launch.words = launch.stride = MIN(counter->block_words, counter->bitmaps.stride - first);
         if (block)
-            upload_block(worker, device, counter, block, first, launch.words);
+            device_upload(worker, device, block, block_of(&counter->bitmaps, first, launch.words));
         count_block(worker, device, counter, launch, tiles);
     }
+    device->used = before_block;
     device_select(worker, device, launch.counts, batch->cells, min_count, &batch->hits);
     device_release(worker, device);
 }

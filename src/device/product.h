@@ -28,7 +28,8 @@ typedef struct ProductCounter {
     size_t batch_cost;
     size_t slot_count;
     size_t block_words;
-    const uint64_t *resident[MAX_THREADS]; /* per device; NULL if blocks are streamed */
+    bool streams;
+    const uint64_t *resident[MAX_THREADS]; /* per device, unless it streams */
     ProductBatch *batches;                 /* per worker */
 } ProductCounter;
 

@@ -32,14 +32,14 @@ const Driver *gpu_driver(const JobOptions *options)
     return options->emulate_gpu ? host_driver() : cuda_driver();
 }
 
-int gpu_list_cards(const JobOptions *options, int *cards, char *message)
+CardList gpu_list_cards(const JobOptions *options)
 {
     const Driver *driver = gpu_driver(options);
     sigset_t saved;
-    int usable = 0;
+    CardList list = {0};
 
     signals_block(&saved);
-    int present = driver->count_cards(message);
+    int present = driver->count_cards(list.problem);
     int listed = options->gpu_count > 0 ? options->gpu_count : MIN(present, MAX_LISTED_GPUS);
     for (int i = 0; present > 0 && i < listed; i++) {
         int card = options->gpu_count > 0 ? options->gpus[i] : i;
@@ -48,31 +48,26 @@ int gpu_list_cards(const JobOptions *options, int *cards, char *message)
         if (card < present)
             driver->describe(card, &info);
         if (info.usable)
-            cards[usable++] = card;
+            list.cards[list.count++] = card;
         else
-            snprintf(message, DRIVER_MESSAGE_SIZE, "GPU %d: %.180s", card, info.detail);
+            snprintf(list.problem, sizeof list.problem, "GPU %d: %.180s", card, info.detail);
     }
     signals_restore(&saved);
-    return usable;
+    return list;
 }
 
 bool gpu_is_usable(const JobOptions *options)
 {
-    int cards[MAX_LISTED_GPUS];
-    char message[DRIVER_MESSAGE_SIZE];
-
-    return gpu_list_cards(options, cards, message) > 0;
+    return gpu_list_cards(options).count > 0;
 }
 
 /* Opening a lane creates the card's context and the lane's pinned buffers, which then stay. */
 static void *start_runtime(void *unused)
 {
-    int cards[MAX_LISTED_GPUS];
-    char message[DRIVER_MESSAGE_SIZE];
-    int count = gpu_list_cards(&starter_options, cards, message);
+    CardList list = gpu_list_cards(&starter_options);
 
-    for (int i = 0; i < count; i++) {
-        Lane lane = {.card = cards[i], .index = i};
+    for (int i = 0; i < list.count; i++) {
+        Lane lane = {.card = list.cards[i], .index = i};
 
         if (cuda_driver()->open(&lane) == MINE_OK)
             cuda_driver()->close(&lane);
@@ -116,4 +111,14 @@ void gpu_runtime_await(Worker *owner)
         job_wait(owner);
         job_unlock(job);
     }
+}
+
+CardList gpu_require_cards(Worker *owner)
+{
+    gpu_runtime_await(owner);
+
+    CardList list = gpu_list_cards(&owner->job->options);
+    if (list.count == 0)
+        job_fail(owner, MINE_DEVICE_MISSING, list.problem);
+    return list;
 }

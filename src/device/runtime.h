@@ -19,8 +19,17 @@ void gpu_runtime_await(Worker *owner);
 /* Must run before the process exits, since CUDA's exit handlers would race with its start. */
 void gpu_runtime_join(void);
 
-/* The usable cards among those listed, once the runtime is ready. With none, `message` says why. */
-int gpu_list_cards(const JobOptions *options, int *cards, char *message);
+typedef struct CardList {
+    int count;
+    int cards[MAX_LISTED_GPUS];
+    char problem[DRIVER_MESSAGE_SIZE]; /* why there is none */
+} CardList;
+
+/* The usable cards among those listed, once the runtime is ready. */
+CardList gpu_list_cards(const JobOptions *options);
 bool gpu_is_usable(const JobOptions *options);
+
+/* Waits for the runtime, and fails the job if no card is usable. */
+CardList gpu_require_cards(Worker *owner);
 
 #endif

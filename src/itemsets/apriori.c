@@ -90,8 +90,7 @@ static uint32_t find_partners(Worker *worker, const Apriori *apriori, const Unit
     return count;
 }
 
-/* Reports the frequent itemsets that extend one itemset, and keeps them as a class of the next
- * level. */
+/* Reports one itemset's frequent extensions, and keeps them as a class of the next level. */
 static void add_class(Worker *worker, const Apriori *apriori, const uint32_t *prefix,
                       uint32_t row_column, const uint32_t *columns, size_t column_step,
                       uint32_t first_cell, const Hit *hits, size_t count)
@@ -142,8 +141,7 @@ static void flush_products(Worker *worker, const Apriori *apriori)
     apriori->desks[worker->index].batch_cost = 0;
 }
 
-/* The unit as a product over the members that are in any surviving candidate, listed in `columns`.
- */
+/* The unit as a product over the members of surviving candidates, which go to `columns`. */
 static Product prune_unit(Worker *worker, const Apriori *apriori, const Unit *unit,
                           uint64_t *candidates)
 {

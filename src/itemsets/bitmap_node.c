@@ -2,8 +2,6 @@
 #include "base/pool.h"
 #include "itemsets/node.h"
 
-#define WEIGHT_PLANES 32
-
 /* Bounds a kernel call, so that a cancel is seen soon after it. */
 #define WORDS_PER_CALL MEGABYTE
 
@@ -19,7 +17,7 @@ void node_set_bitmaps(Worker *worker, Arena *arena, Node *node, const uint64_t *
         node->bitmaps[column] = bitmaps + column * stride;
 }
 
-static uint64_t *new_bitmaps(Worker *worker, Arena *arena, Node *node, size_t words, size_t *stride)
+uint64_t *node_new_bitmaps(Worker *worker, Arena *arena, Node *node, size_t words, size_t *stride)
 {
     *stride = bitmap_stride(words);
 
@@ -27,57 +25,6 @@ static uint64_t *new_bitmaps(Worker *worker, Arena *arena, Node *node, size_t wo
     node->words = words;
     node_set_bitmaps(worker, arena, node, bitmaps, *stride);
     return bitmaps;
-}
-
-MaskTable mask_table_create(Worker *worker, Arena *arena, size_t baskets, uint32_t columns)
-{
-    size_t room = MIN(baskets / 2, columns < 20 ? (size_t)1 << columns : MEGABYTE);
-    size_t slots = power_of_two_from(room + room / 2 + 1);
-    MaskTable table = {ARENA_NEW(worker, arena, uint64_t, slots),
-                       ARENA_NEW(worker, arena, uint32_t, slots), slots - 1, room};
-
-    memset(table.masks, 0, slots * sizeof *table.masks);
-    memset(table.weights, 0, slots * sizeof *table.weights);
-    return table;
-}
-
-/* A basket of weight w gets a bit in plane p for each bit p of w. Planes start on a word. */
-bool node_set_merged_bitmaps(Worker *worker, Arena *arena, Node *node, const MaskTable *table,
-                             size_t plain_words)
-{
-    size_t next_bit[WEIGHT_PLANES] = {0};
-    size_t words = 0;
-    size_t stride;
-
-    for (size_t slot = 0; slot <= table->slot_mask; slot++)
-        for (uint32_t rest = table->weights[slot]; rest; rest &= rest - 1)
-            next_bit[__builtin_ctz(rest)]++;
-    for (int plane = 0; plane < WEIGHT_PLANES; plane++)
-        words += words_for(next_bit[plane]);
-    if (3 * words > 2 * plain_words)
-        return false;
-
-    uint64_t *bitmaps = new_bitmaps(worker, arena, node, words, &stride);
-    uint8_t *shifts = ARENA_NEW(worker, arena, uint8_t, words);
-    memset(bitmaps, 0, stride * node->column_count * sizeof *bitmaps);
-    for (size_t plane = 0, word = 0; plane < WEIGHT_PLANES; plane++) {
-        size_t plane_words = words_for(next_bit[plane]);
-
-        memset(shifts + word, (int)plane, plane_words);
-        next_bit[plane] = word * WORD_BITS;
-        word += plane_words;
-    }
-    for (size_t slot = 0; slot <= table->slot_mask; slot++) {
-        for (uint32_t rest = table->weights[slot]; rest; rest &= rest - 1) {
-            size_t bit = next_bit[__builtin_ctz(rest)]++;
-
-            for (uint64_t mask = table->masks[slot]; mask; mask &= mask - 1)
-                set_bit(bitmaps + (size_t)__builtin_ctzll(mask) * stride, bit);
-            job_tick(worker, node->column_count);
-        }
-    }
-    node->shifts = shifts;
-    return true;
 }
 
 /* The node's baskets that have the column, in words `begin` to `end`. It may use `room`. */
@@ -264,7 +211,7 @@ static void project(Worker *worker, Arena *arena, Node *node, uint32_t count, si
     const Node wide = *node;
     uint8_t *shifts = wide.shifts ? ARENA_NEW(worker, arena, uint8_t, words) : NULL;
     size_t stride;
-    uint64_t *bitmaps = new_bitmaps(worker, arena, node, words, &stride);
+    uint64_t *bitmaps = node_new_bitmaps(worker, arena, node, words, &stride);
 
     for (size_t begin = 0, end, written = 0; begin < wide.words; begin = end) {
         end = plane_end(&wide, begin);
@@ -337,7 +284,7 @@ static inline uint64_t *keep_frequent(Worker *worker, const Miner *miner, const 
     else
         count_columns(worker, parent, baskets, begin, end, room);
     for (uint32_t column = begin; column < end; column++) {
-        *kept = counted_column(column, counts[column]);
+        *kept = with_count(column, counts[column]);
         kept += counts[column] >= min_count;
     }
     return kept;

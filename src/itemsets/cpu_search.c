@@ -1,9 +1,5 @@
 /* The search on the CPU: its root, and the step that both kinds of node share. */
-#include "base/pool.h"
-#include "base/sort.h"
-#include "itemsets/node.h"
-
-#define BASKETS_PER_RANGE 4096
+#include "itemsets/merging.h"
 
 /* What one pair of items in one basket costs as lists, in units of one word of a bitmap. */
 #define LIST_PAIR_COST 6.0
@@ -101,53 +97,6 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
                                  NEW_ZEROED(worker, uint64_t, search->column_count),
                                  NEW(worker, uint32_t, search->column_count + 1)};
     return (SearchNode *)list_node_expand(worker, arena, miner, parent, child, scratch);
-}
-
-typedef struct Masking {
-    const Root *root;
-    size_t first;
-    uint64_t *masks;
-    const uint64_t *bit_of_id;
-} Masking;
-
-static void mask_baskets(Worker *worker, void *argument, size_t begin, size_t end)
-{
-    const Masking *masking = argument;
-
-    for (size_t basket = begin; basket < end; basket++) {
-        const IdList *list = masking->root->lists[masking->first + basket];
-        uint64_t mask = 0;
-
-        for (uint32_t i = 0; i < list->length; i++)
-            mask |= masking->bit_of_id[list->ids[i]];
-        masking->masks[basket] = mask;
-        job_tick(worker, list->length);
-    }
-}
-
-static bool merge_root(Worker *owner, Arena *arena, const Root *root, Node *node)
-{
-    size_t round = MIN(root->basket_count, (size_t)64 * BASKETS_PER_RANGE);
-
-    if (root->column_count > MERGED_UP_TO_COLUMNS || root->basket_count < MERGED_FROM_BASKETS ||
-        job_room(owner) < 32 * (root->basket_count + root->id_count))
-        return false;
-
-    MaskTable table = mask_table_create(owner, arena, root->basket_count, root->column_count);
-    uint64_t *bit_of_id = ARENA_NEW(owner, arena, uint64_t, root->id_count);
-    Masking masking = {root, 0, ARENA_NEW(owner, arena, uint64_t, round), bit_of_id};
-
-    for (size_t id = 0; id < root->id_count; id++)
-        bit_of_id[id] = root->column_of_id[id] == NO_ID ? 0 : 1ULL << root->column_of_id[id];
-    for (; masking.first < root->basket_count; masking.first += round) {
-        size_t count = MIN(round, root->basket_count - masking.first);
-
-        parallel_for(owner, count, BASKETS_PER_RANGE, mask_baskets, &masking);
-        for (size_t i = 0; i < count; i++)
-            if (!mask_table_add(&table, masking.masks[i], 1))
-                return false;
-    }
-    return node_set_merged_bitmaps(owner, arena, node, &table, words_for(root->basket_count));
 }
 
 void search_on_cpu(Worker *owner, const Miner *miner, const Root *root)

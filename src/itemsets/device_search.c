@@ -52,8 +52,7 @@ static OpenClass open_class(const Class *class)
         columns + class->column_count,      class->candidate_count,          class->column_count};
 }
 
-/* A look-ahead moves all candidates but the last into the prefix, and meets that with the guards.
- */
+/* A look-ahead moves all candidates but the last into the prefix, to meet the guards. */
 static Product class_shape(const DeviceSearch *search, const Class *class)
 {
     uint32_t moved = class->looks_ahead ? class->candidate_count - 1 : 0;
@@ -160,7 +159,7 @@ static void finish_rows(Worker *worker, Arena *arena, const DeviceSearch *search
 
         for (; hit < end && hit->cell < first_cell + product->columns; hit++)
             if (hit->cell - first_cell != row)
-                kept[kept_count++] = counted_column(hit->cell - first_cell, hit->count);
+                kept[kept_count++] = with_count(hit->cell - first_cell, hit->count);
         job_tick(worker, 30 + 5 * (size_t)kept_count);
         if (!miner_wants_child(search->miner, &node.trail, node.counts[row], row))
             continue;
@@ -236,7 +235,7 @@ void search_on_devices(Worker *owner, const Miner *miner, const Root *root)
     uint32_t *columns = NEW(owner, uint32_t, root->column_count);
 
     job_name_algorithm(owner, "frontier expansion, %s%s", product_kernel_name(search.counter),
-                       search.counter->block_words < stride ? ", in blocks of baskets" : "");
+                       search.counter->streams ? ", in blocks of baskets" : "");
     for (uint32_t column = 0; column < root->column_count; column++)
         columns[column] = column;
     search.frontier = frontier_create(owner, search.counter->batch_cost, run_batch, &search);

@@ -28,8 +28,7 @@ typedef void (*ItemsetFunction)(Worker *worker, void *context, const uint32_t *i
 typedef struct ItemsetSink {
     ItemsetFunction emit;
     void *context;
-    /* Past this many itemsets the sink would fail anyway, so the search may fail early. 0 is none.
-     */
+    /* Past this many itemsets the sink would fail, so the search may fail early. 0 is none. */
     uint64_t capacity;
 } ItemsetSink;
 

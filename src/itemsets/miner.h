@@ -63,26 +63,18 @@ static inline bool miner_has_guards(const Miner *miner)
     return miner->query.pattern.target != TARGET_ALL;
 }
 
-/* The length of the shortest result that a node or its subtree can give. */
-static inline uint32_t shortest_result(const Miner *miner, uint32_t fixed, uint32_t perfect)
-{
-    uint32_t length = miner_has_guards(miner) ? fixed + perfect : fixed;
-
-    return MAX(length, miner->query.pattern.min_length);
-}
-
 static inline bool miner_admits(const Miner *miner, uint32_t count, uint32_t length)
 {
-    return length <= miner->query.pattern.max_length &&
-           pattern_score(count, length) >= top_k_floor(miner->query.bound);
+    return query_admits(&miner->query.pattern, miner->query.bound, count, length);
 }
 
-/* Whether a child that adds an item to `trail`, with `candidates` more to come, can give a result.
- */
+/* Whether a child of `trail`, with `candidates` more to come, can give a result. */
 static inline bool miner_wants_child(const Miner *miner, const Trail *trail, uint32_t count,
                                      uint32_t candidates)
 {
-    return miner_admits(miner, count, shortest_result(miner, trail->fixed + 1, trail->perfect)) &&
+    uint32_t shortest = trail->fixed + 1 + (miner_has_guards(miner) ? trail->perfect : 0);
+
+    return miner_admits(miner, count, shortest) &&
            trail->fixed + 1 + trail->perfect + candidates >= miner->query.pattern.min_length;
 }
 
@@ -94,14 +86,9 @@ static inline bool miner_stops_at_child(const Miner *miner, const Trail *trail, 
            (candidates == 0 || !miner_admits(miner, count, trail->fixed + 2));
 }
 
-/* The count that an item needs to stay in a node. Any frequent item can refute a maximal set. */
 static inline uint32_t miner_min_count(const Miner *miner)
 {
-    uint32_t min_count = miner->query.pattern.min_count;
-
-    if (miner->query.pattern.target == TARGET_MAXIMAL)
-        return min_count;
-    return MAX(min_count, score_count(top_k_floor(miner->query.bound)));
+    return query_min_count(&miner->query.pattern, miner->query.bound);
 }
 
 /* Reports a node's results. `extensible` says whether it has any candidate or guard. */

@@ -7,11 +7,8 @@
 #define PG_MINE_NODE_H
 
 #include "base/search.h"
+#include "base/sort.h"
 #include "itemsets/miner.h"
-
-/* Equal baskets are merged only when one word can tell them apart, and when there are enough. */
-#define MERGED_UP_TO_COLUMNS 64
-#define MERGED_FROM_BASKETS 512
 
 typedef struct Node {
     SearchNode search;
@@ -47,43 +44,11 @@ typedef struct ListScratch {
     uint32_t *touched;
 } ListScratch;
 
-/* Distinct baskets as masks of columns, with how often each occurs. */
-typedef struct MaskTable {
-    uint64_t *masks; /* 0 is a free slot; an empty basket adds to no count */
-    uint32_t *weights;
-    size_t slot_mask;
-    size_t room;
-} MaskTable;
-
-MaskTable mask_table_create(Worker *worker, Arena *arena, size_t baskets, uint32_t columns);
-
-/* Returns false if the baskets are too varied for merging to pay. */
-static inline bool mask_table_add(MaskTable *table, uint64_t mask, uint32_t weight)
-{
-    size_t at = hash_word(mask) & table->slot_mask;
-
-    if (mask == 0)
-        return true;
-    while (table->masks[at] != mask) {
-        if (table->masks[at] == 0) {
-            if (table->room == 0)
-                return false;
-            table->room--;
-            table->masks[at] = mask;
-            break;
-        }
-        at = (at + 1) & table->slot_mask;
-    }
-    table->weights[at] += weight;
-    return true;
-}
-
-/* Gives the node weighted bitmaps, if they are clearly shorter than `plain_words`. */
-bool node_set_merged_bitmaps(Worker *worker, Arena *arena, Node *node, const MaskTable *table,
-                             size_t plain_words);
-
 void node_set_bitmaps(Worker *worker, Arena *arena, Node *node, const uint64_t *bitmaps,
                       size_t stride);
+
+/* Gives the node unset bitmaps, and returns the first. */
+uint64_t *node_new_bitmaps(Worker *worker, Arena *arena, Node *node, size_t words, size_t *stride);
 
 /* Whether a node with these columns is searched faster as bitmaps than as lists. */
 bool bitmaps_pay(Worker *worker, size_t baskets, size_t columns, uint64_t occurrences);
@@ -110,16 +75,5 @@ void list_node_from_root(Worker *owner, Node *node, const Root *root);
  */
 Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                        uint32_t child, uint64_t *kept, uint32_t kept_count);
-
-/* A column and its count as one word, which sorts by descending count. */
-static inline uint64_t counted_column(uint32_t column, uint32_t count)
-{
-    return (uint64_t)~count << 32 | column;
-}
-
-static inline uint32_t count_of(uint64_t counted)
-{
-    return ~(uint32_t)(counted >> 32);
-}
 
 #endif

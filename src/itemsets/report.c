@@ -140,7 +140,7 @@ void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint32
     uint32_t optional = all_fixed ? 0 : trail->perfect;
 
     if ((extensible && query->target == TARGET_MAXIMAL) || fixed + optional < query->min_length ||
-        !miner_admits(miner, count, MAX(fixed, query->min_length)))
+        !miner_admits(miner, count, fixed))
         return;
     if (!miner->sink.emit) {
         count_family(worker, reporter, fixed, optional);

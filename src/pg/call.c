@@ -11,52 +11,13 @@
 #include "pg/result_scan.h"
 #include "pg/settings.h"
 
-#define NARROWING_HINT "Raise minsup or min_count, or pass max_len, top_k or target => 'closed'"
-
 #define CHUNK_HEADER_BYTES 16
 
 RunRecord last_run;
 
-static void raise_failure(void *context)
+static void raise_failure(void *call)
 {
-    const Job *job = &((Call *)context)->job;
-    const char *detail = job->detail;
-
-    switch ((MineStatus)job->status) {
-    case MINE_MEMORY_LIMIT:
-        FAIL(ERRCODE_OUT_OF_MEMORY,
-             NARROWING_HINT "; or have a superuser raise pg_mine.memory_limit.",
-             "mining needs more than pg_mine.memory_limit (%zu kB)",
-             job->options.memory_limit / KILOBYTE);
-    case MINE_OUT_OF_MEMORY:
-        FAIL(ERRCODE_OUT_OF_MEMORY, "Lower pg_mine.memory_limit to what the machine can give.",
-             "the system refused memory for mining");
-    case MINE_RESULT_LIMIT:
-        FAIL(ERRCODE_PROGRAM_LIMIT_EXCEEDED, NARROWING_HINT "; or raise pg_mine.max_results.",
-             "the result has more than pg_mine.max_results (%llu) rows",
-             (unsigned long long)job->options.max_results);
-    case MINE_SIZE_LIMIT:
-        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                errmsg("the data is too large for pg_mine"), errdetail("%s", detail),
-                errhint("Mine a part of it."));
-    case MINE_THREAD_FAILED:
-        FAIL(ERRCODE_INSUFFICIENT_RESOURCES,
-             "Lower pg_mine.threads, or raise the server's limit on processes.",
-             "could not start a mining thread");
-    case MINE_DEVICE_MISSING:
-        FAIL(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             "See mine_devices(), or set pg_mine.device to auto.", "no usable GPU: %s", detail);
-    case MINE_DEVICE_FULL:
-        FAIL(ERRCODE_OUT_OF_MEMORY,
-             "Set pg_mine.device to auto, or have a superuser raise pg_mine.gpu_memory_limit.",
-             "not enough GPU memory: %s", detail);
-    case MINE_DEVICE_FAILED:
-        FAIL(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             "Reconnect to use the GPU again, or set pg_mine.device to auto.", "the GPU failed: %s",
-             detail);
-    default:
-        elog(ERROR, "mining ended with status %d", (int)job->status);
-    }
+    fail_as_job_did(&((Call *)call)->job);
 }
 
 static void enter_server(Call *call, void (*action)(Call *, const void *), const void *argument)
@@ -194,9 +155,6 @@ void call_warm_gpu(Call *call)
 
 void call_begin_mining(Call *call, size_t total)
 {
-    int cards[MAX_LISTED_GPUS];
-    char message[DRIVER_MESSAGE_SIZE];
-
     if (call->skipped_rows > 0)
         ereport(NOTICE, errmsg_plural("skipped %lld row with a NULL id or time",
                                       "skipped %lld rows with a NULL id or time",
@@ -204,11 +162,8 @@ void call_begin_mining(Call *call, size_t total)
     call->record.total = call->results->total = (uint32_t)total;
     call->record.read_ms = 1e3 * (clock_seconds() - call->start);
     call->is_mining = true;
-    if (call->job.options.device != DEVICE_GPU)
-        return;
-    gpu_runtime_await(call->owner);
-    if (gpu_list_cards(&call->job.options, cards, message) == 0)
-        job_fail(call->owner, MINE_DEVICE_MISSING, message);
+    if (call->job.options.device == DEVICE_GPU)
+        gpu_require_cards(call->owner);
 }
 
 static void mine_into_rows(Call *call, void *function)

@@ -21,6 +21,17 @@ static inline bool is_array_column(const Source *source, int column)
     return column != NO_COLUMN && OidIsValid(source->columns[column].element_type);
 }
 
+static inline bool is_float_type(Oid type)
+{
+    return type == FLOAT4OID || type == FLOAT8OID;
+}
+
+static inline bool is_number_type(Oid type)
+{
+    return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID ||
+           is_float_type(type);
+}
+
 /* The error lists the source's columns. */
 _Noreturn void fail_on_shape(const Source *source, const char *problem, const char *hint);
 

@@ -1,5 +1,4 @@
-/* Included first by every file that talks to PostgreSQL. It holds all differences between versions.
- */
+/* Included first wherever PostgreSQL is used. It holds all differences between versions. */
 #ifndef PG_MINE_COMPAT_H
 #define PG_MINE_COMPAT_H
 

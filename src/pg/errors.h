@@ -4,6 +4,8 @@
 
 #include "pg/compat.h"
 
+#include "base/job.h"
+
 #define FAIL(code, hint, ...)                                                                      \
     ereport(ERROR, errcode(code), errmsg(__VA_ARGS__), errhint("%s", hint))
 #define BAD_ARGUMENT(hint, ...) FAIL(ERRCODE_INVALID_PARAMETER_VALUE, hint, __VA_ARGS__)
@@ -11,5 +13,7 @@
 #define FAIL_AS_MISDECLARED()                                                                      \
     BAD_TYPE("Run ALTER EXTENSION pg_mine UPDATE.",                                                \
              "the function's declaration does not match the pg_mine library")
+
+_Noreturn void fail_as_job_did(const Job *job);
 
 #endif

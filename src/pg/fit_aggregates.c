@@ -217,8 +217,7 @@ static void forget_warning(void *unused)
     warned_statement = 0;
 }
 
-/* Statements sent together share a start time, so the mark also goes when this one's memory does.
- */
+/* Statements sent together share a start time, so the mark also goes with this one's memory. */
 static void warn_once(FunctionCallInfo fcinfo)
 {
     if (warned_statement == GetCurrentStatementStartTimestamp())

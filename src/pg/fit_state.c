@@ -115,15 +115,13 @@ static void sum_on_gpu(Worker *owner, void *argument)
 static void sum_in_job(Call *call, void *summing)
 {
     JobOptions *options = &call->job.options;
-    int cards[MAX_LISTED_GPUS];
-    char message[DRIVER_MESSAGE_SIZE];
 
     gpu_runtime_await(call->owner);
 
     /* Two lanes on a card let one piece be copied while another is summed. */
-    int count = gpu_list_cards(options, cards, message);
-    for (int i = 0; i < Min(2 * count, MAX_LISTED_GPUS); i++) {
-        options->gpus[i] = cards[i % count];
+    CardList list = gpu_list_cards(options);
+    for (int i = 0; i < Min(2 * list.count, MAX_LISTED_GPUS); i++) {
+        options->gpus[i] = list.cards[i % list.count];
         options->gpu_count = i + 1;
     }
     run_on_best_device(call->owner,

@@ -38,22 +38,11 @@ static bool is_bit_string(Oid type)
     return type == BITOID || type == VARBITOID;
 }
 
-static bool is_fractional(Oid type)
-{
-    return type == FLOAT4OID || type == FLOAT8OID;
-}
-
-static bool is_number(Oid type)
-{
-    return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID ||
-           is_fractional(type);
-}
-
 static CellType cell_type(Oid type, const char *where)
 {
     CellType cell = {type};
 
-    if (type != BOOLOID && !is_number(type))
+    if (type != BOOLOID && !is_number_type(type))
         BAD_TYPE("Cells must be booleans or numbers. Cast them, or check the layout.",
                  "%s has cells of type %s", where, format_type_be(type));
     get_typlenbyvalalign(type, &cell.length, &cell.by_value, &cell.alignment);
@@ -320,7 +309,7 @@ static void read_cells(Call *call, MatrixReading *reading, const Source *source,
     require_columns(source, roles, 2 + has_values);
 
     Oid second = source->columns[roles[1]].type;
-    if (is_guess && (second == BOOLOID || is_fractional(second)))
+    if (is_guess && (second == BOOLOID || is_float_type(second)))
         fail_on_shape(source, AMBIGUITY, LAYOUT_HINT);
     if (has_values) {
         cell = cell_type(source->columns[roles[2]].type,
@@ -366,7 +355,7 @@ static void read_source(Call *call, MatrixReading *reading, Argument matrix)
 
     bool ids_are_unique = input->rows.count > 0 &&
                           (int64)input->rows.count == call->record.rows_read - call->skipped_rows;
-    if (could_be_wide && is_number(input->reader.items.type) &&
+    if (could_be_wide && is_number_type(input->reader.items.type) &&
         (ids_are_unique || has_fraction(&input->reader.items)))
         fail_on_shape(&source, AMBIGUITY, LAYOUT_HINT);
     source_close();

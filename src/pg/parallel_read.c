@@ -244,8 +244,7 @@ static SPIPlanPtr prepare_packing(const Source *source, const Reading *reading)
         quote_qualified_identifier(get_namespace_name(reading->packing_schema), "mine_pack_row"));
     for (int i = 0; i < reading->column_count; i++)
         appendStringInfo(&query, ", c%d", i);
-    /* The planner expects few rows to pass an equality, and would expect all to pass IS NOT NULL.
-     */
+    /* The planner expects few rows to pass an equality, but all to pass IS NOT NULL. */
     appendStringInfo(&query,
                      ") AS chunk FROM %s) AS packed WHERE (chunk IS NULL)::pg_catalog.int4 "
                      "OPERATOR(pg_catalog.=) 0",

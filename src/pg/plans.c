@@ -80,8 +80,7 @@ static pg_noinline bool receive_pair(TupleTableSlot *slot, DestReceiver *self)
     return add_pair(receiver, slot->tts_values[columns[0]], slot->tts_values[columns[1]]);
 }
 
-/* A plain scan passes on the table's own tuples, and taking those apart would cost as much again.
- */
+/* A plain scan passes on the table's own tuples, which are read faster in place. */
 static bool receive_fixed_pair(TupleTableSlot *slot, DestReceiver *self)
 {
     Receiver *receiver = (Receiver *)self;

@@ -17,8 +17,7 @@ enum {
     SCALED_COEFFICIENTS_FIELD
 };
 
-/* Horner's rule in double-double, so that cancellation adds nothing to the coefficients' rounding.
- */
+/* Horner's rule in double-double, so that cancellation adds no error of its own. */
 static double evaluate(ArrayType *coefficients, Wide x)
 {
     const double *numbers = (const double *)ARR_DATA_PTR(coefficients);

@@ -237,8 +237,7 @@ static IdList *join_lists(Reader *reader, const IdList *numbers)
 
 static void look_up_lists(Reader *reader, Groups *groups, Finishing finishing)
 {
-    /* With no key repeated, and none wanted, the order of reading is the better one for the cache.
-     */
+    /* With no key repeated or wanted, the order of reading is better for the cache. */
     if (groups->count == reader->lists.count && !finishing.keeps_keys) {
         job_free(reader->call->owner, groups->values);
         groups->values = reader->lists.data;

@@ -1,5 +1,4 @@
-/* Loads the module and defines its settings. The postmaster may run this, so it never calls CUDA.
- */
+/* Defines the settings, and turns them into a job's options. */
 #include "pg/compat.h"
 
 #include <limits.h>
@@ -9,10 +8,7 @@
 #include "utils/guc.h"
 
 #include "base/bits.h"
-#include "pg/result_scan.h"
 #include "pg/settings.h"
-
-PG_MODULE_MAGIC;
 
 #define DEFAULT_MAX_THREADS 16
 
@@ -134,7 +130,7 @@ static void define_switch(const char *name, const char *description, bool *value
                              NULL);
 }
 
-void _PG_init(void)
+void settings_define(void)
 {
     define_choice("pg_mine.device", "Where mining runs.", &device, devices);
     DefineCustomStringVariable("pg_mine.gpus", "The GPUs to use; one listed twice is used as two.",
@@ -175,7 +171,6 @@ void _PG_init(void)
     define_switch("pg_mine.eager_threads", "Starts threads even for the smallest work, for tests.",
                   &eager_threads);
     MarkGUCPrefixReserved("pg_mine");
-    result_scan_install();
 }
 
 JobOptions current_job_options(void)

@@ -7,6 +7,8 @@
 extern int progress_interval_ms;
 extern int parallel_read_rows;
 
+void settings_define(void);
+
 JobOptions current_job_options(void);
 SimdLevel current_simd_level(void);
 DeviceChoice current_device(void);

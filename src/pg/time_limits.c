@@ -11,12 +11,6 @@
 
 static const char *const bound_names[] = {"min_gap", "max_gap", "max_span"};
 
-static bool is_number_type(Oid type)
-{
-    return type == INT2OID || type == INT4OID || type == INT8OID || type == FLOAT4OID ||
-           type == FLOAT8OID || type == NUMERICOID;
-}
-
 static bool counts_microseconds(Oid type)
 {
     return type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == TIMEOID || type == INTERVALOID;
@@ -203,9 +197,9 @@ static int compare_gap(Oid type, Datum earlier, Datum later, Datum bound)
 static uint32_t *find_edges(const TimeScale *scale, Values *times, uint32_t ranks, TimeBound bound)
 {
     Call *call = times->call;
-    bool is_float = times->type == FLOAT4OID || times->type == FLOAT8OID;
-    Datum limit = is_float ? DirectFunctionCall1(numeric_float8_no_overflow, scale->bounds[bound])
-                           : scale->bounds[bound];
+    Datum limit = is_float_type(times->type)
+                      ? DirectFunctionCall1(numeric_float8_no_overflow, scale->bounds[bound])
+                      : scale->bounds[bound];
     uint32_t *edges = NEW(call->owner, uint32_t, ranks);
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
 

@@ -68,8 +68,7 @@ static inline uint64_t values_key(Values *values, Datum value)
 void values_add_all(Values *values, const Datum *datums, size_t count, uint32_t *ids);
 void values_keys(Values *values, const Datum *datums, size_t count, uint64_t *keys);
 
-/* Ends the adding. Returns for each id the lowest id of an equal value, or NULL if that is itself.
- */
+/* Ends the adding. Returns each id's lowest equal id, or NULL if no two are equal. */
 const uint32_t *values_merge(Values *values);
 
 Datum values_datum(Values *values, uint32_t id);

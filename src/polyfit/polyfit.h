@@ -9,8 +9,7 @@
 #include "base/job.h"
 #include "polyfit/sums.h"
 
-/* All doubles, so that it can live in a float8[]. Whatever they hold, no code here leaves its
- * bounds. */
+/* All doubles, to live in a float8[]. Whatever they hold, no code here leaves its bounds. */
 typedef struct FitSums {
     double count;
     double is_poisoned; /* a point was NaN or infinite */

@@ -1,5 +1,4 @@
-/* Define NAME(), TARGET, LANES and, on vectors, FMA(), MINIMUM() and MAXIMUM() before each
- * inclusion. */
+/* Define NAME(), TARGET, LANES, FMA(), MINIMUM() and MAXIMUM() before each inclusion. */
 #define Doubles NAME(Doubles)
 #define Unaligned NAME(Unaligned)
 #define Wides NAME(Wides)

@@ -296,10 +296,8 @@ static void count_candidates(Worker *worker, Arena *arena, const Sections *secti
 void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNode *parent,
                    uint32_t extension, SpamNode *node)
 {
-    /* I-steps try the parent's later extensions of this one's kind; S-steps, all of its S-steps. */
     uint32_t first_step = parent->item_step_count;
-    uint32_t joining_end = extension < first_step ? first_step : parent->extension_count;
-    uint32_t joining = spam->sequences->has_item_sets ? joining_end - extension - 1 : 0;
+    uint32_t joining = joining_count(spam, parent->extension_count, first_step, extension);
     uint32_t stepping = parent->extension_count - first_step;
     uint32_t total = joining + stepping;
     const uint64_t **bitmaps = ARENA_NEW(worker, arena, const uint64_t *, total);

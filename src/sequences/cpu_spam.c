@@ -64,8 +64,7 @@ static uint32_t prefix_count_after(const SpamNode *node, uint32_t id)
     return id & NEW_STEP ? node->count : node->prefix_count;
 }
 
-/* For target all, reports the extensions at once, which lets a threshold rise before the descent.
- */
+/* For target all, reports the extensions at once, so that a threshold rises before the descent. */
 static bool open_node(Worker *worker, Arena *arena, const Spam *spam, SpamNode *node, uint32_t *ids)
 {
     bool reports = spam->query.pattern.target == TARGET_ALL;
@@ -86,7 +85,7 @@ static bool open_node(Worker *worker, Arena *arena, const Spam *spam, SpamNode *
         uint64_t *order = ARENA_NEW(worker, arena, uint64_t, node->extension_count);
 
         for (uint32_t i = 0; i < node->extension_count; i++)
-            order[i] = (uint64_t)~node->counts[i] << 32 | i;
+            order[i] = with_count(i, node->counts[i]);
         sort_words(worker, order, node->extension_count);
         node->order = order;
     }

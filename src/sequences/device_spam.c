@@ -67,14 +67,12 @@ static size_t pending_cost(const DeviceSpam *search, const Pending *pending)
     return MAX(size, (size_t)(MIN(loads / BATCH_WORDS, 1) * (double)search->batch_cost));
 }
 
-/* Queues the pattern that `frequent[extension]` makes, with the candidates that both prunings
- * leave. */
+/* Queues the pattern that `frequent[extension]` makes, with its candidates. */
 static void put_extension(Worker *worker, const DeviceSpam *search, const FoundPattern *pattern,
                           IdSet frequent, uint32_t first_step, uint32_t extension)
 {
     const Spam *spam = search->spam;
-    uint32_t joining_end = extension < first_step ? first_step : frequent.count;
-    uint32_t joining = spam->sequences->has_item_sets ? joining_end - extension - 1 : 0;
+    uint32_t joining = joining_count(spam, frequent.count, first_step, extension);
     Pending header = {pattern->length, pattern->count, pattern->prefix_count,
                       joining + frequent.count - first_step};
 
@@ -268,14 +266,13 @@ static void search_in_rounds(Worker *owner, const DeviceSpam *search, IdSet freq
         FoundPattern single = {frequent.ids + i, 1, spam->item_counts[item_of(frequent.ids[i])], 0};
 
         spam_report(owner, spam, &single);
-        order[i] = (uint64_t)~single.count << 32 | i;
+        order[i] = with_count(i, single.count);
     }
     sort_words(owner, order, frequent.count);
     for (uint32_t i = 0; i < frequent.count; i++) {
         uint32_t at = (uint32_t)order[i];
 
-        put_extension(owner, search,
-                      &(FoundPattern){frequent.ids + at, 1, ~(uint32_t)(order[i] >> 32), 0},
+        put_extension(owner, search, &(FoundPattern){frequent.ids + at, 1, count_of(order[i]), 0},
                       frequent, 0, at);
         if (i + 1 == frequent.count || (spam->bound && (i & (i + 1)) == 0))
             frontier_run(owner, search->frontier);

@@ -1,5 +1,4 @@
-/* Sequential patterns. A pattern is a list of items, with NEW_STEP set on the first of each step.
- */
+/* Sequential patterns. A pattern is a list of items, with NEW_STEP on the first of each step. */
 #ifndef PG_MINE_SEQUENCES_H
 #define PG_MINE_SEQUENCES_H
 
@@ -47,8 +46,7 @@ typedef struct Sequences {
     const uint64_t *times; /* indexed alike, if asked for */
 } Sequences;
 
-/* A group's extras are its times. Without extras each value is a step, and its position the time.
- */
+/* A group's extras are its times. Without them each value is a step, timed by its position. */
 typedef struct SequenceInput {
     Groups groups;
     const uint32_t *item_of_id;

@@ -18,8 +18,7 @@ typedef struct RuleMining {
     SequenceRuleFunction emit;
     void *context;
 
-    /* Where steps have several items: item i is in the sequences from holders[first_holders[i]] on.
-     */
+    /* If steps have several items: item i's sequences, from holders[first_holders[i]] on. */
     uint32_t *first_holders;
     uint32_t *holders;
 

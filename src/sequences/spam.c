@@ -3,8 +3,7 @@
 
 #include "base/vector.h"
 
-/* A GPU works on full-length bitmaps of all candidates, which pays for few items in many sequences.
- */
+/* A GPU works on full-length bitmaps, which pays for few items in many sequences. */
 #define GPU_FROM_SEQUENCES 50000
 #define GPU_FROM_SUPPORT 0.002
 #define GPU_UP_TO_ITEMS_PER_EVENT 50

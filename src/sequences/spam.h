@@ -22,20 +22,24 @@ typedef struct Spam {
 
 static inline bool spam_admits(const Spam *spam, uint32_t count, uint32_t length)
 {
-    const PatternQuery *query = &spam->query.pattern;
-
-    length = MAX(length, query->min_length);
-    return length <= query->max_length && pattern_score(count, length) >= top_k_floor(spam->bound);
+    return query_admits(&spam->query.pattern, spam->bound, count, length);
 }
 
-/* The count that an extension needs. Any frequent one refutes a maximal pattern. */
 static inline uint32_t spam_min_count(const Spam *spam)
 {
-    const PatternQuery *query = &spam->query.pattern;
+    return query_min_count(&spam->query.pattern, spam->bound);
+}
 
-    return query->target == TARGET_MAXIMAL
-               ? query->min_count
-               : MAX(query->min_count, score_count(top_k_floor(spam->bound)));
+/*
+ * SPAM's two prunings. A node's `count` extensions are I-steps, and S-steps from `first_step` on. A
+ * child tries all those S-steps again, and as I-steps this many extensions right after its own.
+ */
+static inline uint32_t joining_count(const Spam *spam, uint32_t count, uint32_t first_step,
+                                     uint32_t extension)
+{
+    uint32_t kind_end = extension < first_step ? first_step : count;
+
+    return spam->sequences->has_item_sets ? kind_end - extension - 1 : 0;
 }
 
 /* Whether the pattern or one that it begins can pass the filters. */

@@ -51,8 +51,7 @@ static inline uint32_t find_last_step(const Event *events, uint32_t begin, uint3
     return step_start(events, begin, at);
 }
 
-/* Lists where each of a pattern's steps begins, and then its length. Returns the number of steps.
- */
+/* Lists where a pattern's steps begin, and then its length. Returns the number of steps. */
 static inline uint32_t list_step_starts(Worker *worker, IdVector *starts, const uint32_t *ids,
                                         uint32_t length)
 {

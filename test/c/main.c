@@ -186,8 +186,7 @@ static void with_faults(void **family)
     assert_true(struck > 0);
 }
 
-/* From a limit that suffices down to one that cannot, each run is right or fails for that reason.
- */
+/* From an ample limit down to a hopeless one, each run is right or fails for that reason. */
 static void with_tight_memory(void **family)
 {
     int refusals = 0;

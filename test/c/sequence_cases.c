@@ -53,8 +53,10 @@ static Steps steps_of(IdSet ids)
     return steps;
 }
 
-/* Fills `places` with the earliest match, given its first `done` places. `failed` remembers dead
- * ends. */
+/*
+ * Fills `places` with the earliest match, given its first `done` places. `failed` remembers dead
+ * ends.
+ */
 static bool embed(const SequenceCase *input, const Steps *pattern, const Steps *in, uint32_t done,
                   uint32_t *places, uint32_t failed[][MAX_STEPS])
 {

@@ -135,6 +135,8 @@ def test_bitmaps_larger_than_the_gpu_limit(db, has_gpu, device_name):
     db.set(gpu_memory_limit=f"{193 * 200000 // 8 // 4 // 1024}kB")
     assert db.value(query) == on_cpu
     assert "blocks" in db.last_run()["algorithm"]
+    with db.using(apriori_counting="bitmaps"):
+        assert db.value(query.replace("frequent_itemsets", "apriori_gpu")) == on_cpu
 
     db.set(gpu_memory_limit="1kB")
     with pytest.raises(psycopg.errors.OutOfMemory, match="GPU memory"):
