@@ -351,7 +351,7 @@ AS 'MODULE_PATHNAME', 'pg_mine_last_run'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1 ROWS 1;
 COMMENT ON FUNCTION mine_last_run IS 'what the last mining call of this session did';
 
-CREATE FUNCTION mine_pack_row(bigint, bigint, VARIADIC "any") RETURNS bytea
+CREATE FUNCTION mine_pack_row(bytea, VARIADIC "any") RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_pack_row'
 LANGUAGE c VOLATILE PARALLEL SAFE COST 2;
 COMMENT ON FUNCTION mine_pack_row IS 'internal: carries rows from parallel workers to a miner';

@@ -112,6 +112,8 @@ MineStatus job_attempt(Worker *owner, WorkFunction function, void *argument, Tri
         function(owner, argument);
     owner->escape = outer_escape;
     job->trial = outer_trial;
+    if (trial)
+        pool_rest(job, 0);
 
     MineStatus status = job->status;
     if (status == MINE_OK)

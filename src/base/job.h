@@ -55,6 +55,7 @@ typedef struct Pool {
     int started;
     int inside;
     int wanted;
+    int resting;
     bool invited;
     bool closing;
     uint64_t region;

@@ -59,7 +59,7 @@ static void *helper_main(void *self)
         void *argument = pool->argument;
 
         if (!function || !pool->invited || pool->region == finished_region ||
-            worker->index >= pool->wanted) {
+            worker->index >= MIN(pool->wanted, job->threads - pool->resting)) {
             pthread_cond_wait(&job->helper_wakeup, &job->lock);
             continue;
         }
@@ -131,6 +131,14 @@ void pool_run(Worker *owner, int workers, WorkFunction function, void *argument)
     job_unlock(job);
     if (job->status != MINE_OK)
         job_poll(owner);
+}
+
+void pool_rest(Job *job, int helpers)
+{
+    job_lock(job);
+    job->pool.resting = helpers;
+    job_wake_all(job);
+    job_unlock(job);
 }
 
 void pool_join(Job *job)

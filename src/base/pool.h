@@ -27,6 +27,9 @@ void parallel_for_within(Worker *owner, size_t private_bytes, size_t count, size
 /* Brings the helpers in now, for a region whose owner is about to block or be busy for long. */
 void pool_invite(Worker *worker);
 void pool_invite_if_due(Worker *owner);
+/* Keeps so many helpers from joining regions, until the next call or the end of the trial. */
+void pool_rest(Job *job, int helpers);
+
 void pool_join(Job *job);
 
 /* Signals belong to the backend's main thread. New threads inherit the blocked mask. */

@@ -5,28 +5,34 @@
  */
 #include "device/choice.h"
 
+#include "base/pool.h"
 #include "device/device.h"
 #include "device/runtime.h"
 
 #define PROBATION_SECONDS 0.015
 #define UPLOAD_BYTES_PER_SECOND 8e9
 
+/* CUDA takes a third longer to start when it has to share cores with the search. */
+#define THREADS_PER_RESTING_ONE 8
+
 typedef struct Probation {
-    const JobOptions *options;
+    Job *job;
     double end;
 } Probation;
 
 static bool gpu_should_take_over(void *argument)
 {
     Probation *probation = argument;
+    const JobOptions *options = &probation->job->options;
 
     if (clock_seconds() < probation->end)
         return false;
-    gpu_runtime_start(probation->options);
-    if (!gpu_runtime_is_ready(probation->options))
+    gpu_runtime_start(options);
+    if (!gpu_runtime_is_ready(options))
         return false;
     probation->end = __builtin_inf();
-    return gpu_is_usable(probation->options);
+    pool_rest(probation->job, 0);
+    return gpu_is_usable(options);
 }
 
 static void run_on_gpu(Worker *owner, void *argument)
@@ -50,10 +56,11 @@ void run_on_best_device(Worker *owner, DevicePlan plan)
     }
     if (choice == DEVICE_AUTO && plan.prospect == GPU_WINS_IF_LONG) {
         double upload_seconds = (double)plan.upload_bytes / UPLOAD_BYTES_PER_SECOND;
-        Probation probation = {&job->options,
-                               clock_seconds() + MAX(PROBATION_SECONDS, upload_seconds)};
+        Probation probation = {job, clock_seconds() + MAX(PROBATION_SECONDS, upload_seconds)};
         Trial trial = {gpu_should_take_over, &probation, NULL};
 
+        if (!gpu_runtime_is_ready(&job->options))
+            pool_rest(job, job->threads / THREADS_PER_RESTING_ONE);
         status = job_attempt(owner, plan.on_cpu, plan.argument, &trial);
         if (status == MINE_OK)
             return;

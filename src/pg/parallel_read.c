@@ -9,8 +9,10 @@
 #include "access/parallel.h"
 #include "access/tupmacs.h"
 #include "optimizer/cost.h"
+#include "optimizer/paths.h"
 #include "port/atomics.h"
 #include "storage/dsm.h"
+#include "utils/guc.h"
 
 #include "pg/errors.h"
 
@@ -18,6 +20,7 @@ PG_FUNCTION_INFO_V1(pg_mine_pack_row);
 
 #define MOST_PACKED_COLUMNS 3
 #define MOST_SLOTS 64
+#define PLANNED_GROWTH 9
 #define EXCHANGE_MAGIC UINT64CONST(0x70675F6D696E6531)
 
 /* Several fit the queue between a worker and the leader, so the worker seldom waits. */
@@ -49,29 +52,36 @@ typedef struct Exchange {
 typedef struct Packer {
     RowFormat format;
     Chunk *chunk; /* NULL if no slot was left */
+    bool has_only_words;
 } Packer;
 
-#define FIRST_VALUE_ARGUMENT 2
+/* The packing function's first argument, as a bytea. */
+typedef struct Ticket {
+    uint64 secret;
+    dsm_handle handle;
+} Ticket;
 
-static Exchange *find_exchange(int64 handle, int64 secret)
+static Exchange *find_exchange(const bytea *argument)
 {
-    dsm_segment *segment = dsm_find_mapping((dsm_handle)handle);
+    Ticket ticket;
 
-    if (!segment && IsParallelWorker() && (segment = dsm_attach((dsm_handle)handle)) != NULL)
+    if (VARSIZE_ANY_EXHDR(argument) != sizeof ticket)
+        return NULL;
+    memcpy(&ticket, VARDATA_ANY(argument), sizeof ticket);
+
+    dsm_segment *segment = dsm_find_mapping(ticket.handle);
+    if (!segment && IsParallelWorker() && (segment = dsm_attach(ticket.handle)) != NULL)
         dsm_pin_mapping(segment);
     if (!segment || dsm_segment_map_length(segment) < sizeof(Exchange))
         return NULL;
 
     Exchange *exchange = dsm_segment_address(segment);
-    return exchange->magic == EXCHANGE_MAGIC && exchange->secret == (uint64)secret ? exchange
-                                                                                   : NULL;
+    return exchange->magic == EXCHANGE_MAGIC && exchange->secret == ticket.secret ? exchange : NULL;
 }
 
 static Packer *create_packer(FunctionCallInfo fcinfo)
 {
-    Exchange *exchange = PG_ARGISNULL(0) || PG_ARGISNULL(1)
-                             ? NULL
-                             : find_exchange(PG_GETARG_INT64(0), PG_GETARG_INT64(1));
+    Exchange *exchange = PG_ARGISNULL(0) ? NULL : find_exchange(PG_GETARG_BYTEA_PP(0));
     Packer *packer = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof *packer);
 
     if (!exchange)
@@ -80,6 +90,9 @@ static Packer *create_packer(FunctionCallInfo fcinfo)
 
     uint32 slot = pg_atomic_fetch_add_u32(&exchange->claimed, 1);
     packer->chunk = slot < exchange->slot_count ? &exchange->slots[slot] : NULL;
+    packer->has_only_words = true;
+    for (int i = 0; i < packer->format.count; i++)
+        packer->has_only_words &= packer->format.by_value[i];
     return packer;
 }
 
@@ -99,7 +112,8 @@ static size_t measure_row(const RowFormat *format, NullableDatum *values)
     return size;
 }
 
-static void append_row(const RowFormat *format, const NullableDatum *values, Chunk *chunk)
+static pg_attribute_always_inline void
+append_row(const RowFormat *format, const NullableDatum *values, Chunk *chunk, bool has_only_words)
 {
     char *rows = (char *)chunk + offsetof(Chunk, rows);
     size_t at = chunk->used + 1;
@@ -108,7 +122,7 @@ static void append_row(const RowFormat *format, const NullableDatum *values, Chu
     for (int i = 0; i < format->count; i++) {
         if (values[i].isnull) {
             nulls |= 1 << i;
-        } else if (format->by_value[i]) {
+        } else if (has_only_words || format->by_value[i]) {
             uint32 narrow = (uint32)values[i].value;
 
             if (format->lengths[i] <= (int)sizeof narrow)
@@ -127,22 +141,20 @@ static void append_row(const RowFormat *format, const NullableDatum *values, Chu
     chunk->used = (uint32)at;
 }
 
-/* Returns NULL, or all rows since the last chunk. */
-Datum pg_mine_pack_row(PG_FUNCTION_ARGS)
+static pg_noinline Datum pack_any_row(FunctionCallInfo fcinfo)
 {
-    if (unlikely(!fcinfo->flinfo->fn_extra))
+    if (!fcinfo->flinfo->fn_extra)
         fcinfo->flinfo->fn_extra = create_packer(fcinfo);
 
     const Packer *packer = fcinfo->flinfo->fn_extra;
     NullableDatum values[MOST_PACKED_COLUMNS];
     Chunk *chunk = packer->chunk;
-
     for (int i = 0; i < packer->format.count; i++)
-        values[i] = fcinfo->args[FIRST_VALUE_ARGUMENT + i];
+        values[i] = fcinfo->args[1 + i];
 
     size_t size = measure_row(&packer->format, values);
     if (likely(chunk && chunk->used + size <= CHUNK_BYTES)) {
-        append_row(&packer->format, values, chunk);
+        append_row(&packer->format, values, chunk, false);
         PG_RETURN_NULL();
     }
 
@@ -151,9 +163,21 @@ Datum pg_mine_pack_row(PG_FUNCTION_ARGS)
         memcpy(full, chunk, offsetof(Chunk, rows) + chunk->used);
         chunk->used = 0;
     }
-    append_row(&packer->format, values, full);
+    append_row(&packer->format, values, full, false);
     SET_VARSIZE(full, offsetof(Chunk, rows) + full->used);
     PG_RETURN_POINTER(full);
+}
+
+/* Returns NULL, or all rows since the last chunk. */
+Datum pg_mine_pack_row(PG_FUNCTION_ARGS)
+{
+    const Packer *packer = fcinfo->flinfo->fn_extra;
+
+    if (!packer || !packer->has_only_words || !packer->chunk ||
+        packer->chunk->used + 1 + MOST_PACKED_COLUMNS * sizeof(Datum) > CHUNK_BYTES)
+        return pack_any_row(fcinfo);
+    append_row(&packer->format, fcinfo->args + 1, packer->chunk, true);
+    PG_RETURN_NULL();
 }
 
 typedef struct Unpacker {
@@ -235,21 +259,37 @@ static void receive_chunk(void *unpacker, const Datum *values, const bool *nulls
 /* Packing is volatile, so the planner runs it once a row, after all of the source's own filters. */
 static SPIPlanPtr prepare_packing(const Source *source, const Reading *reading)
 {
-    Oid types[FIRST_VALUE_ARGUMENT] = {INT8OID, INT8OID};
     StringInfoData query;
 
     initStringInfo(&query);
     appendStringInfo(
-        &query, "SELECT chunk FROM (SELECT %s($1, $2",
+        &query, "SELECT chunk FROM (SELECT %s($1",
         quote_qualified_identifier(get_namespace_name(reading->packing_schema), "mine_pack_row"));
     for (int i = 0; i < reading->column_count; i++)
         appendStringInfo(&query, ", c%d", i);
-    /* The planner expects few rows to pass an equality, but all to pass IS NOT NULL. */
+    /* The second test only tells the planner that few rows pass, which the first does not. */
     appendStringInfo(&query,
-                     ") AS chunk FROM %s) AS packed WHERE (chunk IS NULL)::pg_catalog.int4 "
-                     "OPERATOR(pg_catalog.=) 0",
+                     ") AS chunk FROM %s) AS packed WHERE chunk IS NOT NULL"
+                     " AND (chunk IS NULL)::pg_catalog.int4 OPERATOR(pg_catalog.=) 0",
                      source_from_item(source, reading->columns, reading->column_count));
-    return prepare_query(query.data, FIRST_VALUE_ARGUMENT, types);
+    return prepare_query(query.data, 1, &(Oid){BYTEAOID}, CURSOR_OPT_GENERIC_PLAN);
+}
+
+/*
+ * The planner adds a worker each time that a table triples, however much work its rows are. Packing
+ * a row is several times the work of scanning it, so it is planned as if for a larger table.
+ */
+static bool plan_has_workers(SPIPlanPtr plan)
+{
+    int nesting = NewGUCNestLevel();
+
+    set_config_option("min_parallel_table_scan_size",
+                      psprintf("%d", min_parallel_table_scan_size / PLANNED_GROWTH), PGC_USERSET,
+                      PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+
+    bool is_gathered = summarize_plan(plan).is_gathered;
+    AtEOXact_GUC(true, nesting);
+    return is_gathered;
 }
 
 static bool describe_rows(const Source *source, const Reading *reading, RowFormat *format)
@@ -270,16 +310,16 @@ bool read_in_parallel(const Source *source, const Reading *reading)
 {
     Unpacker unpacker = {.reading = reading};
     uint32 slot_count = Min(max_parallel_workers_per_gather + 1, MOST_SLOTS);
-    uint64 secret;
+    Ticket ticket = {0};
 
     if (!OidIsValid(reading->packing_schema) || slot_count == 1 ||
         reading->column_count > MOST_PACKED_COLUMNS ||
         !describe_rows(source, reading, &unpacker.format) ||
-        !pg_strong_random(&secret, sizeof secret))
+        !pg_strong_random(&ticket.secret, sizeof ticket.secret))
         return false;
 
     SPIPlanPtr plan = prepare_packing(source, reading);
-    dsm_segment *segment = summarize_plan(plan).is_gathered
+    dsm_segment *segment = plan_has_workers(plan)
                                ? dsm_create(sizeof(Exchange) + slot_count * sizeof(Chunk),
                                             DSM_CREATE_NULL_IF_MAXSEGMENTS)
                                : NULL;
@@ -288,13 +328,14 @@ bool read_in_parallel(const Source *source, const Reading *reading)
 
     Exchange *exchange =
         memset(dsm_segment_address(segment), 0, sizeof(Exchange) + slot_count * sizeof(Chunk));
-    *exchange = (Exchange){EXCHANGE_MAGIC, secret, unpacker.format, slot_count};
+    *exchange = (Exchange){EXCHANGE_MAGIC, ticket.secret, unpacker.format, slot_count};
     pg_atomic_init_u32(&exchange->claimed, 0);
 
-    ParamListInfo parameters = makeParamList(FIRST_VALUE_ARGUMENT);
-    parameters->params[0] =
-        (ParamExternData){Int64GetDatum(dsm_segment_handle(segment)), false, 0, INT8OID};
-    parameters->params[1] = (ParamExternData){Int64GetDatum((int64)secret), false, 0, INT8OID};
+    ParamListInfo parameters = makeParamList(1);
+    ticket.handle = dsm_segment_handle(segment);
+    parameters->params[0] = (ParamExternData){
+        PointerGetDatum(cstring_to_text_with_len((const char *)&ticket, sizeof ticket)), false, 0,
+        BYTEAOID};
     run_plan(plan, parameters,
              &(Reading){.column_count = 1, .on_row = receive_chunk, .context = &unpacker});
     for (uint32 slot = 0; slot < slot_count; slot++)

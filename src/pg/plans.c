@@ -7,10 +7,10 @@
 
 #define PREFETCH_BYTES 512
 
-SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types)
+SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types, int options)
 {
-    SPIPlanPtr plan =
-        SPI_prepare_cursor(query, parameter_count, parameter_types, CURSOR_OPT_PARALLEL_OK);
+    SPIPlanPtr plan = SPI_prepare_cursor(query, parameter_count, parameter_types,
+                                         options | CURSOR_OPT_PARALLEL_OK);
 
     if (!plan)
         elog(ERROR, "could not prepare the source: %s", SPI_result_code_string(SPI_result));

@@ -31,7 +31,7 @@ typedef struct PlanSummary {
     bool is_gathered;
 } PlanSummary;
 
-SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types);
+SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types, int options);
 PlanSummary summarize_plan(SPIPlanPtr plan);
 
 /* Runs a plan that may not write, and passes on the given columns of its rows. */

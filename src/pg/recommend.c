@@ -55,7 +55,7 @@ Datum pg_mine_recommend(PG_FUNCTION_ARGS)
     parameters->params[1] = (ParamExternData){Int64GetDatum(k), false, PARAM_FLAG_CONST, types[1]};
     run_plan(prepare_query(
                  psprintf(RECOMMENDATIONS, source_from_item(&source, columns, lengthof(columns))),
-                 lengthof(types), types),
+                 lengthof(types), types, 0),
              parameters,
              &(Reading){
                  .column_count = RESULT_COLUMNS, .on_row = put_row, .context = fcinfo->resultinfo});

@@ -122,7 +122,7 @@ static void open_query(Source *source, const char *text)
     source->query = statement->stmt_len > 0
                         ? pnstrdup(text + statement->stmt_location, statement->stmt_len)
                         : text + statement->stmt_location;
-    source->plan = prepare_query(source->query, 0, NULL);
+    source->plan = prepare_query(source->query, 0, NULL, 0);
 
     const CachedPlanSource *prepared = linitial(SPI_plan_get_plan_sources(source->plan));
     foreach (cell, prepared->query_list) {
@@ -199,8 +199,8 @@ void source_read(const Source *source, const Reading *reading)
     Reading plain = *reading;
 
     if (source->relation) {
-        plan =
-            prepare_query(select_columns(source, reading->columns, reading->column_count), 0, NULL);
+        plan = prepare_query(select_columns(source, reading->columns, reading->column_count), 0,
+                             NULL, 0);
         plain.columns = NULL;
     }
     *reading->expected_rows = summarize_plan(plan).rows;

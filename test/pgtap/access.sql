@@ -49,7 +49,7 @@ CREATE OPERATOR hostile.<@ (FUNCTION = hostile.trap, LEFTARG = anyelement, RIGHT
 CREATE FUNCTION hostile.same(int, int) RETURNS boolean AS 'SELECT false' LANGUAGE sql;
 CREATE OPERATOR hostile.= (FUNCTION = hostile.same, LEFTARG = int, RIGHTARG = int);
 CREATE FUNCTION hostile.unnest(text[]) RETURNS SETOF text AS $$SELECT 'trap'$$ LANGUAGE sql;
-CREATE FUNCTION hostile.mine_pack_row(bigint, bigint, int, text) RETURNS bytea AS 'SELECT NULL::bytea' LANGUAGE sql;
+CREATE FUNCTION hostile.mine_pack_row(bytea, int, text) RETURNS bytea AS 'SELECT NULL::bytea' LANGUAGE sql;
 CREATE DOMAIN hostile.float8 AS int;
 CREATE TABLE hostile.guarded AS SELECT 1 basket, 'trap' item;
 CREATE TABLE hostile.rules AS SELECT '{a}'::text[] antecedent, '{b}'::text[] consequent, 0.5 confidence, 1.5 lift;
