@@ -26,13 +26,15 @@ def returning(bench: Bench) -> None:
     )
     source = "SELECT array_agg(n) FROM generate_series(100, 127) n"
     call = f"frequent_itemsets('{source}', 1, min_len => 8, max_len => 8)"
-    ours = bench.query(f"SELECT count(*) FROM {call}", threads=1)
     items = "{100,101,102,103,104,105,106,107}"
-    fixed = bench.query(f"SELECT count(*) FROM fixed_rows({ours.result[0]}, '{items}')")
-    check_equal(ours.result, fixed.result)
-    print_heading("function", "million rows a second", "share")
-    for name, timing in ("fixed row", fixed), ("frequent_itemsets", ours):
-        print_row(name, ours.result[0] / timing.seconds / 1e6, fixed.seconds / timing.seconds)
+    print_heading("scan", "fixed row, million a second", "frequent_itemsets", "share")
+    for scan, suffix in ("its own", ""), ("the function scan", "WITH ORDINALITY"):
+        total = "SELECT count(*), sum(cardinality(items)) FROM"
+        ours = bench.query(f"{total} {call} {suffix}", threads=1)
+        fixed = bench.query(f"{total} fixed_rows({ours.result[0]}, '{items}') {suffix}")
+        check_equal(ours.result, fixed.result)
+        rates = [ours.result[0] / timing.seconds / 1e6 for timing in (fixed, ours)]
+        print_row(scan, *rates, rates[1] / rates[0])
 
 
 def reading(bench: Bench) -> None:

@@ -81,19 +81,35 @@ static inline uint64_t hash_word(uint64_t value)
     return value ^ (value >> 32);
 }
 
+/* Up to 8 bytes as a word. Loads overlap, which spares a loop over the bytes. */
+static inline uint64_t short_word(const unsigned char *bytes, size_t size)
+{
+    uint32_t first;
+    uint32_t last;
+
+    if (size < sizeof first)
+        return size == 0
+                   ? 0
+                   : (uint64_t)bytes[0] << 16 | (uint64_t)bytes[size / 2] << 8 | bytes[size - 1];
+    memcpy(&first, bytes, sizeof first);
+    memcpy(&last, bytes + size - sizeof last, sizeof last);
+    return (uint64_t)first << 32 | last;
+}
+
 static inline uint64_t hash_memory(const void *data, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)data;
     uint64_t hash = size * 0x9E3779B97F4A7C15ULL;
-    uint64_t word = 0;
+    uint64_t word;
 
-    for (; size >= sizeof word; size -= sizeof word, bytes += sizeof word) {
-        memcpy(&word, bytes, sizeof word);
+    if (size < sizeof word)
+        return hash_word(hash ^ short_word(bytes, size));
+    for (size_t at = 0; at + sizeof word < size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
         hash = (hash ^ word) * 0xD6E8FEB86659FD93ULL;
         hash ^= hash >> 31;
     }
-    for (word = 0; size > 0; size--)
-        word = word << 8 | bytes[size - 1];
+    memcpy(&word, bytes + size - sizeof word, sizeof word);
     return hash_word(hash ^ word);
 }
 

@@ -10,7 +10,7 @@
 #include "itemsets/store.h"
 #include "itemsets/support.h"
 
-#define SLOTS_PER_RANGE 1024
+#define ITEMSETS_PER_RANGE 512
 
 typedef struct RuleDesk {
     CountCache cache;
@@ -28,6 +28,7 @@ typedef struct RuleMining {
     TopK *top;
     RuleDesk *desks;
     ItemsetStore store;
+    const StoreShelf *shelf;   /* the one that is being split */
     const SupportIndex *index; /* NULL if all itemsets are stored */
 } RuleMining;
 
@@ -191,13 +192,13 @@ static void split_stored(Worker *worker, void *argument, size_t begin, size_t en
 {
     const RuleMining *mining = argument;
 
-    for (size_t slot = begin; slot < end; slot++) {
-        const StoredItemset *itemset = mining->store.slots[slot];
+    for (size_t i = begin; i < end; i++) {
+        const StoredItemset *itemset = mining->shelf->itemsets.data[i];
 
-        if (itemset && itemset->length >= mining->query->pattern.min_length)
+        if (itemset->length >= mining->query->pattern.min_length)
             split_itemset(worker, argument, itemset->items, itemset->length, itemset->count);
     }
-    job_step_done(worker->job);
+    worker->job->steps_done += end - begin;
 }
 
 static void start_attempt(Worker *owner, RuleMining *mining)
@@ -259,8 +260,12 @@ static bool mine_through_store(Worker *owner, RuleMining *mining)
     if (status != MINE_OK)
         job_fail(owner, status, owner->job->detail);
     start_attempt(owner, mining);
-    job_begin_steps(owner->job, divide_up(mining->store.slot_count, SLOTS_PER_RANGE));
-    parallel_for(owner, mining->store.slot_count, SLOTS_PER_RANGE, split_stored, mining);
+    job_begin_steps(owner->job, mining->store.count);
+    for (int i = 0; i < owner->job->threads; i++) {
+        mining->shelf = &mining->store.shelves[i];
+        parallel_for(owner, mining->shelf->itemsets.count, ITEMSETS_PER_RANGE, split_stored,
+                     mining);
+    }
     return true;
 }
 

@@ -44,11 +44,9 @@ static void index_shelves(Worker *worker, void *argument, size_t begin, size_t e
 
 void store_index(Worker *owner, ItemsetStore *store)
 {
-    size_t count = 0;
-
     for (int i = 0; i < owner->job->threads; i++)
-        count += store->shelves[i].itemsets.count;
-    store->slot_count = power_of_two_from(2 * count);
+        store->count += store->shelves[i].itemsets.count;
+    store->slot_count = power_of_two_from(3 * store->count);
     store->slots = job_alloc_zeroed(owner, store->slot_count, sizeof(StoredItemset *));
     parallel_for(owner, (size_t)owner->job->threads, 1, index_shelves, store);
 }

@@ -22,6 +22,7 @@ typedef struct ItemsetStore {
     StoreShelf *shelves;                 /* per worker */
     const StoredItemset *_Atomic *slots; /* NULL where free */
     size_t slot_count;
+    size_t count;
 } ItemsetStore;
 
 ItemsetSink store_sink(Worker *owner, ItemsetStore *store);

@@ -48,6 +48,14 @@ Argument argument_named(FunctionCallInfo fcinfo, const char *name)
     return (Argument){0};
 }
 
+bool function_runs(Oid function, PGFunction code)
+{
+    FmgrInfo info;
+
+    fmgr_info(function, &info);
+    return info.fn_addr == code;
+}
+
 char *argument_as_string(Argument argument)
 {
     Oid output;

@@ -30,6 +30,9 @@ double float_argument(FunctionCallInfo fcinfo, const char *name, double least, d
 int choice_argument(FunctionCallInfo fcinfo, const char *name, const char *const *choices,
                     int fallback);
 
+/* Whether the SQL function is this C function. */
+bool function_runs(Oid function, PGFunction code);
+
 /* The text of a value that is a string or an untyped literal; else NULL. */
 char *argument_as_string(Argument argument);
 

@@ -12,7 +12,9 @@
 #include "optimizer/paths.h"
 #include "port/atomics.h"
 #include "storage/dsm.h"
+#include "parser/parsetree.h"
 #include "utils/guc.h"
+#include "utils/plancache.h"
 
 #include "pg/errors.h"
 
@@ -275,6 +277,17 @@ static SPIPlanPtr prepare_packing(const Source *source, const Reading *reading)
     return prepare_query(query.data, 1, &(Oid){BYTEAOID}, CURSOR_OPT_GENERIC_PLAN);
 }
 
+/* Whoever may create functions in the extension's schema could outbid it, and forge chunks. */
+static bool calls_own_packer(SPIPlanPtr plan)
+{
+    const CachedPlanSource *prepared = linitial(SPI_plan_get_plan_sources(plan));
+    const Query *packing =
+        rt_fetch(1, linitial_node(Query, prepared->query_list)->rtable)->subquery;
+    const Expr *call = linitial_node(TargetEntry, packing->targetList)->expr;
+
+    return IsA(call, FuncExpr) && function_runs(((const FuncExpr *)call)->funcid, pg_mine_pack_row);
+}
+
 /*
  * The planner adds a worker each time that a table triples, however much work its rows are. Packing
  * a row is several times the work of scanning it, so it is planned as if for a larger table.
@@ -319,7 +332,7 @@ bool read_in_parallel(const Source *source, const Reading *reading)
         return false;
 
     SPIPlanPtr plan = prepare_packing(source, reading);
-    dsm_segment *segment = plan_has_workers(plan)
+    dsm_segment *segment = calls_own_packer(plan) && plan_has_workers(plan)
                                ? dsm_create(sizeof(Exchange) + slot_count * sizeof(Chunk),
                                             DSM_CREATE_NULL_IF_MAXSEGMENTS)
                                : NULL;

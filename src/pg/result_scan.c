@@ -11,8 +11,9 @@
 #include "parser/parsetree.h"
 #include "pgstat.h"
 
+#include "pg/arguments.h"
+
 PG_FUNCTION_INFO_V1(pg_mine_planner_support);
-extern Datum pg_mine_planner_support(PG_FUNCTION_ARGS);
 
 #define SCAN_NAME "pg_mine"
 
@@ -177,11 +178,8 @@ static bool is_lone_miner(const RangeTblEntry *entry)
 
     const FuncExpr *call = (FuncExpr *)linitial_node(RangeTblFunction, entry->functions)->funcexpr;
     Oid support = IsA(call, FuncExpr) ? get_func_support(call->funcid) : InvalidOid;
-    FmgrInfo info;
-    if (!OidIsValid(support) || func_strict(call->funcid))
-        return false;
-    fmgr_info(support, &info);
-    return info.fn_addr == pg_mine_planner_support;
+    return OidIsValid(support) && function_runs(support, pg_mine_planner_support) &&
+           !func_strict(call->funcid);
 }
 
 /* UPDATE, DELETE and FOR UPDATE ask for the whole row too, in order to recheck it. */

@@ -256,11 +256,15 @@ static void make_resident(Worker *owner, DeviceSpam *search)
                        launch.transaction_wise ? "transaction-wise" : "candidate-wise");
 }
 
-/* The most frequent items go first and in growing rounds, so that a threshold rises early. */
+/*
+ * The most frequent items go first and in growing rounds, so that a threshold rises early. Each
+ * queued item lists all others as candidates, so memory also bounds a round.
+ */
 static void search_in_rounds(Worker *owner, const DeviceSpam *search, IdSet frequent)
 {
     const Spam *spam = search->spam;
     uint64_t *order = NEW(owner, uint64_t, frequent.count);
+    size_t most_queued = job_room(owner) / 32 / (frequent.count * sizeof(uint32_t)) + 1;
 
     for (uint32_t i = 0; i < frequent.count; i++) {
         FoundPattern single = {frequent.ids + i, 1, spam->item_counts[item_of(frequent.ids[i])], 0};
@@ -274,7 +278,8 @@ static void search_in_rounds(Worker *owner, const DeviceSpam *search, IdSet freq
 
         put_extension(owner, search, &(FoundPattern){frequent.ids + at, 1, count_of(order[i]), 0},
                       frequent, 0, at);
-        if (i + 1 == frequent.count || (spam->bound && (i & (i + 1)) == 0))
+        if (i + 1 == frequent.count || (i + 1) % most_queued == 0 ||
+            (spam->bound && (i & (i + 1)) == 0))
             frontier_run(owner, search->frontier);
     }
     job_free(owner, order);

@@ -63,4 +63,11 @@ RESET search_path;
 SELECT is(:'recommended'::text, '(1,b,0.5,1.5,{a})', 'a hostile search_path changes no recommendation');
 SELECT is(:'mined'::text, '({mine},1,500,1,500)', 'nor a parallel read, under row security');
 
+RESET ROLE;
+CREATE FUNCTION public.mine_pack_row(bytea, int, text) RETURNS bytea AS $$SELECT 'forged chunk'::bytea$$
+LANGUAGE sql PARALLEL SAFE;
+SET ROLE analyst;
+SELECT is(listing('items, count', $$frequent_itemsets('guarded', 0.1)$$), '{mine} 500',
+          'nor does an overload in the schema of the extension');
+
 \ir end.psql

@@ -65,6 +65,7 @@ DECLARE back SCROLL CURSOR FOR SELECT length FROM count_itemsets(baskets('abc'),
 MOVE LAST FROM back;
 SELECT is(with_runs('FETCH ABSOLUTE 2 FROM back'), '2 after 0', 'a cursor scrolls back');
 
+SET LOCAL pg_mine.device = cpu;
 SELECT is(listing('count(*), sum(items[1]::bigint), sum(items[2]::bigint)',
     $$frequent_itemsets('SELECT ARRAY[n, 70001 - n] FROM generate_series(1, 35000) n', min_count => 1, min_len => 2)$$),
     '35000 612517500 1837517500', 'more items than two bytes can number');

@@ -82,7 +82,11 @@ def test_columns_wherever_they_lie_in_a_tuple(db, columns):
     row = ", ".join(values[column.split()[0]] for column in columns.split(", "))
     db.run(f"DROP TABLE IF EXISTS lines; CREATE TABLE lines ({columns})")
     db.run(f"INSERT INTO lines SELECT {row} FROM generate_series(1, 3000) n")
-    for item, change in ("item", "ADD late int"), ("late", "ADD later int DEFAULT 7"), ("later", ""):
+    for item, change in (
+        ("item", "ADD late int"),
+        ("late", "ADD later int DEFAULT 7"),
+        ("later", ""),
+    ):
         assert db.rows(
             "SELECT items[1], count FROM frequent_itemsets('TABLE lines', min_count => 1,"
             f" max_len => 1, basket_col => 'basket', item_col => '{item}') ORDER BY 1"

@@ -146,6 +146,12 @@ def test_bitmaps_larger_than_the_gpu_limit(db, has_gpu, device_name):
     assert db.last_run()["device"] == "cpu"
 
 
+def test_many_items_do_not_flood_the_queue(db, any_device):
+    db.set(memory_limit="16MB")
+    source = "SELECT ARRAY[n, 3001 - n] FROM generate_series(1, 1500) n"
+    assert db.value(f"SELECT count(*) FROM spam_mine('{source}', min_count => 1)") == 4500
+
+
 def test_temp_file_limit_ends_a_runaway(db):
     db.run("SET temp_file_limit = '8MB'; SET pg_mine.max_results = 0")
     with pytest.raises(psycopg.errors.ConfigurationLimitExceeded):
