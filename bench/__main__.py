@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import biclusters, chart, devices, fits, overheads, peers
+from bench import biclusters, chart, choice, devices, fits, overheads, peers
 from bench.database import Session
 from bench.measure import Bench, Skip
 
@@ -13,7 +13,7 @@ BENCHMARKS = {
         *(peers.counting, peers.listing, peers.rules, peers.sequences),
         *(overheads.returning, overheads.top_k, overheads.small_calls),
         *(overheads.reading, overheads.growth, overheads.stopping),
-        *(devices.threads, devices.quest, devices.apriori, devices.gpu_sequences, devices.auto),
+        *(devices.threads, devices.quest, devices.apriori, devices.gpu_sequences, choice.auto),
         *(biclusters.bibit, biclusters.routes, fits.polyfit, fits.gpu_polyfit),
     )
 }

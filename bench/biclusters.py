@@ -1,11 +1,10 @@
 """bibit's two routes, and the published algorithm."""
 
 import subprocess
-
-import psycopg
+from functools import partial
 
 from bench import generated_data
-from bench.measure import Bench, Timing, check_equal, print_heading, print_row
+from bench.measure import Bench, check_equal, print_heading, print_row
 
 PAPER = (25_600, 200, 0.15)
 SUMMARY = "SELECT count(*), sum(n_rows), sum(n_cols) FROM bibit"
@@ -34,16 +33,6 @@ def bibit(bench: Bench) -> None:
         print_row(f"{mnr} x {mnc}", "pair route on the GPU", pairs.result[0], pairs.seconds, "")
 
 
-def within(bench: Bench, query: str, route: str, seconds: float) -> Timing | None:
-    bench.session.run(f"SET statement_timeout = {round(1000 * seconds) + 100}")
-    try:
-        return bench.query(query, bibit_route=route)
-    except psycopg.errors.QueryCanceled:
-        return None
-    finally:
-        bench.session.run("RESET statement_timeout")
-
-
 def routes(bench: Bench) -> None:
     """The chosen route beside both, in seconds. A route is stopped at 3 times the chosen one's."""
     print_heading("matrix", "ones", "mnr", "pairs", "columns", "chosen", "to the faster")
@@ -54,7 +43,7 @@ def routes(bench: Bench) -> None:
                 query = f"{SUMMARY}('{table}', {mnr}, 3, top_k => 1000)"
                 chosen = bench.query(query)
                 forced = [
-                    within(bench, query, route, 3 * chosen.seconds)
+                    bench.within(3 * chosen.seconds, partial(bench.query, query, bibit_route=route))
                     for route in ("pairs", "columns")
                 ]
                 finished = [timing for timing in forced if timing]

@@ -1,7 +1,5 @@
 """Threads and GPUs against one another."""
 
-from functools import partial
-
 from bench import generated_data, public_data
 from bench.database import Session
 from bench.measure import (
@@ -9,11 +7,9 @@ from bench.measure import (
     Bench,
     Timing,
     check_equal,
-    median,
     need_public_data,
     print_heading,
     print_row,
-    time_once,
 )
 
 QUEST_BASKETS = 2_000_000
@@ -25,10 +21,15 @@ def million_sequences(session: Session) -> str:
     return generated_data.quest(session, "sequences", 1_000_000, 100, (2.5, 10))
 
 
+def sparse_quest(session: Session) -> str:
+    """T20I6N1D1000K."""
+    return generated_data.quest(session, "baskets", 1_000_000, 1000, (20, 6))
+
+
 def threads(bench: Bench) -> None:
     """Mining on all threads against one."""
     baskets = generated_data.dense_quest(bench.session, QUEST_BASKETS // 10)
-    sparse = generated_data.quest(bench.session, "baskets", 1_000_000, 1000, (20, 6))
+    sparse = sparse_quest(bench.session)
     print_heading("job", "one thread s", "threads", "all threads s", "ratio")
     for name, call in (
         ("T80I20N0.3D200K at 0.02", f"{COUNTED}('{baskets}', 0.02)"),
@@ -93,50 +94,3 @@ def gpu_sequences(bench: Bench) -> None:
         check_equal(cpu.result, gpu.result)
         print_row(gpu.result[0], f"{mode}-wise", gpu.mining, cpu.mining / gpu.mining)
     bench.speedups["sequences, GPU against all threads"] = cpu.mining / gpu.mining
-
-
-def in_fresh_session(bench: Bench, query: str, device: str) -> Timing:
-    timings = []
-    for _ in range(bench.repeats):
-        with Session() as session:
-            session.run(f"LOAD 'pg_mine'; SET pg_mine.device = {device}")
-            timings.append(time_once(partial(session.row, query)))
-    return median(timings)
-
-
-def auto_jobs(session: Session) -> dict[str, str]:
-    large = generated_data.dense_quest(session, QUEST_BASKETS)
-    small = generated_data.dense_quest(session, QUEST_BASKETS // 10)
-    matrix = generated_data.random_matrix(session, 25_600, 200, 0.15)
-    jobs = {
-        "Quest 2M at 0.1": f"frequent_itemsets('{large}', 0.1)",
-        "Quest 2M at 0.02": f"frequent_itemsets('{large}', 0.02)",
-        "Quest 200K at 0.02, counted": f"count_itemsets('{small}', 0.02)",
-        "sequences 1M at 0.02": f"spam_mine('{million_sequences(session)}', 0.02)",
-        "bibit 256 x 2": f"bibit('{matrix}', 256, 2)",
-        "bibit 8 x 6": f"bibit('{matrix}', 8, 6)",
-    }
-    for answer in public_data.hardest_answers("itemsets"):
-        if answer.target == "closed":
-            table = public_data.load_basket_arrays(session, answer.dataset)
-            arguments = f"min_count => {answer.threshold}, target => 'closed'"
-            jobs[f"{answer.dataset}, closed"] = f"frequent_itemsets('{table}', {arguments})"
-    return jobs
-
-
-def auto(bench: Bench) -> None:
-    """pg_mine.device = auto beside each device, in seconds for the whole call."""
-    bench.need_gpu()
-    print_heading("job", "session", "cpu", "gpu", "auto", "ms behind the better")
-    for name, call in auto_jobs(bench.session).items():
-        query = f"SELECT count(*) FROM {call}"
-        for state in "fresh", "warm":
-            timings = [
-                in_fresh_session(bench, query, device)
-                if state == "fresh"
-                else bench.query(query, device=device)
-                for device in ("cpu", "gpu", "auto")
-            ]
-            check_equal(*(timing.result for timing in timings))
-            cpu, gpu, chosen = (timing.seconds for timing in timings)
-            print_row(name, state, cpu, gpu, chosen, round(1000 * (chosen - min(cpu, gpu))))

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import psycopg
+
 from bench import public_data
 from bench.database import Session
 
@@ -75,6 +77,16 @@ class Bench:
             medians = {phase: statistics.median(run[phase] for run in runs) for phase in PHASES}
             timing.run = runs[-1] | medians
         return timing
+
+    def within(self, seconds: float, measure: Callable[[], Timing]) -> Timing | None:
+        """Gives up on a query that takes 0.1 s longer than this."""
+        self.session.run(f"SET statement_timeout = {round(1000 * seconds) + 100}")
+        try:
+            return measure()
+        except psycopg.errors.QueryCanceled:
+            return None
+        finally:
+            self.session.run("RESET statement_timeout")
 
     def need_gpu(self) -> None:
         if not self.session.has_gpu():
