@@ -67,6 +67,7 @@ def auto(bench: Bench) -> None:
     print_heading("job", "session", "cpu", "gpu", "auto", "ms behind the better")
     for name, call in (generated_jobs(bench.session) | public_jobs(bench.session)).items():
         query = f"SELECT count(*) FROM {call}"
+        bench.session.run(query)  # or the first device would pay for cold caches
         for state in "warm", "fresh":
             chosen = time_on(bench, query, "auto", state)
             forced = [

@@ -136,6 +136,10 @@ void job_poll(Worker *worker)
     worker->work_until_poll = WORK_BETWEEN_POLLS;
     if (atomic_load_explicit(&job->status, memory_order_relaxed) != MINE_OK)
         job_fail(worker, MINE_STOPPED, NULL);
+    for (int kind = 0; kind < EFFORT_KINDS; worker->effort[kind++] = 0)
+        if (worker->effort[kind] > 0)
+            atomic_fetch_add_explicit(&job->effort[kind], worker->effort[kind],
+                                      memory_order_relaxed);
     if (worker->index != 0)
         return;
     pool_invite_if_due(worker);

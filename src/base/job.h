@@ -22,12 +22,21 @@
 typedef struct Job Job;
 typedef struct Device Device;
 
+/* What a search on the CPU has got through, from which follows what a GPU would have needed. */
+typedef enum Effort {
+    NODES,
+    CELLS, /* the candidates that a GPU would have counted */
+    RESULTS,
+    EFFORT_KINDS,
+} Effort;
+
 typedef struct Worker {
     _Alignas(CACHE_LINE) Job *job;
     const BitKernels *bits;
     int index;
     int64_t work_until_poll;
     jmp_buf *escape;
+    uint64_t effort[EFFORT_KINDS]; /* since its last poll */
 } Worker;
 
 typedef void (*WorkFunction)(Worker *worker, void *argument);
@@ -81,6 +90,7 @@ struct Job {
     char detail[200];
     Trial *trial;
     const Trial *expired_trial;
+    atomic_uint_fast64_t effort[EFFORT_KINDS];
 
     Device *devices;
     int device_count;
@@ -122,6 +132,12 @@ static inline void job_tick(Worker *worker, size_t work)
     worker->work_until_poll -= (int64_t)work;
     if (RARELY(worker->work_until_poll < 0))
         job_poll(worker);
+}
+
+static inline void job_note_nodes(Worker *worker, size_t nodes, size_t cells)
+{
+    worker->effort[NODES] += nodes;
+    worker->effort[CELLS] += cells;
 }
 
 void job_lock(Job *job);

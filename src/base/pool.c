@@ -135,6 +135,8 @@ void pool_run(Worker *owner, int workers, WorkFunction function, void *argument)
 
 void pool_rest(Job *job, int helpers)
 {
+    if (job->pool.resting == helpers)
+        return;
     job_lock(job);
     job->pool.resting = helpers;
     job_wake_all(job);

@@ -13,6 +13,7 @@
 
 #define ESTIMATE_SHARE 0.03
 #define SHORTEST_TRIAL_SECONDS 0.0005
+#define CHECKING_SECONDS 2e-6 /* roughly, for a set of columns */
 
 void bibit_begin_attempt(Worker *owner, Bibit *bibit)
 {
@@ -84,15 +85,16 @@ static void check_column_set(Worker *worker, void *context, const uint32_t *colu
         bibit_report(worker, bibit);
 }
 
+static PatternQuery column_query(const Bibit *bibit)
+{
+    return (PatternQuery){bibit->matrix.min_rows, TARGET_CLOSED, bibit->matrix.min_columns,
+                          UINT32_MAX};
+}
+
 static void mine_column_sets(Worker *owner, void *argument)
 {
     Bibit *bibit = argument;
-    ItemsetQuery query = {.pattern = {bibit->matrix.min_rows,
-                                      TARGET_CLOSED,
-                                      bibit->matrix.min_columns,
-                                      UINT32_MAX,
-                                      0,
-                                      {NULL, 0}}};
+    ItemsetQuery query = {.pattern = column_query(bibit)};
 
     bibit_begin_attempt(owner, bibit);
     itemsets_search(owner, bibit->baskets, &query, (ItemsetSink){check_column_set, bibit, 0});
@@ -102,8 +104,9 @@ static void mine_column_sets(Worker *owner, void *argument)
 static void column_route(Worker *owner, void *argument)
 {
     const Bibit *bibit = argument;
+    PatternQuery query = column_query(bibit);
 
-    run_on_best_device(owner, itemsets_device_plan(bibit->baskets, bibit->matrix.min_rows,
+    run_on_best_device(owner, itemsets_device_plan(bibit->baskets, &query, CHECKING_SECONDS,
                                                    mine_column_sets, argument));
 }
 

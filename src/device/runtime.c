@@ -94,6 +94,11 @@ void gpu_runtime_join(void)
     starter_is_running = false;
 }
 
+bool gpu_runtime_is_starting(void)
+{
+    return starter_is_running && !runtime_is_ready;
+}
+
 bool gpu_runtime_is_ready(const JobOptions *options)
 {
     if (runtime_is_ready)

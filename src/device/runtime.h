@@ -13,6 +13,7 @@
 const Driver *gpu_driver(const JobOptions *options);
 
 void gpu_runtime_start(const JobOptions *options);
+bool gpu_runtime_is_starting(void);
 bool gpu_runtime_is_ready(const JobOptions *options);
 void gpu_runtime_await(Worker *owner);
 

@@ -88,6 +88,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
         miner_report_leaf(worker, miner, &parent->trail, parent->items[child], count);
         return NULL;
     }
+    job_note_nodes(worker, 1, miner_has_guards(miner) ? parent->column_count : child);
     if (parent->bitmaps)
         return (SearchNode *)bitmap_node_expand(worker, arena, miner, parent, child);
 

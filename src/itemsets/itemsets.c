@@ -3,12 +3,14 @@
 #include "itemsets/miner.h"
 
 /*
- * A GPU always works on full-length bitmaps, while the CPU narrows a class to its own baskets. So
- * the GPU wins when there are many baskets and itemsets keep a fair share of them.
+ * A GPU always works on full-length bitmaps, while the CPU narrows a class to its own baskets. What
+ * the host does for a batch is mostly serial. These seconds are from an H100.
  */
-#define GPU_FROM_BASKETS 50000
-#define GPU_FROM_SUPPORT 0.002
-#define GPU_FROM_DENSITY 0.02
+#define GPU_NODE_SECONDS 65e-9
+#define GPU_NODE_WORD_SECONDS 4e-12
+#define GPU_CELL_SECONDS 0.2e-9
+#define GPU_CELL_WORD_SECONDS 0.04e-12
+#define ROW_SECONDS 40e-9
 
 typedef struct Mining {
     const Baskets *baskets;
@@ -18,22 +20,22 @@ typedef struct Mining {
     Census census;
 } Mining;
 
-DevicePlan itemsets_device_plan(const Baskets *baskets, uint32_t min_count, WorkFunction mine,
-                                void *argument)
+DevicePlan itemsets_device_plan(const Baskets *baskets, const PatternQuery *query,
+                                double sink_seconds, WorkFunction mine, void *argument)
 {
-    double count = (double)baskets->count;
-    double occurrences = 0;
-    size_t columns = 0;
+    double words = (double)words_for(baskets->count);
+    double bytes = 0;
 
-    for (size_t item = 0; item < baskets->item_count; item++) {
-        occurrences += baskets->item_counts[item] >= min_count ? baskets->item_counts[item] : 0;
-        columns += baskets->item_counts[item] >= min_count;
-    }
-
-    bool suits = count >= GPU_FROM_BASKETS && min_count >= GPU_FROM_SUPPORT * count &&
-                 occurrences >= GPU_FROM_DENSITY * count * (double)columns;
-    return (DevicePlan){mine, mine, argument, suits ? GPU_WINS_IF_LONG : GPU_LOSES,
-                        columns * baskets->count / 8};
+    for (size_t item = 0; item < baskets->item_count; item++)
+        bytes += baskets->item_counts[item] >= query->min_count ? words * sizeof(uint64_t) : 0;
+    return (DevicePlan){mine,
+                        mine,
+                        argument,
+                        search_prospect(query, baskets->count),
+                        bytes / UPLOAD_BYTES_PER_SECOND,
+                        {[NODES] = GPU_NODE_SECONDS + words * GPU_NODE_WORD_SECONDS,
+                         [CELLS] = GPU_CELL_SECONDS + words * GPU_CELL_WORD_SECONDS,
+                         [RESULTS] = sink_seconds}};
 }
 
 static void search(Worker *owner, const Baskets *baskets, Miner *miner, ItemsetMethod method)
@@ -84,7 +86,8 @@ static void mine(Worker *owner, void *argument)
 
 static void mine_on_best_device(Worker *owner, Mining *mining)
 {
-    DevicePlan plan = itemsets_device_plan(mining->baskets, mining->query->min_count, mine, mining);
+    DevicePlan plan =
+        itemsets_device_plan(mining->baskets, mining->query, ROW_SECONDS, mine, mining);
 
     if (mining->method == BY_APRIORI)
         plan.prospect = GPU_PREFERRED;

@@ -66,9 +66,10 @@ Census itemsets_count(Worker *owner, const Baskets *baskets, const PatternQuery 
 /*
  * For miners that build on itemsets. They run this plan with run_on_best_device, so that they can
  * start their own state anew with each attempt. The search uses the job's GPUs if they are open.
+ * `sink_seconds` is about what their sink takes for an itemset.
  */
-DevicePlan itemsets_device_plan(const Baskets *baskets, uint32_t min_count, WorkFunction mine,
-                                void *argument);
+DevicePlan itemsets_device_plan(const Baskets *baskets, const PatternQuery *query,
+                                double sink_seconds, WorkFunction mine, void *argument);
 void itemsets_search(Worker *owner, const Baskets *baskets, const ItemsetQuery *query,
                      ItemsetSink sink);
 

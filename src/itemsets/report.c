@@ -76,6 +76,7 @@ static inline Family gather_family(Worker *worker, Reporter *reporter, const Tra
 static inline bool emit(Worker *worker, const Miner *miner, const uint32_t *items, uint32_t length,
                         uint32_t count)
 {
+    worker->effort[RESULTS]++;
     job_tick(worker, 20 + length);
     if (miner->top)
         return top_k_offer(worker, miner->top, pattern_score(count, length), items, length);

@@ -12,6 +12,10 @@
 
 #define ITEMSETS_PER_RANGE 512
 
+/* Roughly what an itemset takes either way, for the choice of device. */
+#define STORING_SECONDS 50e-9
+#define SPLITTING_SECONDS 2e-6
+
 typedef struct RuleDesk {
     CountCache cache;
     IdVector sides;
@@ -234,16 +238,16 @@ static void split_as_found(Worker *owner, void *argument)
     itemsets_search(owner, &mining->baskets, &query, (ItemsetSink){split_itemset, mining, 0});
 }
 
-static void run_on_device(Worker *owner, RuleMining *mining, WorkFunction search)
+static void run_on_device(Worker *owner, RuleMining *mining, double sink_seconds,
+                          WorkFunction search)
 {
-    run_on_best_device(
-        owner,
-        itemsets_device_plan(&mining->baskets, mining->query->pattern.min_count, search, mining));
+    run_on_best_device(owner, itemsets_device_plan(&mining->baskets, &mining->query->pattern,
+                                                   sink_seconds, search, mining));
 }
 
 static void store_on_device(Worker *owner, void *argument)
 {
-    run_on_device(owner, argument, store_itemsets);
+    run_on_device(owner, argument, STORING_SECONDS, store_itemsets);
 }
 
 static bool mine_through_store(Worker *owner, RuleMining *mining)
@@ -300,7 +304,7 @@ void rules_mine(Worker *owner, const Baskets *baskets, const RuleQuery *query, R
         drop_unusable_items(owner, &mining.baskets, *query->antecedent_in, *query->consequent_in);
     if (!mine_through_store(owner, &mining)) {
         mining.index = support_index_build(owner, &mining.baskets);
-        run_on_device(owner, &mining, split_as_found);
+        run_on_device(owner, &mining, SPLITTING_SECONDS, split_as_found);
     }
     if (!mining.top)
         return;

@@ -76,6 +76,7 @@ static void search_class(const SmallSearch *search, const Trail *trail, const ui
         else
             search_class(search, &extended, own, &(Class){size, bitmaps, items, counts});
     }
+    job_note_nodes(search->worker, class->size, (size_t) class->size * class->size);
     job_tick(search->worker, class->size * (search->words + 20));
 }
 

@@ -63,6 +63,8 @@ static void search_columns(const WordSearch *search, const Trail *trail, Columns
         if (candidates.kept > 0)
             search_columns(search, &extended, (Columns){kept, candidates.kept, count});
     }
+    job_note_nodes(worker, columns.candidate_count,
+                   (size_t)columns.candidate_count * columns.count);
     job_tick(worker, (size_t)columns.candidate_count * (columns.count + 20));
     arena_release(search->arena, mark);
 }

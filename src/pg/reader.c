@@ -4,6 +4,7 @@
 #include "pg/errors.h"
 
 /* A source this large may well go to a GPU, so CUDA starts while the rest is read. */
+#define WARM_GPU_FROM_ROWS 2e6
 #define WARM_GPU_FROM_VALUES 5e6
 #define SAMPLED_VALUES 100000
 
@@ -28,11 +29,12 @@ void reader_init(Reader *reader, Call *call, const Source *source, int key_colum
 void reader_note_values(Reader *reader, size_t count)
 {
     Call *call = reader->call;
+    double rows = Max(call->expected_rows, (double)call->record.rows_read);
 
     reader->values_read += count;
     if (!reader->has_warmed_gpu && reader->values_read > SAMPLED_VALUES &&
-        (double)reader->values_read * Max(call->expected_rows / (double)call->record.rows_read, 1) >
-            WARM_GPU_FROM_VALUES) {
+        (rows > WARM_GPU_FROM_ROWS || (double)reader->values_read * rows >
+                                          WARM_GPU_FROM_VALUES * (double)call->record.rows_read)) {
         call_warm_gpu(call);
         reader->has_warmed_gpu = true;
     }

@@ -5,6 +5,10 @@
 /* What scanning one event twice costs, in units of one word of one candidate. */
 #define EVENT_COST 5.0
 
+/* A GPU would list all patterns of a subtree that holds no closed one, and they can be countless.
+ */
+#define PRUNED_SUBTREE_NODES (1U << 30)
+
 typedef struct CpuSpam {
     const Spam *spam;
     SpamScratch *scratch; /* per worker */
@@ -145,6 +149,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     if (!spam_may_lead_on(spam, ids, node->length))
         return NULL;
 
+    job_note_nodes(worker, 1, parent->extension_count);
+
     OccurrenceList list = {NULL, NULL};
     IdSet supporters = {NULL, 0};
     size_t events = 0;
@@ -155,8 +161,10 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
                                 parent->occurrences + parent->starts[extension + 1]};
     if (judges) {
         supporters = list_supporters(worker, scratch, node, list);
-        if (has_lasting_insertion(worker, scratch->check, ids, node->length, supporters))
+        if (has_lasting_insertion(worker, scratch->check, ids, node->length, supporters)) {
+            job_note_nodes(worker, PRUNED_SUBTREE_NODES, 0);
             return NULL;
+        }
     }
     if (parent->layout)
         bitmaps_count(worker, arena, spam, parent, extension, node);

@@ -124,7 +124,7 @@ void sequential_rules_mine(Worker *owner, const Sequences *sequences, const Sequ
 
     if (sequences->has_item_sets)
         index_holders(owner, &mining);
-    spam_run(owner, sequences, query->pattern.min_count, mine, &mining);
+    spam_run(owner, sequences, &query->pattern, mine, &mining);
     if (!mining.top)
         return;
     top_k_finish(owner, mining.top);

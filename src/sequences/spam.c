@@ -3,10 +3,12 @@
 
 #include "base/vector.h"
 
-/* A GPU works on full-length bitmaps, which pays for few items in many sequences. */
-#define GPU_FROM_SEQUENCES 50000
-#define GPU_FROM_SUPPORT 0.002
-#define GPU_UP_TO_ITEMS_PER_EVENT 50
+/* A GPU finds a pattern's live words among all, and loads each candidate's. Seconds on an H100. */
+#define GPU_NODE_SECONDS 130e-9
+#define GPU_CELL_SECONDS 1e-9
+#define GPU_WORD_SECONDS 2e-12
+#define EVENTS_PER_WORD 32
+#define LIVE_WORDS_PER_MIN_COUNT 4
 
 static bool has_item(const uint32_t *ids, uint32_t begin, uint32_t end, uint32_t item)
 {
@@ -151,21 +153,24 @@ void spam_search(Worker *owner, Spam *spam)
     }
 }
 
-void spam_run(Worker *owner, const Sequences *sequences, uint32_t min_count, WorkFunction mine,
-              void *argument)
+void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *query,
+              WorkFunction mine, void *argument)
 {
-    double count = (double)sequences->count;
-    size_t events = sequences->first_events[sequences->count];
-    bool suits =
-        count >= GPU_FROM_SEQUENCES && min_count >= GPU_FROM_SUPPORT * count &&
-        (double)sequences->item_count <= GPU_UP_TO_ITEMS_PER_EVENT * (double)events / count;
+    double events = sequences->first_events[sequences->count];
+    double words = events / EVENTS_PER_WORD;
+    double live_words = MIN(words, LIVE_WORDS_PER_MIN_COUNT * (double)query->min_count);
+    DevicePlan plan = {mine,
+                       mine,
+                       argument,
+                       search_prospect(query, sequences->count),
+                       events * sizeof(Event) / UPLOAD_BYTES_PER_SECOND,
+                       {[NODES] = GPU_NODE_SECONDS + 2 * words * GPU_WORD_SECONDS,
+                        [CELLS] = GPU_CELL_SECONDS + live_words * GPU_WORD_SECONDS}};
 
     if (sequences->windows)
         mine(owner, argument);
     else
-        run_on_best_device(owner,
-                           (DevicePlan){mine, mine, argument, suits ? GPU_WINS_IF_LONG : GPU_LOSES,
-                                        events * sizeof(Event)});
+        run_on_best_device(owner, plan);
 }
 
 uint32_t *pattern_to_words(uint32_t *words, const uint32_t *ids, uint32_t length)
@@ -221,7 +226,7 @@ void sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQue
     Mining mining = {
         .spam = {.sequences = sequences, .query = *query, .emit = emit, .context = context}};
 
-    spam_run(owner, sequences, query->pattern.min_count, mine, &mining);
+    spam_run(owner, sequences, &query->pattern, mine, &mining);
     if (!mining.top)
         return;
     top_k_finish(owner, mining.top);

@@ -54,8 +54,8 @@ void spam_report(Worker *worker, const Spam *spam, const FoundPattern *pattern);
 void spam_search(Worker *owner, Spam *spam);
 
 /* Runs `mine` on the best device. Time limits are for the CPU alone. */
-void spam_run(Worker *owner, const Sequences *sequences, uint32_t min_count, WorkFunction mine,
-              void *argument);
+void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *query,
+              WorkFunction mine, void *argument);
 
 void spam_on_cpu(Worker *owner, const Spam *spam);
 void spam_on_devices(Worker *owner, const Spam *spam);

@@ -11,6 +11,7 @@
 #include <cmocka.h>
 
 #include "base/fault.h"
+#include "device/choice.h"
 #include "device/runtime.h"
 #include "harness.h"
 
@@ -207,6 +208,51 @@ static void with_tight_memory(void **family)
     assert_true(refusals > 0);
 }
 
+typedef struct Race {
+    size_t nodes; /* that the CPU gets through at once, each a second on the GPU */
+    double cpu_seconds;
+    bool ended_on_cpu;
+    bool ended_on_gpu;
+} Race;
+
+static void race_on_cpu(Worker *owner, void *argument)
+{
+    Race *race = argument;
+
+    job_note_nodes(owner, race->nodes, 0);
+    for (double end = clock_seconds() + race->cpu_seconds; clock_seconds() < end;)
+        job_poll(owner);
+    race->ended_on_cpu = true;
+}
+
+static void race_on_gpu(Worker *owner, void *race)
+{
+    ((Race *)race)->ended_on_gpu = owner->job->device_count > 0;
+}
+
+static void run_race(Worker *owner, void *race)
+{
+    run_on_best_device(owner,
+                       (DevicePlan){race_on_cpu, race_on_gpu, race, GPU_MAY_WIN, 0, {[NODES] = 1}});
+}
+
+static void auto_follows_the_effort(void **unused)
+{
+    Race races[] = {{0, INFINITY}, {1000000, 0.1}};
+
+    (void)unused;
+    for (Race *race = races; race < races + 2; race++) {
+        Job job;
+
+        job_init(&job, &(JobOptions){.memory_limit = MEGABYTE, .emulate_gpu = true},
+                 &(JobHooks){0});
+        assert_int_equal(job_attempt(job_owner(&job), run_race, race, NULL), MINE_OK);
+        job_destroy(&job);
+        assert_int_equal(race->ended_on_gpu, race->nodes == 0);
+        assert_int_equal(race->ended_on_cpu, race->nodes > 0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const Family *const families[] = {
@@ -219,7 +265,7 @@ int main(int argc, char **argv)
         WAYS = sizeof ways / sizeof *ways,
         TESTS = WAYS * sizeof families / sizeof(Family *)
     };
-    struct CMUnitTest engines[TESTS];
+    struct CMUnitTest engines[TESTS + 1] = {[TESTS] = cmocka_unit_test(auto_follows_the_effort)};
     char names[TESTS][64];
 
     if (argc > 1)
