@@ -57,7 +57,9 @@ def gpu_polyfit(bench: Bench) -> None:
     """Nanoseconds a point for the sums of arrays, with transfers and without reading the table."""
     bench.need_gpu()
     bench.session.run("SET max_parallel_workers_per_gather = 0")
-    print_heading("degree", "array", "CPU", "pageable", "pinned", "mapped", "auto", "CPU to pinned")
+    print_heading(
+        "degree", "array", "CPU", "pageable", "pinned", "mapped", "auto", "CPU to pageable"
+    )
     for degree in 3, 10:
         for size in 1000, 10_000, 30_000, 100_000, 1_000_000, 4_000_000:
             total = min(50 * size, 4_000_000)
@@ -72,5 +74,5 @@ def gpu_polyfit(bench: Bench) -> None:
             ]
             check_equal(*(rounded(timing.result[0]) for timing in timings))
             costs = [1e9 * timing.mining / total for timing in timings]
-            print_row(degree, size, *costs, costs[0] / costs[2])
+            print_row(degree, size, *costs, costs[0] / costs[1])
     bench.session.run("RESET max_parallel_workers_per_gather")

@@ -44,23 +44,26 @@ static void write_stripe(Worker *worker, void *argument, size_t begin, size_t en
     const Root *root = writing->root;
     uint32_t *cursors = stripe_cursors(writing, begin);
     uint32_t offset = cursors[root->column_count];
+    IdVector unsorted = {0};
 
     for (size_t basket = begin; basket < end; basket++) {
         const IdList *list = root->lists[basket];
+        uint32_t *columns = VECTOR_RESERVE(worker, &unsorted, list->length + RANKED_AT_ONCE);
         uint32_t *row = writing->rows + offset;
         uint32_t length = 0;
 
         for (uint32_t i = 0; i < list->length; i++) {
-            row[length] = root->column_of_id[list->ids[i]];
-            length += row[length] != NO_ID;
+            columns[length] = root->column_of_id[list->ids[i]];
+            length += columns[length] != NO_ID;
         }
-        sort_ids(worker, row, length);
+        sort_by_ranking(worker, columns, length, row);
         row[length] = NO_ID;
         for (uint32_t i = 0; i < length; i++)
             writing->occurrences[cursors[row[i]]++] = offset;
         offset += length + 1;
         job_tick(worker, 10 * (size_t)list->length + 2);
     }
+    job_free(worker, unsorted.data);
 }
 
 void list_node_from_root(Worker *owner, Node *node, const Root *root)

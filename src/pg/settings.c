@@ -53,8 +53,8 @@ static const struct config_enum_entry bibit_routes[] = {CHOICE("auto", ROUTE_AUT
                                                         CHOICE("pairs", ROUTE_PAIRS),
                                                         CHOICE("columns", ROUTE_COLUMNS),
                                                         {0}};
-static const struct config_enum_entry transfers[] = {CHOICE("pinned", TRANSFER_PINNED),
-                                                     CHOICE("pageable", TRANSFER_PAGEABLE),
+static const struct config_enum_entry transfers[] = {CHOICE("pageable", TRANSFER_PAGEABLE),
+                                                     CHOICE("pinned", TRANSFER_PINNED),
                                                      CHOICE("mapped", TRANSFER_MAPPED),
                                                      {0}};
 
