@@ -6,6 +6,7 @@
 #define PREFETCH_ROWS 12
 /* Up to this many possible keys for each row, a counter for every one costs less than hashing. */
 #define DENSE_KEYS_PER_ROW 3
+#define MOST_DENSE_KEYS (4 * MEGABYTE)
 
 typedef struct KeySlot {
     int64_t offset;
@@ -91,7 +92,7 @@ static size_t number_rows(Worker *worker, const Partitions *partitions, const Pa
     if (rows > MAX_GROUPS)
         job_fail(worker, MINE_SIZE_LIMIT, "One id may have at most 2000000000 rows.");
 
-    bool is_dense = range < MIN(DENSE_KEYS_PER_ROW * rows, MAX_GROUPS);
+    bool is_dense = range < MIN(DENSE_KEYS_PER_ROW * rows, MOST_DENSE_KEYS);
     uint32_t *counters = VECTOR_RESERVE(worker, &scratch->counter_of_row, rows);
     scratch->counter_of_row.count = rows;
     scratch->offsets.count = 0;

@@ -47,9 +47,14 @@ static inline char *append_padded(char *at, const char *bytes, size_t size)
 /* A new buffer has room for this header. */
 static inline char *begin_array(StringInfo buffer, Oid element_type, uint32_t count)
 {
-    int32 header[] = {0, 1, 0, (int32)element_type, (int32)count, 1};
+    ArrayType *array = (ArrayType *)buffer->data;
 
-    return (char *)memcpy(buffer->data, header, sizeof header) + sizeof header;
+    array->ndim = 1;
+    array->dataoffset = 0;
+    array->elemtype = element_type;
+    ARR_DIMS(array)[0] = (int)count;
+    ARR_LBOUND(array)[0] = 1;
+    return (char *)array + ARR_OVERHEAD_NONULLS(1);
 }
 
 static inline Datum end_value(StringInfo buffer, const char *end)
@@ -62,10 +67,21 @@ Datum render_items(StringInfo buffer, const Label *labels, RowIds ids)
 {
     char *at = begin_array(buffer, TEXTOID, ids.count);
 
-    for (uint32_t i = 0; i < ids.count; i++) {
-        Label label = labels[row_id(ids, i) & ~NEW_STEP];
+    for (uint32_t i = 0; i < ids.count;) {
+        const char *last = buffer->data + buffer->maxlen - LABEL_BLOCK;
+        Label label;
 
-        at = append_padded(make_room(buffer, at, label.size), label.image, label.size);
+        /* Short labels, the usual ones, take one copy each. */
+        for (; i < ids.count && (label = labels[row_id(ids, i) & ~NEW_STEP]).size <= LABEL_BLOCK &&
+               at <= last;
+             i++) {
+            memcpy(at, label.image, LABEL_BLOCK);
+            at += label.size;
+        }
+        if (i < ids.count) {
+            at = append_padded(make_room(buffer, at, label.size), label.image, label.size);
+            i++;
+        }
     }
     return end_value(buffer, at);
 }

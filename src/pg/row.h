@@ -55,51 +55,73 @@ static inline RuleCounts row_take_counts(Row *row, uint32_t total)
     return counts;
 }
 
-/* Ids take two bytes each if all of a list's fit. Their highest bit is a flag, and moves along. */
+/* The bits of an id that two bytes hold. The highest is a flag, and becomes their sign. */
+#define NARROW_ID_BITS 0x80007FFFU
+
+/* Writes ids as two bytes each, and returns the union of their bits. */
+static inline uint32_t narrow_ids(char *out, IdSet ids)
+{
+    typedef uint32_t Four __attribute__((vector_size(16)));
+    typedef uint16_t NarrowFour __attribute__((vector_size(8)));
+    Four any = {0};
+
+    for (size_t i = 0; ids.count < 4 && i < ids.count; i++) {
+        uint16_t narrow = (uint16_t)(ids.ids[i] >> 16 | ids.ids[i]);
+
+        memcpy(out + i * sizeof narrow, &narrow, sizeof narrow);
+        any |= ids.ids[i];
+    }
+    for (size_t i = 0; ids.count >= 4 && i < ids.count; i += 4) {
+        size_t first = MIN(i, ids.count - 4);
+        Four four;
+
+        memcpy(&four, ids.ids + first, sizeof four);
+        any |= four;
+
+        NarrowFour narrow = __builtin_convertvector(four >> 16 | four, NarrowFour);
+        memcpy(out + first * sizeof(uint16_t), &narrow, sizeof narrow);
+    }
+    return any[0] | any[1] | any[2] | any[3];
+}
+
+/* Ids take two bytes each if all of the list's fit. */
 static inline void row_put_ids(Row *row, IdSet ids)
 {
-    char *narrow = row->at + sizeof(uint32_t);
-    uint32_t any = 0;
+    bool is_wide = narrow_ids(row->at + sizeof(uint32_t), ids) & ~NARROW_ID_BITS;
 
-    for (uint32_t i = 0; i < ids.count; i++) {
-        uint16_t turned = (uint16_t)(ids.ids[i] << 1 | ids.ids[i] >> 31);
-
-        memcpy(narrow + i * sizeof turned, &turned, sizeof turned);
-        any |= ids.ids[i] << 1;
-    }
-    row_put(row, ids.count << 1 | (any > UINT16_MAX));
-    if (RARELY(any > UINT16_MAX))
+    row_put(row, ids.count << 1 | is_wide);
+    if (RARELY(is_wide))
         memcpy(row->at, ids.ids, ids.count * sizeof(uint32_t));
-    row->at += ids.count * (any > UINT16_MAX ? sizeof(uint32_t) : sizeof(uint16_t));
+    row->at += ids.count * (is_wide ? sizeof(uint32_t) : sizeof(uint16_t));
 }
 
 /* A list where it lies in a row. */
 typedef struct RowIds {
     const char *bytes;
     uint32_t count;
-    bool is_wide;
+    uint32_t id_size;
 } RowIds;
 
 static inline RowIds row_take_ids(Row *row)
 {
     uint32_t header = row_take(row);
-    RowIds ids = {row->at, header >> 1, header & 1};
+    RowIds ids = {row->at, header >> 1, header & 1 ? sizeof(uint32_t) : sizeof(uint16_t)};
 
-    row->at += ids.count * (ids.is_wide ? sizeof(uint32_t) : sizeof(uint16_t));
+    row->at += (size_t)ids.count * ids.id_size;
     return ids;
 }
 
 static inline uint32_t row_id(RowIds ids, size_t index)
 {
-    uint16_t turned;
+    int16_t narrow;
     uint32_t id;
 
-    if (RARELY(ids.is_wide)) {
+    if (RARELY(ids.id_size == sizeof id)) {
         memcpy(&id, ids.bytes + index * sizeof id, sizeof id);
         return id;
     }
-    memcpy(&turned, ids.bytes + index * sizeof turned, sizeof turned);
-    return (uint32_t)turned << 31 | turned >> 1;
+    memcpy(&narrow, ids.bytes + index * sizeof narrow, sizeof narrow);
+    return (uint32_t)narrow & NARROW_ID_BITS;
 }
 
 #endif

@@ -34,6 +34,18 @@ SELECT is(listing('n, mark', $$generate_series(1, 3) n LEFT JOIN
 SELECT is(listing('items', $$(SELECT * FROM frequent_itemsets(baskets('ab'), 1) UNION ALL
     SELECT * FROM apriori_gpu(baskets('c'), 1)) u WHERE length = 1$$), '{a}, {b}, {c}', 'a union');
 
+CREATE TABLE sizes (length int, itemsets numeric);
+CREATE VIEW some_sizes AS TABLE sizes;
+CREATE FUNCTION store_and_blank() RETURNS trigger AS $$
+BEGIN
+    INSERT INTO sizes VALUES (NEW.*);
+    NEW.itemsets := NULL;
+    RETURN NEW;
+END $$ LANGUAGE plpgsql;
+CREATE TRIGGER store_and_blank INSTEAD OF INSERT ON some_sizes FOR EACH ROW EXECUTE FUNCTION store_and_blank();
+INSERT INTO some_sizes SELECT * FROM count_itemsets(baskets('abc'), 1);
+SELECT is(listing('length, itemsets', 'sizes'), '1 3, 2 3, 3 1', 'a trigger that changes one row leaves the next alone');
+
 SET LOCAL track_functions = 'all';
 CREATE VIEW runs AS SELECT pg_stat_get_xact_function_calls('frequent_itemsets'::regproc) AS runs;
 CREATE FUNCTION with_runs(query text) RETURNS text AS $$
