@@ -80,12 +80,12 @@ static bool awaits_helpers(const Pool *pool)
     return pool->function && !pool->invited && pool->wanted > 1;
 }
 
-void pool_invite(Worker *worker)
+static void invite(Worker *owner)
 {
-    Job *job = worker->job;
+    Job *job = owner->job;
     Pool *pool = &job->pool;
 
-    if (worker->index != 0 || !awaits_helpers(pool))
+    if (!awaits_helpers(pool))
         return;
     job_lock(job);
     pool->invited = true;
@@ -94,7 +94,7 @@ void pool_invite(Worker *worker)
     for (; pool->started + 1 < pool->wanted; pool->started++)
         if (!thread_start(&pool->threads[pool->started], HELPER_STACK, helper_main,
                           &job->workers[pool->started + 1]))
-            job_fail(worker, MINE_THREAD_FAILED, NULL);
+            job_fail(owner, MINE_THREAD_FAILED, NULL);
 }
 
 void pool_invite_if_due(Worker *owner)
@@ -102,7 +102,7 @@ void pool_invite_if_due(Worker *owner)
     const Pool *pool = &owner->job->pool;
 
     if (awaits_helpers(pool) && clock_seconds() - pool->region_start > INVITE_AFTER_SECONDS)
-        pool_invite(owner);
+        invite(owner);
 }
 
 void pool_run(Worker *owner, int workers, WorkFunction function, void *argument)
@@ -121,7 +121,7 @@ void pool_run(Worker *owner, int workers, WorkFunction function, void *argument)
 
     /* A job that has needed helpers once is large enough to need them again. */
     if (pool->started > 0 || job->options.eager_threads)
-        pool_invite(owner);
+        invite(owner);
     function(owner, argument);
 
     job_lock(job);

@@ -24,8 +24,7 @@ void parallel_for(Worker *owner, size_t count, size_t grain, LoopBody function, 
 void parallel_for_within(Worker *owner, size_t private_bytes, size_t count, size_t grain,
                          LoopBody function, void *argument);
 
-/* Brings the helpers in now, for a region whose owner is about to block or be busy for long. */
-void pool_invite(Worker *worker);
+/* Brings the helpers in, once the region has lasted long enough. */
 void pool_invite_if_due(Worker *owner);
 /* Keeps so many helpers from joining regions, until the next call or the end of the trial. */
 void pool_rest(Job *job, int helpers);
