@@ -8,7 +8,6 @@
 #include "base/fault.h"
 
 #define HUGE_PAGE (2 * MEGABYTE)
-#define HUGE_PAGES_FROM HUGE_PAGE
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define MAPPED_FROM SIZE_MAX /* the sanitizers see only what malloc hands out */
 #else
@@ -79,7 +78,7 @@ static void *take_from_system(size_t size, size_t charged, bool zeroed)
     if (size < MAPPED_FROM)
         return zeroed ? calloc(1, charged) : malloc(charged);
 
-    return map_pages(charged, size >= HUGE_PAGES_FROM);
+    return map_pages(charged, size >= HUGE_PAGE);
 }
 
 static void return_to_system(BudgetBlock *block)

@@ -13,7 +13,6 @@ static Partitions new_partitions(Worker *worker, size_t count, bool has_extras)
         .mask = count - 1,
         .shift = __builtin_ctzll(count),
         .has_extras = has_extras,
-        .most_value = UINT16_MAX,
         .width = ONE_WORD,
         .spread_at = SIZE_MAX,
     };
@@ -75,16 +74,15 @@ void partitions_rekey(Worker *worker, Partitions *partitions, const uint32_t *ne
 
 static void widen_bounds(Partitions *partitions, int64_t offset, uint32_t value)
 {
-    RowWidth width = offset != (int32_t)offset                             ? THREE_WORDS
-                     : offset != (int16_t)offset || value + 1 > UINT16_MAX ? TWO_WORDS
-                                                                           : ONE_WORD;
+    RowWidth width = offset != (int32_t)offset                            ? THREE_WORDS
+                     : offset != (int16_t)offset || !fits_one_word(value) ? TWO_WORDS
+                                                                          : ONE_WORD;
 
     partitions->lowest = MIN(partitions->lowest, offset);
     partitions->highest = MAX(partitions->highest, offset);
     if (width > partitions->width) {
         partitions_close_pages(partitions);
         partitions->width = width;
-        partitions->most_value = UINT32_MAX;
     }
 }
 

@@ -41,7 +41,6 @@ typedef struct Partitions {
     uint64_t origin;
     int64_t lowest;
     int64_t highest;
-    uint32_t most_value; /* plus 1, so that NO_ID is 0 */
     RowWidth width;
 
     size_t capacity; /* in rows, of all pages */
@@ -69,6 +68,12 @@ void partitions_close_pages(Partitions *partitions);
 static inline size_t partitions_mix(const Partitions *partitions, uint64_t high, uint64_t low)
 {
     return (low ^ high * 0x9E3779B97F4A7C15ULL >> 48) & partitions->mask;
+}
+
+/* There a value is stored plus 1, so that NO_ID is 0. */
+static inline bool fits_one_word(uint32_t value)
+{
+    return value + 1 <= UINT16_MAX;
 }
 
 static inline size_t row_words(const Partitions *partitions, RowWidth width)
@@ -102,7 +107,8 @@ static inline bool partitions_try(const Partitions *partitions, uint64_t key, ui
     Partition *partition = &partitions->each[partitions_mix(partitions, high, key)];
 
     if (RARELY(partition->next == partition->end || offset < partitions->lowest ||
-               offset > partitions->highest || value + 1 > partitions->most_value))
+               offset > partitions->highest ||
+               (partitions->width == ONE_WORD && !fits_one_word(value))))
         return false;
     partition_append(partitions, partition, offset, value, extra);
     return true;

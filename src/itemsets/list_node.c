@@ -71,7 +71,7 @@ static bool merge_rows(Worker *worker, Arena *arena, const Selection *selection,
 
             mask |= (uint64_t)(kept > 0) << ((kept - 1) % WORD_BITS);
         }
-        if (!mask_table_add(&table, mask, 1))
+        if (!mask_table_add(&table, mask))
             return false;
         job_tick(worker, 30);
     }

@@ -98,7 +98,7 @@ bool merge_root(Worker *owner, Arena *arena, const Root *root, Node *node)
 
         parallel_for(owner, count, BASKETS_PER_RANGE, mask_baskets, &masking);
         for (size_t i = 0; i < count; i++)
-            if (!mask_table_add(&table, masking.masks[i], 1))
+            if (!mask_table_add(&table, masking.masks[i]))
                 return false;
     }
     return node_set_merged_bitmaps(owner, arena, node, &table, words_for(root->basket_count));

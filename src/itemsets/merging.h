@@ -19,7 +19,7 @@ typedef struct MaskTable {
 MaskTable mask_table_create(Worker *worker, Arena *arena, size_t baskets, uint32_t columns);
 
 /* Returns false if the baskets are too varied for merging to pay. */
-static inline bool mask_table_add(MaskTable *table, uint64_t mask, uint32_t weight)
+static inline bool mask_table_add(MaskTable *table, uint64_t mask)
 {
     size_t at = hash_word(mask) & table->slot_mask;
 
@@ -35,7 +35,7 @@ static inline bool mask_table_add(MaskTable *table, uint64_t mask, uint32_t weig
         }
         at = (at + 1) & table->slot_mask;
     }
-    table->weights[at] += weight;
+    table->weights[at]++;
     return true;
 }
 

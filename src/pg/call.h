@@ -43,10 +43,10 @@ typedef struct Call {
 
 typedef void (*CallBody)(Call *call, void *argument);
 
+/* The columns are letters: t text, a text[], i int, n int[], l bigint, f float8, or * numeric. */
 typedef struct MinerFunction {
     const char *name;
-    const char *columns; /* a letter each: t text, a text[], i int, n int[], l bigint, f float8, *
-                            numeric */
+    const char *columns;
     void (*mine)(Call *call);
     RenderFunction render;
 } MinerFunction;

@@ -278,7 +278,8 @@ static void read_wide(Call *call, MatrixReading *reading, const Source *source, 
         columns[++input->width] = i;
     }
     reader_init(&input->reader, call, source, columns[0], false);
-    reader_run(&input->reader, source, columns, source->column_count, read_wide_row, reading);
+    reader_run(&input->reader, source,
+               (Reading){columns, source->column_count, read_wide_row, reading});
 }
 
 static void read_rows(Call *call, MatrixReading *reading, const Source *source, const int *roles)
@@ -295,8 +296,8 @@ static void read_rows(Call *call, MatrixReading *reading, const Source *source, 
                       "Pass value_col, or another layout.");
     }
     reader_init(&reading->input->reader, call, source, columns[0], false);
-    reader_run(&reading->input->reader, source, columns, lengthof(columns), read_packed_row,
-               reading);
+    reader_run(&reading->input->reader, source,
+               (Reading){columns, lengthof(columns), read_packed_row, reading});
     reading->types = NULL;
 }
 
@@ -318,7 +319,7 @@ static void read_cells(Call *call, MatrixReading *reading, const Source *source,
     }
     reader_init(reader, call, source, roles[0], has_values);
     reader_init_values(reader, &reader->items, &source->columns[roles[1]], false);
-    reader_run(reader, source, roles, 2 + has_values, read_cell, reading);
+    reader_run(reader, source, (Reading){roles, 2 + has_values, read_cell, reading});
     reading->types = NULL;
 }
 

@@ -9,6 +9,7 @@
 #define SAMPLED_VALUES 100000
 
 #define MOST_OWN_IDS 65536
+#define NUMBERED_AT_ONCE 256
 
 void reader_init_values(Reader *reader, Values *values, const SourceColumn *column,
                         bool of_elements)
@@ -39,6 +40,13 @@ void reader_note_values(Reader *reader, size_t count)
         reader->has_warmed_gpu = true;
     }
     job_tick(call->owner, 10 * count);
+}
+
+void reader_run(Reader *reader, const Source *source, Reading reading)
+{
+    reading.expected_rows = &reader->call->expected_rows;
+    reading.packing_schema = get_func_namespace(reader->call->fcinfo->flinfo->fn_oid);
+    source_read(source, &reading);
 }
 
 IdList *reader_add_list(Reader *reader, Datum key, size_t length)
@@ -96,18 +104,14 @@ static bool copy_int4s(Reader *reader, const int32 *elements, IdList *list)
 
 static void number_int4s(Values *items, const int32 *elements, IdList *list)
 {
-    for (uint32_t i = 0, length = list->length; i < length; i++) {
-        /* Locals, or every store to the list would force these to be read again. */
-        const uint32_t *small_ids = items->dictionary.small_ids;
-        size_t limit = items->dictionary.small_limit;
+    Datum datums[NUMBERED_AT_ONCE];
 
-        while (i < length && (uint64_t)elements[i] < limit &&
-               (list->ids[i] = small_ids[elements[i]]) != NO_ID)
-            i++;
-        if (i < length)
-            list->ids[i] = dictionary_add_any_word(items->call->owner, &items->dictionary,
-                                                   (uint64_t)elements[i]);
-        job_tick(items->call->owner, 20);
+    for (uint32_t done = 0, count; done < list->length; done += count) {
+        count = Min(list->length - done, NUMBERED_AT_ONCE);
+        for (uint32_t i = 0; i < count; i++)
+            datums[i] = Int32GetDatum(elements[done + i]);
+        values_add_all(items, datums, count, list->ids + done);
+        job_tick(items->call->owner, 10 * (size_t)count);
     }
 }
 
@@ -185,17 +189,6 @@ static void read_step(void *context, const Datum *values, const bool *nulls)
     MemoryContextReset(reader->call->scratch);
 }
 
-void reader_run(Reader *reader, const Source *source, const int *columns, int count,
-                RowFunction on_row, void *context)
-{
-    Call *call = reader->call;
-    bool takes_pairs = on_row == read_pair && reader->keys.by_value && reader->items.by_value;
-
-    source_read(source, &(Reading){columns, count, on_row, context, &call->expected_rows,
-                                   get_func_namespace(call->fcinfo->flinfo->fn_oid),
-                                   takes_pairs ? read_pairs : NULL});
-}
-
 void reader_read(Reader *reader, Call *call, const Source *source, Roles roles)
 {
     bool has_arrays = is_array_column(source, roles.item);
@@ -213,10 +206,13 @@ void reader_read(Reader *reader, Call *call, const Source *source, Roles roles)
     }
     columns[count++] = roles.item;
     reader_init_values(reader, &reader->items, &source->columns[roles.item], has_arrays);
-    reader_run(reader, source, columns, count,
-               has_times ? (has_arrays ? read_step : read_event)
-                         : (has_arrays ? read_list : read_pair),
-               reader);
+
+    Reading reading = {columns, count, .context = reader};
+    reading.on_row =
+        has_times ? (has_arrays ? read_step : read_event) : (has_arrays ? read_list : read_pair);
+    if (!has_times && !has_arrays && reader->keys.by_value && reader->items.by_value)
+        reading.on_pairs = read_pairs;
+    reader_run(reader, source, reading);
 }
 
 static IdList *join_lists(Reader *reader, const IdList *numbers)

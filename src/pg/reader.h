@@ -55,8 +55,7 @@ Groups reader_finish(Reader *reader, Finishing finishing);
 void reader_init(Reader *reader, Call *call, const Source *source, int key_column, bool has_extras);
 void reader_init_values(Reader *reader, Values *values, const SourceColumn *column,
                         bool of_elements);
-void reader_run(Reader *reader, const Source *source, const int *columns, int count,
-                RowFunction on_row, void *context);
+void reader_run(Reader *reader, const Source *source, Reading reading);
 IdList *reader_add_list(Reader *reader, Datum key, size_t length);
 void reader_note_values(Reader *reader, size_t count);
 

@@ -5,8 +5,7 @@
 /* What scanning one event twice costs, in units of one word of one candidate. */
 #define EVENT_COST 5.0
 
-/* A GPU would list all patterns of a subtree that holds no closed one, and they can be countless.
- */
+/* A GPU would list every pattern of a pruned subtree, and they can be countless. */
 #define PRUNED_SUBTREE_NODES (1U << 30)
 
 typedef struct CpuSpam {
