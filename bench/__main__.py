@@ -10,7 +10,7 @@ from bench.measure import Bench, Skip
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        *(peers.counting, peers.listing, peers.rules, peers.sequences),
+        *(peers.counting, peers.listing, peers.higher_listing, peers.rules, peers.sequences),
         *(overheads.returning, overheads.top_k, overheads.small_calls),
         *(overheads.reading, overheads.growth, overheads.stopping),
         *(devices.threads, devices.quest, devices.apriori, devices.gpu_sequences, choice.auto),

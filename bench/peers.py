@@ -27,6 +27,10 @@ def peer(module: str) -> ModuleType:
         raise Skip(f"{module} is not installed") from error
 
 
+def a_third_higher(answer: public_data.Answer) -> int:
+    return 4 * int(answer.threshold) // 3 + 1
+
+
 def counting(bench: Bench) -> None:
     """count_itemsets against the faster of pyfim's fpgrowth and eclat, counting only."""
     need_public_data()
@@ -38,7 +42,7 @@ def counting(bench: Bench) -> None:
             continue
         table = public_data.load_basket_arrays(bench.session, answer.dataset)
         baskets = public_data.baskets(answer.dataset)
-        for count in (int(answer.threshold), 4 * int(answer.threshold) // 3 + 1):
+        for count in (int(answer.threshold), a_third_higher(answer)):
             ours = bench.query(
                 f"{COUNTED}('{table}', min_count => {count})", threads=1, device="cpu"
             )
@@ -61,8 +65,7 @@ def counting(bench: Bench) -> None:
     print_ratios("counts a third higher", ratios[1::2])
 
 
-def listing(bench: Bench) -> None:
-    """frequent_itemsets against pyfim returning its list."""
+def compare_listings(bench: Bench, is_higher: bool) -> float:
     need_public_data()
     fim = peer("fim")
     ratios = []
@@ -70,7 +73,7 @@ def listing(bench: Bench) -> None:
     for answer in public_data.hardest_answers("itemsets"):
         table = public_data.load_basket_arrays(bench.session, answer.dataset)
         baskets = public_data.baskets(answer.dataset)
-        count = int(answer.threshold)
+        count = a_third_higher(answer) if is_higher else int(answer.threshold)
         call = f"frequent_itemsets('{table}', min_count => {count}, target => '{answer.target}')"
         ours = bench.query(f"SELECT count(*) FROM {call}", threads=1, device="cpu")
         target = "s" if answer.target == "all" else answer.target[0]
@@ -79,13 +82,24 @@ def listing(bench: Bench) -> None:
             for miner in (fim.fpgrowth, fim.eclat)
         ]
         theirs = min(timings, key=lambda timing: timing.seconds)
-        check_equal(ours.result[0], answer.summary[0])
+        if not is_higher:
+            check_equal(ours.result[0], answer.summary[0])
         check_equal(ours.result[0] - theirs.result in (0, 1), True)  # see counting()
         ratios.append(theirs.seconds / ours.seconds)
         print_row(
             answer.dataset, answer.target, ours.result[0], ours.seconds, theirs.seconds, ratios[-1]
         )
-    bench.speedups["list itemsets, against pyfim"] = print_ratios("all targets", ratios)
+    return print_ratios("all targets", ratios)
+
+
+def listing(bench: Bench) -> None:
+    """frequent_itemsets against pyfim returning its list."""
+    bench.speedups["list itemsets, against pyfim"] = compare_listings(bench, is_higher=False)
+
+
+def higher_listing(bench: Bench) -> None:
+    """The same at counts a third higher."""
+    compare_listings(bench, is_higher=True)
 
 
 def rules(bench: Bench) -> None:
