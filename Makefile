@@ -1,8 +1,9 @@
 MODULE_big = pg_mine
 EXTENSION = pg_mine
-DATA = $(wildcard sql/pg_mine--*.sql)
-REGRESS = $(filter-out pg_mine--%,$(basename $(notdir $(sort $(wildcard sql/*.sql)))))
 EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" pg_mine.control)
+DATA = $(wildcard sql/pg_mine--*.sql)
+DATA_built = build/pg_mine--$(EXTENSION_VERSION).sql
+REGRESS = $(filter-out pg_mine%,$(basename $(notdir $(sort $(wildcard sql/*.sql)))))
 
 .DEFAULT_GOAL := all
 include engine.mk
@@ -10,7 +11,8 @@ include engine.mk
 # Objects lie under build/, apart by server version and flavour, so that builds can alternate.
 PG_CONFIG ?= pg_config
 PG_MAJOR := $(shell $(PG_CONFIG) --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
-OBJECT_DIR := build/pg$(PG_MAJOR)$(if $(NVCC),-cuda)$(if $(SANITIZE),-$(SANITIZE))
+PG_FLAVOUR := pg$(PG_MAJOR)$(if $(findstring enable-cassert,$(shell $(PG_CONFIG) --configure)),-cassert)
+OBJECT_DIR := build/$(PG_FLAVOUR)-$(COMPILER_FLAVOUR)$(if $(NVCC),-cuda)$(SANITIZE_FLAVOUR)
 C_OBJECTS := $(patsubst %.c,$(OBJECT_DIR)/%.o,$(ENGINE_SOURCES) $(wildcard src/pg/*.c))
 OBJS = $(C_OBJECTS) $(CUDA_OBJECTS)
 
@@ -42,7 +44,11 @@ $(OBJECT_DIR)/%.o: %.c Makefile engine.mk
 $(shlib): build/flavour
 build/flavour: FORCE
 	@mkdir -p $(@D)
-	@echo '$(OBJECT_DIR)' | cmp -s - $@ || echo '$(OBJECT_DIR)' >$@
+	@echo '$(OBJECT_DIR) $(CUDA_FLAVOUR)' | cmp -s - $@ || echo '$(OBJECT_DIR) $(CUDA_FLAVOUR)' >$@
+
+$(DATA_built): sql/pg_mine.sql
+	@mkdir -p $(@D)
+	cp $< $@
 
 deb:
 	PG_CONFIG='$(PG_CONFIG)' MAKE='$(MAKE)' scripts/build-deb $(EXTENSION_VERSION)

@@ -2,31 +2,53 @@
 
 ENGINE_SOURCES := $(filter-out src/pg/%,$(wildcard src/*/*.c))
 
+# Objects lie apart by compiler, so that builds can alternate.
+COMPILER_FLAVOUR = $(notdir $(firstword $(CC)))-$(shell $(CC) -dumpversion)
+comma := ,
+SANITIZE_FLAVOUR := $(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+
 # Double-double arithmetic breaks if the compiler fuses or reorders operations.
 ENGINE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -pthread -ffp-contract=off -fno-strict-aliasing \
 	-Wall -Wextra -Wno-missing-field-initializers -Wno-declaration-after-statement
 
 # NVCC= (empty) builds without CUDA.
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
-CUDA_ARCHITECTURES ?= 75 80 90
+OLDEST_CUDA := 12
 
 ifneq ($(NVCC),)
-CUDA_OBJECTS := $(patsubst %.cu,build/%.o,$(wildcard cuda/*.cu))
-CUDA_DEFINES := -DPG_MINE_CUDA
-CUDA_ROOT := $(dir $(realpath $(NVCC)))..
+CUDA_VERSION := $(shell $(NVCC) --version | sed -n 's/.*release \([0-9]*\.[0-9]*\).*/\1/p')
+ifneq ($(shell test 0$(basename $(CUDA_VERSION)) -ge $(OLDEST_CUDA) && echo usable),usable)
+$(warning building without CUDA: $(NVCC) is version $(or $(CUDA_VERSION),unknown), \
+	and $(OLDEST_CUDA).0 or later is needed)
+override NVCC :=
+endif
+endif
 
-# A static runtime lets the module load where there is no driver. CUB's headers need a little C++.
+ifneq ($(NVCC),)
+# 7.5, and the first of each later generation that nvcc knows, whose code runs on the others too.
+ifndef CUDA_ARCHITECTURES
+CUDA_ARCHITECTURES := $(shell $(NVCC) --list-gpu-arch | sed 's/compute_//' | sort -n | \
+	awk '$$0 == 75 || (/0$$/ && $$0 > 75)')
+endif
+CUDA_FLAVOUR := cuda-$(CUDA_VERSION)-$(shell echo $(CUDA_ARCHITECTURES) | tr ' ' -)
+CUDA_OBJECTS := $(patsubst cuda/%.cu,build/$(CUDA_FLAVOUR)/%.o,$(wildcard cuda/*.cu))
+CUDA_DEFINES := -DPG_MINE_CUDA
+CUDA_ROOT := $(dir $(realpath $(shell command -v $(NVCC))))..
+
+# Static runtimes let the module load where there is neither a driver nor a C++ library.
 CUDA_LIBRARIES := -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -l:libstdc++.a -ldl -lrt
 
-# The host flags keep the C++ runtime out. Newer cards compile the last architecture's PTX.
+# Newer cards compile the last architecture's PTX.
 NEWEST_ARCHITECTURE := $(lastword $(CUDA_ARCHITECTURES))
 NVCC_FLAGS := -O3 -std=c++17 --fmad=false --threads 0 -Isrc \
 	$(foreach sm,$(CUDA_ARCHITECTURES),-gencode arch=compute_$(sm),code=sm_$(sm)) \
 	-gencode arch=compute_$(NEWEST_ARCHITECTURE),code=compute_$(NEWEST_ARCHITECTURE) \
-	-Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics,-fvisibility=hidden,-Wall,-Wextra
+	-Xcompiler -fPIC,-fno-threadsafe-statics,-fvisibility=hidden,-Wall,-Wextra \
+	$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror)
 
-build/cuda/%.o: cuda/%.cu cuda/launch.cuh $(addprefix src/device/,driver.h kernels.h sequence_match.h) \
-		src/polyfit/wide.h src/base/options.h src/base/status.h src/base/util.h
+build/$(CUDA_FLAVOUR)/%.o: cuda/%.cu engine.mk
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) -c $< -o $@
+	$(NVCC) $(NVCC_FLAGS) -MMD -MP -MF $(@:.o=.d) -c $< -o $@
+
+-include $(CUDA_OBJECTS:.o=.d)
 endif

@@ -104,6 +104,13 @@ def load_bit_rows(session: Session, dataset: str) -> str:
     return session.create(table_name(dataset, "bits"), "id int, cells varbit", rows)
 
 
+def load_loan_log(session: Session) -> str:
+    if not session.has_table("loan_log"):
+        rows = csv.reader(lines("logs/loan_applications.csv")[1:])
+        session.create("loan_log", "case_id int, n int, at timestamptz, activity text", rows)
+    return "loan_log"
+
+
 def load_online_retail(session: Session) -> str:
     if not session.has_table("online_retail"):
         session.run(

@@ -2,9 +2,7 @@
  * CUDA behind the device interface. A lane's stream, pinned buffers and a small pool outlive the
  * call that made them, because pinning memory costs more than most jobs do.
  */
-#include <stdio.h>
-
-#include "device/driver.h"
+#include "cards.cuh"
 #include "launch.cuh"
 
 namespace
@@ -12,7 +10,6 @@ namespace
 
 constexpr int STAGING_BUFFERS = 4;
 constexpr size_t KEPT_POOL_BYTES = 32 * MEGABYTE;
-constexpr int OLDEST_CAPABILITY = 75;
 
 struct LaneState {
     bool is_open;
@@ -27,83 +24,12 @@ struct LaneState {
 
 LaneState lanes[MAX_LISTED_GPUS];
 
-/* After some errors, such as an illegal address, every later call of the process fails. */
-int sticky_error;
-
-bool is_sticky(cudaError_t error)
-{
-    return error == cudaErrorIllegalAddress || error == cudaErrorLaunchTimeout ||
-           error == cudaErrorAssert || error == cudaErrorECCUncorrectable ||
-           (error >= cudaErrorHardwareStackError && error <= cudaErrorLaunchFailure);
-}
-
-MineStatus status_of(Lane *lane, cudaError_t error)
-{
-    if (error == cudaSuccess)
-        return MINE_OK;
-    if (is_sticky(error))
-        __atomic_store_n(&sticky_error, error, __ATOMIC_RELAXED);
-    cudaGetLastError();
-    snprintf(lane->message, sizeof lane->message, "GPU %d: %s", lane->card,
-             cudaGetErrorString(error));
-    return error == cudaErrorMemoryAllocation ? MINE_DEVICE_FULL : MINE_DEVICE_FAILED;
-}
-
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         cudaError_t error_ = (call);                                                               \
         if (error_ != cudaSuccess)                                                                 \
             return status_of(lane, error_);                                                        \
     } while (0)
-
-int count_cards(char *message)
-{
-    int count = 0;
-    cudaError_t error = cudaGetDeviceCount(&count);
-
-    if (error == cudaSuccess)
-        return count;
-    cudaGetLastError();
-    snprintf(message, DRIVER_MESSAGE_SIZE, "%s",
-             error == cudaErrorInsufficientDriver
-                 ? "no NVIDIA driver, or one too old for this build"
-                 : cudaGetErrorString(error));
-    return 0;
-}
-
-void describe(int card, CardInfo *info)
-{
-    /* Asking takes milliseconds, and the answer never changes. */
-    static CardInfo known[MAX_LISTED_GPUS];
-    CardInfo *cached = &known[card % MAX_LISTED_GPUS];
-    cudaDeviceProp properties;
-
-    if (card >= MAX_LISTED_GPUS || !cached->usable) {
-        cudaError_t error = cudaGetDeviceProperties(&properties, card);
-
-        *info = CardInfo{};
-        if (error != cudaSuccess) {
-            cudaGetLastError();
-            snprintf(info->detail, sizeof info->detail, "%s", cudaGetErrorString(error));
-            return;
-        }
-        snprintf(info->name, sizeof info->name, "%s", properties.name);
-        info->memory_bytes = properties.totalGlobalMem;
-        info->usable = 10 * properties.major + properties.minor >= OLDEST_CAPABILITY;
-        snprintf(info->detail, sizeof info->detail, "compute capability %d.%d%s", properties.major,
-                 properties.minor, info->usable ? "" : " is older than 7.5");
-        if (card < MAX_LISTED_GPUS)
-            *cached = *info;
-    } else {
-        *info = *cached;
-    }
-    if (int error = __atomic_load_n(&sticky_error, __ATOMIC_RELAXED)) {
-        info->usable = false;
-        snprintf(info->detail, sizeof info->detail,
-                 "it failed in this session (%s); reconnect to use it again",
-                 cudaGetErrorString((cudaError_t)error));
-    }
-}
 
 void free_pool(LaneState *state)
 {
@@ -131,7 +57,6 @@ MineStatus open_lane(Lane *lane)
 {
     LaneState *state = &lanes[lane->index];
     size_t total;
-    int major;
 
     if (!state->is_open || state->card != lane->card) {
         discard(state);
@@ -145,9 +70,8 @@ MineStatus open_lane(Lane *lane)
     }
     TRY(cudaSetDevice(lane->card));
     TRY(cudaMemGetInfo(&lane->free_bytes, &total));
-    TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, lane->card));
+    TRY(find_tensor_cores(lane));
     lane->free_bytes += state->pool_bytes;
-    lane->has_tensor_cores = major >= 8;
     return MINE_OK;
 }
 
@@ -255,8 +179,8 @@ void close_lane(Lane *lane)
     cudaGetLastError();
 }
 
-const Driver driver = {count_cards,   describe,  open_lane, reserve,   upload,
-                       launch_kernel, poll_lane, fetch,     close_lane};
+const Driver driver = {count_cards,   describe_card, open_lane, reserve,   upload,
+                       launch_kernel, poll_lane,     fetch,     close_lane};
 
 } // namespace
 

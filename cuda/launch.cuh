@@ -9,6 +9,12 @@
 constexpr unsigned WARP = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 
+/* Ampere to Hopper multiply 1-bit matrices in hardware. Blackwell emulates that, slowly. */
+#define HAS_BIT_TENSORS(architecture) ((architecture) >= 80 && (architecture) < 100)
+
+/* The architecture, such as 80, that the current card's tensor kernel was compiled for. */
+cudaError_t tensor_kernel_architecture(int *architecture);
+
 cudaError_t launch_select(const SelectLaunch &launch, cudaStream_t stream);
 void launch_tiles(const ProductLaunch &launch, cudaStream_t stream);
 void launch_candidate_blocks(const ProductLaunch &launch, cudaStream_t stream);

@@ -84,7 +84,7 @@ __device__ bool find_work(const ProductLaunch &launch, size_t slice_words, Work 
     return true;
 }
 
-#if __CUDA_ARCH__ >= 800
+#if HAS_BIT_TENSORS(__CUDA_ARCH__ / 10)
 __device__ void multiply_add(int (&sums)[4], uint32_t upper_front, uint32_t lower_front,
                              uint32_t upper_back, uint32_t lower_back, uint32_t front,
                              uint32_t back)
@@ -162,7 +162,7 @@ template <int ROWS> __device__ void tensor_tile_of_rows(const Work &work, uint32
 __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 2)
     tensor_tiles(ProductLaunch launch, size_t slice_words)
 {
-#if __CUDA_ARCH__ >= 800
+#if HAS_BIT_TENSORS(__CUDA_ARCH__ / 10)
     Work work;
 
     if (!find_work(launch, slice_words, &work))
@@ -175,6 +175,8 @@ __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 2)
         tensor_tile_of_rows<3>(work, launch.counts);
     else
         tensor_tile_of_rows<4>(work, launch.counts);
+#else
+    __trap(); /* the driver never asks for this, and counts of 0 would pass for an answer */
 #endif
 }
 
@@ -233,6 +235,15 @@ __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP)
 }
 
 } // namespace
+
+cudaError_t tensor_kernel_architecture(int *architecture)
+{
+    cudaFuncAttributes attributes = {};
+    cudaError_t error = cudaFuncGetAttributes(&attributes, tensor_tiles);
+
+    *architecture = attributes.ptxVersion;
+    return error;
+}
 
 void launch_tiles(const ProductLaunch &launch, cudaStream_t stream)
 {

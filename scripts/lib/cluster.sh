@@ -63,7 +63,7 @@ start_cluster() {
     [ "$(id -u)" != 0 ] || chown nobody "$cluster/run"
     unset PGDATA PGSERVICE PGHOSTADDR PGOPTIONS PGSSLMODE PGCLIENTENCODING
     export PGHOST=$cluster/run PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
-    export PG_MINE_CLUSTER=$cluster/run PATH=$server_bin:$PATH
+    export PG_MINE_CLUSTER=$cluster/run PG_MINE_ROOT=$root PATH=$server_bin:$PATH
     as_server "$server_bin/initdb" --no-sync --auth=trust --username=postgres --encoding=UTF8 \
         --locale=C --pgdata="$cluster/run/data" >/dev/null
     {
@@ -80,6 +80,12 @@ start_cluster() {
             echo "cron.use_background_workers = on"
         fi
     } >>"$cluster/run/data/postgresql.conf"
-    as_server "$server_bin/pg_ctl" start -s -w -D "$cluster/run/data" -l "$cluster/run/log" ||
+
+    # ASan must be loaded before the module is. A server never frees much of its memory.
+    local preload=()
+    [[ ${SANITIZE:-} != *address* ]] || preload=(
+        "LD_PRELOAD=$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
+        ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0)
+    as_server env "${preload[@]}" "$server_bin/pg_ctl" start -s -w -D "$cluster/run/data" -l "$cluster/run/log" ||
         { cat "$cluster/run/log" >&2 && false; }
 }

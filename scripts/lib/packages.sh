@@ -37,6 +37,17 @@ need_postgres() {
         apt_install "postgresql-server-dev-$pg_major"
 }
 
+# need_conda PREFIX PACKAGE...: installs packages from conda-forge, unless PREFIX has them.
+need_conda() {
+    [ ! -s "$1/conda-meta/history" ] || return 0
+    command -v micromamba >/dev/null || die "${*:2} needs micromamba on PATH"
+    micromamba create -q -y -p "$1" -c conda-forge "${@:2}"
+}
+
+need_cmocka() {
+    echo '#include <cmocka.h>' | gcc -E - >/dev/null 2>&1 || apt_install libcmocka-dev
+}
+
 has_extension() {
     [ -f "$("$PG_CONFIG" --sharedir)/extension/$1.control" ]
 }

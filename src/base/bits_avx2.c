@@ -2,6 +2,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 #include <stdint.h>
+#include <string.h>
 
 #define TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define LANES 4
@@ -11,7 +12,15 @@
 typedef uint64_t Lanes __attribute__((vector_size(32)));
 
 #define lanes_load(words) ((Lanes)_mm256_loadu_si256((const __m256i *)(words)))
-#define lanes_load_shifts(shifts) ((Lanes)_mm256_cvtepu8_epi64(_mm_loadu_si32(shifts)))
+
+/* Not _mm_loadu_si32, which GCC 10 lacks and GCC 11.2 loads into the wrong lane. */
+static inline TARGET Lanes lanes_load_shifts(const uint8_t *shifts)
+{
+    int32_t four;
+
+    memcpy(&four, shifts, sizeof four);
+    return (Lanes)_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(four));
+}
 
 static inline TARGET Lanes lanes_popcount(Lanes bits)
 {

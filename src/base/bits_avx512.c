@@ -10,7 +10,8 @@
 typedef uint64_t Lanes __attribute__((vector_size(64)));
 
 #define lanes_load(words) ((Lanes)_mm512_loadu_si512(words))
-#define lanes_load_shifts(shifts) ((Lanes)_mm512_cvtepu8_epi64(_mm_loadu_si64(shifts)))
+#define lanes_load_shifts(shifts)                                                                  \
+    ((Lanes)_mm512_cvtepu8_epi64(_mm_loadl_epi64((const __m128i *)(shifts))))
 #define lanes_popcount(bits) ((Lanes)_mm512_popcnt_epi64((__m512i)(bits)))
 #define lanes_sum(counts) ((uint64_t)_mm512_reduce_add_epi64((__m512i)(counts)))
 

@@ -1,6 +1,7 @@
 /* Counted allocation. Large blocks are mapped, so that freeing them shrinks the process. */
 #include "base/budget.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "base/fault.h"
 
 #define HUGE_PAGE (2 * MEGABYTE)
+#define TRIMMED_FROM (8 * MEGABYTE)
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define MAPPED_FROM SIZE_MAX /* the sanitizers see only what malloc hands out */
 #else
@@ -110,6 +112,11 @@ void budget_destroy(Budget *budget)
 {
     budget_rollback(budget, 0);
     pthread_mutex_destroy(&budget->lock);
+#ifdef __GLIBC__
+    /* The C library would keep the pages of the small blocks for as long as the session lasts. */
+    if (budget->peak >= TRIMMED_FROM)
+        malloc_trim(0);
+#endif
 }
 
 void *budget_alloc(Budget *budget, size_t size, bool zeroed, MineStatus *status)

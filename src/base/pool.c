@@ -53,6 +53,7 @@ static void *helper_main(void *self)
     Pool *pool = &job->pool;
     uint64_t finished_region = 0;
 
+    pthread_setname_np(pthread_self(), "pg_mine helper");
     job_lock(job);
     while (!pool->closing) {
         WorkFunction function = pool->function;

@@ -8,6 +8,7 @@
 
 #include "device/runtime.h"
 #include "pg/errors.h"
+#include "pg/records.h"
 #include "pg/result_scan.h"
 #include "pg/settings.h"
 
@@ -89,34 +90,53 @@ static void discard_rows(void *context)
     results_clear(call->results);
 }
 
-static void join_gpu_runtime(int code, Datum unused)
+/* The calls that are running, the innermost first. A source may call a miner itself. */
+static Call *live_calls;
+
+static void end_innermost_call(void)
 {
+    Call *call = live_calls;
+
+    live_calls = call->outer;
+    job_destroy(&call->job);
+}
+
+/* A terminated backend exits from within its calls, without passing their PG_FINALLY. */
+static void end_calls_at_exit(int code, Datum unused)
+{
+    while (live_calls)
+        end_innermost_call();
     gpu_runtime_join();
 }
 
-static void end_job(int code, Datum call)
-{
-    job_destroy(&((Call *)DatumGetPointer(call))->job);
-}
-
-/* Unlike PG_FINALLY, this clean-up also runs when the backend is terminated. */
+/*
+ * The exit callback is permanent. One for each call would have to nest strictly with those that
+ * the source's own functions register, and there are only 20 places for them.
+ */
 static void run_guarded(Call *call, const JobOptions *options, CallBody body, void *argument)
 {
-    static bool joins_at_exit = false;
+    static bool has_exit_callback = false;
     JobHooks hooks = {attend, raise_failure, discard_rows, call};
 
-    if (!joins_at_exit)
-        on_proc_exit(join_gpu_runtime, 0);
-    joins_at_exit = true;
-    PG_ENSURE_ERROR_CLEANUP(end_job, PointerGetDatum(call));
+    if (!has_exit_callback)
+        before_shmem_exit(end_calls_at_exit, 0);
+    has_exit_callback = true;
+
+    MineStatus status = job_init(&call->job, options, &hooks);
+    call->outer = live_calls;
+    live_calls = call;
+    PG_TRY();
     {
-        if (job_init(&call->job, options, &hooks) != MINE_OK)
+        if (status != MINE_OK)
             raise_failure(call);
         call->owner = job_owner(&call->job);
         body(call, argument);
     }
-    PG_END_ENSURE_ERROR_CLEANUP(end_job, PointerGetDatum(call));
-    end_job(0, PointerGetDatum(call));
+    PG_FINALLY();
+    {
+        end_innermost_call();
+    }
+    PG_END_TRY();
 }
 
 int64 run_job(const JobOptions *options, CallBody body, void *argument)
@@ -211,7 +231,7 @@ static Results *open_results(FunctionCallInfo fcinfo, const MinerFunction *funct
     Tuplestorestate *tuples = NULL;
 
     if (!columns) {
-        InitMaterializedSRF(fcinfo, 0);
+        begin_records(fcinfo);
         columns = ((ReturnSetInfo *)fcinfo->resultinfo)->setDesc;
         tuples = ((ReturnSetInfo *)fcinfo->resultinfo)->setResult;
     }

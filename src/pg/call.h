@@ -25,6 +25,7 @@ extern RunRecord last_run;
 
 typedef struct Call {
     FunctionCallInfo fcinfo;
+    struct Call *outer; /* the call whose source made this one, if any */
     Job job;
     Worker *owner;
     MemoryContext context; /* lasts as long as the call */

@@ -25,6 +25,7 @@
 #include "parser/parse_relation.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/guc_tables.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -46,6 +47,19 @@ static inline List *range_table_columns(RangeTblEntry *entry, int index)
     expandRTE(entry, index, 0, -1, false, NULL, &columns);
 #endif
     return columns;
+}
+
+/* A setting or its placeholder, or NULL. Version 16 began to export the look-up. */
+static inline const struct config_generic *find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+    return find_option(name, false, true, ERROR);
+#else
+    for (int i = 0; i < GetNumConfigOptions(); i++)
+        if (pg_strcasecmp(get_guc_variables()[i]->name, name) == 0)
+            return get_guc_variables()[i];
+    return NULL;
+#endif
 }
 
 /* Version 16 began to declare this in fmgr.h. */

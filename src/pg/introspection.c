@@ -76,7 +76,7 @@ Datum pg_mine_devices(PG_FUNCTION_ARGS)
     CardInfo cpu = {.memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
                     .usable = true};
 
-    InitMaterializedSRF(fcinfo, 0);
+    begin_records(fcinfo);
     strlcpy(cpu.name, processor_name(), sizeof cpu.name);
     strlcpy(cpu.detail, bit_kernels(options.simd)->name, sizeof cpu.detail);
     put_device(fcinfo, "cpu", 0, &cpu);
@@ -102,7 +102,7 @@ Datum pg_mine_last_run(PG_FUNCTION_ARGS)
         field(Int64GetDatum(last_run.gpu_launches)),
     };
 
-    InitMaterializedSRF(fcinfo, 0);
+    begin_records(fcinfo);
     if (last_run.function)
         put_record(fcinfo, fields, lengthof(fields));
     return (Datum)0;

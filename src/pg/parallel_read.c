@@ -13,6 +13,8 @@
 #include "port/atomics.h"
 #include "storage/dsm.h"
 #include "parser/parsetree.h"
+#include "parser/parse_func.h"
+#include "utils/fmgrprotos.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
 
@@ -319,6 +321,23 @@ static bool describe_rows(const Source *source, const Reading *reading, RowForma
     return true;
 }
 
+static bool may_call_packer(Oid schema)
+{
+    Oid types[] = {BYTEAOID, ANYOID};
+
+    if (DatumGetBool(DirectFunctionCall2(has_schema_privilege_id, ObjectIdGetDatum(schema),
+                                         CStringGetTextDatum("USAGE")))) {
+        Oid packer = LookupFuncName(
+            list_make2(makeString(get_namespace_name(schema)), makeString("mine_pack_row")),
+            lengthof(types), types, true);
+
+        return OidIsValid(packer) &&
+               DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(packer),
+                                                CStringGetTextDatum("EXECUTE")));
+    }
+    return false;
+}
+
 bool read_in_parallel(const Source *source, const Reading *reading)
 {
     Unpacker unpacker = {.reading = reading};
@@ -326,7 +345,7 @@ bool read_in_parallel(const Source *source, const Reading *reading)
     Ticket ticket = {0};
 
     if (!OidIsValid(reading->packing_schema) || slot_count == 1 ||
-        reading->column_count > MOST_PACKED_COLUMNS ||
+        !may_call_packer(reading->packing_schema) || reading->column_count > MOST_PACKED_COLUMNS ||
         !describe_rows(source, reading, &unpacker.format) ||
         !pg_strong_random(&ticket.secret, sizeof ticket.secret))
         return false;

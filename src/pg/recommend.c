@@ -4,6 +4,7 @@
 #include "utils/tuplestore.h"
 
 #include "pg/errors.h"
+#include "pg/records.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_recommend);
 
@@ -41,7 +42,7 @@ Datum pg_mine_recommend(PG_FUNCTION_ARGS)
     int columns[lengthof(names)];
     Oid types[] = {TEXTARRAYOID, INT8OID};
 
-    InitMaterializedSRF(fcinfo, 0);
+    begin_records(fcinfo);
 
     Source source = source_open(argument_named(fcinfo, "rules"), "rules");
     for (size_t i = 0; i < lengthof(names); i++)

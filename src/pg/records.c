@@ -29,6 +29,16 @@ Datum make_record(FunctionCallInfo fcinfo, const NullableDatum *fields, int coun
         form_tuple(description ? BlessTupleDesc(description) : NULL, fields, count));
 }
 
+void begin_records(FunctionCallInfo fcinfo)
+{
+    const ReturnSetInfo *result = (ReturnSetInfo *)fcinfo->resultinfo;
+
+    /* Looking the columns up again would leave garbage in the query's memory at every call. */
+    InitMaterializedSRF(fcinfo, result && IsA(result, ReturnSetInfo) && result->expectedDesc
+                                    ? MAT_SRF_USE_EXPECTED_DESC
+                                    : 0);
+}
+
 void put_record(FunctionCallInfo fcinfo, const NullableDatum *fields, int count)
 {
     const ReturnSetInfo *result = (ReturnSetInfo *)fcinfo->resultinfo;

@@ -14,7 +14,10 @@ static inline NullableDatum field(Datum value)
 /* The function's composite result. */
 Datum make_record(FunctionCallInfo fcinfo, const NullableDatum *fields, int count);
 
-/* One row of the set that InitMaterializedSRF began. */
+/* Begins a set of rows that the function returns in a tuplestore. */
+void begin_records(FunctionCallInfo fcinfo);
+
+/* One row of that set. */
 void put_record(FunctionCallInfo fcinfo, const NullableDatum *fields, int count);
 
 #endif

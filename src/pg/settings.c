@@ -2,15 +2,17 @@
 #include "pg/compat.h"
 
 #include <limits.h>
-#include <sched.h>
 
-#include "storage/fd.h"
 #include "utils/guc.h"
 
 #include "base/bits.h"
+#include "base/machine.h"
+#include "pg/errors.h"
 #include "pg/settings.h"
 
 #define DEFAULT_MAX_THREADS 16
+#define DEFAULT_MEMORY_LIMIT (4096 * MEGABYTE)
+#define LEAST_MEMORY_LIMIT MEGABYTE
 
 int progress_interval_ms;
 int parallel_read_rows;
@@ -19,6 +21,9 @@ static int device, threads, max_threads, memory_limit_kb, gpu_memory_limit_kb, m
 static int simd, product_kernel, representation, apriori_counting, spam_mode, bibit_route, transfer;
 static char *gpus;
 static bool emulate_gpu, eager_threads;
+
+/* A limit whose configured value this session has lost; see define_limit. */
+static const char *lost_limit;
 
 #define CHOICE(name, value)                                                                        \
     {                                                                                              \
@@ -88,33 +93,42 @@ static bool check_gpus(char **value, void **extra, GucSource source)
     return false;
 }
 
-/* A container may be allowed fewer cores than it can see. */
-static int usable_cores(void)
+/* Shared buffers may be configured larger than they ever get, so a quarter is always left. */
+static int default_memory_limit_kb(size_t memory)
 {
-    cpu_set_t allowed;
-    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                     : DEFAULT_MAX_THREADS;
-    FILE *file = AllocateFile("/sys/fs/cgroup/cpu.max", "r");
-    char line[64];
+    size_t shared = MIN((size_t)NBuffers * BLCKSZ, memory / 4 * 3);
 
-    if (file && fgets(line, sizeof line, file)) {
-        char *rest;
-        long quota = strtol(line, &rest, 10);
-        long period = strtol(rest, NULL, 10);
-
-        if (quota > 0 && period > 0)
-            cores = Min(cores, (quota + period - 1) / period);
-    }
-    if (file)
-        FreeFile(file);
-    return (int)CLAMP(cores, 1, DEFAULT_MAX_THREADS);
+    return (int)(CLAMP(memory - shared, LEAST_MEMORY_LIMIT, DEFAULT_MEMORY_LIMIT) / KILOBYTE);
 }
 
 static void define_number(const char *name, const char *description, int *value, int initial,
-                          int least, int most, GucContext context, int unit)
+                          int least, int most, int unit)
 {
-    DefineCustomIntVariable(name, description, NULL, value, initial, least, most, context, unit,
+    DefineCustomIntVariable(name, description, NULL, value, initial, least, most, PGC_USERSET, unit,
                             NULL, NULL, NULL);
+}
+
+static bool is_set_by_connection(const char *name)
+{
+    const struct config_generic *setting = find_setting(name);
+
+    return setting && setting->reset_source == PGC_S_CLIENT;
+}
+
+/*
+ * A setting for administrators. Until the module loads it is a placeholder, which any role can
+ * overwrite with a connection option. PostgreSQL refuses that value only now, when the one that it
+ * replaced is gone, and falls back to the built-in default. Such a session must not mine.
+ */
+static void define_limit(const char *name, const char *description, int *value, int initial,
+                         int least, int most, int unit)
+{
+    bool was_set_by_connection = is_set_by_connection(name);
+
+    DefineCustomIntVariable(name, description, NULL, value, initial, least, most, PGC_SUSET, unit,
+                            NULL, NULL, NULL);
+    if (was_set_by_connection && !is_set_by_connection(name))
+        lost_limit = name;
 }
 
 static void define_choice(const char *name, const char *description, int *value,
@@ -132,27 +146,30 @@ static void define_switch(const char *name, const char *description, bool *value
 
 void settings_define(void)
 {
+    MachineLimits machine = machine_limits();
+
     define_choice("pg_mine.device", "Where mining runs.", &device, devices);
     DefineCustomStringVariable("pg_mine.gpus", "The GPUs to use; one listed twice is used as two.",
                                NULL, &gpus, "all", PGC_USERSET, GUC_LIST_INPUT, check_gpus, NULL,
                                NULL);
     define_number("pg_mine.threads", "Threads for one call; 0 means pg_mine.max_threads.", &threads,
-                  0, 0, INT_MAX, PGC_USERSET, 0);
-    define_number("pg_mine.max_threads", "The most threads that one call may use.", &max_threads,
-                  usable_cores(), 1, MAX_THREADS, PGC_SUSET, 0);
-    define_number("pg_mine.memory_limit", "Host memory for one call.", &memory_limit_kb,
-                  4 * 1024 * 1024, 1024, INT_MAX, PGC_SUSET, GUC_UNIT_KB);
-    define_number("pg_mine.gpu_memory_limit",
-                  "Memory on each GPU for one call; 0 means half of what is free.",
-                  &gpu_memory_limit_kb, 0, 0, INT_MAX, PGC_SUSET, GUC_UNIT_KB);
+                  0, 0, INT_MAX, 0);
+    define_limit("pg_mine.max_threads", "The most threads that one call may use.", &max_threads,
+                 (int)MIN(machine.cores, DEFAULT_MAX_THREADS), 1, MAX_THREADS, 0);
+    define_limit("pg_mine.memory_limit", "Host memory for one call.", &memory_limit_kb,
+                 default_memory_limit_kb(machine.memory_bytes), LEAST_MEMORY_LIMIT / KILOBYTE,
+                 INT_MAX, GUC_UNIT_KB);
+    define_limit("pg_mine.gpu_memory_limit",
+                 "Memory on each GPU for one call; 0 means half of what is free.",
+                 &gpu_memory_limit_kb, 0, 0, INT_MAX, GUC_UNIT_KB);
     define_number("pg_mine.max_results",
                   "The most rows that one call may return; 0 means no limit.", &max_results,
-                  20000000, 0, INT_MAX, PGC_USERSET, 0);
+                  20000000, 0, INT_MAX, 0);
     define_number("pg_mine.progress_interval", "Time between progress notices; 0 means none.",
-                  &progress_interval_ms, 10000, 0, INT_MAX, PGC_USERSET, GUC_UNIT_MS);
+                  &progress_interval_ms, 10000, 0, INT_MAX, GUC_UNIT_MS);
     define_number("pg_mine.parallel_read_rows",
                   "Estimated rows from which parallel workers read a source.", &parallel_read_rows,
-                  1000000, 0, INT_MAX, PGC_USERSET, 0);
+                  1000000, 0, INT_MAX, 0);
 
     define_choice("pg_mine.simd", "The highest SIMD level to use.", &simd, simd_levels);
     define_choice("pg_mine.gpu_kernel", "How a GPU counts itemsets.", &product_kernel,
@@ -192,6 +209,9 @@ JobOptions current_job_options(void)
         .eager_threads = eager_threads,
     };
 
+    if (lost_limit)
+        FAIL(ERRCODE_INSUFFICIENT_PRIVILEGE, "Reconnect without that option.",
+             "cannot mine, as a refused connection option has replaced %s", lost_limit);
     options.gpu_count = parse_gpus(gpus, options.gpus);
     return options;
 }

@@ -38,10 +38,10 @@ static void read_itemset(void *context, const Datum *values, const bool *nulls)
         Datum value;
 
         if (next_element(&elements, own->length, own->by_value, own->alignment, &value))
-            list->ids[list->length++] = values_add(
-                items, own->type == items->type
-                           ? value
-                           : values_parse(items, OutputFunctionCall(&own->output, value)));
+            list->ids[list->length++] =
+                values_add(items, own->type == items->type
+                                      ? value
+                                      : values_parse(items, value_text(&own->writer, value)));
         job_tick(call->owner, 100);
     }
     MemoryContextSwitchTo(caller);

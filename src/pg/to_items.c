@@ -1,67 +1,58 @@
 /* to_items: a wide row as a basket. */
-#include "pg/errors.h"
+#include "pg/value_text.h"
 
 #include "access/htup_details.h"
 #include "utils/typcache.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_to_items);
 
-typedef struct RowType {
-    Oid type;
-    int32 modifier;
-    TupleDesc description;
-    FmgrInfo outputs[]; /* unset for booleans */
-} RowType;
+/* Kept between calls. A row type can change meanwhile, so each use checks the writer's type. */
+typedef struct ColumnWriters {
+    int count;
+    TextWriter each[];
+} ColumnWriters;
 
-static RowType *describe_row(FmgrInfo *function, HeapTupleHeader row)
+static TextWriter *writers_for(FmgrInfo *function, int width)
 {
-    RowType *known = function->fn_extra;
+    ColumnWriters *writers = function->fn_extra;
 
-    if (known && known->type == HeapTupleHeaderGetTypeId(row) &&
-        known->modifier == HeapTupleHeaderGetTypMod(row))
-        return known;
-
-    MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
-    TupleDesc description =
-        lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row));
-    known = palloc0(sizeof *known + description->natts * sizeof(FmgrInfo));
-    *known = (RowType){HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row), description};
-    for (int i = 0; i < description->natts; i++) {
-        Form_pg_attribute attribute = TupleDescAttr(description, i);
-        Oid output;
-        bool is_varlena;
-
-        if (attribute->attisdropped || getBaseType(attribute->atttypid) == BOOLOID)
-            continue;
-        getTypeOutputInfo(attribute->atttypid, &output, &is_varlena);
-        fmgr_info(output, &known->outputs[i]);
+    if (!writers || writers->count < width) {
+        function->fn_extra =
+            MemoryContextAllocZero(function->fn_mcxt, sizeof *writers + width * sizeof(TextWriter));
+        if (writers)
+            pfree(writers);
+        writers = function->fn_extra;
+        writers->count = width;
     }
-    MemoryContextSwitchTo(caller);
-    function->fn_extra = known;
-    return known;
+    return writers->each;
 }
 
 Datum pg_mine_to_items(PG_FUNCTION_ARGS)
 {
     HeapTupleHeader row = PG_GETARG_HEAPTUPLEHEADER(0);
-    RowType *type = describe_row(fcinfo->flinfo, row);
+    TupleDesc columns =
+        lookup_rowtype_tupdesc(HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row));
+    TextWriter *writers = writers_for(fcinfo->flinfo, columns->natts);
     HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(row), .t_data = row};
-    int width = type->description->natts;
-    Datum *values = palloc(width * sizeof *values);
-    bool *nulls = palloc(width * sizeof *nulls);
+    Datum *values = palloc(columns->natts * sizeof *values);
+    bool *nulls = palloc(columns->natts * sizeof *nulls);
     int count = 0;
 
-    heap_deform_tuple(&tuple, type->description, values, nulls);
-    for (int i = 0; i < width; i++) {
-        Form_pg_attribute attribute = TupleDescAttr(type->description, i);
-        const char *name = NameStr(attribute->attname);
-        bool is_boolean = !OidIsValid(type->outputs[i].fn_oid);
+    heap_deform_tuple(&tuple, columns, values, nulls);
+    for (int i = 0; i < columns->natts; i++) {
+        Form_pg_attribute column = TupleDescAttr(columns, i);
+        const char *name = NameStr(column->attname);
 
-        if (attribute->attisdropped || nulls[i] || (is_boolean && !DatumGetBool(values[i])))
+        if (column->attisdropped || nulls[i])
             continue;
-        if (!is_boolean)
-            name = psprintf("%s=%s", name, OutputFunctionCall(&type->outputs[i], values[i]));
+        if (writers[i].type != column->atttypid)
+            text_writer_init(&writers[i], column->atttypid, fcinfo->flinfo->fn_mcxt);
+        if (writers[i].base_type != BOOLOID)
+            name = psprintf("%s=%s", name, value_text(&writers[i], values[i]));
+        else if (!DatumGetBool(values[i]))
+            continue;
         values[count++] = CStringGetTextDatum(name);
     }
+    ReleaseTupleDesc(columns);
     PG_RETURN_ARRAYTYPE_P(construct_array(values, count, TEXTOID, -1, false, TYPALIGN_INT));
 }

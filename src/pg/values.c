@@ -24,8 +24,6 @@ static bool has_one_spelling(Oid type, Oid collation)
 void values_init(Values *values, Call *call, Oid type, Oid collation, const char *column)
 {
     const TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_LT_OPR);
-    Oid output;
-    bool is_varlena;
 
     if (!OidIsValid(entry->lt_opr) || entry->typlen < -1)
         BAD_TYPE("Cast the column to a type that ORDER BY accepts, such as text.",
@@ -44,8 +42,7 @@ void values_init(Values *values, Call *call, Oid type, Oid collation, const char
         .order = {.ssup_cxt = call->context, .ssup_collation = collation},
     };
     PrepareSortSupportFromOrderingOp(entry->lt_opr, &values->order);
-    getTypeOutputInfo(type, &output, &is_varlena);
-    fmgr_info_cxt(output, &values->output, call->context);
+    text_writer_init(&values->writer, type, call->context);
 }
 
 struct varlena *flatten_value(Call *call, Datum value)
@@ -193,7 +190,7 @@ const uint32_t *values_merge(Values *values)
 static const char *output_text(Values *values, Datum value)
 {
     MemoryContext caller = MemoryContextSwitchTo(values->call->scratch);
-    const char *text = OutputFunctionCall(&values->output, value);
+    const char *text = value_text(&values->writer, value);
 
     MemoryContextSwitchTo(caller);
     job_tick(values->call->owner, 200);

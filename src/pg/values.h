@@ -8,6 +8,7 @@
 
 #include "pg/call.h"
 #include "pg/elements.h"
+#include "pg/value_text.h"
 
 #include "utils/sortsupport.h"
 
@@ -22,7 +23,7 @@ typedef struct Values {
     bool is_integer; /* it sorts as the signed integer that it is stored as */
     bool has_one_spelling;
     SortSupportData order;
-    FmgrInfo output;
+    TextWriter writer;
 
     Dictionary dictionary;
     uint32_t own_count;   /* spellings numbered from here on are not the source's, if it is not 0 */

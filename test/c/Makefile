@@ -7,8 +7,7 @@ override NVCC :=
 endif
 include engine.mk
 
-comma := ,
-DIRECTORY := build/test$(if $(NVCC),-cuda)$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+DIRECTORY := build/test-$(COMPILER_FLAVOUR)$(addprefix -,$(CUDA_FLAVOUR))$(SANITIZE_FLAVOUR)
 OBJECTS := $(patsubst %.c,$(DIRECTORY)/%.o,$(ENGINE_SOURCES) $(wildcard test/c/*.c))
 FLAGS := -O2 -g $(ENGINE_FLAGS) $(CUDA_DEFINES) -DPG_MINE_FAULTS $(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
@@ -23,5 +22,13 @@ $(DIRECTORY)/%.o: %.c test/c/Makefile engine.mk
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(CPPFLAGS) -MMD -MP -c $< -o $@
 
+# The test's fakes come first, and so replace the runtime's own functions.
+card-tests: $(if $(NVCC),$(DIRECTORY)/card-tests)
+	@echo $<
+
+$(DIRECTORY)/card-tests: test/cuda/card_tests.cpp build/$(CUDA_FLAVOUR)/cards.o
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) -Icuda -Xlinker --allow-multiple-definition $^ -lcmocka -o $@
+
 -include $(OBJECTS:.o=.d)
-.PHONY: all
+.PHONY: all card-tests

@@ -2,13 +2,7 @@
  * Runs every family on every back end, and again with each allocation, thread start and device call
  * failing in turn. Usage: engine-tests [CASES [NAME-PATTERN]]
  */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdio.h>
-
-#include <cmocka.h>
+#include "unit_tests.h"
 
 #include "base/fault.h"
 #include "device/choice.h"
@@ -278,5 +272,5 @@ int main(int argc, char **argv)
                                          .initial_state = (void *)families[i / WAYS]};
     }
     printf("best SIMD level: %s\n", bit_kernels(SIMD_AUTO)->name);
-    return cmocka_run_group_tests(engines, NULL, NULL);
+    return run_machine_tests() + cmocka_run_group_tests(engines, NULL, NULL);
 }

@@ -13,6 +13,13 @@ from bench.database import Session
 
 RUN_FOLDER = Path(os.environ.get("PG_MINE_CLUSTER", "."))
 needs_public_data = pytest.mark.skipif(not public_data.IS_PRESENT, reason=public_data.ABSENT)
+MEGABYTE = 1024  # in the kB of /proc
+
+
+def status(session, name):
+    """Read by the backend itself, which needs no rights on another user's process."""
+    text = session.value("SELECT pg_read_file('/proc/self/status')")
+    return int(text.split(f"{name}:")[1].split()[0])
 
 
 def run(*command, **options):

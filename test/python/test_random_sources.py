@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import combinations, pairwise, product
 
 import pytest
+from workloads import PARALLEL_READ
 
 # Each maps a small number n to a value, keeping the order. `spelling` is 0 or 1.
 TYPES = {
@@ -19,10 +20,6 @@ TYPES = {
     "name": "lpad(n::text, 3, '0')::name",
     "jsonb": "to_jsonb(round(n, spelling))",
 }
-PARALLEL_READ = (
-    "SET pg_mine.parallel_read_rows = 0; SET parallel_setup_cost = 0;"
-    " SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off"
-)
 
 
 def typed(kind, column):
@@ -42,7 +39,7 @@ def test_itemsets_of_any_type(db, kind, reading):
         f"DROP TABLE IF EXISTS lines; CREATE TABLE lines AS SELECT {typed(kind, 'basket')} basket,"
         f" {typed(kind, 'item')} item, item n FROM numbers"
     )
-    texts = dict(db.rows("SELECT n, min(format('%s', item) COLLATE \"C\") FROM lines GROUP BY n"))
+    texts = dict(db.rows('SELECT n, min(item::text COLLATE "C") FROM lines GROUP BY n'))
     counts = Counter(
         tuple(texts[item] for item in itemset)
         for basket in {line[0] for line in lines}

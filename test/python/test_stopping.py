@@ -3,22 +3,23 @@
 import random
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import choose_device, run, run_as_server
+from conftest import MEGABYTE, choose_device, run, run_as_server, status
 from workloads import LONG, SHORT, digest
 
 from bench.database import Session
 
-MEGABYTE = 1024  # in the kB of /proc
 
-
-def status(session, name):
-    """Read by the backend itself, which needs no rights on another user's process."""
-    text = session.value("SELECT pg_read_file('/proc/self/status')")
-    return int(text.split(f"{name}:")[1].split()[0])
+def helper_threads(session):
+    """CUDA's own threads stay, so only those with our name are counted."""
+    return session.value(
+        """SELECT count(*) FROM pg_ls_dir('/proc/self/task') task
+        WHERE pg_read_file('/proc/self/task/' || task || '/comm') LIKE 'pg_mine helper%'"""
+    )
 
 
 def descriptors(session):
@@ -64,9 +65,23 @@ def test_cancel_and_timeout(db, any_device, expected, name):
     assert (status(db, "Threads"), descriptors(db)) == before
     assert status(db, "RssAnon") < memory + 16 * MEGABYTE
     assert not uses_gpu or gpu_megabytes() <= gpu_memory + 34
-    assert uses_gpu or status(db, "Threads") == 1 or db.has_gpu()
+    assert helper_threads(db) == 0
     call = generator.choice(SHORT)
     assert db.value(digest(call)) == expected[call]
+
+
+def test_helpers_are_seen_while_they_run(db, expected):
+    """Shows that the check for threads left behind can fail."""
+    db.set(device="cpu", max_threads=3)
+    names = Path(f"/proc/{db.pid}/task")
+    with ThreadPoolExecutor() as pool:
+        mining = pool.submit(db.run, f"SELECT count(*) FROM {LONG['count_itemsets']}")
+        seen, deadline = 0, time.monotonic() + 60
+        while seen < 2 and time.monotonic() < deadline:
+            seen = sum(name.read_text() == "pg_mine helper\n" for name in names.glob("*/comm"))
+        db.connection.cancel()
+        assert isinstance(mining.exception(), psycopg.errors.QueryCanceled)
+    assert (seen, helper_threads(db)) == (2, 0)
 
 
 @pytest.mark.parametrize("device_name", ["cpu", "gpu"])

@@ -12,6 +12,11 @@ CREATE TABLE IF NOT EXISTS few_rules AS SELECT * FROM association_rules('few_lin
 CREATE OR REPLACE VIEW endless_lines AS SELECT w.* FROM wide_lines w, generate_series(1, 100000);
 """
 
+PARALLEL_READ = (
+    "SET pg_mine.parallel_read_rows = 0; SET parallel_setup_cost = 0;"
+    " SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off"
+)
+
 LONG = {
     "reading": "frequent_itemsets('endless_lines', 0.1)",
     "writing": "frequent_itemsets('SELECT array_agg(n) FROM generate_series(1, 50) n', 1)",

@@ -1,0 +1,141 @@
+"""What a call must not do to its session: end it, slip its limits, or leave memory in it."""
+
+import time
+
+import psycopg
+import pytest
+from conftest import MEGABYTE, status
+from workloads import PARALLEL_READ, SHORT
+
+from bench.database import Session
+
+BASKET = "frequent_itemsets('SELECT ARRAY[1, 2]', 1)"
+
+
+def await_exit(db, pid):
+    deadline = time.monotonic() + 60
+    while db.rows("SELECT FROM pg_stat_activity WHERE pid = %s", pid):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_source_may_register_an_exit_callback(db):
+    with Session() as session:
+        pid = session.pid
+        source = "SELECT 1, pg_backup_start('x', true)::text"
+        assert session.value("SELECT count(*) FROM frequent_itemsets(%s::text, 0.5)", source) == 1
+        assert session.value(f"SELECT count(*) FROM {BASKET}") == 3
+    await_exit(db, pid)
+
+
+def test_a_view_that_mines_itself(db):
+    db.run(
+        """CREATE VIEW itself AS SELECT '{a}'::text[] AS items;
+        CREATE OR REPLACE VIEW itself AS SELECT items FROM frequent_itemsets('itself', 1)"""
+    )
+    with pytest.raises(psycopg.errors.StatementTooComplex):
+        db.run("TABLE itself")
+    assert db.value(f"SELECT count(*) FROM {BASKET}") == 3
+
+
+def test_thirty_nested_miners_and_their_termination(db):
+    db.run("CREATE TABLE pause AS SELECT 0.0 seconds")
+    db.run("CREATE VIEW level_0 AS SELECT '{a}'::text[] items FROM pause, pg_sleep(seconds)")
+    for n in range(30):
+        db.run(f"CREATE VIEW level_{n + 1} AS SELECT items FROM frequent_itemsets('level_{n}', 1)")
+    assert db.value("TABLE level_30") == ["a"]
+    db.run(
+        "CREATE OR REPLACE VIEW level_0 AS SELECT ARRAY[pg_terminate_backend(pg_backend_pid())::text] items"
+    )
+    with Session() as session, pytest.raises(psycopg.errors.AdminShutdown):
+        session.run("TABLE level_30")
+
+
+@pytest.fixture
+def limited_role(db):
+    db.run("CREATE ROLE limited LOGIN; ALTER ROLE limited SET pg_mine.memory_limit = '1MB'")
+    yield "limited"
+    db.run("DROP OWNED BY limited; DROP ROLE limited")
+
+
+LARGE = "SELECT count(*) FROM frequent_itemsets('SELECT n, n FROM generate_series(1, 300000) n', 1)"
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["memory_limit=1MB", "MEMORY_LIMIT=junk", "max_threads=99", "gpu_memory_limit=0"],
+)
+def test_a_connection_option_cannot_shed_a_limit(limited_role, option):
+    with Session(user=limited_role, options=f"-c pg_mine.{option}") as session:
+        for before in "SELECT", "RESET ALL", "DISCARD ALL":
+            session.run(before)
+            with pytest.raises(psycopg.errors.InsufficientPrivilege) as error:
+                session.run(LARGE)
+            assert "Reconnect" in error.value.diag.message_hint
+
+
+def test_nor_can_a_set_before_the_module_loads(limited_role):
+    with Session(user=limited_role, options="-c pg_mine.threads=1") as session:
+        session.run("SET pg_mine.memory_limit = '1GB'")
+        with pytest.raises(psycopg.errors.OutOfMemory, match="1024 kB"):
+            session.run(LARGE)
+
+
+def test_a_role_with_the_right_may_set_a_limit_as_it_connects(db, limited_role):
+    db.run(f"GRANT SET ON PARAMETER pg_mine.memory_limit TO {limited_role}")
+    with Session(user=limited_role, options="-c pg_mine.memory_limit=1GB") as session:
+        assert session.value(LARGE) == 0
+
+
+@pytest.mark.parametrize("right", ["USAGE ON SCHEMA tools", "ALL ON FUNCTION tools.mine_pack_row"])
+def test_a_large_source_needs_no_more_rights_than_a_small_one(new_database, right):
+    session = new_database("rights")
+    session.run(
+        f"""CREATE SCHEMA tools; GRANT USAGE ON SCHEMA tools TO PUBLIC;
+        CREATE EXTENSION pg_mine SCHEMA tools;
+        CREATE TABLE lines AS SELECT n / 2 basket, n % 2 item FROM generate_series(0, 1999) n;
+        CREATE VIEW pairs AS SELECT count FROM tools.frequent_itemsets('lines'::regclass, 1, min_len => 2);
+        GRANT SELECT ON lines, pairs TO PUBLIC; REVOKE {right} FROM PUBLIC;
+        SET ROLE pg_monitor; {PARALLEL_READ}"""
+    )
+    assert session.value("TABLE pairs") == 1000
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "frequent_itemsets('SELECT array_agg(n) FROM generate_series(1, 40) n', top_k => 9000000)",
+        "spam_mine('long_events', top_k => 9000000)",
+        "association_rules('wide_lines', minconf => 0, top_k => 9000000)",
+        "frequent_itemsets('SELECT n % 9, md5(n::text) FROM (SELECT generate_series(1, 9000000) n) s', 0.1)",
+    ],
+)
+def test_a_failed_call_gives_its_memory_back(expected, call):
+    with Session() as session:
+        session.set(device="cpu", memory_limit="96MB")
+        session.run(f"SET jit = off; SELECT * FROM {BASKET}")
+        before = status(session, "RssAnon")
+        with pytest.raises(psycopg.errors.OutOfMemory):
+            session.run(f"SELECT count(*) FROM {call}")
+        assert status(session, "RssAnon") < before + 8 * MEGABYTE
+
+
+QUERY_MEMORY = """(SELECT sum(used_bytes) FROM pg_backend_memory_contexts WHERE n > 0)"""
+
+
+@pytest.mark.parametrize("form", ["{}", "{} WITH ORDINALITY", "(SELECT {} OFFSET 0)"])
+@pytest.mark.parametrize(
+    "call",
+    [call for call in SHORT if call[0] != "("] + ["unnest(to_items(ROW(1, 2)))"],
+    ids=lambda call: call.split("(")[0],
+)
+def test_many_calls_in_one_query_leave_its_memory_flat(db, expected, call, form):
+    """The first argument depends on n, so each row calls anew."""
+    varying = call.replace("',", "' || left('', n),", 1).replace("ROW(1", "ROW(n")
+    db.set(device="cpu")
+    early, late = db.rows(
+        f"""SELECT {QUERY_MEMORY} FROM generate_series(1, 220) n,
+        LATERAL (SELECT count(*) FROM {form.format(varying)} f WHERE n > 0) c
+        WHERE n + 0 * c.count IN (20, 220)"""
+    )
+    assert late[0] - early[0] < 200 * 32
