@@ -39,14 +39,12 @@ def test_a_view_that_mines_itself(db):
 
 
 def test_thirty_nested_miners_and_their_termination(db):
-    db.run("CREATE TABLE pause AS SELECT 0.0 seconds")
-    db.run("CREATE VIEW level_0 AS SELECT '{a}'::text[] items FROM pause, pg_sleep(seconds)")
+    db.run("CREATE VIEW level_0 AS SELECT '{a}'::text[] items")
     for n in range(30):
         db.run(f"CREATE VIEW level_{n + 1} AS SELECT items FROM frequent_itemsets('level_{n}', 1)")
     assert db.value("TABLE level_30") == ["a"]
-    db.run(
-        "CREATE OR REPLACE VIEW level_0 AS SELECT ARRAY[pg_terminate_backend(pg_backend_pid())::text] items"
-    )
+    ending = "pg_terminate_backend(pg_backend_pid())"
+    db.run(f"CREATE OR REPLACE VIEW level_0 AS SELECT ARRAY[{ending}::text] items")
     with Session() as session, pytest.raises(psycopg.errors.AdminShutdown):
         session.run("TABLE level_30")
 
@@ -94,7 +92,8 @@ def test_a_large_source_needs_no_more_rights_than_a_small_one(new_database, righ
         f"""CREATE SCHEMA tools; GRANT USAGE ON SCHEMA tools TO PUBLIC;
         CREATE EXTENSION pg_mine SCHEMA tools;
         CREATE TABLE lines AS SELECT n / 2 basket, n % 2 item FROM generate_series(0, 1999) n;
-        CREATE VIEW pairs AS SELECT count FROM tools.frequent_itemsets('lines'::regclass, 1, min_len => 2);
+        CREATE VIEW pairs AS
+            SELECT count FROM tools.frequent_itemsets('lines'::regclass, 1, min_len => 2);
         GRANT SELECT ON lines, pairs TO PUBLIC; REVOKE {right} FROM PUBLIC;
         SET ROLE pg_monitor; {PARALLEL_READ}"""
     )
@@ -107,7 +106,7 @@ def test_a_large_source_needs_no_more_rights_than_a_small_one(new_database, righ
         "frequent_itemsets('SELECT array_agg(n) FROM generate_series(1, 40) n', top_k => 9000000)",
         "spam_mine('long_events', top_k => 9000000)",
         "association_rules('wide_lines', minconf => 0, top_k => 9000000)",
-        "frequent_itemsets('SELECT n % 9, md5(n::text) FROM (SELECT generate_series(1, 9000000) n) s', 0.1)",
+        "frequent_itemsets('SELECT 1, md5(generate_series(1, 9000000)::text)', 0.1)",
     ],
 )
 def test_a_failed_call_gives_its_memory_back(expected, call):
@@ -120,7 +119,10 @@ def test_a_failed_call_gives_its_memory_back(expected, call):
         assert status(session, "RssAnon") < before + 8 * MEGABYTE
 
 
-QUERY_MEMORY = """(SELECT sum(used_bytes) FROM pg_backend_memory_contexts WHERE n > 0)"""
+QUERY_MEMORY = """CREATE OR REPLACE FUNCTION query_memory() RETURNS numeric LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT sum(used_bytes) FROM pg_backend_memory_contexts WHERE name !~ 'Cache|SPI|pgSQL');
+END $$"""
 
 
 @pytest.mark.parametrize("form", ["{}", "{} WITH ORDINALITY", "(SELECT {} OFFSET 0)"])
@@ -133,8 +135,9 @@ def test_many_calls_in_one_query_leave_its_memory_flat(db, expected, call, form)
     """The first argument depends on n, so each row calls anew."""
     varying = call.replace("',", "' || left('', n),", 1).replace("ROW(1", "ROW(n")
     db.set(device="cpu")
+    db.run(f"{QUERY_MEMORY}; SELECT query_memory()")
     early, late = db.rows(
-        f"""SELECT {QUERY_MEMORY} FROM generate_series(1, 220) n,
+        f"""SELECT query_memory() FROM generate_series(1, 220) n,
         LATERAL (SELECT count(*) FROM {form.format(varying)} f WHERE n > 0) c
         WHERE n + 0 * c.count IN (20, 220)"""
     )
