@@ -12,12 +12,13 @@ include engine.mk
 PG_CONFIG ?= pg_config
 PG_MAJOR := $(shell $(PG_CONFIG) --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
 PG_FLAVOUR := pg$(PG_MAJOR)$(if $(findstring enable-cassert,$(shell $(PG_CONFIG) --configure)),-cassert)
-OBJECT_DIR := build/$(PG_FLAVOUR)-$(COMPILER_FLAVOUR)$(if $(NVCC),-cuda)$(SANITIZE_FLAVOUR)
-C_OBJECTS := $(patsubst %.c,$(OBJECT_DIR)/%.o,$(ENGINE_SOURCES) $(wildcard src/pg/*.c))
+OBJECT_DIR := build/$(PG_FLAVOUR)-$(COMPILER_FLAVOUR)$(if $(NVCC),-cuda)$(SANITIZE_FLAVOUR)$(if $(ASSERT),-assert)
+C_OBJECTS := $(patsubst %.c,$(OBJECT_DIR)/%.o,$(ENGINE_SOURCES) $(wildcard src/pg/*.c src/pg/*/*.c))
 OBJS = $(C_OBJECTS) $(CUDA_OBJECTS)
 
 SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-MINE_FLAGS := $(ENGINE_FLAGS) $(CUDA_DEFINES) $(SANITIZE_FLAGS) -fPIC $(if $(WERROR),-Werror)
+MINE_FLAGS := $(ENGINE_FLAGS) $(CUDA_DEFINES) $(SANITIZE_FLAGS) -fPIC $(if $(WERROR),-Werror) \
+	$(if $(ASSERT),-UNDEBUG,-DNDEBUG)
 SHLIB_LINK = $(CUDA_LIBRARIES) $(SANITIZE_FLAGS) -pthread -lm -Wl,--version-script=src/pg/exports.map
 EXTRA_CLEAN = build dist
 

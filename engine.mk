@@ -1,6 +1,6 @@
 # The engines and their CUDA kernels. The extension and the C tests both build them from here.
 
-ENGINE_SOURCES := $(filter-out src/pg/%,$(wildcard src/*/*.c))
+ENGINE_SOURCES := $(filter-out src/pg/%,$(wildcard src/*/*.c src/*/*/*.c))
 
 # Objects lie apart by compiler, so that builds can alternate.
 COMPILER_FLAVOUR = $(notdir $(firstword $(CC)))-$(shell $(CC) -dumpversion)

@@ -22,16 +22,20 @@ def program(name: str, *flags: str) -> Path:
     return output
 
 
-def fill_in_shards(
-    session: Session, table: str, columns: str, count: int, fill: Callable[[int, int], None]
-) -> str:
-    if not session.has_table(table):
+def create_if_missing(session: Session, table: str, columns: str) -> bool:
+    is_missing = not session.has_table(table)
+    if is_missing:
         session.run(f"CREATE UNLOGGED TABLE {table} ({columns}) WITH (autovacuum_enabled = off)")
-        firsts = [count * shard // SHARDS for shard in range(SHARDS + 1)]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(fill, firsts, firsts[1:]))
-        session.run(f"VACUUM ANALYZE {table}")
-    return table
+    return is_missing
+
+
+def fill_in_shards(
+    session: Session, table: str, count: int, fill: Callable[[int, int], None]
+) -> None:
+    firsts = [count * shard // SHARDS for shard in range(SHARDS + 1)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, firsts, firsts[1:]))
+    session.run(f"VACUUM ANALYZE {table}")
 
 
 def quest(session: Session, kind: str, count: int, items: int, sizes: tuple[float, float]) -> str:
@@ -45,7 +49,9 @@ def quest(session: Session, kind: str, count: int, items: int, sizes: tuple[floa
             copy = ["psql", "-Xqc", f"COPY {table} FROM STDIN"]
             subprocess.run(copy, stdin=shard.stdout, check=True)
 
-    return fill_in_shards(session, table, columns, count, fill)
+    if create_if_missing(session, table, columns):
+        fill_in_shards(session, table, count, fill)
+    return table
 
 
 def dense_quest(session: Session, baskets: int) -> str:
@@ -53,7 +59,7 @@ def dense_quest(session: Session, baskets: int) -> str:
     return quest(session, "baskets", baskets, 300, (80, 20))
 
 
-def computed(session: Session, table: str, columns: str, count: int, row: str) -> str:
+def insert_computed(session: Session, table: str, count: int, row: str) -> None:
     """`row` lists expressions over n, in which random() is seeded."""
 
     def fill(first: int, end: int) -> None:
@@ -62,7 +68,13 @@ def computed(session: Session, table: str, columns: str, count: int, row: str) -
             series = f"(SELECT generate_series({first}, {end - 1}) AS n) numbers"
             shard.run(f"INSERT INTO {table} SELECT {row} FROM {series}")
 
-    return fill_in_shards(session, table, columns, count, fill)
+    fill_in_shards(session, table, count, fill)
+
+
+def computed(session: Session, table: str, columns: str, count: int, row: str) -> str:
+    if create_if_missing(session, table, columns):
+        insert_computed(session, table, count, row)
+    return table
 
 
 def random_lines(session: Session, count: int) -> str:

@@ -26,6 +26,10 @@ class Timing:
     run: dict[str, Any] = field(default_factory=dict)
 
     @property
+    def reading(self) -> float:
+        return float(self.run["read_ms"]) / 1000
+
+    @property
     def mining(self) -> float:
         return float(self.run["mine_ms"]) / 1000
 
@@ -46,8 +50,12 @@ def median(timings: Sequence[Timing]) -> Timing:
 class Bench:
     session: Session
     repeats: int
+    scale: float
     speedups: dict[str, float] = field(default_factory=dict)
     """Headline ratios, for the chart."""
+
+    def scaled(self, rows: int) -> int:
+        return round(rows * self.scale)
 
     def time(self, action: Callable[[], Any]) -> Timing:
         """The median run. Short actions get more runs, as they vary more."""

@@ -1,4 +1,4 @@
-"""What a call costs besides mining: reading, returning rows, small calls, growth and stopping."""
+"""What a call costs besides mining: returning rows, small calls, growth and stopping."""
 
 import os
 import subprocess
@@ -9,7 +9,7 @@ import psycopg
 
 from bench import generated_data, public_data
 from bench.database import Session
-from bench.measure import COUNTED, Bench, check_equal, need_public_data, print_heading, print_row
+from bench.measure import Bench, check_equal, need_public_data, print_heading, print_row
 
 LINES = 100_000_000
 
@@ -35,26 +35,6 @@ def returning(bench: Bench) -> None:
         check_equal(ours.result, fixed.result)
         rates = [ours.result[0] / timing.seconds / 1e6 for timing in (fixed, ours)]
         print_row(scan, *rates, rates[1] / rates[0])
-
-
-def reading(bench: Bench) -> None:
-    """100 million (basket, item) rows in random order, up to grouped and counted baskets."""
-    session = bench.session
-    table = generated_data.random_lines(session, LINES)
-    call = f"{COUNTED}('{table}', 0.01, max_len => 1)"
-    session.run("SET max_parallel_workers_per_gather = 0")
-    scan = bench.query(f"SELECT count(*) FROM {table}")
-    serial = bench.query(call, threads=1, device="cpu")
-    session.run("SET max_parallel_workers_per_gather = 8")
-    parallel = bench.query(call, device="cpu")
-    session.run("RESET max_parallel_workers_per_gather")
-    check_equal(serial.result, parallel.result)
-    check_equal(scan.result[0], serial.run["rows_read"], parallel.run["rows_read"])
-    print_heading("way", "seconds", "to count(*)", "peak MB")
-    print_row("serial count(*)", scan.seconds, 1.0, "")
-    for name, timing in ("serial read, one thread", serial), ("parallel read", parallel):
-        seconds = timing.run["read_ms"] / 1000
-        print_row(name, seconds, seconds / scan.seconds, timing.run["peak_bytes"] >> 20)
 
 
 def growth(bench: Bench) -> None:
@@ -97,7 +77,7 @@ def top_k(bench: Bench) -> None:
         source = f'$$SELECT "InvoiceNo", "Description" FROM {table} WHERE {condition}$$'
         timing = bench.query(f"SELECT count(*) FROM frequent_itemsets({source}, top_k => 100)")
         check_equal(timing.result[0], 100)
-        print_row(country, timing.run["read_ms"] / 1000, timing.seconds)
+        print_row(country, timing.reading, timing.seconds)
 
 
 def time_to_stop(session: Session, query: str, delay: float) -> float:

@@ -15,28 +15,29 @@ __device__ Product product_at(const ProductLaunch &launch, uint32_t Product::*fi
     uint32_t at = 0;
 
     for (uint32_t count = launch.product_count; count > 1; count -= count / 2)
-        at += launch.products[at + count / 2].*first <= index ? count / 2 : 0;
-    return launch.products[at];
+        at += AT(&launch, products)[at + count / 2].*first <= index ? count / 2 : 0;
+    return AT(&launch, products)[at];
 }
 
 __device__ uint4 *slot(const ProductLaunch &launch, size_t index)
 {
-    return reinterpret_cast<uint4 *>(launch.slots + index * launch.stride);
+    return reinterpret_cast<uint4 *>(AT(&launch, slots) + index * launch.stride);
 }
 
 /* Gives each member of a class the bitmap that the published search would have kept for it. */
 __global__ void write_members(ProductLaunch launch)
 {
     const Product product = product_at(launch, &Product::first_id, blockIdx.x);
-    const uint4 *bitmaps = reinterpret_cast<const uint4 *>(launch.bitmaps);
+    const uint4 *bitmaps = reinterpret_cast<const uint4 *>(AT(&launch, bitmaps));
 
     if (blockIdx.x < product.first_id + product.prefix_length)
         return;
     for (size_t at = threadIdx.x; at < launch.words / 2; at += THREADS) {
-        uint4 bits = bitmaps[launch.ids[blockIdx.x] * (launch.stride / 2) + at];
+        uint4 bits = bitmaps[AT(&launch, ids)[blockIdx.x] * (launch.stride / 2) + at];
 
         for (uint32_t i = 0; i < product.prefix_length; i++)
-            bits = bits & bitmaps[launch.ids[product.first_id + i] * (launch.stride / 2) + at];
+            bits =
+                bits & bitmaps[AT(&launch, ids)[product.first_id + i] * (launch.stride / 2) + at];
         slot(launch, blockIdx.x)[at] = bits;
     }
 }
@@ -64,14 +65,15 @@ __global__ void count_candidates(ProductLaunch launch)
         }
         count = warp_sum(count);
         if (threadIdx.x % WARP == 0)
-            atomicAdd(&launch.counts[cell], count);
+            atomicAdd(&AT(&launch, counts)[cell], count);
     }
 }
 
 } // namespace
 
-void launch_candidate_blocks(const ProductLaunch &launch, cudaStream_t stream)
+cudaError_t launch_candidate_blocks(const ProductLaunch &launch, cudaStream_t stream)
 {
     write_members<<<launch.id_count, THREADS, 0, stream>>>(launch);
     count_candidates<<<CANDIDATE_OUTPUT_SLOTS, THREADS, 0, stream>>>(launch);
+    return cudaGetLastError();
 }

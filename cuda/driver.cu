@@ -55,7 +55,7 @@ void discard(LaneState *state)
 
 MineStatus open_lane(Lane *lane)
 {
-    LaneState *state = &lanes[lane->index];
+    LaneState *state = &lanes[lane->slot];
     size_t total;
 
     if (!state->is_open || state->card != lane->card) {
@@ -77,7 +77,7 @@ MineStatus open_lane(Lane *lane)
 
 MineStatus reserve(Lane *lane, size_t bytes)
 {
-    LaneState *state = &lanes[lane->index];
+    LaneState *state = &lanes[lane->slot];
 
     TRY(cudaSetDevice(lane->card));
     if (state->pool_bytes < bytes) {
@@ -89,80 +89,56 @@ MineStatus reserve(Lane *lane, size_t bytes)
     return MINE_OK;
 }
 
-MineStatus upload(Lane *lane, void **to, HostRows from)
+MineStatus upload(Lane *lane, PoolOffset *to, HostRows from)
 {
-    LaneState *state = &lanes[lane->index];
+    LaneState *state = &lanes[lane->slot];
     int buffer = state->next_buffer;
     char *staged = state->staging + buffer * STAGING_BYTES;
+    char *target = lane->pool + *to;
     size_t bytes = from.count * from.bytes;
 
     TRY(cudaSetDevice(lane->card));
     if (lane->transfer == TRANSFER_PAGEABLE && from.count == 1)
-        return status_of(
-            lane, cudaMemcpyAsync(*to, from.first, bytes, cudaMemcpyHostToDevice, state->stream));
+        return status_of(lane, cudaMemcpyAsync(target, from.first, bytes, cudaMemcpyHostToDevice,
+                                               state->stream));
     state->next_buffer = (buffer + 1) % STAGING_BUFFERS;
     TRY(cudaEventSynchronize(state->staging_done[buffer]));
     gather_rows(staged, from);
+
     /* The next kernel reads a mapped buffer, and the caller waits for it before the next round. */
-    if (lane->transfer == TRANSFER_MAPPED)
-        return status_of(lane, cudaHostGetDevicePointer(to, staged, 0));
-    TRY(cudaMemcpyAsync(*to, staged, bytes, cudaMemcpyHostToDevice, state->stream));
+    if (lane->transfer == TRANSFER_MAPPED) {
+        TRY(cudaHostGetDevicePointer(&target, staged, 0));
+        *to = (PoolOffset)((uintptr_t)target - (uintptr_t)lane->pool);
+        return MINE_OK;
+    }
+    TRY(cudaMemcpyAsync(target, staged, bytes, cudaMemcpyHostToDevice, state->stream));
     return status_of(lane, cudaEventRecord(state->staging_done[buffer], state->stream));
 }
 
-MineStatus launch_kernel(Lane *lane, const Launch *launch)
+MineStatus launch_kernel(Lane *lane, const Kernel *kernel, void *launch)
 {
-    cudaStream_t stream = lanes[lane->index].stream;
-
+    memcpy(launch, &lane->pool, sizeof lane->pool);
     TRY(cudaSetDevice(lane->card));
-    switch (launch->kind) {
-    case KERNEL_ZERO:
-        TRY(cudaMemsetAsync(launch->zero.memory, 0, launch->zero.bytes, stream));
-        break;
-    case KERNEL_SELECT:
-        TRY(launch_select(launch->select, stream));
-        break;
-    case KERNEL_TILES:
-        launch_tiles(launch->product, stream);
-        break;
-    case KERNEL_CANDIDATE_BLOCKS:
-        launch_candidate_blocks(launch->product, stream);
-        break;
-    case KERNEL_SLICES:
-        launch_slices(launch->slices, stream);
-        break;
-    case KERNEL_SET_BITS:
-        launch_set_bits(launch->set_bits, stream);
-        break;
-    case KERNEL_EXTENSIONS:
-        launch_extensions(launch->extensions, stream);
-        break;
-    case KERNEL_ROW_PAIRS:
-        launch_row_pairs(launch->row_pairs, stream);
-        break;
-    case KERNEL_POWER_SUMS:
-        launch_power_sums(launch->power_sums, stream);
-        break;
-    }
-    return status_of(lane, cudaGetLastError());
+    return status_of(lane, launch_by_name(kernel->name, launch, lanes[lane->slot].stream));
 }
 
 MineStatus poll_lane(Lane *lane, bool *idle)
 {
     TRY(cudaSetDevice(lane->card));
 
-    cudaError_t error = cudaStreamQuery(lanes[lane->index].stream);
+    cudaError_t error = cudaStreamQuery(lanes[lane->slot].stream);
     *idle = error == cudaSuccess;
     return error == cudaErrorNotReady ? MINE_OK : status_of(lane, error);
 }
 
 /* The stream is idle, so any staging buffer is free. */
-MineStatus fetch(Lane *lane, void *to, const void *from, size_t bytes)
+MineStatus fetch(Lane *lane, void *to, PoolOffset from, size_t bytes)
 {
-    const LaneState *state = &lanes[lane->index];
+    const LaneState *state = &lanes[lane->slot];
 
     TRY(cudaSetDevice(lane->card));
-    TRY(cudaMemcpyAsync(state->staging, from, bytes, cudaMemcpyDeviceToHost, state->stream));
+    TRY(cudaMemcpyAsync(state->staging, lane->pool + from, bytes, cudaMemcpyDeviceToHost,
+                        state->stream));
     TRY(cudaStreamSynchronize(state->stream));
     memcpy(to, state->staging, bytes);
     return MINE_OK;
@@ -170,7 +146,7 @@ MineStatus fetch(Lane *lane, void *to, const void *from, size_t bytes)
 
 void close_lane(Lane *lane)
 {
-    LaneState *state = &lanes[lane->index];
+    LaneState *state = &lanes[lane->slot];
 
     cudaSetDevice(lane->card);
     status_of(lane, cudaStreamSynchronize(state->stream));
@@ -179,12 +155,8 @@ void close_lane(Lane *lane)
     cudaGetLastError();
 }
 
-const Driver driver = {count_cards,   describe_card, open_lane, reserve,   upload,
-                       launch_kernel, poll_lane,     fetch,     close_lane};
-
 } // namespace
 
-const Driver *cuda_driver(void)
-{
-    return &driver;
-}
+const Driver cuda_driver = {&hopper_costs, false,   count_cards, describe_card,
+                            open_lane,     reserve, upload,      launch_kernel,
+                            poll_lane,     fetch,   close_lane};

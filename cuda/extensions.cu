@@ -3,7 +3,7 @@
  * memory only the words where it occurs; its warps then take the candidates. Candidate-wise, a
  * block goes through all chunks. Transaction-wise, the chunks are spread over the grid.
  */
-#include "device/sequence_match.h"
+#include "mining/sequences/bitmap_match.h"
 #include "launch.cuh"
 
 namespace
@@ -30,12 +30,13 @@ __global__ void set_bits(SetBitsLaunch launch)
 {
     uint32_t sequence = blockIdx.x * WARPS + threadIdx.x / WARP;
 
-    if (sequence >= launch.sequence_count || launch.first_bits[sequence] == NO_BIT)
+    if (sequence >= launch.sequence_count || AT(&launch, first_bits)[sequence] == NO_BIT)
         return;
-    for (uint32_t at = launch.first_events[sequence] + threadIdx.x % WARP;
-         at < launch.first_events[sequence + 1]; at += WARP) {
-        uint64_t bit = launch.first_bits[sequence] + launch.events[at].step;
-        uint64_t *word = launch.bitmaps + launch.events[at].item * launch.stride + bit / 64;
+    for (uint32_t at = AT(&launch, first_events)[sequence] + threadIdx.x % WARP;
+         at < AT(&launch, first_events)[sequence + 1]; at += WARP) {
+        uint64_t bit = AT(&launch, first_bits)[sequence] + AT(&launch, events)[at].step;
+        uint64_t *word =
+            AT(&launch, bitmaps) + AT(&launch, events)[at].item * launch.stride + bit / 64;
 
         atomicOr(reinterpret_cast<unsigned long long *>(word), 1ULL << bit % 64);
     }
@@ -54,7 +55,7 @@ __device__ void find_live_words(const ExtensionLaunch &launch, const ExtensionTa
 
         at = __shfl_sync(ALL_LANES, at, 0) + __popc(found & ((1U << lane) - 1));
         if (ends != 0) {
-            uint64_t section_ends = launch.section_ends[word];
+            uint64_t section_ends = AT(&launch, section_ends)[word];
 
             live->ends[at] = ends;
             live->later[at] = after_first(ends, section_ends);
@@ -75,9 +76,10 @@ __device__ void count_live_words(const ExtensionLaunch &launch, const ExtensionT
 
 #pragma unroll
         for (int i = 0; i < BLOCK; i++) {
-            uint32_t id = launch.ids[task.candidates + min(first + i, task.candidate_count - 1)];
+            uint32_t id =
+                AT(&launch, ids)[task.candidates + min(first + i, task.candidate_count - 1)];
 
-            bitmaps[i] = launch.bitmaps + (id & ~NEW_STEP) * launch.stride;
+            bitmaps[i] = AT(&launch, bitmaps) + (id & ~NEW_STEP) * launch.stride;
             steps[i] = id & NEW_STEP;
         }
         for (uint32_t at = threadIdx.x % WARP; at < live.count; at += WARP) {
@@ -95,7 +97,7 @@ __device__ void count_live_words(const ExtensionLaunch &launch, const ExtensionT
             uint32_t count = warp_sum(counts[i]);
 
             if (threadIdx.x % WARP == 0 && count > 0 && first + i < task.candidate_count)
-                atomicAdd(&launch.counts[task.first_cell + first + i], count);
+                atomicAdd(&AT(&launch, counts)[task.first_cell + first + i], count);
         }
     }
 }
@@ -103,7 +105,7 @@ __device__ void count_live_words(const ExtensionLaunch &launch, const ExtensionT
 __global__ void __launch_bounds__(THREADS) extend_short(ExtensionLaunch launch)
 {
     __shared__ LiveWords live;
-    const ExtensionTask task = launch.tasks[blockIdx.x];
+    const ExtensionTask task = AT(&launch, tasks)[blockIdx.x];
 
     for (size_t word = blockIdx.y * CHUNK_WORDS; word < launch.short_words;
          word += gridDim.y * CHUNK_WORDS) {
@@ -121,7 +123,7 @@ __global__ void __launch_bounds__(THREADS) extend_short(ExtensionLaunch launch)
 /* A warp takes one long sequence, and its lanes the candidates. */
 __global__ void __launch_bounds__(THREADS) extend_long(ExtensionLaunch launch)
 {
-    const ExtensionTask task = launch.tasks[blockIdx.x];
+    const ExtensionTask task = AT(&launch, tasks)[blockIdx.x];
 
     for (uint32_t sequence = blockIdx.y * WARPS + threadIdx.x / WARP; sequence < launch.long_count;
          sequence += gridDim.y * WARPS) {
@@ -129,8 +131,8 @@ __global__ void __launch_bounds__(THREADS) extend_long(ExtensionLaunch launch)
 
         for (uint32_t i = threadIdx.x % WARP; match.bit != NO_BIT && i < task.candidate_count;
              i += WARP)
-            if (extends_long(&launch, &match, launch.ids[task.candidates + i]))
-                atomicAdd(&launch.counts[task.first_cell + i], 1);
+            if (extends_long(&launch, &match, AT(&launch, ids)[task.candidates + i]))
+                atomicAdd(&AT(&launch, counts)[task.first_cell + i], 1);
     }
 }
 
@@ -141,12 +143,13 @@ dim3 grid_for(const ExtensionLaunch &launch, size_t chunks)
 
 } // namespace
 
-void launch_set_bits(const SetBitsLaunch &launch, cudaStream_t stream)
+cudaError_t launch_set_bits(const SetBitsLaunch &launch, cudaStream_t stream)
 {
     set_bits<<<divide_up(launch.sequence_count, WARPS), THREADS, 0, stream>>>(launch);
+    return cudaGetLastError();
 }
 
-void launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream)
+cudaError_t launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream)
 {
     if (launch.short_words > 0)
         extend_short<<<grid_for(launch, divide_up(launch.short_words, CHUNK_WORDS)), THREADS, 0,
@@ -154,4 +157,5 @@ void launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream)
     if (launch.long_count > 0)
         extend_long<<<grid_for(launch, divide_up(launch.long_count, LONG_SEQUENCES_PER_CHUNK)),
                       THREADS, 0, stream>>>(launch);
+    return cudaGetLastError();
 }

@@ -1,10 +1,13 @@
-/* The kernels' launchers. Each queues work on a stream, and leaves errors to cudaGetLastError. */
+/* The kernels' launchers. Each queues work on a stream; kernels.cu lists them by name. */
 #ifndef PG_MINE_LAUNCH_CUH
 #define PG_MINE_LAUNCH_CUH
 
 #include <cuda_runtime.h>
 
-#include "device/kernels.h"
+#include "mining/biclusters/kernels.h"
+#include "mining/itemsets/kernels.h"
+#include "mining/polyfit/kernels.h"
+#include "mining/sequences/kernels.h"
 
 constexpr unsigned WARP = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
@@ -15,14 +18,17 @@ constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 /* The architecture, such as 80, that the current card's tensor kernel was compiled for. */
 cudaError_t tensor_kernel_architecture(int *architecture);
 
+/* Launches the kernel of that name, whose launch has its pool filled in. */
+cudaError_t launch_by_name(const char *name, const void *launch, cudaStream_t stream);
+
 cudaError_t launch_select(const SelectLaunch &launch, cudaStream_t stream);
-void launch_tiles(const ProductLaunch &launch, cudaStream_t stream);
-void launch_candidate_blocks(const ProductLaunch &launch, cudaStream_t stream);
-void launch_slices(const SliceLaunch &launch, cudaStream_t stream);
-void launch_set_bits(const SetBitsLaunch &launch, cudaStream_t stream);
-void launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream);
-void launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream);
-void launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream);
+cudaError_t launch_tiles(const ProductLaunch &launch, cudaStream_t stream);
+cudaError_t launch_candidate_blocks(const ProductLaunch &launch, cudaStream_t stream);
+cudaError_t launch_slices(const SliceLaunch &launch, cudaStream_t stream);
+cudaError_t launch_set_bits(const SetBitsLaunch &launch, cudaStream_t stream);
+cudaError_t launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream);
+cudaError_t launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream);
+cudaError_t launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream);
 
 /* Every lane gets the sum. */
 __device__ inline uint32_t warp_sum(uint32_t value)

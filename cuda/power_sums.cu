@@ -1,6 +1,6 @@
 /* Power sums in double-double: per thread, then per block, then over the blocks. */
 #include "launch.cuh"
-#include "polyfit/wide.h"
+#include "mining/polyfit/wide.h"
 
 namespace
 {
@@ -53,7 +53,7 @@ __device__ Run run_numbered(int degree, int number)
 
 __global__ void __launch_bounds__(THREADS) sum_points(PowerSumLaunch launch)
 {
-    const Points &points = launch.points;
+    const Points points = launched_points(&launch);
     const PointFrame &frame = launch.frame;
     const Run run = run_numbered(launch.degree, blockIdx.y);
     Wide sums[SUMS_PER_THREAD] = {};
@@ -80,29 +80,31 @@ __global__ void __launch_bounds__(THREADS) sum_points(PowerSumLaunch launch)
 
         if (threadIdx.x == 0 && j < run.count)
             reinterpret_cast<Wide *>(
-                launch.partial_sums)[(run.first_sum + j) * POWER_SUM_BLOCKS + blockIdx.x] = total;
+                AT(&launch, partial_sums))[(run.first_sum + j) * POWER_SUM_BLOCKS + blockIdx.x] =
+                total;
     }
 }
 
 __global__ void __launch_bounds__(THREADS) sum_blocks(PowerSumLaunch launch)
 {
     const Wide *partial =
-        reinterpret_cast<const Wide *>(launch.partial_sums) + blockIdx.x * POWER_SUM_BLOCKS;
+        reinterpret_cast<const Wide *>(AT(&launch, partial_sums)) + blockIdx.x * POWER_SUM_BLOCKS;
     Wide total = {};
 
     for (unsigned block = threadIdx.x; block < POWER_SUM_BLOCKS; block += THREADS)
         total = wide_add(total, partial[block]);
     total = warp_total(total);
     if (threadIdx.x == 0)
-        reinterpret_cast<Wide *>(launch.sums)[blockIdx.x] = total;
+        reinterpret_cast<Wide *>(AT(&launch, sums))[blockIdx.x] = total;
 }
 
 } // namespace
 
-void launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream)
+cudaError_t launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream)
 {
     int runs = runs_for(2 * launch.degree + 1) + runs_for(launch.degree + 1) + 1;
 
     sum_points<<<dim3(POWER_SUM_BLOCKS, runs), THREADS, 0, stream>>>(launch);
     sum_blocks<<<POWER_SUM_COUNT(launch.degree), THREADS, 0, stream>>>(launch);
+    return cudaGetLastError();
 }

@@ -123,10 +123,10 @@ __device__ bool is_first_pair(const PairMatrix &matrix, RowPair pair, uint64_t *
 
 __global__ void __launch_bounds__(THREADS) find_pairs(RowPairLaunch launch)
 {
-    const PairMatrix &matrix = launch.matrix;
+    const PairMatrix matrix = launched_matrix(&launch);
     const uint32_t warp = (blockIdx.x * THREADS + threadIdx.x) / WARP;
     const uint32_t lane = threadIdx.x % WARP;
-    uint64_t *rows = launch.scratch + (size_t)warp * matrix.column_words;
+    uint64_t *rows = AT(&launch, scratch) + (size_t)warp * matrix.column_words;
 
     /* A warp's pairs lie far apart, so that a small batch still reaches every warp. */
     for (uint32_t begin = warp; begin < launch.pair_count; begin += ROW_PAIR_WARPS * WARP) {
@@ -142,14 +142,15 @@ __global__ void __launch_bounds__(THREADS) find_pairs(RowPairLaunch launch)
 
             if (complete(matrix, pair, matrix.column_words, nullptr) &&
                 is_first_pair(matrix, pair, rows) && lane == 0)
-                launch.found[atomicAdd(launch.found_count, 1)] = pair;
+                AT(&launch, found)[atomicAdd(AT(&launch, found_count), 1)] = pair;
         }
     }
 }
 
 } // namespace
 
-void launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream)
+cudaError_t launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream)
 {
     find_pairs<<<ROW_PAIR_WARPS * WARP / THREADS, THREADS, 0, stream>>>(launch);
+    return cudaGetLastError();
 }

@@ -31,10 +31,10 @@ struct IsFrequent {
 cudaError_t launch_select(const SelectLaunch &launch, cudaStream_t stream)
 {
     auto cells = thrust::make_transform_iterator(thrust::counting_iterator<uint32_t>(0),
-                                                 CellAsHit{launch.counts});
+                                                 CellAsHit{AT(&launch, counts)});
     size_t scratch_bytes = SELECT_SCRATCH_BYTES;
 
-    return cub::DeviceSelect::If(launch.scratch, scratch_bytes, cells, launch.hits,
-                                 launch.hit_count, launch.cells, IsFrequent{launch.min_count},
+    return cub::DeviceSelect::If(AT(&launch, scratch), scratch_bytes, cells, AT(&launch, hits),
+                                 AT(&launch, hit_count), launch.cells, IsFrequent{launch.min_count},
                                  stream);
 }

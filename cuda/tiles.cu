@@ -72,11 +72,11 @@ __device__ bool find_work(const ProductLaunch &launch, size_t slice_words, Work 
 
     if (index >= launch.tile_count)
         return false;
-    work->tile = launch.tiles[index];
-    work->product = launch.products[work->tile.product];
-    work->bitmaps = reinterpret_cast<const uint4 *>(launch.bitmaps + first_word);
+    work->tile = AT(&launch, tiles)[index];
+    work->product = AT(&launch, products)[work->tile.product];
+    work->bitmaps = reinterpret_cast<const uint4 *>(AT(&launch, bitmaps) + first_word);
     work->stride = launch.stride / 2;
-    work->prefix = launch.ids + work->product.first_id;
+    work->prefix = AT(&launch, ids) + work->product.first_id;
     work->length = min(slice_words, launch.words - first_word) / 2;
     work->rows =
         min(launch.tile_side, work->product.first_row + work->product.rows - work->tile.row);
@@ -168,13 +168,13 @@ __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 2)
     if (!find_work(launch, slice_words, &work))
         return;
     if (work.rows <= 8)
-        tensor_tile_of_rows<1>(work, launch.counts);
+        tensor_tile_of_rows<1>(work, AT(&launch, counts));
     else if (work.rows <= 16)
-        tensor_tile_of_rows<2>(work, launch.counts);
+        tensor_tile_of_rows<2>(work, AT(&launch, counts));
     else if (work.rows <= 24)
-        tensor_tile_of_rows<3>(work, launch.counts);
+        tensor_tile_of_rows<3>(work, AT(&launch, counts));
     else
-        tensor_tile_of_rows<4>(work, launch.counts);
+        tensor_tile_of_rows<4>(work, AT(&launch, counts));
 #else
     __trap(); /* the driver never asks for this, and counts of 0 would pass for an answer */
 #endif
@@ -229,7 +229,7 @@ __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP)
             uint32_t sum = warp_sum(sums[r][c]);
 
             if (threadIdx.x % WARP == 0)
-                work.add(launch.counts, r, c, sum);
+                work.add(AT(&launch, counts), r, c, sum);
         }
     }
 }
@@ -245,7 +245,7 @@ cudaError_t tensor_kernel_architecture(int *architecture)
     return error;
 }
 
-void launch_tiles(const ProductLaunch &launch, cudaStream_t stream)
+cudaError_t launch_tiles(const ProductLaunch &launch, cudaStream_t stream)
 {
     size_t filling = divide_up(launch.words, divide_up(WANTED_WARPS, launch.tile_count));
     size_t slice_words =
@@ -257,4 +257,5 @@ void launch_tiles(const ProductLaunch &launch, cudaStream_t stream)
                                                   : popc_tiles<SMALL_TILE>;
 
     kernel<<<grid, WARPS_PER_BLOCK * WARP, 0, stream>>>(launch, slice_words);
+    return cudaGetLastError();
 }

@@ -354,4 +354,4 @@ COMMENT ON FUNCTION mine_last_run IS 'what the last mining call of this session 
 CREATE FUNCTION mine_pack_row(bytea, VARIADIC "any") RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_pack_row'
 LANGUAGE c VOLATILE PARALLEL SAFE COST 2;
-COMMENT ON FUNCTION mine_pack_row IS 'internal: carries rows from parallel workers to a miner';
+COMMENT ON FUNCTION mine_pack_row IS 'unused; kept so that dumps of version 0.1.0 restore';

@@ -2,9 +2,16 @@
 #ifndef PG_MINE_BITS_H
 #define PG_MINE_BITS_H
 
-#include "base/options.h"
+#include "base/util.h"
 
 #define WORD_BITS 64
+
+typedef enum SimdLevel {
+    SIMD_AUTO,
+    SIMD_PORTABLE,
+    SIMD_AVX2,
+    SIMD_AVX512,
+} SimdLevel;
 
 /* The bitmaps that one bitmap is met with, and the words to look at. */
 typedef struct BitmapRange {

@@ -1,7 +1,8 @@
-/* Small helpers that all engines use. */
+/* Arithmetic, hashing and id helpers that every layer uses. CUDA includes this too. */
 #ifndef PG_MINE_UTIL_H
 #define PG_MINE_UTIL_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,14 +11,31 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 #define KILOBYTE ((size_t)1 << 10)
 #define MEGABYTE ((size_t)1 << 20)
 #define CACHE_LINE 64
 
-/* An id that stands for nothing: a NULL item, a dropped item or a missing entry. */
+/* Stands where there is no id: for a dropped item, a missing entry or the end of a list. */
 #define NO_ID UINT32_MAX
+
+/* Some ids that lie elsewhere. Where they form a set, they are distinct and ascending. */
+typedef struct IdSpan {
+    const uint32_t *ids;
+    uint32_t count;
+} IdSpan;
+
+static inline bool id_set_has(IdSpan set, uint32_t id)
+{
+    const uint32_t *at = set.ids;
+    uint32_t left = set.count;
+
+    for (; left > 1; left -= left / 2)
+        at += at[left / 2] <= id ? left / 2 : 0;
+    return left == 1 && *at == id;
+}
 
 static inline size_t divide_up(size_t value, size_t divisor)
 {
@@ -81,9 +99,18 @@ static inline uint64_t hash_word(uint64_t value)
     return value ^ (value >> 32);
 }
 
-/* Up to 8 bytes as a word. Loads overlap, which spares a loop over the bytes. */
-static inline uint64_t short_word(const unsigned char *bytes, size_t size)
+static inline uint64_t load_word(const void *bytes)
 {
+    uint64_t word;
+
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+/* Up to 8 bytes as a word, which differs for all strings of one size. Loads overlap, not loop. */
+static inline uint64_t short_word(const void *data, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)data;
     uint32_t first;
     uint32_t last;
 
@@ -98,19 +125,32 @@ static inline uint64_t short_word(const unsigned char *bytes, size_t size)
 
 static inline uint64_t hash_memory(const void *data, size_t size)
 {
-    const unsigned char *bytes = (const unsigned char *)data;
+    const char *bytes = (const char *)data;
     uint64_t hash = size * 0x9E3779B97F4A7C15ULL;
-    uint64_t word;
 
-    if (size < sizeof word)
+    if (size <= sizeof hash)
         return hash_word(hash ^ short_word(bytes, size));
-    for (size_t at = 0; at + sizeof word < size; at += sizeof word) {
-        memcpy(&word, bytes + at, sizeof word);
-        hash = (hash ^ word) * 0xD6E8FEB86659FD93ULL;
+    for (size_t at = 0; at + sizeof hash < size; at += sizeof hash) {
+        hash = (hash ^ load_word(bytes + at)) * 0xD6E8FEB86659FD93ULL;
         hash ^= hash >> 31;
     }
-    memcpy(&word, bytes + size - sizeof word, sizeof word);
-    return hash_word(hash ^ word);
+    return hash_word(hash ^ load_word(bytes + size - sizeof hash));
+}
+
+/* memcmp for equality, without the call that would cost more than comparing a short key. */
+static inline bool same_bytes(const void *left, const void *right, size_t size)
+{
+    const char *a = (const char *)left;
+    const char *b = (const char *)right;
+
+    if (size <= sizeof(uint64_t))
+        return short_word(a, size) == short_word(b, size);
+
+    size_t last = size - sizeof(uint64_t);
+    uint64_t differing = load_word(a + last) ^ load_word(b + last);
+    for (size_t at = 0; at < last; at += sizeof(uint64_t))
+        differing |= load_word(a + at) ^ load_word(b + at);
+    return differing == 0;
 }
 
 /* Maps a finite double to an integer of the same order. */

@@ -1,67 +1,76 @@
 /*
- * How long a search takes cannot be told beforehand. So `auto` starts on the CPU, and keeps count
- * of what a GPU would have needed for the same work. Once that is clearly less and CUDA is ready,
- * it starts over there.
+ * Under `auto` a search runs on the CPU as a trial, which keeps count of what a GPU would have
+ * needed for the same work. Once that is clearly less and the driver is ready, it starts over
+ * there.
  */
 #include "device/choice.h"
 
-#include "base/pool.h"
 #include "device/device.h"
-#include "device/runtime.h"
+#include "runtime/threads.h"
 
-#define LEAST_GPU_SECONDS 0.01
 #define NEEDED_ADVANTAGE 1.5
-#define TOP_K_FROM_SUPPORT 0.002
 
-/* CUDA takes a third longer to start when it has to share cores with the search. */
+/* A driver takes a third longer to start when it has to share cores with the search. */
 #define THREADS_PER_RESTING_ONE 8
 
-typedef struct Probation {
+typedef struct CpuTrial {
     Job *job;
     const DevicePlan *plan;
     double start;
-    bool is_over;
-} Probation;
+    bool is_decided; /* the GPU was found to be faster, and to be usable or not */
+} CpuTrial;
 
-/* A threshold that must rise from very low prunes batches too late, which no effort would show. */
-GpuProspect search_prospect(const PatternQuery *query, size_t total)
+/* A driver is started once it would have saved this session the time that starting it takes. */
+Forecast forecast_device(const JobOptions *options, double cpu_seconds, double gpu_seconds)
 {
-    bool starts_low = query->top_k > 0 && query->min_count < TOP_K_FROM_SUPPORT * (double)total;
+    static double forgone_seconds = 0;
+    Forecast on_cpu = {GPU_LOSES, cpu_seconds};
+    Forecast on_gpu = {GPU_PREFERRED, gpu_seconds};
+    double start_seconds = gpu_costs(options)->start;
 
-    return starts_low ? GPU_LOSES : GPU_MAY_WIN;
+    if (options->device != DEVICE_AUTO)
+        return options->device == DEVICE_GPU ? on_gpu : on_cpu;
+    if (gpu_seconds >= cpu_seconds)
+        return on_cpu;
+    if (gpu_runtime_is_ready(options))
+        return gpu_is_usable(options) ? on_gpu : on_cpu;
+    forgone_seconds += cpu_seconds - gpu_seconds;
+    on_gpu.seconds += start_seconds;
+    return forgone_seconds > start_seconds ? on_gpu : on_cpu;
 }
 
-static bool gpu_would_win(const Probation *probation)
+static bool gpu_would_win(const CpuTrial *trial)
 {
-    const Job *job = probation->job;
-    double on_cpu = clock_seconds() - probation->start;
-    double on_gpu = LEAST_GPU_SECONDS + probation->plan->setup_seconds;
+    const Job *job = trial->job;
+    const CostProfile *costs = gpu_costs(&job->options);
+    double on_cpu = clock_seconds() - trial->start;
+    double on_gpu = costs->search + trial->plan->upload_bytes * costs->upload_byte;
     double share_done = (double)job->steps_done / MAX((double)job->steps_total, 1);
 
     for (int kind = 0; kind < EFFORT_KINDS; kind++)
-        on_gpu += (double)job->effort[kind] * probation->plan->effort_seconds[kind];
+        on_gpu += (double)job->effort[kind] * trial->plan->effort_seconds[kind];
 
-    /* CUDA may be ready just as the search ends. The share can mislead, so it only delays. */
-    bool is_nearly_done = on_cpu < 2 * GPU_START_SECONDS && on_cpu * (1 - share_done) < on_gpu;
+    /* The driver may be ready just as the search ends. The share can mislead, so it only delays. */
+    bool is_nearly_done = on_cpu < 2 * costs->start && on_cpu * (1 - share_done) < on_gpu;
     return on_cpu > NEEDED_ADVANTAGE * on_gpu && !is_nearly_done;
 }
 
-static void make_way_for_cuda(Job *job)
+static void make_way_for_driver(Job *job)
 {
-    pool_rest(job, gpu_runtime_is_starting() ? job->threads / THREADS_PER_RESTING_ONE : 0);
+    threads_rest(job, gpu_runtime_is_starting() ? job->threads / THREADS_PER_RESTING_ONE : 0);
 }
 
 static bool gpu_should_take_over(void *argument)
 {
-    Probation *probation = argument;
-    const JobOptions *options = &probation->job->options;
+    CpuTrial *trial = argument;
+    const JobOptions *options = &trial->job->options;
 
-    make_way_for_cuda(probation->job);
-    if (probation->is_over || !gpu_would_win(probation))
+    make_way_for_driver(trial->job);
+    if (trial->is_decided || !gpu_would_win(trial))
         return false;
     gpu_runtime_start(options);
-    probation->is_over = gpu_runtime_is_ready(options);
-    return probation->is_over && gpu_is_usable(options);
+    trial->is_decided = gpu_runtime_is_ready(options);
+    return trial->is_decided && gpu_is_usable(options);
 }
 
 static void run_on_gpu(Worker *owner, void *argument)
@@ -84,13 +93,12 @@ void run_on_best_device(Worker *owner, DevicePlan plan)
         return;
     }
     if (choice == DEVICE_AUTO && plan.prospect == GPU_MAY_WIN) {
-        Trial trial = {gpu_should_take_over, &(Probation){job, &plan, clock_seconds(), false},
-                       NULL};
+        Trial trial = {gpu_should_take_over, &(CpuTrial){job, &plan, clock_seconds(), false}, NULL};
 
         for (int kind = 0; kind < EFFORT_KINDS; kind++)
             job->effort[kind] = 0;
         job_begin_steps(job, 0);
-        make_way_for_cuda(job);
+        make_way_for_driver(job);
         status = job_attempt(owner, plan.on_cpu, plan.argument, &trial);
         if (status == MINE_OK)
             return;

@@ -1,10 +1,13 @@
-/* Runs a job on the device that pg_mine.device asks for, or on the one that will finish first. */
+/*
+ * Runs work on the device that pg_mine.device asks for, or on the one that will finish first. All
+ * families choose here, by the same rule: a GPU is taken when its driver's costs say that it is
+ * clearly faster. Work whose time can be told beforehand gets a forecast. A search's time cannot,
+ * so it starts on the CPU and is priced as it goes.
+ */
 #ifndef PG_MINE_CHOICE_H
 #define PG_MINE_CHOICE_H
 
-#include "base/pattern.h"
-
-#define UPLOAD_BYTES_PER_SECOND 8e9
+#include "device/cards.h"
 
 typedef enum GpuProspect {
     GPU_LOSES,
@@ -18,12 +21,17 @@ typedef struct DevicePlan {
     void *argument;
     GpuProspect prospect;
 
-    /* For GPU_MAY_WIN: the seconds that a GPU needs to begin, and for a unit of each effort. */
-    double setup_seconds;
+    /* For GPU_MAY_WIN: what a GPU must be sent first, and its seconds for a unit of each effort. */
+    double upload_bytes;
     double effort_seconds[EFFORT_KINDS];
 } DevicePlan;
 
-GpuProspect search_prospect(const PatternQuery *query, size_t total);
+typedef struct Forecast {
+    GpuProspect prospect;
+    double seconds; /* on the device that should be taken, its start included */
+} Forecast;
+
+Forecast forecast_device(const JobOptions *options, double cpu_seconds, double gpu_seconds);
 
 /* Either function may be abandoned or fail half way, so neither may change its input. */
 void run_on_best_device(Worker *owner, DevicePlan plan);

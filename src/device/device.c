@@ -5,69 +5,76 @@
 #include <time.h>
 
 #include "base/fault.h"
-#include "base/pool.h"
-#include "device/runtime.h"
+#include "runtime/threads.h"
+#include "device/cards.h"
 
 #define POOL_ALIGNMENT 256
 #define SPIN_SECONDS 2e-3
 #define NAP_NANOSECONDS 50000
 
-/* What a cell of a batch costs on the host: its hit, and the work that follows from it. */
-#define HOST_BYTES_PER_CELL 128
-
-static void check(Worker *worker, Device *device, MineStatus status)
-{
-    if (status != MINE_OK)
-        job_fail(worker, status, device->lane.message);
-}
-
-/* CUDA may start threads in any call. The CPU's driver may unwind, so it is not masked. */
-#define CALL(caller, device, call, ...)                                                            \
+/*
+ * A GPU's driver may start threads in any call, which must not get the backend's signals. Helpers
+ * have them blocked anyway, and the CPU's driver may unwind, which would leave them blocked.
+ */
+#define TRY_CALL(status, caller, device, call, ...)                                                \
     do {                                                                                           \
         sigset_t saved_;                                                                           \
-        bool masked_ = (caller)->index == 0 && (device)->driver != host_driver();                  \
+        bool masked_ = (caller)->index == 0 && !(device)->driver->is_host;                         \
         if (!(device)->is_cpu && fault_strikes(FAULT_DEVICE))                                      \
             job_fail(caller, MINE_DEVICE_FAILED, "injected fault");                                \
         (device)->lane.worker = (caller);                                                          \
         if (masked_)                                                                               \
             signals_block(&saved_);                                                                \
-        MineStatus status_ = (device)->driver->call(&(device)->lane, ##__VA_ARGS__);               \
+        (status) = (device)->driver->call(&(device)->lane, ##__VA_ARGS__);                         \
         if (masked_)                                                                               \
             signals_restore(&saved_);                                                              \
-        check(caller, device, status_);                                                            \
     } while (0)
 
-static Device *open_device(Worker *owner, const Driver *driver, int card, bool is_cpu)
-{
-    Job *job = owner->job;
-    Device *device = &job->devices[job->device_count];
+#define CALL(caller, device, ...)                                                                  \
+    do {                                                                                           \
+        MineStatus status_;                                                                        \
+        TRY_CALL(status_, caller, device, __VA_ARGS__);                                            \
+        if (status_ != MINE_OK)                                                                    \
+            job_fail(caller, status_, (device)->lane.message);                                     \
+    } while (0)
 
-    *device = (Device){
-        .lane = {.card = card, .index = job->device_count},
-        .driver = driver,
-        .is_cpu = is_cpu,
-    };
-    CALL(owner, device, open);
-    job->device_count++;
-    return device;
+static void create_devices(Worker *owner, int count)
+{
+    assert(owner->job->device_count == 0);
+    owner->job->devices = NEW(owner, Device, count);
+    owner->job->close_devices = devices_close;
+}
+
+/* A card that is listed several times shares its memory among its devices. */
+static size_t limit_of(const Device *device, const JobOptions *options, const CardList *list,
+                       int card_id)
+{
+    size_t wanted = options->gpu_memory_limit;
+    size_t free_bytes = device->lane.free_bytes;
+    size_t sharers = 0;
+
+    for (int i = 0; i < list->count; i++)
+        sharers += list->cards[i].id == card_id;
+    return (wanted > 0 ? MIN(wanted, free_bytes) : free_bytes / 2) / MAX(sharers, 1);
 }
 
 void devices_open_gpus(Worker *owner)
 {
     Job *job = owner->job;
     CardList list = gpu_require_cards(owner);
+    MineStatus status = MINE_DEVICE_MISSING;
 
-    job->devices = NEW(owner, Device, list.count);
+    create_devices(owner, list.count);
     for (int i = 0; i < list.count; i++) {
-        Device *device = open_device(owner, gpu_driver(&job->options), list.cards[i], false);
-        size_t wanted = job->options.gpu_memory_limit;
-        size_t free_bytes = device->lane.free_bytes;
-        size_t sharers = 1;
+        Device *device = &job->devices[job->device_count];
 
-        for (int other = 0; other < list.count; other++)
-            sharers += other != i && list.cards[other] == list.cards[i];
-        device->limit = (wanted > 0 ? MIN(wanted, free_bytes) : free_bytes / 2) / sharers;
+        *device = (Device){{list.cards[i].number, i}, list.cards[i].driver, job->device_count};
+        TRY_CALL(status, owner, device, open);
+        device->limit = limit_of(device, &job->options, &list, list.cards[i].id);
+        job->device_count += status == MINE_OK;
     }
+    if (job->device_count == 0)
+        job_fail(owner, status, job->devices[0].lane.message);
     job->used_gpu = true;
 }
 
@@ -75,40 +82,49 @@ void devices_open_cpu(Worker *owner)
 {
     Job *job = owner->job;
 
-    job->devices = NEW(owner, Device, job->threads);
-    for (int i = 0; i < job->threads; i++)
-        open_device(owner, host_driver(), 0, true)->limit = SIZE_MAX;
+    create_devices(owner, job->threads);
+    for (; job->device_count < job->threads; job->device_count++) {
+        Device *device = &job->devices[job->device_count];
+
+        *device = (Device){{0}, &host_driver, job->device_count, .is_cpu = true, .limit = SIZE_MAX};
+        CALL(owner, device, open);
+    }
+}
+
+/* The last device takes the closed one's place. */
+static void close_device(Job *job, int index)
+{
+    Device *device = &job->devices[index];
+    sigset_t saved;
+
+    signals_block(&saved);
+    device->driver->close(&device->lane);
+    signals_restore(&saved);
+    *device = job->devices[--job->device_count];
+    device->index = index;
 }
 
 void devices_close(Job *job)
 {
-    sigset_t saved;
-
-    if (job->device_count == 0)
-        return;
-    signals_block(&saved);
-    for (int i = 0; i < job->device_count; i++)
-        job->devices[i].driver->close(&job->devices[i].lane);
-    signals_restore(&saved);
-    job->device_count = 0;
+    while (job->device_count > 0)
+        close_device(job, job->device_count - 1);
 }
 
 size_t devices_limit(const Job *job)
 {
-    size_t limit = SIZE_MAX;
+    size_t limit = 0;
 
     for (int i = 0; i < job->device_count; i++)
-        limit = MIN(limit, job->devices[i].limit);
+        limit = MAX(limit, job->devices[i].limit);
     return limit;
 }
 
-static _Noreturn void fail_as_full(Worker *worker, size_t needed, size_t limit)
+static MineStatus report_as_full(Device *device, size_t needed, size_t limit)
 {
-    char detail[DRIVER_MESSAGE_SIZE];
-
-    snprintf(detail, sizeof detail, "the job needs %zu kB and may use %zu kB",
-             divide_up(needed, KILOBYTE), limit / KILOBYTE);
-    job_fail(worker, MINE_DEVICE_FULL, detail);
+    snprintf(device->lane.message, sizeof device->lane.message,
+             "the job needs %zu kB and may use %zu kB", divide_up(needed, KILOBYTE),
+             limit / KILOBYTE);
+    return MINE_DEVICE_FULL;
 }
 
 void devices_reserve(Worker *owner, size_t bytes)
@@ -116,40 +132,59 @@ void devices_reserve(Worker *owner, size_t bytes)
     Job *job = owner->job;
 
     bytes += POOL_SLACK;
-    if (bytes > devices_limit(job))
-        fail_as_full(owner, bytes, devices_limit(job));
-    for (int i = 0; i < job->device_count; i++) {
-        CALL(owner, &job->devices[i], reserve, bytes);
-        job->devices[i].reserved = bytes;
-        job->devices[i].used = 0;
+    for (int i = job->device_count; i-- > 0;) {
+        Device *device = &job->devices[i];
+        MineStatus status;
+
+        if (bytes > device->limit)
+            status = report_as_full(device, bytes, device->limit);
+        else
+            TRY_CALL(status, owner, device, reserve, bytes);
+        device->reserved = bytes;
+        device->used = 0;
+        if (status == MINE_DEVICE_FULL && job->device_count > 1)
+            close_device(job, i);
+        else if (status != MINE_OK)
+            job_fail(owner, status, device->lane.message);
     }
 }
 
-void *device_take(Worker *worker, Device *device, size_t bytes)
+PoolOffset device_take(Worker *worker, Device *device, size_t bytes)
 {
     size_t start = round_up(device->used, POOL_ALIGNMENT);
 
     if (start + bytes > device->reserved)
-        fail_as_full(worker, start + bytes, device->reserved);
+        job_fail(worker, report_as_full(device, start + bytes, device->reserved),
+                 device->lane.message);
     device->used = start + bytes;
-    return device->lane.pool + start;
+    return (PoolOffset)start;
 }
 
-void *device_take_zeroed(Worker *worker, Device *device, size_t bytes)
+static void zero_on_host(Worker *worker, const void *argument)
 {
-    void *memory = device_take(worker, device, bytes);
+    const ZeroLaunch *launch = argument;
 
-    device_launch(worker, device, (Launch){KERNEL_ZERO, .zero = {memory, bytes}});
-    return memory;
+    memset(AT(launch, memory), 0, launch->bytes);
+    job_tick(worker, launch->bytes / 16);
 }
 
-void device_upload(Worker *worker, Device *device, void *to, HostRows from)
+PoolOffset device_take_zeroed(Worker *worker, Device *device, size_t bytes)
+{
+    static const Kernel zero_kernel = {"zero", zero_on_host};
+    ZeroLaunch launch = {.memory = {device_take(worker, device, bytes)}, .bytes = bytes};
+
+    CALL(worker, device, launch, &zero_kernel, &launch);
+    return launch.memory.offset;
+}
+
+void device_upload(Worker *worker, Device *device, PoolOffset to, HostRows from)
 {
     size_t together = MAX(STAGING_BYTES / MAX(from.bytes, 1), 1);
 
+    assert((size_t)to + from.count * from.bytes <= device->reserved);
     for (size_t row = 0; row < from.count; row += together) {
         for (size_t done = 0; done < from.bytes; done += STAGING_BYTES) {
-            void *place = (char *)to + row * from.bytes + done;
+            PoolOffset place = to + row * from.bytes + done;
             HostRows piece = {from.first + row * from.stride + done,
                               MIN(STAGING_BYTES, from.bytes - done),
                               MIN(together, from.count - row), from.stride};
@@ -160,12 +195,12 @@ void device_upload(Worker *worker, Device *device, void *to, HostRows from)
     }
 }
 
-const void *device_place(Worker *worker, Device *device, const void *from, size_t bytes)
+PoolOffset device_place(Worker *worker, Device *device, const void *from, size_t bytes)
 {
     if (device->is_cpu)
-        return from;
+        return from ? (PoolOffset)((uintptr_t)from - (uintptr_t)device->lane.pool) : 0;
 
-    void *to = device_take(worker, device, bytes);
+    PoolOffset to = device_take(worker, device, bytes);
     HostRows whole = {from, bytes, 1, bytes};
     if (device->lane.transfer == TRANSFER_MAPPED)
         CALL(worker, device, upload, &to, whole);
@@ -174,13 +209,14 @@ const void *device_place(Worker *worker, Device *device, const void *from, size_
     return to;
 }
 
-void device_launch(Worker *worker, Device *device, Launch launch)
+void device_launch(Worker *worker, Device *device, const Kernel *kernel, void *launch)
 {
-    CALL(worker, device, launch, &launch);
-    if (!device->is_cpu && launch.kind != KERNEL_ZERO)
+    CALL(worker, device, launch, kernel, launch);
+    if (!device->is_cpu)
         worker->job->gpu_launches++;
 }
 
+/* A short kernel is awaited by spinning, as waking from a nap takes longer than it does. */
 void device_wait(Worker *worker, Device *device)
 {
     double start = clock_seconds();
@@ -195,11 +231,11 @@ void device_wait(Worker *worker, Device *device)
     }
 }
 
-void device_fetch(Worker *worker, Device *device, void *to, const void *from, size_t bytes)
+void device_fetch(Worker *worker, Device *device, void *to, PoolOffset from, size_t bytes)
 {
     device_wait(worker, device);
     for (size_t done = 0; done < bytes; done += STAGING_BYTES)
-        CALL(worker, device, fetch, (char *)to + done, (const char *)from + done,
+        CALL(worker, device, fetch, (char *)to + done, from + done,
              MIN(STAGING_BYTES, bytes - done));
 }
 
@@ -224,50 +260,10 @@ Device *device_acquire(Worker *worker)
 
 void device_release(Worker *worker, Device *device)
 {
+    assert(device->busy);
     device->used = device->resident;
     job_lock(worker->job);
     device->busy = false;
     job_wake_all(worker->job);
     job_unlock(worker->job);
-}
-
-size_t tally_bytes(size_t cells)
-{
-    return cells * (sizeof(uint32_t) + sizeof(Hit)) + SELECT_SCRATCH_BYTES;
-}
-
-size_t host_cell_limit(Worker *owner, size_t wanted)
-{
-    return MIN(wanted, job_room(owner) / HOST_BYTES_PER_CELL / (size_t)owner->job->threads);
-}
-
-size_t tally_cell_limit(Worker *owner, size_t wanted)
-{
-    return MIN(host_cell_limit(owner, wanted), devices_limit(owner->job) / 64);
-}
-
-void device_select(Worker *worker, Device *device, const uint32_t *counts, size_t cells,
-                   uint32_t min_count, HitVector *hits)
-{
-    uint32_t *found_count = device_take(worker, device, sizeof(uint32_t));
-    void *scratch = device_take(worker, device, SELECT_SCRATCH_BYTES);
-    size_t most =
-        CLAMP((device->reserved - device->used) / sizeof(Hit), 1, MIN(cells, MAX_SELECT_CELLS));
-    Hit *found = device_take(worker, device, most * sizeof(Hit));
-
-    hits->count = 0;
-    for (size_t first = 0; first < cells; first += most) {
-        uint32_t piece = (uint32_t)MIN(cells - first, most);
-        uint32_t count;
-
-        device_launch(worker, device,
-                      (Launch){KERNEL_SELECT, .select = {counts + first, piece, min_count, found,
-                                                         found_count, scratch}});
-        device_fetch(worker, device, &count, found_count, sizeof count);
-
-        Hit *added = VECTOR_EXTEND(worker, hits, count);
-        device_fetch(worker, device, added, found, count * sizeof(Hit));
-        for (uint32_t i = 0; first > 0 && i < count; i++)
-            added[i].cell += (uint32_t)first;
-    }
 }

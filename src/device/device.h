@@ -1,28 +1,28 @@
 /*
  * A job's devices. Each has one pool of memory: resident data at the bottom, and above it the
- * arrays of the batch that is running. Every call fails the job if the device does.
+ * arrays of the batch that is running. A device that cannot be opened or is too full is left out
+ * while others remain. After that, every call fails the job if its device fails.
  */
 #ifndef PG_MINE_DEVICE_H
 #define PG_MINE_DEVICE_H
 
-#include "base/vector.h"
 #include "device/driver.h"
+#include "runtime/job.h"
 
 /* What the arrays of a pool may lose to alignment, in all. */
 #define POOL_SLACK (8 * KILOBYTE)
 
-struct Device {
+typedef struct Device {
     Lane lane;
     const Driver *driver;
-    bool is_cpu; /* it reads the host's memory in place */
-    size_t limit;
-    size_t reserved;
+    int index;       /* among the job's devices */
+    bool is_cpu;     /* it reads the host's memory in place */
+    size_t limit;    /* the largest pool that it may have */
+    size_t reserved; /* the size of its pool */
     size_t used;
-    size_t resident;
+    size_t resident; /* what stays used when the running batch ends */
     bool busy;
-};
-
-typedef VECTOR(Hit) HitVector;
+} Device;
 
 /* Opens a device for each listed GPU. */
 void devices_open_gpus(Worker *owner);
@@ -30,36 +30,26 @@ void devices_open_gpus(Worker *owner);
 void devices_open_cpu(Worker *owner);
 void devices_close(Job *job);
 
-/* The most that each device can reserve. */
+/* The most that any device can reserve. */
 size_t devices_limit(const Job *job);
-/* Replaces each device's pool by an empty one. */
+/* Replaces each device's pool by an empty one. Devices may be left out, and indexes change. */
 void devices_reserve(Worker *owner, size_t bytes);
 
-void *device_take(Worker *worker, Device *device, size_t bytes);
-void *device_take_zeroed(Worker *worker, Device *device, size_t bytes);
-void device_upload(Worker *worker, Device *device, void *to, HostRows from);
+PoolOffset device_take(Worker *worker, Device *device, size_t bytes);
+PoolOffset device_take_zeroed(Worker *worker, Device *device, size_t bytes);
+void device_upload(Worker *worker, Device *device, PoolOffset to, HostRows from);
 
-/* Makes host data readable by kernels, and returns its address there. */
-const void *device_place(Worker *worker, Device *device, const void *from, size_t bytes);
+/* Makes host data readable by kernels. */
+PoolOffset device_place(Worker *worker, Device *device, const void *from, size_t bytes);
 
-void device_launch(Worker *worker, Device *device, Launch launch);
+/* Queues a kernel. `launch` is the kernel's own struct, and may be reused on return. */
+void device_launch(Worker *worker, Device *device, const Kernel *kernel, void *launch);
 void device_wait(Worker *worker, Device *device);
 /* Waits for the work before it. */
-void device_fetch(Worker *worker, Device *device, void *to, const void *from, size_t bytes);
+void device_fetch(Worker *worker, Device *device, void *to, PoolOffset from, size_t bytes);
 
 /* Waits for any free device. Releasing it drops all that was taken in between. */
 Device *device_acquire(Worker *worker);
 void device_release(Worker *worker, Device *device);
-
-/* The pool space that `cells` counts and their selection need. */
-size_t tally_bytes(size_t cells);
-
-/* How many cells a batch may have, so that all threads' batches fit the host, or both sides. */
-size_t host_cell_limit(Worker *owner, size_t wanted);
-size_t tally_cell_limit(Worker *owner, size_t wanted);
-
-/* Replaces `hits` by the cells that reach `min_count`, in order, using what room is left. */
-void device_select(Worker *worker, Device *device, const uint32_t *counts, size_t cells,
-                   uint32_t min_count, HitVector *hits);
 
 #endif

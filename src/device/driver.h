@@ -1,15 +1,34 @@
-/* The calls that a kind of device implements. One driver is CUDA; the other is the CPU. */
+/*
+ * The calls that a kind of device implements: CUDA, or the CPU. A card is one physical device, and
+ * a lane is one queue of work on it. A driver reports failures as a status, and never unwinds.
+ */
 #ifndef PG_MINE_DRIVER_H
 #define PG_MINE_DRIVER_H
 
-#include "base/options.h"
 #include "base/status.h"
-#include "device/kernels.h"
+#include "device/costs.h"
+#include "device/launch.h"
+#include "runtime/options.h"
+
+struct Worker;
 
 #define DRIVER_MESSAGE_SIZE 200
 
 /* An upload of at most this size is one transfer, and can be mapped instead. */
 #define STAGING_BYTES (2 * MEGABYTE)
+
+/* How host memory reaches a card. */
+typedef enum TransferMode {
+    TRANSFER_PINNED,   /* copied to a pinned buffer, and from there */
+    TRANSFER_PAGEABLE, /* copied by the driver from where it lies */
+    TRANSFER_MAPPED,   /* copied to a pinned buffer, which kernels read over the bus */
+} TransferMode;
+
+/* The family that owns a kernel defines this. A GPU's driver finds its own version by the name. */
+typedef struct Kernel {
+    const char *name;
+    void (*on_host)(struct Worker *worker, const void *launch);
+} Kernel;
 
 typedef struct CardInfo {
     char name[256];
@@ -21,7 +40,7 @@ typedef struct CardInfo {
 /* One in-order queue of work on a card, with its pool of memory. One thread uses it at a time. */
 typedef struct Lane {
     int card;
-    int index;
+    int slot; /* below MAX_LISTED_GPUS, for what the driver keeps from one job to the next */
     TransferMode transfer;
     struct Worker *worker; /* the thread that is using it */
 
@@ -46,6 +65,11 @@ static inline void gather_rows(char *to, HostRows rows)
 }
 
 typedef struct Driver {
+    const CostProfile *costs;
+
+    /* It runs on the calling thread: it needs no start, and its kernels may fail the job. */
+    bool is_host;
+
     /* With no card, says why in `message`. */
     int (*count_cards)(char *message);
     void (*describe)(int card, CardInfo *info);
@@ -53,10 +77,10 @@ typedef struct Driver {
     MineStatus (*open)(Lane *lane);
     MineStatus (*reserve)(Lane *lane, size_t bytes);
     /* `from` may be reused on return. A mapped transfer changes `*to`. */
-    MineStatus (*upload)(Lane *lane, void **to, HostRows from);
-    MineStatus (*launch)(Lane *lane, const Launch *launch);
+    MineStatus (*upload)(Lane *lane, PoolOffset *to, HostRows from);
+    MineStatus (*launch)(Lane *lane, const Kernel *kernel, void *launch);
     MineStatus (*poll)(Lane *lane, bool *idle);
-    MineStatus (*fetch)(Lane *lane, void *to, const void *from, size_t bytes);
+    MineStatus (*fetch)(Lane *lane, void *to, PoolOffset from, size_t bytes);
     void (*close)(Lane *lane);
 } Driver;
 
@@ -64,8 +88,8 @@ typedef struct Driver {
 extern "C" {
 #endif
 
-const Driver *cuda_driver(void);
-const Driver *host_driver(void);
+extern const Driver cuda_driver;
+extern const Driver host_driver;
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,7 @@
 /* The shared stack of batches. */
 #include "device/frontier.h"
 
-#include "base/pool.h"
+#include "runtime/threads.h"
 
 typedef struct Batch {
     struct Batch *below;
@@ -10,17 +10,18 @@ typedef struct Batch {
     uint32_t records[];
 } Batch;
 
-typedef struct Desk {
+/* One thread's records: the batch that it is running, and those that follow from it so far. */
+typedef struct BatchBuffers {
     _Alignas(CACHE_LINE) IdVector taken;
     IdVector produced;
     size_t produced_cost;
-} Desk;
+} BatchBuffers;
 
 struct Frontier {
     size_t batch_cost;
     BatchFunction run;
     void *context;
-    Desk *desks;
+    BatchBuffers *buffers;
     Batch *top;
     int working;
 };
@@ -29,24 +30,24 @@ Frontier *frontier_create(Worker *owner, size_t batch_cost, BatchFunction run, v
 {
     Frontier *frontier = NEW(owner, Frontier, 1);
 
-    *frontier = (Frontier){batch_cost, run, context, NEW_PER_WORKER(owner, Desk), NULL, 0};
+    *frontier = (Frontier){batch_cost, run, context, NEW_PER_WORKER(owner, BatchBuffers), NULL, 0};
     job_begin_steps(owner->job, 0);
     return frontier;
 }
 
 static void push_produced(Worker *worker, Frontier *frontier)
 {
-    Desk *desk = &frontier->desks[worker->index];
-    size_t length = desk->produced.count;
+    BatchBuffers *own = &frontier->buffers[worker->index];
+    size_t length = own->produced.count;
 
     if (length == 0)
         return;
 
     Batch *batch = job_alloc(worker, sizeof(Batch) + length * sizeof(uint32_t), 1);
-    *batch = (Batch){NULL, desk->produced_cost, length};
-    memcpy(batch->records, desk->produced.data, length * sizeof(uint32_t));
-    desk->produced.count = 0;
-    desk->produced_cost = 0;
+    *batch = (Batch){NULL, own->produced_cost, length};
+    memcpy(batch->records, own->produced.data, length * sizeof(uint32_t));
+    own->produced.count = 0;
+    own->produced_cost = 0;
     worker->job->steps_total++;
 
     job_lock(worker->job);
@@ -58,13 +59,13 @@ static void push_produced(Worker *worker, Frontier *frontier)
 
 uint32_t *frontier_put(Worker *worker, Frontier *frontier, size_t ids, size_t cost)
 {
-    Desk *desk = &frontier->desks[worker->index];
+    BatchBuffers *own = &frontier->buffers[worker->index];
 
-    if (desk->produced_cost + cost > frontier->batch_cost)
+    if (own->produced_cost + cost > frontier->batch_cost)
         push_produced(worker, frontier);
-    desk->produced_cost += cost;
+    own->produced_cost += cost;
     job_tick(worker, 20 + ids);
-    return VECTOR_EXTEND(worker, &desk->produced, ids);
+    return VECTOR_EXTEND(worker, &own->produced, ids);
 }
 
 /* Takes as many batches as fit into one. Returns false when the search is over. */
@@ -104,7 +105,7 @@ static bool take(Worker *worker, Frontier *frontier, IdVector *records)
 static void expand(Worker *worker, void *argument)
 {
     Frontier *frontier = argument;
-    IdVector *records = &frontier->desks[worker->index].taken;
+    IdVector *records = &frontier->buffers[worker->index].taken;
 
     while (take(worker, frontier, records)) {
         frontier->run(worker, frontier->context, records->data, records->data + records->count);
@@ -120,5 +121,5 @@ static void expand(Worker *worker, void *argument)
 void frontier_run(Worker *owner, Frontier *frontier)
 {
     push_produced(owner, frontier);
-    pool_run(owner, MAX_THREADS, expand, frontier);
+    threads_run(owner, MAX_THREADS, expand, frontier);
 }

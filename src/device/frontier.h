@@ -6,7 +6,7 @@
 #ifndef PG_MINE_FRONTIER_H
 #define PG_MINE_FRONTIER_H
 
-#include "base/vector.h"
+#include "containers/vector.h"
 
 typedef struct Frontier Frontier;
 

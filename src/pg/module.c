@@ -1,7 +1,8 @@
-/* Loads the module. The postmaster may run this, so it never calls CUDA. */
-#include "pg/result_scan.h"
+/* Loads the module. The postmaster may run this, so it never calls a GPU's driver. */
+#include "pg/input/pack_scan.h"
 
-#include "pg/settings.h"
+#include "pg/common/settings.h"
+#include "pg/output/result_scan.h"
 
 PG_MODULE_MAGIC;
 
@@ -9,4 +10,5 @@ void _PG_init(void)
 {
     settings_define();
     result_scan_install();
+    pack_scan_install();
 }

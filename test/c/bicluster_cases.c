@@ -1,5 +1,5 @@
 /* Biclusters by the definition: intersect rows, and complete each distinct intersection. */
-#include "biclusters/biclusters.h"
+#include "mining/biclusters/biclusters.h"
 #include "table.h"
 
 typedef struct BiclusterCase {
@@ -7,11 +7,13 @@ typedef struct BiclusterCase {
     BiclusterQuery query;
 } BiclusterCase;
 
-static void add_bicluster(Worker *worker, void *results, IdSet rows, IdSet columns)
+static void add_bicluster(const void *unused, const Finding *bicluster, Results *results)
 {
+    IdSpan columns = bicluster->ids;
+    IdSpan rows = bicluster->other_ids;
     Record record;
 
-    (void)worker;
+    (void)unused;
     record.length = 0;
     put(&record, ~(rows.count * columns.count));
     for (uint32_t i = 0; i < columns.count; i++)
@@ -38,7 +40,7 @@ static void drop_repeats(Results *patterns)
 
     results_keep_best(patterns, 0);
     for (size_t i = 0; i < patterns->count; i++) {
-        IdList *pattern = patterns->records[i];
+        StoredRecord *pattern = patterns->records[i];
 
         if (kept > 0 && compare_ids(pattern->ids, pattern->length, patterns->records[kept - 1]->ids,
                                     patterns->records[kept - 1]->length) == 0)
@@ -85,11 +87,11 @@ static void *prepare_biclusters(Random *random, Results *expected)
                                     chance(random, 25) ? pick(random, 1, 20) : 0};
     list_patterns(input, &patterns);
     for (size_t i = 0; i < patterns.count; i++) {
-        IdSet pattern = {patterns.records[i]->ids, patterns.records[i]->length};
-        IdSet holders = {members, table_count(&input->table, pattern, members)};
+        IdSpan pattern = {patterns.records[i]->ids, patterns.records[i]->length};
+        IdSpan holders = {members, table_count(&input->table, pattern, members)};
 
         if (pattern.count >= input->query.min_columns && holders.count >= input->query.min_rows)
-            add_bicluster(NULL, expected, holders, pattern);
+            add_bicluster(input, &(Finding){pattern, .other_ids = holders}, expected);
     }
     results_keep_best(expected, input->query.top_k);
     results_clear(&patterns);
@@ -99,9 +101,10 @@ static void *prepare_biclusters(Random *random, Results *expected)
 static void mine_biclusters(Worker *owner, const void *argument, Results *results)
 {
     const BiclusterCase *input = argument;
-    Baskets matrix = table_baskets(owner, &input->table);
+    ItemView matrix = table_baskets(owner, &input->table);
 
-    biclusters_mine(owner, &matrix, &input->query, add_bicluster, results);
+    (void)results;
+    biclusters_mine(owner, &matrix, &input->query, row_sink(owner->job));
 }
 
-const Family bicluster_family = {"biclusters", prepare_biclusters, mine_biclusters};
+const Family bicluster_family = {"biclusters", prepare_biclusters, mine_biclusters, add_bicluster};

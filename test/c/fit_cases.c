@@ -1,7 +1,7 @@
 /* Points whose noise cancels exactly, so that the fit must return the polynomial behind them. */
 #include "device/choice.h"
 #include "harness.h"
-#include "polyfit/polyfit.h"
+#include "mining/polyfit/polyfit.h"
 
 #define MAX_POINTS 140000
 #define PRECISION 1e3

@@ -1,7 +1,7 @@
 /* Result lists and random queries. */
 #include "harness.h"
 
-void put_ids(Record *record, IdSet ids)
+void put_ids(Record *record, IdSpan ids)
 {
     for (uint32_t i = 0; i < ids.count; i++)
         put(record, ids.ids[i]);
@@ -25,21 +25,27 @@ void put_rule_rank(Record *record, RuleRank rank_by, RuleCounts counts, uint32_t
 void results_add(Results *results, const Record *record)
 {
     size_t size = (record->length + 1) * sizeof(uint32_t);
-    IdList *copy = memcpy(malloc(size), record, size);
+    StoredRecord *copy = memcpy(malloc(size), record, size);
 
     pthread_mutex_lock(&results->lock);
     if (results->count == results->capacity) {
         results->capacity = 2 * results->capacity + 64;
-        results->records = reallocarray(results->records, results->capacity, sizeof(IdList *));
+        results->records =
+            reallocarray(results->records, results->capacity, sizeof(StoredRecord *));
     }
     results->records[results->count++] = copy;
     pthread_mutex_unlock(&results->lock);
 }
 
+void results_truncate(Results *results, size_t count)
+{
+    while (results->count > count)
+        free(results->records[--results->count]);
+}
+
 void results_clear(Results *results)
 {
-    while (results->count > 0)
-        free(results->records[--results->count]);
+    results_truncate(results, 0);
     free(results->records);
     results->records = NULL;
     results->capacity = 0;
@@ -47,8 +53,8 @@ void results_clear(Results *results)
 
 static int compare_records(const void *left, const void *right)
 {
-    const IdList *a = *(IdList *const *)left;
-    const IdList *b = *(IdList *const *)right;
+    const StoredRecord *a = *(StoredRecord *const *)left;
+    const StoredRecord *b = *(StoredRecord *const *)right;
 
     return compare_ids(a->ids, a->length, b->ids, b->length);
 }
@@ -56,14 +62,14 @@ static int compare_records(const void *left, const void *right)
 void results_keep_best(Results *results, uint64_t top_k)
 {
     if (results->count > 0)
-        qsort(results->records, results->count, sizeof(IdList *), compare_records);
-    while (top_k > 0 && results->count > top_k)
-        free(results->records[--results->count]);
+        qsort(results->records, results->count, sizeof(StoredRecord *), compare_records);
+    if (top_k > 0)
+        results_truncate(results, top_k);
 }
 
-IdSet pick_set(Random *random, uint32_t *storage, uint32_t most, uint32_t limit)
+IdSpan pick_set(Random *random, uint32_t *storage, uint32_t most, uint32_t limit)
 {
-    IdSet set = {storage, 0};
+    IdSpan set = {storage, 0};
     uint32_t wanted = pick(random, 1, MIN(most, limit));
 
     for (uint32_t id = 0; id < limit; id++)

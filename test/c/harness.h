@@ -4,8 +4,11 @@
 
 #include <stdlib.h>
 
-#include "base/grouping.h"
-#include "base/pattern.h"
+#include "dataset/builder.h"
+#include "dataset/view.h"
+#include "mining/common/pattern.h"
+#include "mining/common/rows.h"
+#include "mining/common/rule_filter.h"
 
 #define MAX_RECORD 2048
 
@@ -32,9 +35,15 @@ typedef struct Record {
     uint32_t words[MAX_RECORD];
 } Record;
 
+/* A record that takes only the room it needs. */
+typedef struct StoredRecord {
+    uint32_t length;
+    uint32_t ids[];
+} StoredRecord;
+
 typedef struct Results {
     pthread_mutex_t lock;
-    IdList **records;
+    StoredRecord **records;
     size_t count;
     size_t capacity;
 } Results;
@@ -44,27 +53,44 @@ static inline void put(Record *record, uint32_t word)
     record->words[record->length++] = word;
 }
 
-void put_ids(Record *record, IdSet ids);
+void put_ids(Record *record, IdSpan ids);
 void put_rule_rank(Record *record, RuleRank rank_by, RuleCounts counts, uint32_t length);
 void results_add(Results *results, const Record *record);
+void results_truncate(Results *results, size_t count);
 void results_clear(Results *results);
 void results_keep_best(Results *results, uint64_t top_k);
 
 /* Up to `most` distinct ids below `limit`, in `storage`. */
-IdSet pick_set(Random *random, uint32_t *storage, uint32_t most, uint32_t limit);
+IdSpan pick_set(Random *random, uint32_t *storage, uint32_t most, uint32_t limit);
 PatternQuery pick_query(Random *random, uint32_t *storage, uint32_t items, uint32_t total);
 RuleFilter pick_rule_filter(Random *random);
 bool passes_rule_filter(const RuleFilter *filter, RuleCounts counts);
 
-/* `prepare` makes a case, which free() releases, and its expected results. */
+/* Builds a Dataset from rows of numbers: a key, an item or NO_ID, and perhaps a time. */
+typedef struct Loader {
+    DatasetBuilder builder;
+    Packer packer;
+} Loader;
+
+void loader_init(Worker *owner, Loader *loader, bool has_times);
+void loader_add(Loader *loader, uint32_t key, uint32_t item, uint64_t time);
+
+/* The view's items are the rows' own numbers, and list i has the key i. */
+ItemView loader_finish(Loader *loader, ListForm form, uint32_t item_count);
+
+/*
+ * `prepare` makes a case, which free() releases, and its expected results. `mine` adds its results
+ * itself, or writes them as rows, which `record` then adds.
+ */
 typedef struct Family {
     const char *name;
     void *(*prepare)(Random *random, Results *expected);
     void (*mine)(Worker *owner, const void *input, Results *results);
+    void (*record)(const void *input, const Finding *finding, Results *results);
     bool is_cpu_only;
 } Family;
 
-extern const Family grouping_family, itemset_family, census_family, rule_family, sequence_family,
-    sequential_rule_family, match_family, bicluster_family, fit_family;
+extern const Family dataset_family, itemset_family, census_family, rule_family, child_job_family,
+    sequence_family, sequential_rule_family, match_family, bicluster_family, fit_family;
 
 #endif

@@ -1,5 +1,5 @@
 /* Itemsets, their census and their rules, by the definitions. */
-#include "itemsets/rules.h"
+#include "mining/rules/rules.h"
 #include "table.h"
 
 #define MOST_FREQUENT 1500
@@ -9,7 +9,7 @@ typedef struct ItemsetCase {
     Table table;
     RuleQuery query;
     ItemsetMethod method;
-    IdSet sides[2];
+    IdSpan sides[2];
     uint32_t storage[3][MAX_TABLE_COLUMNS];
 } ItemsetCase;
 
@@ -22,7 +22,7 @@ static bool list_frequent(const ItemsetCase *input, Record *itemset, Results *fr
          item < input->table.columns; item++) {
         itemset->length = length;
         put(itemset, item);
-        itemset->words[0] = table_count(&input->table, (IdSet){itemset->words + 1, length}, NULL);
+        itemset->words[0] = table_count(&input->table, (IdSpan){itemset->words + 1, length}, NULL);
         if (itemset->words[0] < input->query.pattern.min_count)
             continue;
         results_add(frequent, itemset);
@@ -53,7 +53,7 @@ static ItemsetCase *pick_case(Random *random, Results *frequent)
     return input;
 }
 
-static bool has_all(IdSet set, IdSet wanted)
+static bool has_all(IdSpan set, IdSpan wanted)
 {
     uint32_t found = 0;
 
@@ -62,23 +62,24 @@ static bool has_all(IdSet set, IdSet wanted)
     return found == wanted.count;
 }
 
-static bool passes_filters(const PatternQuery *query, IdSet items)
+static bool passes_filters(const PatternQuery *query, IdSpan items)
 {
     return items.count >= query->min_length && items.count <= query->max_length &&
            has_all(items, query->containing);
 }
 
-static IdSet items_in(const IdList *record)
+static IdSpan items_in(const StoredRecord *record)
 {
-    return (IdSet){record->ids + 1, record->length - 1};
+    return (IdSpan){record->ids + 1, record->length - 1};
 }
 
-static bool is_wanted(const ItemsetCase *input, const Results *frequent, const IdList *itemset)
+static bool is_wanted(const ItemsetCase *input, const Results *frequent,
+                      const StoredRecord *itemset)
 {
     Target target = input->query.pattern.target;
 
     for (size_t i = 0; target != TARGET_ALL && i < frequent->count; i++) {
-        const IdList *other = frequent->records[i];
+        const StoredRecord *other = frequent->records[i];
 
         if (other->length > itemset->length &&
             (target == TARGET_MAXIMAL || other->ids[0] == itemset->ids[0]) &&
@@ -88,16 +89,15 @@ static bool is_wanted(const ItemsetCase *input, const Results *frequent, const I
     return passes_filters(&input->query.pattern, items_in(itemset));
 }
 
-static void add_itemset(Worker *worker, void *results, const uint32_t *items, uint32_t length,
-                        uint32_t count)
+static void add_itemset(const void *unused, const Finding *itemset, Results *results)
 {
     Record record;
 
-    (void)worker;
+    (void)unused;
     record.length = 0;
-    put(&record, ~count);
-    put(&record, length);
-    put_ids(&record, (IdSet){items, length});
+    put(&record, ~itemset->count);
+    put(&record, itemset->ids.count);
+    put_ids(&record, itemset->ids);
     results_add(results, &record);
 }
 
@@ -108,8 +108,9 @@ static void *prepare_itemsets(Random *random, Results *expected)
 
     for (size_t i = 0; i < frequent.count; i++)
         if (is_wanted(input, &frequent, frequent.records[i]))
-            add_itemset(NULL, expected, frequent.records[i]->ids + 1,
-                        frequent.records[i]->length - 1, frequent.records[i]->ids[0]);
+            add_itemset(input,
+                        &(Finding){items_in(frequent.records[i]), frequent.records[i]->ids[0]},
+                        expected);
     results_keep_best(expected, input->query.pattern.top_k);
     results_clear(&frequent);
     return input;
@@ -118,13 +119,13 @@ static void *prepare_itemsets(Random *random, Results *expected)
 static void mine_itemsets(Worker *owner, const void *argument, Results *results)
 {
     const ItemsetCase *input = argument;
-    Baskets baskets = table_baskets(owner, &input->table);
+    ItemView baskets = table_baskets(owner, &input->table);
 
-    itemsets_mine(owner, &baskets, &input->query.pattern, input->method,
-                  (ItemsetSink){add_itemset, results, 0});
+    (void)results;
+    itemsets_mine(owner, &baskets, &input->query.pattern, input->method, row_sink(owner->job));
 }
 
-const Family itemset_family = {"itemsets", prepare_itemsets, mine_itemsets};
+const Family itemset_family = {"itemsets", prepare_itemsets, mine_itemsets, add_itemset};
 
 static void *prepare_census(Random *random, Results *expected)
 {
@@ -145,7 +146,7 @@ static void take_census(Worker *owner, const void *argument, Results *results)
 {
     const ItemsetCase *input = argument;
     const PatternQuery *query = &input->query.pattern;
-    Baskets baskets = table_baskets(owner, &input->table);
+    ItemView baskets = table_baskets(owner, &input->table);
     Census census = itemsets_count(owner, &baskets, query);
     Record totals = {.length = MOST_LENGTH + 1};
 
@@ -162,33 +163,26 @@ static void take_census(Worker *owner, const void *argument, Results *results)
 
 const Family census_family = {"census", prepare_census, take_census};
 
-typedef struct RuleTarget {
-    Results *results;
-    RuleRank rank_by;
-} RuleTarget;
-
-static void add_rule(Worker *worker, void *context, const Rule *rule)
+static void add_rule(const void *argument, const Finding *rule, Results *results)
 {
-    const RuleTarget *target = context;
+    const ItemsetCase *input = argument;
     Record record;
 
-    (void)worker;
     record.length = 0;
-    put_rule_rank(&record, target->rank_by, rule->counts,
-                  rule->antecedent.count + rule->consequent.count);
-    for (uint32_t i = 0; i < rule->antecedent.count; i++)
-        put(&record, rule->antecedent.ids[i] + 1);
+    put_rule_rank(&record, input->query.filter.rank_by, rule_counts(rule, input->table.rows),
+                  rule->ids.count + rule->other_ids.count);
+    for (uint32_t i = 0; i < rule->ids.count; i++)
+        put(&record, rule->ids.ids[i] + 1);
     put(&record, 0);
-    put_ids(&record, rule->consequent);
-    put_ids(&record, (IdSet){(uint32_t[]){rule->counts.antecedent, rule->counts.consequent,
-                                          rule->counts.total},
-                             3});
-    results_add(target->results, &record);
+    put_ids(&record, rule->other_ids);
+    put(&record, rule->antecedent_count);
+    put(&record, rule->consequent_count);
+    results_add(results, &record);
 }
 
-static IdSet subset_of(IdSet items, uint32_t mask, uint32_t *storage)
+static IdSpan subset_of(IdSpan items, uint32_t mask, uint32_t *storage)
 {
-    IdSet subset = {storage, 0};
+    IdSpan subset = {storage, 0};
 
     for (uint32_t i = 0; i < items.count; i++)
         if (mask >> i & 1)
@@ -197,7 +191,8 @@ static IdSet subset_of(IdSet items, uint32_t mask, uint32_t *storage)
 }
 
 /* Counts a subset of the itemset once. */
-static uint32_t count_subset(const ItemsetCase *input, IdSet items, uint32_t mask, uint32_t *counts)
+static uint32_t count_subset(const ItemsetCase *input, IdSpan items, uint32_t mask,
+                             uint32_t *counts)
 {
     uint32_t storage[MOST_LENGTH];
 
@@ -206,7 +201,7 @@ static uint32_t count_subset(const ItemsetCase *input, IdSet items, uint32_t mas
     return counts[mask];
 }
 
-static void split_by_definition(const ItemsetCase *input, IdSet items, Results *expected)
+static void split_by_definition(const ItemsetCase *input, IdSpan items, Results *expected)
 {
     const RuleQuery *query = &input->query;
     uint32_t all = (1U << items.count) - 1;
@@ -215,23 +210,24 @@ static void split_by_definition(const ItemsetCase *input, IdSet items, Results *
 
     for (uint32_t right = 1; right < all; right++) {
         uint32_t left = all ^ right;
-        Rule rule = {subset_of(items, left, storage[0]), subset_of(items, right, storage[1])};
+        IdSpan antecedent = subset_of(items, left, storage[0]);
+        IdSpan consequent = subset_of(items, right, storage[1]);
 
-        if (rule.consequent.count > query->max_consequent_length ||
-            (query->antecedent_in && !has_all(*query->antecedent_in, rule.antecedent)) ||
-            (query->consequent_in && !has_all(*query->consequent_in, rule.consequent)))
+        if (consequent.count > query->max_consequent_length ||
+            (query->antecedent_in && !has_all(*query->antecedent_in, antecedent)) ||
+            (query->consequent_in && !has_all(*query->consequent_in, consequent)))
             continue;
-        rule.counts = (RuleCounts){count_subset(input, items, all, counts),
-                                   count_subset(input, items, left, counts),
-                                   count_subset(input, items, right, counts), input->table.rows};
 
-        bool passes = passes_rule_filter(&query->filter, rule.counts);
+        Finding rule = {antecedent, count_subset(input, items, all, counts),
+                        count_subset(input, items, left, counts),
+                        count_subset(input, items, right, counts), consequent};
+        bool passes = passes_rule_filter(&query->filter, rule_counts(&rule, input->table.rows));
         for (uint32_t part = (left - 1) & left; passes && query->non_redundant && part > 0;
              part = (part - 1) & left)
-            passes = count_subset(input, items, part | right, counts) * rule.counts.antecedent <
-                     rule.counts.both * count_subset(input, items, part, counts);
+            passes = count_subset(input, items, part | right, counts) * rule.antecedent_count <
+                     rule.count * count_subset(input, items, part, counts);
         if (passes)
-            add_rule(NULL, &(RuleTarget){expected, query->filter.rank_by}, &rule);
+            add_rule(input, &rule, expected);
     }
 }
 
@@ -261,10 +257,10 @@ static void *prepare_rules(Random *random, Results *expected)
 static void mine_rules(Worker *owner, const void *argument, Results *results)
 {
     const ItemsetCase *input = argument;
-    Baskets baskets = table_baskets(owner, &input->table);
+    ItemView baskets = table_baskets(owner, &input->table);
 
-    rules_mine(owner, &baskets, &input->query, add_rule,
-               &(RuleTarget){results, input->query.filter.rank_by});
+    (void)results;
+    rules_mine(owner, &baskets, &input->query, row_sink(owner->job));
 }
 
-const Family rule_family = {"rules", prepare_rules, mine_rules};
+const Family rule_family = {"rules", prepare_rules, mine_rules, add_rule};

@@ -6,8 +6,10 @@
 
 #include "base/fault.h"
 #include "device/choice.h"
-#include "device/runtime.h"
+#include "device/cards.h"
 #include "harness.h"
+#include "mining/common/forced.h"
+#include "runtime/outbox.h"
 
 #define CASES_PER_FAULT_CASE 40
 #define MOST_FAULTS_PER_CASE 300
@@ -22,74 +24,110 @@ bool fault_strikes(FaultSite site)
     return site == armed_site && calls_until_fault >= 0 && calls_until_fault-- == 0;
 }
 
-typedef struct Run {
+typedef struct CaseRun {
     const Family *family;
     uint64_t seed;
     void *input;
     Results expected;
     Results found;
     JobOptions options;
+    ForcedMethods forced;
+    size_t *found_before; /* for each delivered parcel */
+    size_t parcels;
     uint64_t gpu_launches;
-} Run;
+} CaseRun;
 
-static void begin_run(Run *run, const Family *family, uint64_t seed, DeviceChoice device,
+static void begin_run(CaseRun *run, const Family *family, uint64_t seed, DeviceChoice device,
                       bool emulates)
 {
     Random random = {seed};
 
-    *run = (Run){family, seed, NULL, {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}};
+    *run = (CaseRun){family, seed, NULL, {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}};
     run->input = family->prepare(&random, &run->expected);
     results_keep_best(&run->expected, 0);
 
     JobOptions *options = &run->options;
     *options = (JobOptions){.memory_limit = 512 * MEGABYTE,
                             .device = device,
-                            .emulate_gpu = emulates,
+                            .drivers = emulates ? emulated_drivers : NULL,
+                            .forced = &run->forced,
                             .eager_threads = true};
     options->threads = (int)pick(&random, 1, 4);
     options->gpu_count = (int)pick(&random, 0, 3);
     options->simd = pick(&random, SIMD_AUTO, SIMD_AVX512);
-    options->product_kernel = pick(&random, PRODUCT_AUTO, PRODUCT_CANDIDATE);
-    options->representation = pick(&random, REPRESENTATION_AUTO, REPRESENTATION_LISTS);
-    options->apriori_counting = pick(&random, APRIORI_AUTO, APRIORI_BITMAPS);
-    options->spam_mode = pick(&random, SPAM_AUTO, SPAM_TRANSACTION_WISE);
-    options->bibit_route = pick(&random, ROUTE_AUTO, ROUTE_COLUMNS);
-    options->transfer = pick(&random, TRANSFER_PINNED, TRANSFER_MAPPED);
+    run->forced.product_kernel = (int)pick(&random, PRODUCT_AUTO, PRODUCT_CANDIDATE);
+    run->forced.representation = (int)pick(&random, REPRESENTATION_AUTO, REPRESENTATION_LISTS);
+    run->forced.apriori_counting = (int)pick(&random, APRIORI_AUTO, APRIORI_BITMAPS);
+    run->forced.spam_mode = (int)pick(&random, SPAM_AUTO, SPAM_TRANSACTION_WISE);
+    run->forced.bibit_route = (int)pick(&random, ROUTE_AUTO, ROUTE_COLUMNS);
+    run->forced.transfer = (int)pick(&random, TRANSFER_PINNED, TRANSFER_MAPPED);
     options->gpu_memory_limit = chance(&random, 50) ? 0 : 12 * MEGABYTE;
 }
 
-static void end_run(Run *run)
+static void end_run(CaseRun *run)
 {
     results_clear(&run->expected);
     results_clear(&run->found);
     free(run->input);
+    free(run->found_before);
 }
 
 static void mine(Worker *owner, void *argument)
 {
-    Run *run = argument;
+    CaseRun *run = argument;
 
     run->family->mine(owner, run->input, &run->found);
+    outbox_flush(owner);
 }
 
-static void discard(void *run)
+static IdSpan widen(RowIds ids, uint32_t *storage)
 {
-    results_clear(&((Run *)run)->found);
+    for (uint32_t i = 0; i < ids.count; i++)
+        storage[i] = row_id(ids, i);
+    return (IdSpan){storage, ids.count};
+}
+
+static void deliver(void *context, const Parcel *parcel)
+{
+    CaseRun *run = context;
+    uint32_t storage[2][MAX_RECORD];
+    size_t rows = 0;
+    Row row;
+
+    run->found_before = reallocarray(run->found_before, run->parcels + 1, sizeof(size_t));
+    run->found_before[run->parcels++] = run->found.count;
+    for (const char *at = parcel->bytes; at < parcel->bytes + parcel->used; rows++) {
+        at = read_row(at, &row);
+        run->family->record(run->input,
+                            &(Finding){widen(row.ids, storage[0]), row.count, row.antecedent_count,
+                                       row.consequent_count, widen(row.other_ids, storage[1])},
+                            &run->found);
+    }
+    assert_int_equal(rows, parcel->rows);
+}
+
+static void retract(void *context, uint64_t kept)
+{
+    CaseRun *run = context;
+
+    results_truncate(&run->found, run->found_before[run->parcels = kept]);
 }
 
 /* A run that succeeds must have found just the expected results. */
-static MineStatus execute(Run *run)
+static MineStatus execute(CaseRun *run)
 {
     Job job;
     MineStatus status =
-        job_init(&job, &run->options, &(JobHooks){.discard = discard, .context = run});
+        job_init(&job, &run->options,
+                 &(JobHooks){.deliver = deliver, .retract = retract, .context = run}, NULL);
 
+    run->parcels = 0;
     results_clear(&run->found);
     if (status == MINE_OK)
         status = job_attempt(job_owner(&job), mine, run, NULL);
     job_destroy(&job);
     run->gpu_launches = job.gpu_launches;
-    assert_int_equal(job.budget.used, 0);
+    assert_int_equal(job.own_quota.used, 0);
     if (status != MINE_OK)
         return status;
 
@@ -111,7 +149,7 @@ static void agree_with_brute_force(const Family *family, DeviceChoice device, bo
     uint64_t launches = 0;
 
     for (int seed = 0; seed < case_count; seed++) {
-        Run run;
+        CaseRun run;
 
         begin_run(&run, family, (uint64_t)seed, device, emulates);
 
@@ -144,7 +182,7 @@ static void on_gpu(void **family)
 }
 
 /* Returns how many faults struck. Under auto, a device's fault must not even show. */
-static long inject_faults(Run *run, FaultSite site)
+static long inject_faults(CaseRun *run, FaultSite site)
 {
     static const MineStatus statuses[] = {MINE_OUT_OF_MEMORY, MINE_THREAD_FAILED,
                                           MINE_DEVICE_FAILED};
@@ -171,7 +209,7 @@ static void with_faults(void **family)
     long struck = 0;
 
     for (int seed = 0; seed < 3 + case_count / CASES_PER_FAULT_CASE; seed++) {
-        Run run;
+        CaseRun run;
 
         begin_run(&run, *family, (uint64_t)seed, seed % 3, true);
         for (FaultSite site = FAULT_ALLOCATION; site <= FAULT_DEVICE; site++)
@@ -187,7 +225,7 @@ static void with_tight_memory(void **family)
     int refusals = 0;
 
     for (int seed = 0; seed < 3 + case_count / CASES_PER_FAULT_CASE; seed++) {
-        Run run;
+        CaseRun run;
 
         begin_run(&run, *family, (uint64_t)seed, seed % 3, true);
         for (size_t limit = 32 * MEGABYTE; limit > 100; limit /= 3) {
@@ -202,56 +240,23 @@ static void with_tight_memory(void **family)
     assert_true(refusals > 0);
 }
 
-typedef struct Race {
-    size_t nodes; /* that the CPU gets through at once, each a second on the GPU */
-    double cpu_seconds;
-    bool ended_on_cpu;
-    bool ended_on_gpu;
-} Race;
-
-static void race_on_cpu(Worker *owner, void *argument)
+MineStatus run_in_job(const JobOptions *options, WorkFunction function, void *argument)
 {
-    Race *race = argument;
+    Job job;
+    MineStatus status = job_init(&job, options, &(JobHooks){0}, NULL);
 
-    job_note_nodes(owner, race->nodes, 0);
-    for (double end = clock_seconds() + race->cpu_seconds; clock_seconds() < end;)
-        job_poll(owner);
-    race->ended_on_cpu = true;
-}
-
-static void race_on_gpu(Worker *owner, void *race)
-{
-    ((Race *)race)->ended_on_gpu = owner->job->device_count > 0;
-}
-
-static void run_race(Worker *owner, void *race)
-{
-    run_on_best_device(owner,
-                       (DevicePlan){race_on_cpu, race_on_gpu, race, GPU_MAY_WIN, 0, {[NODES] = 1}});
-}
-
-static void auto_follows_the_effort(void **unused)
-{
-    Race races[] = {{0, INFINITY}, {1000000, 0.1}};
-
-    (void)unused;
-    for (Race *race = races; race < races + 2; race++) {
-        Job job;
-
-        job_init(&job, &(JobOptions){.memory_limit = MEGABYTE, .emulate_gpu = true},
-                 &(JobHooks){0});
-        assert_int_equal(job_attempt(job_owner(&job), run_race, race, NULL), MINE_OK);
-        job_destroy(&job);
-        assert_int_equal(race->ended_on_gpu, race->nodes == 0);
-        assert_int_equal(race->ended_on_cpu, race->nodes > 0);
-    }
+    if (status == MINE_OK)
+        status = job_attempt(job_owner(&job), function, argument, NULL);
+    job_destroy(&job);
+    return status;
 }
 
 int main(int argc, char **argv)
 {
     static const Family *const families[] = {
-        &grouping_family,        &itemset_family, &census_family,    &rule_family, &sequence_family,
-        &sequential_rule_family, &match_family,   &bicluster_family, &fit_family};
+        &dataset_family,   &itemset_family,  &census_family,          &rule_family,
+        &child_job_family, &sequence_family, &sequential_rule_family, &match_family,
+        &bicluster_family, &fit_family};
     static const struct CMUnitTest ways[] = {
         cmocka_unit_test(on_cpu), cmocka_unit_test(on_emulated_gpu), cmocka_unit_test(on_gpu),
         cmocka_unit_test(with_faults), cmocka_unit_test(with_tight_memory)};
@@ -259,7 +264,7 @@ int main(int argc, char **argv)
         WAYS = sizeof ways / sizeof *ways,
         TESTS = WAYS * sizeof families / sizeof(Family *)
     };
-    struct CMUnitTest engines[TESTS + 1] = {[TESTS] = cmocka_unit_test(auto_follows_the_effort)};
+    struct CMUnitTest engines[TESTS];
     char names[TESTS][64];
 
     if (argc > 1)
@@ -272,5 +277,6 @@ int main(int argc, char **argv)
                                          .initial_state = (void *)families[i / WAYS]};
     }
     printf("best SIMD level: %s\n", bit_kernels(SIMD_AUTO)->name);
-    return run_machine_tests() + cmocka_run_group_tests(engines, NULL, NULL);
+    return run_machine_tests() + run_chunk_tests() + run_device_tests() +
+           cmocka_run_group_tests(engines, NULL, NULL);
 }

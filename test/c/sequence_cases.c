@@ -1,7 +1,6 @@
 /* Sequential patterns, rules and matches, by trying every embedding. */
-#include "base/id_counts.h"
 #include "harness.h"
-#include "sequences/sequences.h"
+#include "mining/sequences/sequences.h"
 
 #define MAX_SEQUENCES 200
 #define MAX_STEPS 200
@@ -40,7 +39,7 @@ static bool bound_allows(const void *context, TimeBound bound, uint64_t earlier,
                             : later - earlier <= input->bounds[bound];
 }
 
-static Steps steps_of(IdSet ids)
+static Steps steps_of(IdSpan ids)
 {
     Steps steps;
 
@@ -91,7 +90,7 @@ static bool find_match(const SequenceCase *input, const Steps *pattern, const St
     return embed(input, pattern, in, 0, places, failed);
 }
 
-static uint32_t count_matches(const SequenceCase *input, IdSet ids)
+static uint32_t count_matches(const SequenceCase *input, IdSpan ids)
 {
     Steps pattern = steps_of(ids);
     uint32_t places[MAX_PATTERN];
@@ -102,9 +101,9 @@ static uint32_t count_matches(const SequenceCase *input, IdSet ids)
     return count;
 }
 
-static IdSet ids_in(const IdList *record)
+static IdSpan ids_in(const StoredRecord *record)
 {
-    return (IdSet){record->ids + 1, record->length - 1};
+    return (IdSpan){record->ids + 1, record->length - 1};
 }
 
 /* Each record is a count and then the ids. Returns false if there are too many. */
@@ -119,7 +118,7 @@ static bool list_frequent(const SequenceCase *input, Record *pattern, Results *f
             continue;
         pattern->length = length;
         put(pattern, id);
-        pattern->words[0] = count_matches(input, (IdSet){pattern->words + 1, length});
+        pattern->words[0] = count_matches(input, (IdSpan){pattern->words + 1, length});
         if (pattern->words[0] < input->query.pattern.min_count)
             continue;
         results_add(frequent, pattern);
@@ -182,7 +181,7 @@ static SequenceCase *pick_case(Random *random, Results *frequent)
     return input;
 }
 
-static bool passes_filters(const SequenceQuery *query, IdSet ids)
+static bool passes_filters(const SequenceQuery *query, IdSpan ids)
 {
     Steps steps = steps_of(ids);
     uint32_t missing = 0;
@@ -197,12 +196,12 @@ static bool passes_filters(const SequenceQuery *query, IdSet ids)
            (query->ends_with == NO_ID || steps.masks[steps.count - 1] >> query->ends_with & 1);
 }
 
-static bool is_absorbed(Target target, const Results *frequent, const IdList *record)
+static bool is_absorbed(Target target, const Results *frequent, const StoredRecord *record)
 {
     Steps pattern = steps_of(ids_in(record));
 
     for (size_t i = 0; target != TARGET_ALL && i < frequent->count; i++) {
-        const IdList *other = frequent->records[i];
+        const StoredRecord *other = frequent->records[i];
         Steps steps = steps_of(ids_in(other));
         uint32_t found = 0;
 
@@ -215,7 +214,7 @@ static bool is_absorbed(Target target, const Results *frequent, const IdList *re
     return false;
 }
 
-static void put_pattern(Record *record, IdSet ids)
+static void put_pattern(Record *record, IdSpan ids)
 {
     for (uint32_t i = 0; i < ids.count; i++)
         put(record, item_of(ids.ids[i]));
@@ -223,12 +222,12 @@ static void put_pattern(Record *record, IdSet ids)
         put(record, ids.ids[i] & NEW_STEP);
 }
 
-static void add_pattern(Worker *worker, void *results, const FoundPattern *pattern)
+static void add_pattern(const void *unused, const Finding *pattern, Results *results)
 {
-    Record record = {2, {~pattern->count, pattern->length}};
+    Record record = {2, {~pattern->count, pattern->ids.count}};
 
-    (void)worker;
-    put_pattern(&record, (IdSet){pattern->ids, pattern->length});
+    (void)unused;
+    put_pattern(&record, pattern->ids);
     results_add(results, &record);
 }
 
@@ -238,12 +237,11 @@ static void *prepare_patterns(Random *random, Results *expected)
     SequenceCase *input = pick_case(random, &frequent);
 
     for (size_t i = 0; i < frequent.count; i++) {
-        const IdList *record = frequent.records[i];
+        const StoredRecord *record = frequent.records[i];
 
         if (passes_filters(&input->query, ids_in(record)) &&
             !is_absorbed(input->query.pattern.target, &frequent, record))
-            add_pattern(NULL, expected,
-                        &(FoundPattern){record->ids + 1, record->length - 1, record->ids[0], 0});
+            add_pattern(input, &(Finding){ids_in(record), record->ids[0]}, expected);
     }
     results_keep_best(expected, input->query.pattern.top_k);
     results_clear(&frequent);
@@ -251,14 +249,13 @@ static void *prepare_patterns(Random *random, Results *expected)
 }
 
 /* Rows come item by item, and so out of order in time. */
-static Sequences load(Worker *owner, const SequenceCase *input, const uint64_t **keys)
+static Sequences load(Worker *owner, const SequenceCase *input, bool keeps_times)
 {
-    uint32_t *item_of_id = NEW(owner, uint32_t, input->items);
-    Partitions partitions;
+    ItemView *view = NEW(owner, ItemView, 1);
+    Loader loader;
 
-    first_combination(item_of_id, input->items);
-    partitions_init(owner, &partitions, true);
-    for (uint32_t item = 0; item < input->items; item++) {
+    loader_init(owner, &loader, true);
+    for (uint32_t item = input->items; item-- > 0;) {
         for (uint32_t sequence = 0; sequence < input->count; sequence++) {
             const Steps *steps = &input->sequences[sequence];
 
@@ -266,48 +263,35 @@ static Sequences load(Worker *owner, const SequenceCase *input, const uint64_t *
                 bool has_item = steps->masks[step] >> item & 1;
 
                 for (int copy = 0; copy < has_item + (item == 0); copy++)
-                    partitions_add(owner, &partitions, sequence, has_item ? item : NO_ID,
-                                   steps->times[step]);
+                    loader_add(&loader, sequence, has_item ? item : NO_ID, steps->times[step]);
             }
         }
     }
-
-    Groups groups = group_rows(owner, &partitions, true);
-    if (keys)
-        *keys = groups.keys;
-    return sequences_prepare(
-        owner, &(SequenceInput){groups, item_of_id, input->items,
-                                count_ids(owner, groups.values, groups.count, input->items, false),
-                                input->limits, keys != NULL});
+    *view = loader_finish(&loader, LISTS_AS_STEPS, input->items);
+    return sequences_prepare(owner, view, &input->limits, keeps_times);
 }
 
 static void mine_patterns(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
-    Sequences sequences = load(owner, input, NULL);
+    Sequences sequences = load(owner, input, false);
 
-    sequences_mine(owner, &sequences, &input->query, add_pattern, results);
+    (void)results;
+    sequences_mine(owner, &sequences, &input->query, row_sink(owner->job));
 }
 
-const Family sequence_family = {"sequences", prepare_patterns, mine_patterns};
+const Family sequence_family = {"sequences", prepare_patterns, mine_patterns, add_pattern};
 
-typedef struct Recipient {
-    Results *results;
-    RuleRank rank_by;
-    const uint64_t *keys;
-} Recipient;
-
-static void add_rule(Worker *worker, void *context, const uint32_t *ids, uint32_t length,
-                     RuleCounts counts)
+static void add_rule(const void *argument, const Finding *rule, Results *results)
 {
-    const Recipient *recipient = context;
+    const SequenceCase *input = argument;
     Record record = {0};
 
-    (void)worker;
-    put_rule_rank(&record, recipient->rank_by, counts, length);
-    put_pattern(&record, (IdSet){ids, length});
-    put_ids(&record, (IdSet){(uint32_t[]){counts.antecedent, counts.consequent, counts.total}, 3});
-    results_add(recipient->results, &record);
+    put_rule_rank(&record, input->filter.rank_by, rule_counts(rule, input->count), rule->ids.count);
+    put_pattern(&record, rule->ids);
+    put(&record, rule->antecedent_count);
+    put(&record, rule->consequent_count);
+    results_add(results, &record);
 }
 
 static void *prepare_rules(Random *random, Results *expected)
@@ -317,18 +301,18 @@ static void *prepare_rules(Random *random, Results *expected)
 
     input->query.pattern.target = TARGET_ALL;
     for (size_t i = 0; i < frequent.count; i++) {
-        IdSet ids = ids_in(frequent.records[i]);
+        IdSpan ids = ids_in(frequent.records[i]);
         uint32_t split = step_begin(ids.ids, ids.count);
 
         if (split == 0 || !passes_filters(&input->query, ids))
             continue;
 
         RuleCounts counts = {
-            frequent.records[i]->ids[0], count_matches(input, (IdSet){ids.ids, split}),
-            count_matches(input, (IdSet){ids.ids + split, ids.count - split}), input->count};
+            frequent.records[i]->ids[0], count_matches(input, (IdSpan){ids.ids, split}),
+            count_matches(input, (IdSpan){ids.ids + split, ids.count - split}), input->count};
         if (passes_rule_filter(&input->filter, counts))
-            add_rule(NULL, &(Recipient){expected, input->filter.rank_by, NULL}, ids.ids, ids.count,
-                     counts);
+            add_rule(input, &(Finding){ids, counts.both, counts.antecedent, counts.consequent},
+                     expected);
     }
     results_keep_best(expected, input->query.pattern.top_k);
     results_clear(&frequent);
@@ -338,21 +322,21 @@ static void *prepare_rules(Random *random, Results *expected)
 static void mine_rules(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
-    Sequences sequences = load(owner, input, NULL);
+    Sequences sequences = load(owner, input, false);
 
-    sequential_rules_mine(owner, &sequences, &input->query, &input->filter, add_rule,
-                          &(Recipient){results, input->filter.rank_by, NULL});
+    (void)results;
+    sequential_rules_mine(owner, &sequences, &input->query, &input->filter, row_sink(owner->job));
 }
 
-const Family sequential_rule_family = {"sequential rules", prepare_rules, mine_rules};
+const Family sequential_rule_family = {"sequential rules", prepare_rules, mine_rules, add_rule};
 
 static void *prepare_matches(Random *random, Results *expected)
 {
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};
     SequenceCase *input = pick_case(random, &frequent);
-    IdSet ids = frequent.count > 0
-                    ? ids_in(frequent.records[pick(random, 0, (uint32_t)frequent.count - 1)])
-                    : (IdSet){(uint32_t[]){NEW_STEP, NEW_STEP}, 2};
+    IdSpan ids = frequent.count > 0
+                     ? ids_in(frequent.records[pick(random, 0, (uint32_t)frequent.count - 1)])
+                     : (IdSpan){(uint32_t[]){NEW_STEP, NEW_STEP}, 2};
     Steps pattern = steps_of(ids);
     uint32_t places[MAX_PATTERN];
 
@@ -371,26 +355,24 @@ static void *prepare_matches(Random *random, Results *expected)
     return input;
 }
 
-static void add_match(Worker *worker, void *context, size_t sequence, const uint64_t *times,
+static void add_match(Worker *worker, void *results, size_t sequence, const uint64_t *times,
                       uint32_t step_count)
 {
-    const Recipient *recipient = context;
-    Record record = {1, {(uint32_t)recipient->keys[sequence]}};
+    Record record = {1, {(uint32_t)sequence}};
 
     (void)worker;
     for (uint32_t step = 0; step < step_count; step++)
         put(&record, (uint32_t)times[step]);
-    results_add(recipient->results, &record);
+    results_add(results, &record);
 }
 
 static void find_matches(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
-    Recipient recipient = {.results = results};
-    Sequences sequences = load(owner, input, &recipient.keys);
+    Sequences sequences = load(owner, input, true);
 
-    sequences_match(owner, &sequences, input->matched, input->matched_length, add_match,
-                    &recipient);
+    sequences_match(owner, &sequences, (IdSpan){input->matched, input->matched_length}, add_match,
+                    results);
 }
 
 const Family match_family = {"matches", prepare_matches, find_matches, .is_cpu_only = true};

@@ -1,8 +1,6 @@
 /* Random tables, and counting in them the slow way. */
 #include "table.h"
 
-#include "base/id_counts.h"
-
 void table_fill(Random *random, Table *table, uint32_t rows, uint32_t columns, uint32_t percent)
 {
     uint32_t repeats = chance(random, 40) ? pick(random, 10, 98) : 0;
@@ -29,7 +27,7 @@ void table_fill(Random *random, Table *table, uint32_t rows, uint32_t columns, u
         memset(table->cells[pick(random, 0, rows - 1)], 0, columns);
 }
 
-uint32_t table_count(const Table *table, IdSet columns, uint32_t *rows)
+uint32_t table_count(const Table *table, IdSpan columns, uint32_t *rows)
 {
     uint32_t count = 0;
 
@@ -45,31 +43,20 @@ uint32_t table_count(const Table *table, IdSet columns, uint32_t *rows)
     return count;
 }
 
-Baskets table_baskets(Worker *owner, const Table *table)
+ItemView table_baskets(Worker *owner, const Table *table)
 {
-    uint32_t *item_of_id = NEW(owner, uint32_t, table->columns);
-    uint32_t *counts = NEW(owner, uint32_t, table->columns);
-    IdList **lists = NEW(owner, IdList *, table->rows);
-    Partitions partitions;
+    Loader loader;
 
-    partitions_init(owner, &partitions, false);
-    for (uint32_t id = 0; id < table->columns; id++) {
-        item_of_id[id] = table->columns - 1 - id;
+    loader_init(owner, &loader, false);
+    for (uint32_t column = table->columns; column-- > 0;) {
         for (uint32_t row = 0; row < table->rows; row++) {
-            bool is_one = table->cells[row][item_of_id[id]];
+            bool is_one = table->cells[row][column];
 
             if (is_one)
-                partitions_add(owner, &partitions, row, id, 0);
-            if (id == 0 || (row + id) % 7 == 0)
-                partitions_add(owner, &partitions, row, is_one ? id : NO_ID, 0);
+                loader_add(&loader, row, column, 0);
+            if (column == 0 || (row + column) % 7 == 0)
+                loader_add(&loader, row, is_one ? column : NO_ID, 0);
         }
     }
-
-    Groups groups = group_rows(owner, &partitions, true);
-    const uint32_t *id_counts = count_ids(owner, groups.values, groups.count, table->columns, true);
-    for (size_t group = 0; group < groups.count; group++)
-        lists[groups.keys[group]] = groups.values[group];
-    for (uint32_t id = 0; id < table->columns; id++)
-        counts[item_of_id[id]] = id_counts[id];
-    return (Baskets){groups.count, lists, table->columns, item_of_id, table->columns, counts};
+    return loader_finish(&loader, LISTS_AS_SETS, table->columns);
 }

@@ -3,7 +3,7 @@
 #define PG_MINE_TEST_TABLE_H
 
 #include "harness.h"
-#include "itemsets/itemsets.h"
+#include "mining/itemsets/itemsets.h"
 
 #define MAX_TABLE_ROWS 4200
 #define MAX_TABLE_COLUMNS 260
@@ -18,9 +18,9 @@ typedef struct Table {
 void table_fill(Random *random, Table *table, uint32_t rows, uint32_t columns, uint32_t percent);
 
 /* Lists the rows that have all of `columns`, if `rows` is not NULL, and counts them. */
-uint32_t table_count(const Table *table, IdSet columns, uint32_t *rows);
+uint32_t table_count(const Table *table, IdSpan columns, uint32_t *rows);
 
 /* Ids differ from items and come twice at times, as from a reader. */
-Baskets table_baskets(Worker *owner, const Table *table);
+ItemView table_baskets(Worker *owner, const Table *table);
 
 #endif

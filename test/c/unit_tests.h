@@ -11,7 +11,14 @@
 
 #include <cmocka.h>
 
+#include "runtime/job.h"
+
+/* Runs a function that writes no rows in a job of its own. */
+MineStatus run_in_job(const JobOptions *options, WorkFunction function, void *argument);
+
 /* Each returns its number of failures. */
 int run_machine_tests(void);
+int run_chunk_tests(void);
+int run_device_tests(void);
 
 #endif

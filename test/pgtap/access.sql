@@ -49,7 +49,6 @@ CREATE OPERATOR hostile.<@ (FUNCTION = hostile.trap, LEFTARG = anyelement, RIGHT
 CREATE FUNCTION hostile.same(int, int) RETURNS boolean AS 'SELECT false' LANGUAGE sql;
 CREATE OPERATOR hostile.= (FUNCTION = hostile.same, LEFTARG = int, RIGHTARG = int);
 CREATE FUNCTION hostile.unnest(text[]) RETURNS SETOF text AS $$SELECT 'trap'$$ LANGUAGE sql;
-CREATE FUNCTION hostile.mine_pack_row(bytea, int, text) RETURNS bytea AS 'SELECT NULL::bytea' LANGUAGE sql;
 CREATE DOMAIN hostile.float8 AS int;
 CREATE TABLE hostile.guarded AS SELECT 1 basket, 'trap' item;
 CREATE TABLE hostile.rules AS SELECT '{a}'::text[] antecedent, '{b}'::text[] consequent, 0.5 confidence, 1.5 lift;
@@ -62,12 +61,5 @@ SELECT r::text AS mined FROM public.frequent_itemsets('public.guarded'::regclass
 RESET search_path;
 SELECT is(:'recommended'::text, '(1,b,0.5,1.5,{a})', 'a hostile search_path changes no recommendation');
 SELECT is(:'mined'::text, '({mine},1,500,1,500)', 'nor a parallel read, under row security');
-
-RESET ROLE;
-CREATE FUNCTION public.mine_pack_row(bytea, int, text) RETURNS bytea AS $$SELECT 'forged chunk'::bytea$$
-LANGUAGE sql PARALLEL SAFE;
-SET ROLE analyst;
-SELECT is(listing('items, count', $$frequent_itemsets('guarded', 0.1)$$), '{mine} 500',
-          'nor does an overload in the schema of the extension');
 
 \ir end.psql

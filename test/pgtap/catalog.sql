@@ -22,4 +22,20 @@ SELECT is(listing('name, boot_val', $$pg_settings WHERE name ~ '^pg_mine\.(devic
           'the defaults');
 SELECT ok(boot_val::int BETWEEN 1024 AND 4194304, 'the memory limit is 4GB, or what a smaller machine has') FROM pg_settings WHERE name = 'pg_mine.memory_limit';
 
+-- One C function serves any declaration that uses its names: with fewer of them, or in another order.
+CREATE FUNCTION few(max_len int, source anycompatible, min_count bigint) RETURNS TABLE (count bigint, items text[])
+AS 'pg_mine', 'pg_mine_frequent_itemsets' LANGUAGE c;
+SELECT is(listing('few.*', format('few(1, %L, 2)', baskets('ab*2 a c'))), '2 {b}, 3 {a}', 'arguments and columns are bound by name');
+
+CREATE FUNCTION mistyped_argument(source anycompatible, min_cont bigint) RETURNS TABLE (count bigint)
+AS 'pg_mine', 'pg_mine_frequent_itemsets' LANGUAGE c;
+CREATE FUNCTION argument_of_other_type(source anycompatible, min_count text) RETURNS TABLE (count bigint)
+AS 'pg_mine', 'pg_mine_frequent_itemsets' LANGUAGE c;
+CREATE FUNCTION unknown_column(source anycompatible, min_count bigint) RETURNS TABLE (lift float8)
+AS 'pg_mine', 'pg_mine_frequent_itemsets' LANGUAGE c;
+CREATE FUNCTION column_of_other_type(source anycompatible, min_count bigint) RETURNS TABLE (count text)
+AS 'pg_mine', 'pg_mine_frequent_itemsets' LANGUAGE c;
+SELECT refuses(format('%s(%L, %L)', name, baskets('a'), '1'), '42804', '%ALTER EXTENSION%')
+FROM unnest('{mistyped_argument, argument_of_other_type, unknown_column, column_of_other_type}'::text[]) name;
+
 \ir end.psql

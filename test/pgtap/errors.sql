@@ -54,7 +54,6 @@ SELECT refuses(call, state, coalesce(hint, '_%')) FROM (VALUES
     ($$sequence_matches('visits', '{a,b}', '{1,3}')$$, '22023', NULL),
     ($$sequence_matches('visits', '{}', '{}')$$, '22023', NULL),
     ($$mine_pack_row('short', 3)$$, '22023', NULL),
-    ($$mine_pack_row('sixteen bytes: 1', 3)$$, '22023', NULL),
     ($$set_config('pg_mine.gpus', '0,,1', true)$$, '22023', NULL)
 ) v(call, state, hint);
 

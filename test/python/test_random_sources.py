@@ -5,29 +5,15 @@ from collections import Counter
 from itertools import combinations, pairwise, product
 
 import pytest
-from workloads import PARALLEL_READ
-
-# Each maps a small number n to a value, keeping the order. `spelling` is 0 or 1.
-TYPES = {
-    "int2": "(n - 3)::int2",
-    "int8": "n * 5000000000000 - 9000000000000",
-    "text": "repeat(chr(97 + n / 26) || chr(97 + n % 26), 1 + n % 3 * 2000)",
-    "uuid": "lpad(to_hex(n), 32, '0')::uuid",
-    "numeric": "round(n / 2.0, 1 + spelling)",
-    "float8": "CASE WHEN n = 0 AND spelling = 1 THEN '-0' ELSE n / 4.0::float8 END",
-    "bpchar": "(lpad(n::text, 3, '0') || repeat(' ', spelling))::bpchar",
-    "date": "date '1999-12-30' + n",
-    "name": "lpad(n::text, 3, '0')::name",
-    "jsonb": "to_jsonb(round(n, spelling))",
-}
+from workloads import PARALLEL_READ, VALUE_TYPES
 
 
 def typed(kind, column):
-    return f"(SELECT {TYPES[kind]} FROM (SELECT {column} AS n) n)"
+    return f"(SELECT {VALUE_TYPES[kind]} FROM (SELECT {column} AS n) n)"
 
 
 @pytest.mark.parametrize("reading", ["serial", "parallel", "arrays"])
-@pytest.mark.parametrize("kind", TYPES)
+@pytest.mark.parametrize("kind", VALUE_TYPES)
 def test_itemsets_of_any_type(db, kind, reading):
     generator = random.Random(kind)
     lines = [
@@ -109,7 +95,7 @@ def test_parallel_workers_read_a_large_join(db, item):
     db.run(f"{PARALLEL_READ}; LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0")
     db.run("SET auto_explain.log_nested_statements = on; SET auto_explain.log_level = notice")
     assert db.rows(query, source) == serial != []
-    assert any("mine_pack_row" in plan and "Gather" in plan for plan in db.notices)
+    assert any("pg_mine packing" in plan and "Gather" in plan for plan in db.notices)
     assert db.last_run()["rows_read"] == 200000
 
 

@@ -17,6 +17,26 @@ PARALLEL_READ = (
     " SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off"
 )
 
+# Each maps a small number n to a value, keeping the order. `spelling` is 0 or 1.
+VALUE_TYPES = {
+    "int2": "(n - 3)::int2",
+    "int8": "n * 5000000000000 - 9000000000000",
+    "text": "repeat(chr(97 + n / 26) || chr(97 + n % 26), 1 + n % 3 * 2000)",
+    "uuid": "lpad(to_hex(n), 32, '0')::uuid",
+    "numeric": "round(n / 2.0, 1 + spelling)",
+    "float8": "CASE WHEN n = 0 AND spelling = 1 THEN '-0' ELSE n / 4.0::float8 END",
+    "bpchar": "(lpad(n::text, 3, '0') || repeat(' ', spelling))::bpchar",
+    "date": "date '1999-12-30' + n",
+    "name": "lpad(n::text, 3, '0')::name",
+    "int4": "n * 70000",
+    "bytea": "int4send(n)",
+    "timestamptz": "timestamptz '2024-03-30' + n * interval '1 hour'",
+    "interval": "CASE spelling WHEN 0 THEN interval '1 day' ELSE interval '24 hours' END * n",
+    "macaddr": "lpad(to_hex(n), 12, '0')::macaddr",
+    "int4range": "CASE WHEN n IS NOT NULL THEN int4range(n, n + 1) END",
+    "jsonb": "to_jsonb(round(n, spelling))",
+}
+
 LONG = {
     "reading": "frequent_itemsets('endless_lines', 0.1)",
     "writing": "frequent_itemsets('SELECT array_agg(n) FROM generate_series(1, 50) n', 1)",

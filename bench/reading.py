@@ -1,0 +1,198 @@
+"""The time up to grouped and counted baskets, beside queries that only scan the same table."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from bench import generated_data
+from bench.database import Session
+from bench.measure import COUNTED, Bench, Timing, check_equal, print_heading, print_row
+
+GROCER_LINES = 32_000_000
+CLICKS = 30_000_000
+QUEST_BASKETS = 2_000_000
+
+# Product i of 50,000 is about as frequent as 1 / (i + 100).
+PRODUCT = "floor(100 * 501 ^ random() - 100)::int"
+
+
+@dataclass(frozen=True)
+class Grocer:
+    """Order lines in baskets of 10. `row` makes one from the number of its basket."""
+
+    basket_type: str
+    item_type: str
+    row: str
+    hashes: str
+
+    @property
+    def columns(self) -> str:
+        return f"basket {self.basket_type}, item {self.item_type}"
+
+    def create(self, bench: Bench, in_order: bool = True) -> str:
+        lines = bench.scaled(GROCER_LINES)
+        basket = "n / 10" if in_order else f"floor(random() * {lines // 10})::int"
+        row = self.row.format(basket=basket)
+        return generated_data.computed(bench.session, "grocer", self.columns, lines, row)
+
+
+GROCERS = (
+    Grocer(
+        "uuid",
+        "text",
+        f"md5(({{basket}})::text)::uuid, 'product ' || {PRODUCT}",
+        "uuid_hash(basket) # hashtext(item)",
+    ),
+    Grocer(
+        "text",
+        "text",
+        f"'order-' || 10000000 + {{basket}}, 'product ' || {PRODUCT}",
+        "hashtext(basket) # hashtext(item)",
+    ),
+    Grocer(
+        "bigint", "int", f"10000000000 + {{basket}}, {PRODUCT}", "hashint8(basket) # hashint4(item)"
+    ),
+)
+
+
+@contextmanager
+def dropping(session: Session, table: str) -> Iterator[str]:
+    """These tables are too large to keep all at once."""
+    yield table
+    session.run(f"DROP TABLE {table} CASCADE; RESET max_parallel_workers_per_gather")
+
+
+def with_workers(bench: Bench, workers: int, query: str) -> Timing:
+    """No workers means no threads either."""
+    bench.session.run(f"SET max_parallel_workers_per_gather = {workers}")
+    return bench.query(query, device="cpu", threads=0 if workers else 1)
+
+
+def count_items(table: str, names: str = "") -> str:
+    return f"{COUNTED}('{table}', 0.0001, max_len => 1{names})"
+
+
+def print_reading_heading() -> None:
+    print_heading("table", "workers", "scan s", "reading s", "ratio", "peak MB")
+
+
+def compare(
+    bench: Bench, name: str, scan: str, call: str, workers: tuple[int, ...] = (0, 2, 8)
+) -> None:
+    answers = []
+    for count in workers:
+        scanned, read = (with_workers(bench, count, query) for query in (scan, call))
+        ratio = read.reading / scanned.seconds
+        print_row(name, count, scanned.seconds, read.reading, ratio, read.run["peak_bytes"] >> 20)
+        answers.append((read.result, read.run["rows_read"], read.run["total"]))
+    check_equal(*answers)
+
+
+def reading(bench: Bench) -> None:
+    """Rows of one item, beside a query that sums the hashes of the id and the item."""
+    session = bench.session
+    print_reading_heading()
+    for order in "in order", "at random":
+        for grocer in GROCERS:
+            with dropping(session, grocer.create(bench, order == "in order")) as table:
+                name = f"grocer ({grocer.basket_type}, {grocer.item_type}) {order}"
+                scan = f"SELECT sum({grocer.hashes}) FROM {table}"
+                compare(bench, name, scan, count_items(table))
+
+    count = bench.scaled(CLICKS)
+    row = (
+        f"random() * {count // 30}::float8, timestamptz '2025-01-01' + random() * interval '1 year'"
+        ", '/page/' || floor(1001 ^ random())"
+    )
+    columns = "visitor bigint, at timestamptz, page text"
+    with dropping(session, generated_data.computed(session, "clicks", columns, count, row)):
+        scan = "SELECT sum(hashint8(visitor) # hashtext(page)) FROM clicks"
+        compare(
+            bench, "clicks", scan, "SELECT count(*) FROM spam_mine('clicks', 0.5, max_len => 1)"
+        )
+
+
+def array_reading(bench: Bench) -> None:
+    """Quest's arrays of 80, as integers and as text, beside sum(cardinality(items))."""
+    session = bench.session
+    integers = generated_data.dense_quest(session, bench.scaled(QUEST_BASKETS))
+    session.run(
+        f"CREATE UNLOGGED TABLE texts AS SELECT basket, items::text[] FROM {integers}",
+    )
+    session.run("VACUUM ANALYZE texts")
+    print_reading_heading()
+    with dropping(session, "texts"):
+        for name, table in ("Quest, int[]", integers), ("Quest, text[]", "texts"):
+            compare(bench, name, f"SELECT sum(cardinality(items)) FROM {table}", count_items(table))
+
+
+def large_reading(bench: Bench) -> None:
+    """Whole calls on many short arrays, with 8 workers and a memory_limit of 4GB and of 6GB."""
+    session = bench.session
+    print_heading(
+        "table", "count(*) s", "reading s", "ratio", "itemsets", "whole call s", "peak MB"
+    )
+    for count, length, item, limit in (
+        (76_900_000, 4, "floor(1002 * random() * random())::int", "4GB"),
+        (100_000_000, 10, PRODUCT, "6GB"),
+    ):
+        rows = bench.scaled(count)
+        row = f"ARRAY[{', '.join([item] * length)}]"
+        table = generated_data.computed(session, "arrays", "items int[]", rows, row)
+        with dropping(session, table), session.using(memory_limit=limit):
+            scan = with_workers(bench, 8, f"SELECT count(*) FROM {table}")
+            call = bench.query(f"SELECT count(*) FROM frequent_itemsets('{table}', 0.00001)")
+            check_equal(call.run["total"], rows)
+            print_row(
+                f"{rows:,} arrays of {length}",
+                *(scan.seconds, call.reading, call.reading / scan.seconds),
+                *(call.result[0], call.seconds, call.run["peak_bytes"] >> 20),
+            )
+
+
+def partitioned(bench: Bench, grocer: Grocer, days: int) -> str:
+    """The grocer's lines with a partition for each day."""
+    lines = bench.scaled(GROCER_LINES)
+    table = f"grocer_of_{days}_days"
+    bench.session.run(f"CREATE TABLE {table} ({grocer.columns}, day int) PARTITION BY LIST (day)")
+    for day in range(days):
+        bench.session.run(
+            f"CREATE UNLOGGED TABLE {table}_{day} PARTITION OF {table} FOR VALUES IN ({day})"
+            " WITH (autovacuum_enabled = off)"
+        )
+    row = f"{grocer.row.format(basket='n / 10')}, n / 10 * {days}::bigint / {lines // 10}"
+    generated_data.insert_computed(bench.session, table, lines, row)
+    return table
+
+
+def shaped_reading(bench: Bench) -> None:
+    """The grocer as (uuid, text) in other shapes, with 8 workers and serially."""
+    session = bench.session
+    print_heading("shape", "serial s", "8 workers s", "serial to this", "to the flat table")
+
+    def show(name: str, call: str, flat: Timing | None = None) -> Timing:
+        serial, parallel = (with_workers(bench, workers, call) for workers in (0, 8))
+        check_equal(serial.result, parallel.result)
+        ratios = serial.reading / parallel.reading, parallel.reading / (flat or parallel).reading
+        print_row(name, serial.reading, parallel.reading, *ratios)
+        return parallel
+
+    with dropping(session, GROCERS[0].create(bench)) as table:
+        flat = show("flat", count_items(table))
+        names = ", basket_col => 'basket', item_col => 'item'"
+        for count in 24, 1000:
+            with dropping(session, partitioned(bench, GROCERS[0], count)) as parts:
+                show(f"{count:,} partitions", count_items(parts, names), flat)
+        session.run(
+            f"""CREATE TABLE products AS SELECT 'product ' || n item, 'aisle ' || n % 500 aisle
+                FROM generate_series(0, 49999) n;
+            ANALYZE products;
+            CREATE VIEW aisles AS SELECT basket, aisle FROM {table} JOIN products USING (item);
+            ALTER TABLE {table} ADD store text DEFAULT 'harbour', ADD amount float8 DEFAULT 2.5"""
+        )
+        show("a view with a join", count_items("aisles"), flat)
+        for name, column in ("text", "store"), ("numbers", "amount"):
+            names = f"sequence_col => 'basket', time_col => '{column}', item_col => 'item'"
+            call = f"SELECT count(*) FROM spam_mine('{table}', 0.5, {names})"
+            show(f"a third column of {name}", call, flat)
+        session.run("DROP TABLE products CASCADE")

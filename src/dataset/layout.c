@@ -1,0 +1,395 @@
+/*
+ * The finishing half of the builder. Each thread takes a partition, whose entries have a place in
+ * the columns that is known beforehand. It numbers the keys, moves each run to its list, and then
+ * sorts and counts the lists while they are still in its cache.
+ */
+#include "containers/sort.h"
+#include "dataset/partition.h"
+#include "dataset/tally.h"
+#include "runtime/threads.h"
+
+/* Where a partition's lists go, and what is known of them until all partitions are grouped. */
+typedef struct PartitionLists {
+    size_t first_entry;
+    size_t first_list;
+    size_t count;
+    uint32_t *lengths;
+    const StoredBytes **keys;
+    const StoredBytes *repeated_key;
+} PartitionLists;
+
+typedef struct LayoutScratch {
+    _Alignas(CACHE_LINE) Dictionary keys;
+    IdVector list_of_run;
+    IdVector run_lengths;
+    WordVector cursors; /* per list: where its next entry goes */
+    VECTOR(Keyed) order;
+    WordVector moved;
+    Arena lists;     /* what PartitionLists points to */
+    Arena key_bytes; /* these stay with the Dataset */
+} LayoutScratch;
+
+typedef struct Layout {
+    DatasetBuilder *builder;
+    BuildOptions options;
+    Dataset dataset;
+    PartitionLists *parts;
+    LayoutScratch *scratch; /* per worker */
+    Tally *tallies;         /* per worker */
+} Layout;
+
+static const StoredBytes *keep_key(Worker *worker, LayoutScratch *scratch, const Dictionary *keys,
+                                   size_t list)
+{
+    const StoredBytes *key = keys->strings.data[list];
+
+    job_tick(worker, 10);
+    return store_bytes(worker, &scratch->key_bytes, key->bytes, key->size);
+}
+
+/* Lists are numbered as their keys first appear, so a run that opens no list repeats a key. */
+static void keep_keys(Worker *worker, const Layout *layout, size_t index, const Dictionary *keys)
+{
+    LayoutScratch *scratch = &layout->scratch[worker->index];
+    PartitionLists *part = &layout->parts[index];
+    size_t run = 0;
+
+    if (layout->options.repeated_key &&
+        part->count < layout->builder->partitions.data[index].runs) {
+        while (scratch->list_of_run.data[run] == run)
+            run++;
+        part->repeated_key = keep_key(worker, scratch, keys, scratch->list_of_run.data[run]);
+    }
+    if (!layout->options.keeps_keys)
+        return;
+    part->keys = ARENA_NEW(worker, &scratch->lists, const StoredBytes *, part->count);
+    for (size_t list = 0; list < part->count; list++)
+        part->keys[list] = keep_key(worker, scratch, keys, list);
+}
+
+/* Fills the scratch's list_of_run and run_lengths, and the part's count and keys. */
+static void number_lists(Worker *worker, const Layout *layout, size_t index)
+{
+    LayoutScratch *scratch = &layout->scratch[worker->index];
+    Partition *partition = &layout->builder->partitions.data[index];
+    Dictionary *keys = partition->keys.count > 0 ? &partition->keys : &scratch->keys;
+    uint32_t *lists = VECTOR_RESERVE(worker, &scratch->list_of_run, partition->runs);
+    uint32_t *lengths = VECTOR_RESERVE(worker, &scratch->run_lengths, partition->runs);
+    size_t done = 0;
+
+    dictionary_clear(&scratch->keys);
+    for (const StoredChunk *chunk = partition->first; chunk; chunk = chunk->next) {
+        __builtin_prefetch(chunk->next);
+        number_runs(worker, layout->builder, chunk, keys, lists + done, lengths + done);
+        done += chunk->header.count;
+    }
+    if (layout->builder->format.has_keys) {
+        layout->parts[index].count = keys->count;
+        keep_keys(worker, layout, index, keys);
+        dictionary_free(worker, &partition->keys);
+    } else {
+        layout->parts[index].count = partition->runs;
+        first_combination(lists, (uint32_t)partition->runs);
+    }
+}
+
+/* Fills the part's lengths, and the scratch's cursors with the lists' first entries. */
+static void measure_lists(Worker *worker, LayoutScratch *scratch, size_t runs, PartitionLists *part)
+{
+    uint64_t *cursors = VECTOR_RESERVE(worker, &scratch->cursors, part->count);
+    uint64_t next = part->first_entry;
+
+    memset(cursors, 0, part->count * sizeof *cursors);
+    for (size_t run = 0; run < runs; run++)
+        cursors[scratch->list_of_run.data[run]] += scratch->run_lengths.data[run];
+    part->lengths = ARENA_NEW(worker, &scratch->lists, uint32_t, part->count);
+    for (size_t list = 0; list < part->count; list++) {
+        if (cursors[list] > MAX_LIST_LENGTH)
+            job_fail(worker, MINE_SIZE_LIMIT, "One id may have at most 2000000000 items.");
+        part->lengths[list] = (uint32_t)cursors[list];
+        cursors[list] = next;
+        next += part->lengths[list];
+    }
+    job_tick(worker, 2 * runs);
+}
+
+/* Copies one field of a run's entries into a column, through the sender's map if there is one. */
+ALWAYS_INLINE void move_field(Worker *worker, const char *field, size_t width, size_t entry_bytes,
+                              uint32_t count, const IdVector *map, Column to)
+{
+    const uint32_t *new_ids = map ? map->data : NULL;
+    size_t id_count = map ? map->count : 0;
+
+    for (uint32_t i = 0; i < count; i++, field += entry_bytes) {
+        uint64_t value = load_field(field, width);
+
+        if (map)
+            require_sound_chunk(worker, value < id_count);
+        column_put(to, i, map ? new_ids[value] : value);
+    }
+}
+
+static void move_chunk(Worker *worker, const Layout *layout, const StoredChunk *chunk,
+                       const uint32_t *lists, uint64_t *cursors)
+{
+    DatasetFormat format = layout->builder->format;
+    const Column *columns = layout->dataset.columns;
+    size_t entry_bytes = entry_bytes_of(layout->builder, chunk);
+    size_t id_bytes = chunk->header.id_bytes;
+    size_t narrow = sizeof(uint16_t);
+    bool is_narrow = entry_bytes == narrow && columns[ITEM_COLUMN].width == narrow;
+
+    for (ChunkReader reader = open_chunk(worker, chunk); reader.at < reader.end; lists++) {
+        Run run = take_run(&reader, entry_bytes);
+        size_t first = cursors[*lists];
+
+        cursors[*lists] += run.count;
+
+        /* The usual case, spelled with constants so that it gets a loop of its own. */
+        if (is_narrow) {
+            move_field(worker, run.entries, narrow, narrow, run.count, &chunk->maps[ITEM_COLUMN],
+                       column_from((Column){columns[ITEM_COLUMN].data, narrow}, first));
+            continue;
+        }
+        move_field(worker, run.entries, id_bytes, entry_bytes, run.count, &chunk->maps[ITEM_COLUMN],
+                   column_from(columns[ITEM_COLUMN], first));
+
+        const char *field = run.entries + id_bytes;
+        for (int i = FIRST_ATTRIBUTE; i < format.column_count; i++) {
+            size_t width = attribute_width(format.codings[i]);
+
+            move_field(worker, field, width, entry_bytes, run.count,
+                       format.codings[i] == CODING_RAW ? NULL : &chunk->maps[i],
+                       column_from(columns[i], first));
+            field += width;
+        }
+    }
+    job_tick(worker, 5 * (size_t)chunk->header.count + 2 * (size_t)chunk->header.entries);
+}
+
+static void sort_by_first_attribute(Worker *worker, const Layout *layout, size_t first,
+                                    uint32_t length)
+{
+    LayoutScratch *scratch = &layout->scratch[worker->index];
+    Column times = column_from(layout->dataset.columns[FIRST_ATTRIBUTE], first);
+    uint32_t ordered = 1;
+
+    while (ordered < length && column_at(times, ordered - 1) <= column_at(times, ordered))
+        ordered++;
+    if (ordered >= length)
+        return;
+
+    Keyed *order = VECTOR_RESERVE(worker, &scratch->order, length);
+    uint64_t *moved = VECTOR_RESERVE(worker, &scratch->moved, length);
+    for (uint32_t i = 0; i < length; i++)
+        order[i] = (Keyed){column_at(times, i), i};
+    sort_keyed(worker, order, length);
+    for (int number = 0; number < layout->dataset.format.column_count; number++) {
+        Column column = column_from(layout->dataset.columns[number], first);
+
+        for (uint32_t i = 0; i < length; i++)
+            moved[i] = column_at(column, order[i].value);
+        for (uint32_t i = 0; i < length; i++)
+            column_put(column, i, moved[i]);
+    }
+    job_tick(worker, 20 * (size_t)length);
+}
+
+/* Counts a list's ids, and drops the repeats that its form does not allow. */
+ALWAYS_INLINE void tally_list(Tally *tally, ListForm form, Column ids, Column times,
+                              uint32_t length)
+{
+    IdTally *tallies = tally->ids;
+    uint32_t first_step = tally->step + 1;
+    uint32_t step = first_step;
+
+    for (uint32_t i = 0; i < length; i++) {
+        if (form == LISTS_AS_STEPS && i > 0)
+            step += column_at(times, i) != column_at(times, i - 1);
+        if (RARELY(tally_id(&tallies[column_at(ids, i)], first_step, step)) &&
+            form != LISTS_AS_READ)
+            column_put(ids, i, NULL_ID);
+    }
+    tally->step = step;
+}
+
+static void finish_lists(Worker *worker, const Layout *layout, const PartitionLists *part)
+{
+    Tally *tally = &layout->tallies[worker->index];
+    ListForm form = layout->options.form;
+    const Column *columns = layout->dataset.columns;
+    size_t first = part->first_entry;
+
+    for (size_t list = 0; list < part->count; first += part->lengths[list++]) {
+        uint32_t length = part->lengths[list];
+        Column ids = column_from(columns[ITEM_COLUMN], first);
+
+        if (RARELY(!tally->ids || (uint64_t)tally->step + length + 1 >= UINT32_MAX))
+            tally_prepare(worker, tally, dataset_id_count(&layout->dataset), (size_t)length + 1);
+        if (form == LISTS_AS_STEPS) {
+            sort_by_first_attribute(worker, layout, first, length);
+            tally_list(tally, LISTS_AS_STEPS, ids, column_from(columns[FIRST_ATTRIBUTE], first),
+                       length);
+        } else if (form == LISTS_AS_SETS && ids.width == sizeof(uint16_t)) {
+            tally_list(tally, LISTS_AS_SETS, (Column){ids.data, sizeof(uint16_t)}, ids, length);
+        } else {
+            tally_list(tally, form, ids, ids, length);
+        }
+        job_tick(worker, 2 * (size_t)length + 2);
+    }
+}
+
+static void lay_out_partition(Worker *worker, void *argument, size_t index, size_t end)
+{
+    const Layout *layout = argument;
+    const Partition *partition = &layout->builder->partitions.data[index];
+    LayoutScratch *scratch = &layout->scratch[worker->index];
+
+    (void)end;
+    number_lists(worker, layout, index);
+    measure_lists(worker, scratch, partition->runs, &layout->parts[index]);
+
+    const uint32_t *lists = scratch->list_of_run.data;
+    for (const StoredChunk *chunk = partition->first; chunk; chunk = chunk->next) {
+        __builtin_prefetch(chunk->next);
+        move_chunk(worker, layout, chunk, lists, scratch->cursors.data);
+        lists += chunk->header.count;
+    }
+    finish_lists(worker, layout, &layout->parts[index]);
+}
+
+static void write_starts_and_keys(Worker *worker, void *argument, size_t index, size_t end)
+{
+    const Layout *layout = argument;
+    const PartitionLists *part = &layout->parts[index];
+    Column starts = column_from(layout->dataset.starts, part->first_list);
+    size_t start = part->first_entry;
+
+    (void)end;
+    for (size_t list = 0; list < part->count; start += part->lengths[list++])
+        column_put(starts, list, start);
+    if (part->keys)
+        memcpy((void *)(layout->dataset.keys + part->first_list), part->keys,
+               part->count * sizeof *part->keys);
+    job_tick(worker, part->count);
+}
+
+/* Leads every sender's ids straight to their final ones, so that each entry takes one look-up. */
+static void complete_maps(Worker *owner, const DatasetBuilder *builder, BuildOptions options)
+{
+    for (int i = 0; i < builder->format.column_count; i++) {
+        IdVector *own = &builder->all_maps.data[0][i];
+        const uint32_t *new_ids = options.new_ids ? options.new_ids[i] : NULL;
+
+        own->count = builder->dictionaries[i].count;
+        first_combination(VECTOR_RESERVE(owner, own, own->count), (uint32_t)own->count);
+        for (size_t sender = 0; new_ids && sender < builder->all_maps.count; sender++) {
+            IdVector *map = &builder->all_maps.data[sender][i];
+
+            for (size_t id = 0; id < map->count; id++)
+                map->data[id] = new_ids[map->data[id]];
+            job_tick(owner, map->count);
+        }
+    }
+}
+
+/* The Dataset's format and columns, with room for all entries. */
+static Dataset create_columns(Worker *owner, const DatasetBuilder *builder, BuildOptions options,
+                              size_t entries)
+{
+    DatasetFormat format = builder->format;
+    Column *columns = NEW(owner, Column, format.column_count);
+    Coding *codings = NEW(owner, Coding, format.column_count);
+
+    for (int i = 0; i < format.column_count; i++) {
+        uint64_t largest =
+            format.codings[i] == CODING_RAW ? UINT64_MAX : builder->dictionaries[i].count - 1;
+
+        columns[i] = column_create(owner, entries, width_for(largest));
+        codings[i] = i != ITEM_COLUMN && options.new_ids && options.new_ids[i] ? CODING_RAW
+                                                                               : format.codings[i];
+    }
+    format.codings = codings;
+    return (Dataset){format, builder->dictionaries, .columns = columns};
+}
+
+static void join_partitions(Worker *owner, Layout *layout, size_t entries)
+{
+    Dataset *dataset = &layout->dataset;
+    size_t part_count = layout->builder->partitions.count;
+
+    for (PartitionLists *part = layout->parts; part < layout->parts + part_count; part++) {
+        part->first_list = dataset->count;
+        dataset->count += part->count;
+        if (part->repeated_key)
+            *layout->options.repeated_key = part->repeated_key;
+    }
+    if (dataset->count > MAX_LISTS)
+        job_fail(owner, MINE_SIZE_LIMIT, "A source may have at most 2000000000 ids or arrays.");
+    dataset->starts =
+        column_create(owner, dataset->count + 1, MAX(width_for(entries), sizeof(uint32_t)));
+    if (layout->options.keeps_keys && dataset->format.has_keys)
+        dataset->keys = NEW(owner, const StoredBytes *, dataset->count);
+    parallel_for(owner, part_count, 1, write_starts_and_keys, layout);
+    column_put(dataset->starts, dataset->count, entries);
+}
+
+static void free_chunks(Worker *owner, DatasetBuilder *builder)
+{
+    arena_free(owner, &builder->chunks);
+    for (int i = 0; builder->numbered_chunks && i < owner->job->threads; i++)
+        arena_free(owner, &builder->numbered_chunks[i]);
+    for (size_t sender = 0; sender < builder->all_maps.count; sender++)
+        for (int i = 0; i < builder->format.column_count; i++)
+            job_free(owner, builder->all_maps.data[sender][i].data);
+}
+
+static void free_scratch(Worker *owner, LayoutScratch *all)
+{
+    for (LayoutScratch *scratch = all; scratch < all + owner->job->threads; scratch++) {
+        dictionary_free(owner, &scratch->keys);
+        job_free(owner, scratch->list_of_run.data);
+        job_free(owner, scratch->run_lengths.data);
+        job_free(owner, scratch->cursors.data);
+        job_free(owner, scratch->order.data);
+        job_free(owner, scratch->moved.data);
+        arena_free(owner, &scratch->lists);
+    }
+    job_free(owner, all);
+}
+
+/* About what a thread needs for each run of the partition that it is grouping. */
+#define SCRATCH_BYTES_PER_RUN 64
+
+Dataset builder_finish(Worker *owner, DatasetBuilder *builder, BuildOptions options)
+{
+    partition_early_runs(owner, builder);
+    complete_maps(owner, builder, options);
+
+    size_t part_count = builder->partitions.count;
+    size_t id_count = builder->dictionaries[ITEM_COLUMN].count;
+    size_t entries = 0;
+    size_t most_runs = 0;
+    Layout layout = {builder, options, .parts = NEW_ZEROED(owner, PartitionLists, part_count),
+                     .scratch = NEW_PER_WORKER(owner, LayoutScratch),
+                     .tallies = NEW_PER_WORKER(owner, Tally)};
+
+    for (size_t i = 0; i < part_count; i++) {
+        layout.parts[i].first_entry = entries;
+        entries += builder->partitions.data[i].entries;
+        most_runs = MAX(most_runs, builder->partitions.data[i].runs);
+    }
+    if (options.repeated_key)
+        *options.repeated_key = NULL;
+    layout.dataset = create_columns(owner, builder, options, entries);
+    parallel_for_within(owner, id_count * sizeof(IdTally) + most_runs * SCRATCH_BYTES_PER_RUN,
+                        part_count, 1, lay_out_partition, &layout);
+    free_chunks(owner, builder);
+    join_partitions(owner, &layout, entries);
+    layout.dataset.id_counts = tallies_sum(owner, layout.tallies, id_count);
+    free_scratch(owner, layout.scratch);
+    job_free(owner, layout.parts);
+    job_free(owner, builder->partitions.data);
+    assert(dataset_is_sound(&layout.dataset));
+    return layout.dataset;
+}

@@ -1,0 +1,135 @@
+/* Views, and the two ways to turn one round: for each item its lists, as numbers or as bits. */
+#include "dataset/view.h"
+
+#include "containers/sort.h"
+#include "runtime/threads.h"
+
+#define LISTS_PER_RANGE 2048
+
+/* Bitmaps are written in tiles of one cache line per item, which stay in the cache until full. */
+#define TILE_WORDS 8
+#define MOST_TILED_ITEMS 4096
+
+ItemView view_create(Worker *owner, const Dataset *dataset, const uint32_t *item_of_id,
+                     size_t item_count)
+{
+    uint32_t *counts = NEW_ZEROED(owner, uint32_t, item_count);
+
+    assert(item_of_id[NULL_ID] == NO_ID);
+    for (size_t id = 0; id < dataset_id_count(dataset); id++) {
+        if (item_of_id[id] == NO_ID)
+            continue;
+        assert(item_of_id[id] < item_count && counts[item_of_id[id]] == 0);
+        counts[item_of_id[id]] = dataset->id_counts[id];
+    }
+    job_tick(owner, dataset_id_count(dataset));
+    return (ItemView){dataset, item_of_id, item_count, counts};
+}
+
+ItemView view_renumber(Worker *owner, const ItemView *view, const uint32_t *new_items,
+                       size_t item_count)
+{
+    size_t id_count = dataset_id_count(view->dataset);
+    uint32_t *item_of_id = NEW(owner, uint32_t, id_count);
+
+    for (size_t id = 0; id < id_count; id++)
+        item_of_id[id] = view->item_of_id[id] == NO_ID ? NO_ID : new_items[view->item_of_id[id]];
+    return view_create(owner, view->dataset, item_of_id, item_count);
+}
+
+InvertedIndex view_invert(Worker *owner, const ItemView *view)
+{
+    uint64_t total = 0;
+
+    for (size_t item = 0; item < view->item_count; item++)
+        total += view->item_counts[item];
+    if (total > UINT32_MAX)
+        job_fail(owner, MINE_SIZE_LIMIT, "The frequent items may occur at most 4294967295 times.");
+
+    uint32_t *cursors = list_cursors(owner, view->item_counts, view->item_count);
+    uint32_t *last_list = new_id_map(owner, view->item_count);
+    uint32_t *lists = NEW(owner, uint32_t, total);
+    for (uint32_t index = 0; index < view->dataset->count; index++) {
+        IdList list = dataset_list(view->dataset, index);
+
+        for (uint32_t i = 0; i < list.length; i++) {
+            uint32_t item = view->item_of_id[list_id(list, i)];
+
+            if (item != NO_ID && last_list[item] != index)
+                lists[cursors[item + 1]++] = last_list[item] = index;
+        }
+        job_tick(owner, 4 * (size_t)list.length + 2);
+    }
+    job_free(owner, last_list);
+    assert(cursors[view->item_count] == total);
+    return (InvertedIndex){cursors, lists};
+}
+
+typedef struct BitmapWriting {
+    const ItemView *view;
+    uint64_t *bitmaps;
+    size_t stride;
+    uint64_t **tiles; /* per worker */
+} BitmapWriting;
+
+/* Sets the bits of `words` words of lists. `bitmaps` points at item 0's word for the first. */
+static void set_list_bits(Worker *worker, const ItemView *view, size_t first_word, size_t words,
+                          uint64_t *bitmaps, size_t stride)
+{
+    const uint32_t *item_of_id = view->item_of_id;
+    size_t first = first_word * WORD_BITS;
+    size_t end = MIN(first + words * WORD_BITS, view->dataset->count);
+
+    for (size_t index = first; index < end; index++) {
+        IdList list = dataset_list(view->dataset, index);
+        uint64_t *word = bitmaps + (index - first) / WORD_BITS;
+        uint64_t bit = 1ULL << index % WORD_BITS;
+
+        for (uint32_t i = 0; i < list.length; i++) {
+            uint32_t item = item_of_id[list_id(list, i)];
+
+            if (item != NO_ID)
+                word[item * stride] |= bit;
+        }
+        job_tick(worker, list.length + 2);
+    }
+}
+
+static void write_words(Worker *worker, void *argument, size_t begin, size_t end)
+{
+    const BitmapWriting *writing = argument;
+    size_t items = writing->view->item_count;
+
+    if (items > MOST_TILED_ITEMS || writing->stride <= TILE_WORDS) {
+        set_list_bits(worker, writing->view, begin, end - begin, writing->bitmaps + begin,
+                      writing->stride);
+        return;
+    }
+    if (!writing->tiles[worker->index])
+        writing->tiles[worker->index] = NEW(worker, uint64_t, items * TILE_WORDS);
+
+    uint64_t *tile = writing->tiles[worker->index];
+    for (size_t word = begin; word < end; word += TILE_WORDS) {
+        size_t words = MIN(TILE_WORDS, end - word);
+
+        memset(tile, 0, items * TILE_WORDS * sizeof *tile);
+        set_list_bits(worker, writing->view, word, words, tile, TILE_WORDS);
+        for (size_t item = 0; item < items; item++)
+            memcpy(writing->bitmaps + item * writing->stride + word, tile + item * TILE_WORDS,
+                   words * sizeof *tile);
+    }
+}
+
+uint64_t *view_bitmaps(Worker *owner, const ItemView *view, size_t stride)
+{
+    BitmapWriting writing = {view, NEW_ZEROED(owner, uint64_t, view->item_count * stride), stride,
+                             NEW_PER_WORKER(owner, uint64_t *)};
+
+    assert(stride >= words_for(view->dataset->count));
+    parallel_for(owner, words_for(view->dataset->count), LISTS_PER_RANGE / WORD_BITS, write_words,
+                 &writing);
+    for (int i = 0; i < owner->job->threads; i++)
+        job_free(owner, writing.tiles[i]);
+    job_free(owner, writing.tiles);
+    return writing.bitmaps;
+}

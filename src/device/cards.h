@@ -1,0 +1,50 @@
+/*
+ * The cards of all GPU drivers, and the drivers' start. Starting takes a quarter of a second, once
+ * per process, and cannot be interrupted. So it happens on a thread of its own, while the caller
+ * reads its source or mines on the CPU.
+ */
+#ifndef PG_MINE_CARDS_H
+#define PG_MINE_CARDS_H
+
+#include "device/driver.h"
+#include "runtime/job.h"
+
+/* As JobOptions.drivers, lets the CPU stand in for a GPU. */
+extern const Driver *const emulated_drivers[];
+
+/* The costs of the first driver, which a plan is priced by before any card is known. */
+const CostProfile *gpu_costs(const JobOptions *options);
+
+void gpu_runtime_start(const JobOptions *options);
+bool gpu_runtime_is_starting(void);
+bool gpu_runtime_is_ready(const JobOptions *options);
+void gpu_runtime_await(Worker *owner);
+
+/* Must run before the process exits, since CUDA's exit handlers would race with its start. */
+void gpu_runtime_join(void);
+
+/* A card's id counts through the cards of all drivers, and its number through its driver's. */
+typedef struct Card {
+    int id;
+    const Driver *driver;
+    int number;
+} Card;
+
+typedef struct CardList {
+    int count;
+    Card cards[MAX_LISTED_GPUS];
+    char problem[DRIVER_MESSAGE_SIZE]; /* why there is none */
+} CardList;
+
+/* The runtime must be ready for the functions below. With no card, this says why in `problem`. */
+int gpu_count_cards(const JobOptions *options, char *problem);
+Card gpu_describe_card(const JobOptions *options, int id, CardInfo *info);
+
+/* The usable cards among those that the options list. */
+CardList gpu_list_cards(const JobOptions *options);
+bool gpu_is_usable(const JobOptions *options);
+
+/* Waits for the runtime, and fails the job if no card is usable. */
+CardList gpu_require_cards(Worker *owner);
+
+#endif

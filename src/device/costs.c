@@ -1,0 +1,17 @@
+/* The figures come from `bench/run auto quest gpu_sequences bibit gpu_polyfit`. */
+#include "device/costs.h"
+
+const CostProfile hopper_costs = {
+    .start = 0.3,
+    .search = 0.01,
+    .upload_byte = 1 / 8e9,
+    .products = {.node = 65e-9,
+                 .node_word = 4e-12,
+                 .cell = 0.2e-9,
+                 .cell_word = 0.04e-12,
+                 .batch_words = 8e10,
+                 .words_per_slice = 400},
+    .extensions = {.node = 130e-9, .cell = 1e-9, .word = 2e-12, .batch_words = 1.5e9},
+    .row_pairs = {.call = 0.002, .speedup = 300},
+    .power_sums = {.call = 100e-6, .point = 3.2e-9},
+};

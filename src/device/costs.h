@@ -1,0 +1,41 @@
+/*
+ * What work costs on a kind of device. Each driver names its profile, from which follow the choice
+ * of device and the size of batches. Times are in seconds. A node is a class or a pattern whose
+ * extensions are counted, a cell is one such count, and a word is 64 bits of a bitmap.
+ */
+#ifndef PG_MINE_COSTS_H
+#define PG_MINE_COSTS_H
+
+typedef struct CostProfile {
+    double start;  /* once per process */
+    double search; /* opening the devices, and a search's first batches */
+    double upload_byte;
+
+    /* A batch of `batch_words` pairs or loads of words takes a few milliseconds. */
+    struct {
+        double node, node_word, cell, cell_word, batch_words;
+        double words_per_slice; /* the words that could be counted instead of one list look-up */
+    } products;
+    struct {
+        double node, cell, word, batch_words;
+    } extensions;
+    struct {
+        double call, speedup; /* over one thread of the host */
+    } row_pairs;
+    struct {
+        double call, point;
+    } power_sums;
+} CostProfile;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Measured on an H100 and an H200, and used for all of NVIDIA's cards. */
+extern const CostProfile hopper_costs;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

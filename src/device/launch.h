@@ -1,0 +1,71 @@
+/*
+ * What a kernel is given. C and CUDA share this header, and the families' own `kernels.h`.
+ *
+ * A launch is a plain struct whose arrays lie in the device's one pool of memory. It names them by
+ * their offsets there, because not every kind of device has addresses that the host could compute
+ * with. Its first member is `char *pool`, which the driver fills in, and kernels read through AT.
+ */
+#ifndef PG_MINE_LAUNCH_H
+#define PG_MINE_LAUNCH_H
+
+#include "base/util.h"
+
+#ifdef __CUDACC__
+#define ANY_DEVICE static inline __host__ __device__
+#else
+#define ANY_DEVICE static inline
+#endif
+
+/* It is signed, since a device that reads the host's memory in place gets offsets to that too. */
+typedef int64_t PoolOffset;
+
+/* A field of a launch. The host sets its `offset`; `element` only carries the type. */
+#define IN_POOL(type)                                                                              \
+    union {                                                                                        \
+        PoolOffset offset;                                                                         \
+        type *element;                                                                             \
+    }
+
+#define AT(launch, field)                                                                          \
+    ((__typeof__(&*(launch)->field.element))((launch)->pool + (launch)->field.offset))
+
+ANY_DEVICE uint32_t lowest_bit(uint64_t bits)
+{
+#ifdef __CUDA_ARCH__
+    return __ffsll((long long)bits) - 1;
+#else
+    return (uint32_t)__builtin_ctzll(bits);
+#endif
+}
+
+/* Bitmaps on a device are padded with zeros to whole groups of this many words. */
+#define DEVICE_WORD_GROUP 64
+
+/* The two kernels that every family needs. */
+typedef struct ZeroLaunch {
+    char *pool;
+    IN_POOL(char) memory;
+    size_t bytes;
+} ZeroLaunch;
+
+#define SELECT_SCRATCH_BYTES (128 * KILOBYTE)
+#define MAX_SELECT_CELLS (8 * MEGABYTE)
+
+/* A cell is one count of a batch, and a hit is a cell whose count is high enough. */
+typedef struct Hit {
+    uint32_t cell;
+    uint32_t count;
+} Hit;
+
+/* Lists the cells whose count reaches the minimum, in order. */
+typedef struct SelectLaunch {
+    char *pool;
+    IN_POOL(const uint32_t) counts;
+    uint32_t cells;
+    uint32_t min_count;
+    IN_POOL(Hit) hits;
+    IN_POOL(uint32_t) hit_count;
+    IN_POOL(char) scratch;
+} SelectLaunch;
+
+#endif

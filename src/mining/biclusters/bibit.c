@@ -1,0 +1,185 @@
+/*
+ * Chooses a route and reports biclusters. Two rows meet in a closed set of columns, so the column
+ * route mines those with the itemset engine, and keeps the ones in which two rows meet exactly.
+ */
+#include "mining/biclusters/bibit.h"
+
+#include "containers/sort.h"
+#include "device/cards.h"
+
+/* The estimate of the column route may take this share of what the pair route would. */
+#define ESTIMATE_SHARE 0.03
+#define SHORTEST_TRIAL_SECONDS 0.0005
+#define CHECKING_SECONDS 2e-6 /* roughly, for a set of columns */
+
+PairScratch *bibit_scratch(Worker *worker, const Bibit *bibit)
+{
+    PairScratch *scratch = &bibit->scratch[worker->index].pairs;
+
+    if (!scratch->columns)
+        *scratch = pair_scratch_create(worker, &bibit->matrix);
+    return scratch;
+}
+
+/* The completed pattern in the worker's scratch. Its rows are not yet in order. */
+static Finding completed_bicluster(Worker *worker, const Bibit *bibit)
+{
+    const PairMatrix *matrix = &bibit->matrix;
+    BibitScratch *own = &bibit->scratch[worker->index];
+    uint32_t *columns = VECTOR_RESERVE(worker, &own->columns, bibit->baskets->item_count);
+    uint32_t *rows = VECTOR_RESERVE(worker, &own->rows, matrix->rows + matrix->repeats);
+    uint32_t width = (uint32_t)list_bits(own->pairs.columns, matrix->row_words, columns);
+    size_t distinct = list_bits(own->pairs.rows, matrix->column_words, own->pairs.row_list);
+    uint32_t height = 0;
+
+    for (const uint32_t *row = own->pairs.row_list; row < own->pairs.row_list + distinct; row++) {
+        copy_ids(rows + height, bibit->members + bibit->first_members[*row], matrix->weights[*row]);
+        height += matrix->weights[*row];
+    }
+    job_tick(worker, 10 * ((size_t)height + width) + matrix->column_words);
+    return (Finding){{columns, width}, height, .other_ids = {rows, height}};
+}
+
+static void pass_on(Worker *worker, const Bibit *bibit, const Finding *bicluster)
+{
+    if (bibit->matrix.repeats > 0)
+        sort_ids(worker, bibit->scratch[worker->index].rows.data, bicluster->count);
+    sink_put(worker, bibit->sink, bicluster);
+}
+
+/* The top k keeps only the columns, since rows can be many, and follow from them. */
+void bibit_report(Worker *worker, const Bibit *bibit)
+{
+    Finding bicluster = completed_bicluster(worker, bibit);
+
+    if (top_k_bound(bibit->top))
+        top_k_offer(worker, bibit->top, (uint64_t)bicluster.count * bicluster.ids.count,
+                    &(Finding){bicluster.ids});
+    else
+        pass_on(worker, bibit, &bicluster);
+}
+
+/* Puts the pattern of these columns into the worker's scratch, and finds its rows. */
+static PairScratch *complete_columns(Worker *worker, const Bibit *bibit, IdSpan columns)
+{
+    PairScratch *scratch = bibit_scratch(worker, bibit);
+
+    memset(scratch->columns, 0, bibit->matrix.row_words * sizeof(uint64_t));
+    for (size_t i = 0; i < columns.count; i++)
+        set_bit(scratch->columns, columns.ids[i]);
+    complete_pattern(worker, &bibit->matrix, scratch);
+    return scratch;
+}
+
+static void pass_on_ranked(Worker *worker, void *bibit, const Finding *ranked)
+{
+    complete_columns(worker, bibit, ranked->ids);
+
+    Finding bicluster = completed_bicluster(worker, bibit);
+    pass_on(worker, bibit, &bicluster);
+}
+
+static int column_order(const Finding *a, const Finding *b)
+{
+    return compare_ids(a->ids.ids, a->ids.count, b->ids.ids, b->ids.count);
+}
+
+void bibit_begin_attempt(Worker *owner, Bibit *bibit)
+{
+    bibit->top =
+        top_k_create(owner, bibit->query->top_k, column_order, (Sink){pass_on_ranked, bibit});
+    bibit->scratch = NEW_PER_WORKER(owner, BibitScratch);
+}
+
+static void check_column_set(Worker *worker, void *context, const Finding *columns)
+{
+    const Bibit *bibit = context;
+
+    if ((uint64_t)columns->count * columns->ids.count < top_k_floor(bibit->top))
+        return;
+
+    PairScratch *scratch = complete_columns(worker, bibit, columns->ids);
+    if (bibit->query->complete || first_exact_pair(worker, &bibit->matrix, scratch).first != NO_ID)
+        bibit_report(worker, bibit);
+}
+
+static PatternQuery column_query(const Bibit *bibit)
+{
+    return (PatternQuery){bibit->matrix.min_rows, TARGET_CLOSED, bibit->matrix.min_columns,
+                          UINT32_MAX};
+}
+
+static void mine_column_sets(Worker *owner, void *argument)
+{
+    Bibit *bibit = argument;
+    ItemsetQuery query = {.pattern = column_query(bibit)};
+
+    bibit_begin_attempt(owner, bibit);
+    itemsets_search(owner, bibit->baskets, &query, (Sink){check_column_set, bibit, 0});
+    job_name_algorithm(owner, "column sets by %s", owner->job->algorithm);
+}
+
+static void column_route(Worker *owner, void *argument)
+{
+    const Bibit *bibit = argument;
+    PatternQuery query = column_query(bibit);
+
+    run_on_best_device(owner, itemsets_device_plan(owner->job, bibit->baskets, &query,
+                                                   CHECKING_SECONDS, mine_column_sets, argument));
+}
+
+static bool is_overdue(void *deadline)
+{
+    return clock_seconds() > *(const double *)deadline;
+}
+
+/* The estimate for column sets can be far too low, so they get only as long as pairs need. */
+static bool column_route_succeeds(Worker *owner, Bibit *bibit, double pair_seconds)
+{
+    double deadline = clock_seconds() + MAX(pair_seconds, SHORTEST_TRIAL_SECONDS);
+    Trial trial = {is_overdue, &deadline, NULL};
+    MineStatus status = job_attempt(owner, column_route, bibit, &trial);
+    if (status != MINE_OK && status != MINE_ABANDONED && status != MINE_MEMORY_LIMIT)
+        job_fail(owner, status, owner->job->detail);
+    return status == MINE_OK;
+}
+
+static void take_best_route(Worker *owner, Bibit *bibit)
+{
+    const Job *job = owner->job;
+    const CostProfile *costs = gpu_costs(&job->options);
+    double one_thread = estimate_pair_route(owner, bibit);
+    double on_cpu = one_thread / job->threads;
+    double on_gpu = one_thread / costs->row_pairs.speedup + costs->row_pairs.call;
+    Forecast by_pairs = forecast_device(&job->options, on_cpu, on_gpu);
+    double by_columns =
+        forced_methods(job)->bibit_route == ROUTE_PAIRS
+            ? INFINITY
+            : estimate_column_route(owner, bibit, ESTIMATE_SHARE * by_pairs.seconds) / job->threads;
+
+    /* Whether there is a GPU at all is known only once its driver has started. */
+    if (by_pairs.prospect == GPU_PREFERRED && by_pairs.seconds < by_columns)
+        gpu_runtime_await(owner);
+    if (by_pairs.prospect == GPU_PREFERRED)
+        by_pairs = gpu_runtime_is_ready(&job->options)
+                       ? forecast_device(&job->options, on_cpu, on_gpu)
+                       : (Forecast){GPU_LOSES, on_cpu};
+    if (by_columns < by_pairs.seconds && column_route_succeeds(owner, bibit, by_pairs.seconds))
+        return;
+    run_on_best_device(
+        owner, (DevicePlan){pair_route_on_cpu, pair_route_on_devices, bibit, by_pairs.prospect});
+}
+
+void biclusters_mine(Worker *owner, const ItemView *matrix, const BiclusterQuery *query, Sink sink)
+{
+    Bibit bibit = {matrix, query, sink};
+
+    bibit_build_matrix(owner, &bibit);
+    if (bibit.matrix.rows == 0)
+        return;
+    if (query->complete || forced_methods(owner->job)->bibit_route == ROUTE_COLUMNS)
+        column_route(owner, &bibit);
+    else
+        take_best_route(owner, &bibit);
+    top_k_finish(owner, bibit.top);
+}

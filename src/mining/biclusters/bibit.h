@@ -1,0 +1,45 @@
+/* What the two routes to biclusters share. */
+#ifndef PG_MINE_BIBIT_H
+#define PG_MINE_BIBIT_H
+
+#include "mining/biclusters/biclusters.h"
+#include "mining/biclusters/pairs.h"
+#include "mining/common/forced.h"
+
+typedef struct BibitScratch {
+    PairScratch pairs;
+    IdVector columns;
+    IdVector rows;
+    VECTOR(RowPair) found;
+} BibitScratch;
+
+typedef struct Bibit {
+    const ItemView *baskets;
+    const BiclusterQuery *query;
+    Sink sink;
+
+    /* Distinct row r stands for the rows from members[first_members[r]] on. */
+    PairMatrix matrix;
+    const uint32_t *first_members;
+    const uint32_t *members;
+
+    /* Made anew by bibit_begin_attempt. */
+    TopK *top;
+    BibitScratch *scratch;
+} Bibit;
+
+void bibit_build_matrix(Worker *owner, Bibit *bibit);
+void bibit_begin_attempt(Worker *owner, Bibit *bibit);
+PairScratch *bibit_scratch(Worker *worker, const Bibit *bibit);
+
+/* Reports the completed pattern in the worker's scratch. */
+void bibit_report(Worker *worker, const Bibit *bibit);
+
+void pair_route_on_cpu(Worker *owner, void *bibit);
+void pair_route_on_devices(Worker *owner, void *bibit);
+
+/* Seconds on one thread, from a sample. The second may take about `allowance` seconds. */
+double estimate_pair_route(Worker *owner, const Bibit *bibit);
+double estimate_column_route(Worker *owner, const Bibit *bibit, double allowance);
+
+#endif

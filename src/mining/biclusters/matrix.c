@@ -1,0 +1,100 @@
+/* Merges equal rows, and stores the distinct ones by row and by column. */
+#include "containers/sort.h"
+#include "mining/biclusters/bibit.h"
+
+/* Returns each row's number among the distinct rows, or NO_ID if it has too few ones. */
+static uint32_t *number_rows(Worker *owner, const Bibit *bibit, Dictionary *distinct,
+                             IdVector *weights)
+{
+    const ItemView *baskets = bibit->baskets;
+    size_t words = words_for(baskets->item_count);
+    uint64_t *bits = NEW(owner, uint64_t, words);
+    uint32_t *numbers = new_id_map(owner, baskets->dataset->count);
+
+    for (size_t row = 0; row < baskets->dataset->count; row++) {
+        IdList list = dataset_list(baskets->dataset, row);
+        uint32_t ones = 0;
+
+        memset(bits, 0, words * sizeof *bits);
+        for (uint32_t i = 0; i < list.length; i++) {
+            uint32_t column = baskets->item_of_id[list_id(list, i)];
+
+            if (column != NO_ID)
+                set_bit(bits, column);
+            ones += column != NO_ID;
+        }
+        job_tick(owner, 3 * words + 2 * (size_t)list.length + 50);
+        if (ones < bibit->query->min_columns)
+            continue;
+        numbers[row] = dictionary_add_string(owner, distinct, bits, words * sizeof *bits);
+        if (numbers[row] == weights->count)
+            VECTOR_PUSH(owner, weights, 0);
+        weights->data[numbers[row]]++;
+    }
+    job_free(owner, bits);
+    return numbers;
+}
+
+static void write_columns(Worker *owner, PairMatrix *matrix, size_t columns)
+{
+    uint64_t *by_column = NEW_ZEROED(owner, uint64_t, columns * matrix->column_words);
+
+    for (size_t row = 0; row < matrix->rows; row++) {
+        for (size_t word = 0; word < matrix->row_words; word++) {
+            for (uint64_t rest = matrix->by_row[row * matrix->row_words + word]; rest;
+                 rest &= rest - 1)
+                set_bit(by_column + (word * WORD_BITS + lowest_bit(rest)) * matrix->column_words,
+                        row);
+            job_tick(owner, 30);
+        }
+    }
+    matrix->by_column = by_column;
+}
+
+void bibit_build_matrix(Worker *owner, Bibit *bibit)
+{
+    const ItemView *baskets = bibit->baskets;
+    Dictionary distinct = {0};
+    IdVector counts = {0};
+    uint32_t *numbers = number_rows(owner, bibit, &distinct, &counts);
+    PairMatrix matrix = {
+        .rows = distinct.count,
+        .row_words = (uint32_t)words_for(baskets->item_count),
+        .column_words = (uint32_t)words_for(distinct.count),
+        .min_rows = MAX(bibit->query->min_rows, bibit->query->complete ? 1 : 2),
+        .min_columns = bibit->query->min_columns,
+    };
+    uint64_t *by_row = NEW(owner, uint64_t, (size_t)matrix.rows * matrix.row_words);
+    uint32_t *weights = NEW(owner, uint32_t, matrix.rows);
+    uint32_t *places = NEW(owner, uint32_t, matrix.rows);
+
+    for (uint32_t number = 0; number < matrix.rows; number++) {
+        matrix.repeated_rows += counts.data[number] > 1;
+        matrix.repeats += counts.data[number] - 1;
+    }
+    for (uint32_t number = 0, repeated = 0, single = matrix.repeated_rows; number < matrix.rows;
+         number++) {
+        const StoredBytes *bits = distinct.strings.data[number];
+        size_t place = places[number] = counts.data[number] > 1 ? repeated++ : single++;
+
+        weights[place] = counts.data[number];
+        memcpy(by_row + place * matrix.row_words, bits->bytes, bits->size);
+        job_tick(owner, matrix.row_words + 10);
+    }
+    dictionary_free(owner, &distinct);
+    matrix.by_row = by_row;
+    matrix.weights = weights;
+    write_columns(owner, &matrix, baskets->item_count);
+
+    uint32_t *firsts = list_cursors(owner, weights, matrix.rows);
+    uint32_t *members = NEW(owner, uint32_t, matrix.rows + matrix.repeats);
+    for (uint32_t row = 0; row < baskets->dataset->count; row++)
+        if (numbers[row] != NO_ID)
+            members[firsts[places[numbers[row]] + 1]++] = row;
+    job_free(owner, numbers);
+    job_free(owner, places);
+    job_free(owner, counts.data);
+    bibit->matrix = matrix;
+    bibit->first_members = firsts;
+    bibit->members = members;
+}

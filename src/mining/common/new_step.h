@@ -1,0 +1,14 @@
+/* A sequential pattern is a list of items, in which this flag marks the first of each step. */
+#ifndef PG_MINE_NEW_STEP_H
+#define PG_MINE_NEW_STEP_H
+
+#include "base/util.h"
+
+#define NEW_STEP 0x80000000U
+
+static inline uint32_t item_of(uint32_t id)
+{
+    return id & ~NEW_STEP;
+}
+
+#endif

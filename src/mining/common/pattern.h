@@ -1,0 +1,49 @@
+/* What itemset and sequence queries have in common. */
+#ifndef PG_MINE_PATTERN_H
+#define PG_MINE_PATTERN_H
+
+#include "device/choice.h"
+#include "mining/common/top_k.h"
+
+typedef enum Target {
+    TARGET_ALL,
+    TARGET_CLOSED,
+    TARGET_MAXIMAL,
+} Target;
+
+typedef struct PatternQuery {
+    uint32_t min_count;
+    Target target;
+    uint32_t min_length; /* at least 1 */
+    uint32_t max_length; /* UINT32_MAX is no limit */
+    uint64_t top_k;      /* 0 is all */
+    IdSpan containing;
+} PatternQuery;
+
+/* Whether a pattern this frequent and this long can still be a result. `bound` may be NULL. */
+static inline bool query_admits(const PatternQuery *query, const TopK *bound, uint32_t count,
+                                uint32_t length)
+{
+    length = MAX(length, query->min_length);
+    return length <= query->max_length && pattern_score(count, length) >= top_k_floor(bound);
+}
+
+/* The count that an extension needs. Any frequent one refutes a maximal pattern. */
+static inline uint32_t query_min_count(const PatternQuery *query, const TopK *bound)
+{
+    return query->target == TARGET_MAXIMAL ? query->min_count
+                                           : MAX(query->min_count, score_count(top_k_floor(bound)));
+}
+
+/* Below this support, a top k's threshold rises too late to keep a GPU's batches small. */
+#define TOP_K_ON_GPU_FROM_SUPPORT 0.002
+
+static inline GpuProspect search_prospect(const PatternQuery *query, size_t total)
+{
+    bool starts_low =
+        query->top_k > 0 && query->min_count < TOP_K_ON_GPU_FROM_SUPPORT * (double)total;
+
+    return starts_low ? GPU_LOSES : GPU_MAY_WIN;
+}
+
+#endif

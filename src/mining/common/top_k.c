@@ -1,0 +1,170 @@
+/* A binary heap under one lock. Most offers fail against the floor and never take the lock. */
+#include "mining/common/top_k.h"
+
+#define FIRST_RECORD_BYTES (4 * KILOBYTE)
+#define MOST_RECORD_BYTES (4 * MEGABYTE)
+
+struct Ranked {
+    uint64_t score;
+    Finding finding; /* its ids lie below */
+    size_t room;     /* for so many ids */
+    uint32_t ids[];
+};
+
+int pattern_tie_order(const Finding *a, const Finding *b)
+{
+    uint32_t a_length = a->ids.count + a->other_ids.count;
+    uint32_t b_length = b->ids.count + b->other_ids.count;
+
+    if (a->count != b->count)
+        return a->count > b->count ? -1 : 1;
+    if (a_length != b_length)
+        return a_length < b_length ? -1 : 1;
+    for (uint32_t i = 0; i < MIN(a->ids.count, b->ids.count); i++)
+        if (item_of(a->ids.ids[i]) != item_of(b->ids.ids[i]))
+            return item_of(a->ids.ids[i]) < item_of(b->ids.ids[i]) ? -1 : 1;
+
+    /* The items are alike, so this compares the steps, or else the lengths of antecedents. */
+    int order = compare_ids(a->ids.ids, a->ids.count, b->ids.ids, b->ids.count);
+    return order != 0 ? order
+                      : compare_ids(a->other_ids.ids, a->other_ids.count, b->other_ids.ids,
+                                    b->other_ids.count);
+}
+
+TopK *top_k_create(Worker *worker, uint64_t k, TieOrder tie_order, Sink sink)
+{
+    TopK *top = NEW(worker, TopK, 1);
+
+    *top = (TopK){k, tie_order, sink, PTHREAD_MUTEX_INITIALIZER};
+    return top;
+}
+
+static bool beats(const TopK *top, uint64_t score, const Finding *finding, const Ranked *other)
+{
+    return score != other->score ? score > other->score
+                                 : top->tie_order(finding, &other->finding) < 0;
+}
+
+static bool is_better(const TopK *top, const Ranked *a, const Ranked *b)
+{
+    return beats(top, a->score, &a->finding, b);
+}
+
+/* Puts `record` in the place of the worst of the first `count`. */
+static void sift_down(TopK *top, size_t count, Ranked *record)
+{
+    Ranked **heap = top->heap;
+    size_t at = 0;
+
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        if (child + 1 < count && is_better(top, heap[child], heap[child + 1]))
+            child++;
+        if (!is_better(top, record, heap[child]))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = record;
+}
+
+static void sift_up(TopK *top, size_t at, Ranked *record)
+{
+    for (; at > 0 && is_better(top, top->heap[(at - 1) / 2], record); at = (at - 1) / 2)
+        top->heap[at] = top->heap[(at - 1) / 2];
+    top->heap[at] = record;
+}
+
+/*
+ * A record that is too small for its successor is abandoned. Sizes are powers of two, so all that
+ * is abandoned takes less than what is in use. Like `insert`, this returns its failure.
+ */
+static Ranked *new_record(Job *job, TopK *top, size_t ids, MineStatus *status)
+{
+    size_t room = power_of_two_from(MAX(ids, 2));
+    size_t bytes = sizeof(Ranked) + room * sizeof(uint32_t);
+
+    if (top->spare_bytes < bytes) {
+        size_t size =
+            MAX(bytes, CLAMP(top->count * bytes / 4, FIRST_RECORD_BYTES, MOST_RECORD_BYTES));
+
+        top->spare = budget_alloc(&job->budget, size, false, status);
+        top->spare_bytes = top->spare ? size : 0;
+    }
+    if (!top->spare)
+        return NULL;
+
+    Ranked *record = (Ranked *)top->spare;
+    top->spare += bytes;
+    top->spare_bytes -= bytes;
+    record->room = room;
+    return record;
+}
+
+/* Runs under the lock, so it returns its failure. */
+static MineStatus insert(Job *job, TopK *top, uint64_t score, const Finding *finding)
+{
+    MineStatus status = MINE_OK;
+    size_t ids = (size_t)finding->ids.count + finding->other_ids.count;
+    bool is_full = top->count == top->k;
+
+    if (!is_full && job->options.max_results > 0 && top->count >= job->options.max_results)
+        return MINE_RESULT_LIMIT;
+    if (!is_full && top->count == top->capacity) {
+        size_t capacity = MAX(2 * top->capacity, 64);
+        Ranked **heap =
+            budget_resize(&job->budget, top->heap, capacity * sizeof(Ranked *), &status);
+
+        if (!heap)
+            return status;
+        top->heap = heap;
+        top->capacity = capacity;
+    }
+
+    Ranked *record =
+        is_full && top->heap[0]->room >= ids ? top->heap[0] : new_record(job, top, ids, &status);
+    if (!record)
+        return status;
+    record->score = score;
+    record->finding = *finding;
+    record->finding.ids.ids = record->ids;
+    record->finding.other_ids.ids = copy_ids(record->ids, finding->ids.ids, finding->ids.count);
+    copy_ids(record->ids + finding->ids.count, finding->other_ids.ids, finding->other_ids.count);
+    if (is_full)
+        sift_down(top, top->count, record);
+    else
+        sift_up(top, top->count++, record);
+    if (top->count == top->k) {
+        assert(top->heap[0]->score >= top->floor);
+        atomic_store_explicit(&top->floor, top->heap[0]->score, memory_order_relaxed);
+    }
+    return MINE_OK;
+}
+
+bool top_k_keep(Worker *worker, TopK *top, uint64_t score, const Finding *finding)
+{
+    if (score < top_k_floor(top))
+        return false;
+
+    lock_take(&top->lock);
+    bool enters = top->count < top->k || beats(top, score, finding, top->heap[0]);
+    MineStatus status = enters ? insert(worker->job, top, score, finding) : MINE_OK;
+    lock_release(&top->lock);
+    if (status != MINE_OK)
+        job_fail(worker, status, NULL);
+    job_tick(worker, 100 + finding->ids.count);
+    return enters;
+}
+
+void top_k_finish(Worker *worker, TopK *top)
+{
+    for (size_t left = top->count; left > 1; left--) {
+        Ranked *last = top->heap[left - 1];
+
+        top->heap[left - 1] = top->heap[0];
+        sift_down(top, left - 1, last);
+        job_tick(worker, 200);
+    }
+    for (size_t i = 0; i < top->count; i++) {
+        sink_put(worker, top->sink, &top->heap[i]->finding);
+        job_tick(worker, 50);
+    }
+}

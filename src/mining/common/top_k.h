@@ -1,0 +1,72 @@
+/*
+ * Stands before a sink, and keeps the k best findings that any thread offers until the search is
+ * over. Meanwhile it tells the search what can still enter. Without a k, findings pass straight on.
+ */
+#ifndef PG_MINE_TOP_K_H
+#define PG_MINE_TOP_K_H
+
+#include "mining/common/finding.h"
+
+/* Between findings of equal score: negative if `a` is the better one. */
+typedef int (*TieOrder)(const Finding *a, const Finding *b);
+
+/* The higher count, then the fewer items, then item order, and then the earlier steps. */
+int pattern_tie_order(const Finding *a, const Finding *b);
+
+typedef struct Ranked Ranked;
+
+typedef struct TopK {
+    uint64_t k;
+    TieOrder tie_order;
+    Sink sink;
+
+    pthread_mutex_t lock;
+    Ranked **heap; /* the worst is first */
+    size_t count;
+    size_t capacity;
+    char *spare; /* memory for more records */
+    size_t spare_bytes;
+    _Alignas(CACHE_LINE) atomic_uint_fast64_t floor;
+} TopK;
+
+/* A `k` of 0 keeps nothing back. An attempt must create its own, as its memory goes with it. */
+TopK *top_k_create(Worker *worker, uint64_t k, TieOrder tie_order, Sink sink);
+
+bool top_k_keep(Worker *worker, TopK *top, uint64_t score, const Finding *finding);
+
+/* A higher score is better. Returns whether the finding is among the best so far. */
+static inline bool top_k_offer(Worker *worker, TopK *top, uint64_t score, const Finding *finding)
+{
+    if (top->k > 0)
+        return top_k_keep(worker, top, score, finding);
+    sink_put(worker, top->sink, finding);
+    return true;
+}
+
+/* Passes the kept findings on, the best first. Nothing may be offered afterwards. */
+void top_k_finish(Worker *worker, TopK *top);
+
+/* What a search can be bounded by: `top`, or NULL if that has no k. */
+static inline const TopK *top_k_bound(const TopK *top)
+{
+    return top->k > 0 ? top : NULL;
+}
+
+/* No finding with a lower score can enter any more. `bound` may be NULL. */
+static inline uint64_t top_k_floor(const TopK *bound)
+{
+    return bound ? atomic_load_explicit(&bound->floor, memory_order_relaxed) : 0;
+}
+
+/* The most frequent pattern wins, then the shorter one. */
+static inline uint64_t pattern_score(uint32_t count, uint32_t length)
+{
+    return (uint64_t)count << 32 | (UINT32_MAX - length);
+}
+
+static inline uint32_t score_count(uint64_t score)
+{
+    return (uint32_t)(score >> 32);
+}
+
+#endif

@@ -1,0 +1,141 @@
+/* The search on the CPU: its root, and the step that both kinds of node share. */
+#include "mining/itemsets/merging.h"
+
+/* What one pair of items in one basket costs as lists, in units of one word of a bitmap. */
+#define LIST_PAIR_COST 6.0
+
+typedef struct CpuSearch {
+    const Miner *miner;
+    uint32_t column_count;
+    ListScratch *scratch; /* per worker */
+} CpuSearch;
+
+bool bitmaps_pay(Worker *worker, size_t baskets, size_t columns, uint64_t occurrences)
+{
+    Representation forced = forced_methods(worker->job)->representation;
+    double words = (double)words_for(baskets);
+    double length = (double)occurrences / (double)baskets;
+    double lanes = worker->bits->level == SIMD_AVX512 ? 3
+                   : worker->bits->level == SIMD_AVX2 ? 1
+                                                      : 0.3;
+    double as_bitmaps = (double)columns * (double)columns * (words / lanes + 3);
+    double as_lists = LIST_PAIR_COST * (double)occurrences * (length + 8) + 200.0 * (double)columns;
+
+    return forced == REPRESENTATION_AUTO ? as_bitmaps < as_lists : forced == REPRESENTATION_BITMAPS;
+}
+
+Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
+                       uint32_t child, uint64_t *kept, uint32_t kept_count)
+{
+    uint32_t count = parent->counts[child];
+    uint32_t *added = ARENA_NEW(worker, arena, uint32_t, kept_count + 1);
+    uint32_t perfect = 0;
+    uint32_t columns = 0;
+    uint32_t candidates = 0;
+
+    added[0] = parent->items[child];
+    for (uint32_t i = 0; i < kept_count; i++) {
+        uint64_t counted = kept[i];
+        bool is_perfect = count_of(counted) == count;
+        bool is_candidate = (uint32_t)counted < child;
+
+        if (is_perfect && !is_candidate)
+            return NULL;
+        added[1 + perfect] = parent->items[(uint32_t)counted];
+        perfect += is_perfect;
+        kept[columns] = counted;
+        columns += !is_perfect;
+        candidates += !is_perfect && is_candidate;
+    }
+
+    Trail trail = trail_extend(&parent->trail, added, perfect);
+    miner_report(worker, miner, &trail, count, columns > 0);
+    if (candidates == 0 || !miner_wants_child(miner, &trail, count - 1, candidates - 1))
+        return NULL;
+
+    /* Rare items lead, so that subtrees are small. Lists keep the order that their rows are in. */
+    if (!parent->rows)
+        sort_words(worker, kept, candidates);
+    if (miner_stops_at_child(miner, &trail, count - 1, candidates - 1)) {
+        for (uint32_t i = 0; i < candidates; i++)
+            miner_report_leaf(worker, miner, &trail, parent->items[(uint32_t)kept[i]],
+                              count_of(kept[i]));
+        return NULL;
+    }
+
+    Node *node = arena_push(worker, arena, sizeof(Node) + 2 * sizeof(uint32_t) * columns);
+    uint32_t *items = (uint32_t *)(node + 1);
+    *node = (Node){{0, candidates}, trail,          candidates,
+                   columns,         .items = items, .counts = items + columns};
+    for (uint32_t i = 0; i < columns; i++) {
+        node->items[i] = parent->items[(uint32_t)kept[i]];
+        node->counts[i] = count_of(kept[i]);
+    }
+    return node;
+}
+
+static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
+                          uint32_t child)
+{
+    const CpuSearch *search = context;
+    const Miner *miner = search->miner;
+    const Node *parent = (const Node *)searched;
+    uint32_t count = parent->counts[child];
+
+    if (!miner_wants_child(miner, &parent->trail, count, child))
+        return NULL;
+    if (miner_stops_at_child(miner, &parent->trail, count, child)) {
+        miner_report_leaf(worker, miner, &parent->trail, parent->items[child], count);
+        return NULL;
+    }
+    job_note_nodes(worker, 1, miner_has_guards(miner) ? parent->column_count : child);
+    if (parent->bitmaps)
+        return (SearchNode *)bitmap_node_expand(worker, arena, miner, parent, child);
+
+    ListScratch *scratch = &search->scratch[worker->index];
+    if (!scratch->tally)
+        *scratch = (ListScratch){NEW_ZEROED(worker, uint32_t, search->column_count),
+                                 NEW_ZEROED(worker, uint64_t, search->column_count),
+                                 NEW(worker, uint32_t, search->column_count + 1)};
+    return (SearchNode *)list_node_expand(worker, arena, miner, parent, child, scratch);
+}
+
+void search_on_cpu(Worker *owner, const Miner *miner, const Root *root)
+{
+    CpuSearch search = {miner, root->column_count, NEW_PER_WORKER(owner, ListScratch)};
+    size_t words = words_for(root->basket_count);
+    size_t stride = bitmap_stride(words);
+    Arena arena = {0};
+    Node node = {{root->first_child, root->column_count},
+                 root->trail,
+                 root->column_count,
+                 root->column_count,
+                 .items = root->items,
+                 .counts = (uint32_t *)root->columns.item_counts};
+
+    /* A rising threshold will drop most columns, which lists then never visit. */
+    bool will_shrink = miner->query.bound && root->column_count > 256 &&
+                       forced_methods(owner->job)->representation == REPRESENTATION_AUTO &&
+                       root->occurrences < root->column_count * stride;
+
+    if (will_shrink ||
+        !bitmaps_pay(owner, root->basket_count, root->column_count, root->occurrences)) {
+        job_name_algorithm(owner, "frontier expansion, lists");
+        while (node.search.next < root->column_count &&
+               miner_admits(miner, node.counts[node.search.next], 1)) {
+            uint32_t end = list_root_write(owner, &node, root, miner_has_guards(miner));
+
+            search_run(owner, &node.search, expand, &search);
+            list_root_free(owner, &node);
+            node.search.next = end;
+        }
+        return;
+    }
+    job_name_algorithm(owner, "frontier expansion, bitmaps");
+    if (!merge_root(owner, &arena, root, &node)) {
+        node.words = words;
+        node_set_bitmaps(owner, &arena, &node, view_bitmaps(owner, &root->columns, stride), stride);
+    }
+    if (bitmap_node_finish(owner, &arena, miner, &node, true))
+        search_run(owner, &node.search, expand, &search);
+}

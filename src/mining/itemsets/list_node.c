@@ -1,0 +1,245 @@
+/*
+ * Sparse nodes: rows of columns, and for each candidate the rows that hold it (LCM's occurrence
+ * deliver). Their cost follows the occurrences, however many distinct items there are.
+ */
+#include "mining/itemsets/merging.h"
+
+#define PREFETCH_ROWS 8
+
+/* A parent's rows that hold one candidate, and those of their columns that the child can have. */
+typedef struct Selection {
+    const uint32_t *rows;
+    const uint32_t *offsets;
+    uint32_t count;
+    uint32_t column_end;
+    const uint32_t *child_columns; /* plus 1; 0 for a dropped column */
+} Selection;
+
+static inline const uint32_t *selected_row(const Selection *selection, uint32_t index)
+{
+    if (index + PREFETCH_ROWS < selection->count)
+        __builtin_prefetch(selection->rows + selection->offsets[index + PREFETCH_ROWS]);
+    return selection->rows + selection->offsets[index];
+}
+
+/* Every row ends with NO_ID, so one comparison ends the loop. */
+#define FOR_COLUMNS(column, selection, index)                                                      \
+    for (const uint32_t *(column) = selected_row(selection, index);                                \
+         *(column) < (selection)->column_end; (column)++)
+
+/* Counts into `tally`, and lists the columns that it touched. */
+static uint32_t tally_columns(Worker *worker, const Selection *selection, uint32_t *restrict tally,
+                              uint32_t *restrict touched)
+{
+    uint32_t touched_count = 0;
+
+    /* With many rows most columns are touched, and a plain count has the shorter loop. */
+    if (selection->count > selection->column_end / 4) {
+        for (uint32_t row = 0; row < selection->count; row++) {
+            FOR_COLUMNS (column, selection, row)
+                tally[*column]++;
+            job_tick(worker, 30);
+        }
+        for (uint32_t column = 0; column < selection->column_end; column++) {
+            touched[touched_count] = column;
+            touched_count += tally[column] > 0;
+        }
+        return touched_count;
+    }
+    for (uint32_t row = 0; row < selection->count; row++) {
+        FOR_COLUMNS (column, selection, row) {
+            touched[touched_count] = *column;
+            touched_count += tally[*column]++ == 0;
+        }
+        job_tick(worker, 30);
+    }
+    return touched_count;
+}
+
+static bool merge_rows(Worker *worker, Arena *arena, const Selection *selection, Node *node)
+{
+    if (node->column_count > MERGED_UP_TO_COLUMNS || selection->count < MERGED_FROM_BASKETS ||
+        node->candidate_count < 8)
+        return false;
+
+    MaskTable table = mask_table_create(worker, arena, selection->count, node->column_count);
+    for (uint32_t row = 0; row < selection->count; row++) {
+        uint64_t mask = 0;
+
+        FOR_COLUMNS (column, selection, row) {
+            uint32_t kept = selection->child_columns[*column];
+
+            mask |= (uint64_t)(kept > 0) << ((kept - 1) % WORD_BITS);
+        }
+        if (!mask_table_add(&table, mask))
+            return false;
+        job_tick(worker, 30);
+    }
+    return node_set_merged_bitmaps(worker, arena, node, &table, words_for(selection->count));
+}
+
+static void write_bitmaps(Worker *worker, Arena *arena, const Selection *selection, Node *node)
+{
+    size_t words = words_for(selection->count);
+    size_t stride = bitmap_stride(words);
+    size_t size = stride * (node->column_count + 1);
+
+    /* Dropped columns all land in one spare bitmap at the front, which saves a branch. */
+    uint64_t *bitmaps = arena_push_zeroed_words(worker, arena, size);
+    for (uint32_t row = 0; row < selection->count; row++) {
+        uint64_t *word = bitmaps + row / WORD_BITS;
+        uint64_t bit = 1ULL << row % WORD_BITS;
+
+        FOR_COLUMNS (column, selection, row)
+            word[selection->child_columns[*column] * stride] |= bit;
+        job_tick(worker, 30);
+    }
+    node->words = words;
+    node_set_bitmaps(worker, arena, node, bitmaps + stride, stride);
+}
+
+static void write_lists(Worker *worker, Arena *arena, const Selection *selection, Node *node,
+                        size_t occurrences)
+{
+    uint32_t *rows = ARENA_NEW(worker, arena, uint32_t, occurrences + selection->count + 1);
+    uint32_t *ends = ARENA_NEW(worker, arena, uint32_t, node->candidate_count + 1);
+    uint32_t used = 0;
+
+    /* Each start is kept one place up while it serves as a cursor, and ends as the next start. */
+    ends[0] = 0;
+    for (uint32_t column = 0; column < node->candidate_count; used += node->counts[column++])
+        ends[column + 1] = used;
+
+    uint32_t *offsets = ARENA_NEW(worker, arena, uint32_t, used);
+    uint32_t *out = rows;
+    for (uint32_t row = 0; row < selection->count; row++) {
+        uint32_t *begin = out;
+
+        FOR_COLUMNS (column, selection, row) {
+            *out = selection->child_columns[*column] - 1;
+            out += *out != NO_ID;
+        }
+        *out++ = NO_ID;
+        for (const uint32_t *column = begin; *column < node->candidate_count; column++)
+            offsets[ends[*column + 1]++] = (uint32_t)(begin - rows);
+        job_tick(worker, 50);
+    }
+    node->rows = rows;
+    node->occurrences = offsets;
+    node->starts = ends;
+}
+
+static void write_child(Worker *worker, Arena *arena, const Selection *selection, Node *node)
+{
+    size_t occurrences = 0;
+
+    for (uint32_t column = 0; column < node->column_count; column++)
+        occurrences += node->counts[column];
+    if (!bitmaps_pay(worker, selection->count, node->column_count, occurrences))
+        write_lists(worker, arena, selection, node, occurrences);
+    else if (!merge_rows(worker, arena, selection, node))
+        write_bitmaps(worker, arena, selection, node);
+}
+
+/* With a bit for each row, one pass both counts the columns and writes their bitmaps. */
+static Node *expand_to_one_word(Worker *worker, Arena *arena, const Miner *miner,
+                                const Node *parent, uint32_t child, const Selection *selection,
+                                const ListScratch *scratch)
+{
+    uint64_t *restrict masks = scratch->masks;
+    uint32_t *restrict touched = scratch->touched;
+    uint32_t touched_count = 0;
+
+    for (uint32_t row = 0; row < selection->count; row++) {
+        FOR_COLUMNS (column, selection, row) {
+            touched[touched_count] = *column;
+            touched_count += masks[*column] == 0;
+            masks[*column] |= 1ULL << row;
+        }
+    }
+    job_tick(worker, 30 * (size_t)selection->count + 4 * (size_t)touched_count);
+
+    TaggedWord *words = ARENA_NEW(worker, arena, TaggedWord, touched_count);
+    for (uint32_t i = 0; i < touched_count; i++) {
+        words[i] = (TaggedWord){masks[touched[i]], touched[i], 0};
+        masks[touched[i]] = 0;
+    }
+
+    Sifted sifted =
+        worker->bits->sift_words(UINT64_MAX >> (WORD_BITS - selection->count),
+                                 miner_min_count(miner), words, touched_count, words, touched);
+    uint64_t *kept = ARENA_NEW(worker, arena, uint64_t, sifted.kept + sifted.whole);
+    uint32_t candidates = 0;
+    for (uint32_t i = 0; i < sifted.whole; i++) {
+        if (touched[i] > child)
+            return NULL;
+        if (touched[i] < child)
+            kept[candidates++] = with_count(touched[i], selection->count);
+    }
+
+    uint32_t kept_count = candidates + sifted.kept;
+    for (uint32_t i = 0, guard = kept_count; i < sifted.kept; i++) {
+        bool is_candidate = words[i].tag < child;
+
+        guard -= !is_candidate;
+        kept[is_candidate ? candidates : guard] = with_count(words[i].tag, words[i].count);
+        candidates += is_candidate;
+    }
+    sort_words(worker, kept, candidates);
+
+    Node *node = node_from_counts(worker, arena, miner, parent, child, kept, kept_count);
+    if (!node)
+        return NULL;
+    for (uint32_t i = 0; i < sifted.kept; i++)
+        touched[words[i].tag] = i;
+    node->words = 1;
+    node->bitmaps = ARENA_NEW(worker, arena, const uint64_t *, node->column_count);
+    for (uint32_t column = 0; column < node->column_count; column++)
+        node->bitmaps[column] = &words[touched[(uint32_t)kept[column]]].bits;
+    return bitmap_node_finish(worker, arena, miner, node, false);
+}
+
+Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
+                       uint32_t child, ListScratch *scratch)
+{
+    uint32_t *tally = scratch->tally;
+    uint32_t *touched = scratch->touched;
+    Selection selection = {parent->rows, parent->occurrences + parent->starts[child],
+                           parent->counts[child],
+                           miner_has_guards(miner) ? parent->column_count : child, tally};
+
+    if (selection.count <= WORD_BITS &&
+        forced_methods(worker->job)->representation != REPRESENTATION_LISTS)
+        return expand_to_one_word(worker, arena, miner, parent, child, &selection, scratch);
+
+    uint32_t touched_count = tally_columns(worker, &selection, tally, touched);
+    uint32_t min_count = miner_min_count(miner);
+    uint32_t kept_count = 0;
+
+    tally[child] = 0;
+    for (uint32_t i = 0; i < touched_count; i++) {
+        uint32_t column = touched[i];
+        bool is_frequent = tally[column] >= min_count;
+
+        touched[kept_count] = column;
+        kept_count += is_frequent;
+        tally[column] &= -(uint32_t)is_frequent;
+    }
+    sort_ids(worker, touched, kept_count);
+
+    uint64_t *kept = ARENA_NEW(worker, arena, uint64_t, kept_count);
+    for (uint32_t i = 0; i < kept_count; i++) {
+        kept[i] = with_count(touched[i], tally[touched[i]]);
+        tally[touched[i]] = 0;
+    }
+
+    Node *node = node_from_counts(worker, arena, miner, parent, child, kept, kept_count);
+    if (!node)
+        return NULL;
+    for (uint32_t column = 0; column < node->column_count; column++)
+        tally[(uint32_t)kept[column]] = column + 1;
+    write_child(worker, arena, &selection, node);
+    for (uint32_t column = 0; column < node->column_count; column++)
+        tally[(uint32_t)kept[column]] = 0;
+    return node->bitmaps ? bitmap_node_finish(worker, arena, miner, node, false) : node;
+}

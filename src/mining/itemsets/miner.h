@@ -1,0 +1,124 @@
+/*
+ * What the itemset searches share.
+ *
+ * A search adds items to a prefix. Under a prefix each frequent item is one of three things:
+ * perfect, if it is in all of the prefix's baskets; a candidate, which the subtree may add; or a
+ * guard, which another subtree adds. Perfect items are never searched: they multiply the output.
+ * Guards matter to closed and maximal itemsets only. A perfect guard proves that nothing in the
+ * subtree is closed (Uno, Kiyomi and Arimura's LCM), and a frequent one that the prefix is not
+ * maximal, so neither target needs a store of results.
+ */
+#ifndef PG_MINE_MINER_H
+#define PG_MINE_MINER_H
+
+#include "mining/common/forced.h"
+#include "mining/itemsets/itemsets.h"
+
+/* The items of a search node. Each link holds those that its node added. */
+typedef struct Trail {
+    const struct Trail *parent;
+    const uint32_t *items; /* the fixed ones, then the perfect ones */
+    uint32_t own_fixed;
+    uint32_t own_perfect;
+    uint32_t fixed;
+    uint32_t perfect;
+} Trail;
+
+/* One thread's buffers for turning trails into results. */
+typedef struct Reporter {
+    _Alignas(CACHE_LINE) IdVector items;
+    VECTOR(WordVector) census; /* families by fixed and optional items */
+} Reporter;
+
+typedef struct Miner {
+    ItemsetQuery query;
+    TopK *output; /* NULL if families of itemsets are only counted */
+    Reporter *reporters;
+} Miner;
+
+/*
+ * The search's root. Its columns are its candidates: the items that are frequent, but not perfect,
+ * in the baskets that hold all required items. The most frequent come first.
+ */
+typedef struct Root {
+    ItemView columns; /* those baskets, with columns as their items */
+    size_t basket_count;
+    uint32_t column_count;
+    uint32_t first_child; /* the columns before it are only ever added to later ones */
+    uint32_t *items;      /* by column */
+    uint32_t *column_of_item;
+    uint64_t occurrences; /* of all columns in all baskets */
+    Trail trail;
+} Root;
+
+static inline Trail trail_extend(const Trail *parent, const uint32_t *items, uint32_t perfect)
+{
+    return (Trail){parent, items, 1, perfect, parent->fixed + 1, parent->perfect + perfect};
+}
+
+static inline bool miner_has_guards(const Miner *miner)
+{
+    return miner->query.pattern.target != TARGET_ALL;
+}
+
+static inline bool miner_admits(const Miner *miner, uint32_t count, uint32_t length)
+{
+    return query_admits(&miner->query.pattern, miner->query.bound, count, length);
+}
+
+/* Whether a child of `trail`, with `candidates` more to come, can give a result. */
+static inline bool miner_wants_child(const Miner *miner, const Trail *trail, uint32_t count,
+                                     uint32_t candidates)
+{
+    uint32_t shortest = trail->fixed + 1 + (miner_has_guards(miner) ? trail->perfect : 0);
+
+    return miner_admits(miner, count, shortest) &&
+           trail->fixed + 1 + trail->perfect + candidates >= miner->query.pattern.min_length;
+}
+
+/* Whether such a child is the only result of its subtree, so that nothing need be counted. */
+static inline bool miner_stops_at_child(const Miner *miner, const Trail *trail, uint32_t count,
+                                        uint32_t candidates)
+{
+    return !miner_has_guards(miner) &&
+           (candidates == 0 || !miner_admits(miner, count, trail->fixed + 2));
+}
+
+static inline uint32_t miner_min_count(const Miner *miner)
+{
+    return query_min_count(&miner->query.pattern, miner->query.bound);
+}
+
+/* Reports a node's results. `extensible` says whether it has any candidate or guard. */
+void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint32_t count,
+                  bool extensible);
+
+/* Reports the child that adds just `item`. */
+static inline void miner_report_leaf(Worker *worker, const Miner *miner, const Trail *parent,
+                                     uint32_t item, uint32_t count)
+{
+    Trail trail = trail_extend(parent, &item, 0);
+
+    miner_report(worker, miner, &trail, count, false);
+}
+
+void census_make_room(Worker *worker, Reporter *reporter, uint32_t fixed, uint32_t optional);
+
+static inline void count_family(Worker *worker, Reporter *reporter, uint32_t fixed,
+                                uint32_t optional)
+{
+    if (RARELY(reporter->census.count <= fixed || reporter->census.data[fixed].count <= optional))
+        census_make_room(worker, reporter, fixed, optional);
+    reporter->census.data[fixed].data[optional]++;
+}
+
+Census miner_census(Worker *owner, const Miner *miner);
+
+/* Builds the root and reports its own results. Returns false if there is nothing to search. */
+bool root_build(Worker *owner, const Miner *miner, const ItemView *baskets, Root *root);
+
+void search_on_cpu(Worker *owner, const Miner *miner, const Root *root);
+void search_on_devices(Worker *owner, const Miner *miner, const Root *root);
+void search_by_levels(Worker *owner, const Miner *miner, const Root *root);
+
+#endif

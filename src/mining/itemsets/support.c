@@ -1,0 +1,136 @@
+/* Each item's baskets as a bitmap or as a sorted list, whichever is smaller. */
+#include "mining/itemsets/support.h"
+
+#include "containers/sort.h"
+#include "runtime/threads.h"
+
+#define SLICE_WORDS 512
+#define SETS_PER_RANGE 16
+
+struct SupportIndex {
+    const uint32_t *counts;
+    size_t words;
+    const uint64_t **bitmaps; /* NULL for an item with a list */
+    InvertedIndex lists;
+};
+
+SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)
+{
+    SupportIndex *index = NEW(owner, SupportIndex, 1);
+    size_t words = words_for(baskets->dataset->count);
+    size_t stride = bitmap_stride(words);
+    uint32_t *bitmap_of_item = new_id_map(owner, baskets->item_count);
+    uint32_t *list_of_item = new_id_map(owner, baskets->item_count);
+    uint32_t bitmap_count = 0;
+
+    for (uint32_t item = 0; item < baskets->item_count; item++) {
+        if (baskets->item_counts[item] >= words)
+            bitmap_of_item[item] = bitmap_count++;
+        else
+            list_of_item[item] = item;
+    }
+
+    ItemView dense = view_renumber(owner, baskets, bitmap_of_item, bitmap_count);
+    ItemView sparse = view_renumber(owner, baskets, list_of_item, baskets->item_count);
+    const uint64_t *bitmaps = view_bitmaps(owner, &dense, stride);
+    *index = (SupportIndex){baskets->item_counts, words,
+                            NEW(owner, const uint64_t *, baskets->item_count)};
+    if (bitmap_count < baskets->item_count)
+        index->lists = view_invert(owner, &sparse);
+    for (uint32_t item = 0; item < baskets->item_count; item++)
+        index->bitmaps[item] =
+            bitmap_of_item[item] == NO_ID ? NULL : bitmaps + bitmap_of_item[item] * stride;
+    job_free(owner, bitmap_of_item);
+    job_free(owner, list_of_item);
+    return index;
+}
+
+static uint32_t count_in_bitmaps(Worker *worker, const SupportIndex *index, const uint32_t *items,
+                                 uint32_t length)
+{
+    uint64_t common[SLICE_WORDS];
+    uint64_t count = 0;
+
+    for (size_t first = 0; first < index->words; first += SLICE_WORDS) {
+        size_t words = MIN(SLICE_WORDS, index->words - first);
+        const uint64_t *so_far = index->bitmaps[items[0]] + first;
+
+        for (uint32_t i = 1; i + 1 < length; i++, so_far = common)
+            worker->bits->mask(common, so_far, index->bitmaps[items[i]] + first, words);
+        count += worker->bits->intersect(common, so_far, index->bitmaps[items[length - 1]] + first,
+                                         words);
+        job_tick(worker, length * words);
+    }
+    return (uint32_t)count;
+}
+
+static bool holds(const SupportIndex *index, uint32_t item, uint32_t basket)
+{
+    if (index->bitmaps[item])
+        return test_bit(index->bitmaps[item], basket);
+    return id_set_has(lists_holding(&index->lists, item), basket);
+}
+
+uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t *items,
+                       uint32_t length)
+{
+    uint32_t rarest = items[0];
+    uint32_t count = 0;
+
+    for (uint32_t i = 1; i < length; i++)
+        if (index->counts[items[i]] < index->counts[rarest])
+            rarest = items[i];
+    if (index->bitmaps[rarest])
+        return count_in_bitmaps(worker, index, items, length);
+
+    IdSpan baskets = lists_holding(&index->lists, rarest);
+    for (uint32_t at = 0; at < baskets.count; at++) {
+        uint32_t found = 0;
+
+        while (found < length &&
+               (items[found] == rarest || holds(index, items[found], baskets.ids[at])))
+            found++;
+        count += found == length;
+        job_tick(worker, 10 * (size_t)found + 10);
+    }
+    return count;
+}
+
+typedef struct GivenSets {
+    const SupportIndex *index;
+    const Dataset *sets;
+    const uint32_t *item_of_id;
+    Sink sink;
+    IdVector *items; /* per worker */
+} GivenSets;
+
+static void count_range(Worker *worker, void *argument, size_t begin, size_t end)
+{
+    const GivenSets *given = argument;
+
+    for (size_t set = begin; set < end; set++) {
+        IdList list = dataset_list(given->sets, set);
+        uint32_t *items = VECTOR_RESERVE(worker, &given->items[worker->index], list.length);
+
+        for (uint32_t i = 0; i < list.length; i++)
+            items[i] = given->item_of_id[list_id(list, i)];
+
+        uint32_t length = sort_distinct_ids(worker, items, list.length);
+        if (length > 0)
+            sink_put(
+                worker, given->sink,
+                &(Finding){{items, length}, support_count(worker, given->index, items, length)});
+    }
+    job_step_done(worker->job);
+}
+
+void support_count_all(Worker *owner, const ItemView *baskets, const Dataset *sets,
+                       const uint32_t *item_of_id, Sink sink)
+{
+    GivenSets given = {support_index_build(owner, baskets), sets, item_of_id, sink,
+                       NEW_PER_WORKER(owner, IdVector)};
+
+    job_name_algorithm(owner, "intersection, on the CPU alone");
+    job_begin_steps(owner->job, divide_up(sets->count, SETS_PER_RANGE));
+    parallel_for(owner, sets->count, SETS_PER_RANGE, count_range, &given);
+}

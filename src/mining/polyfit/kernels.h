@@ -1,0 +1,55 @@
+/* The kernel that sums the powers of points. */
+#ifndef PG_MINE_POLYFIT_KERNELS_H
+#define PG_MINE_POLYFIT_KERNELS_H
+
+#include <math.h>
+
+#include "device/launch.h"
+
+#define MAX_POLYNOMIAL_DEGREE 15
+#define POWER_SUM_BLOCKS 256
+
+/* Points are summed as t = (x - x_center) * x_factor, and likewise y. Factors are powers of two. */
+typedef struct PointFrame {
+    double x_center;
+    double x_factor;
+    double y_center;
+    double y_factor;
+    double weight_factor;
+} PointFrame;
+
+typedef struct Points {
+    const double *x;
+    const double *y;
+    const double *weights; /* NULL is all 1 */
+    size_t count;
+} Points;
+
+/* The sums of w t^j for j <= 2 degree, then of w y t^j for j <= degree, then of w y^2. */
+#define POWER_SUM_COUNT(degree) (3 * (degree) + 3)
+
+/* Writes the power sums as pairs of a high and a low double. */
+typedef struct PowerSumLaunch {
+    char *pool;
+    IN_POOL(const double) x;
+    IN_POOL(const double) y;
+    IN_POOL(const double) weights;
+    bool has_weights;
+    size_t count;
+    PointFrame frame;
+    int degree;
+    IN_POOL(double) partial_sums; /* POWER_SUM_BLOCKS times as large as `sums` */
+    IN_POOL(double) sums;
+} PowerSumLaunch;
+
+ANY_DEVICE Points launched_points(const PowerSumLaunch *launch)
+{
+    Points points = {AT(launch, x), AT(launch, y), launch->has_weights ? AT(launch, weights) : NULL,
+                     launch->count};
+
+    return points;
+}
+
+extern const struct Kernel power_sums_kernel;
+
+#endif

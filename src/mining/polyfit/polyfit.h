@@ -1,0 +1,70 @@
+/*
+ * Least-squares polynomials from one pass of power sums. Plain doubles lose every digit of a hard
+ * fit to the normal equations. So the sums are kept in double-double, about a centre that follows
+ * the data's mean, and scaled by powers of two so that no power overflows.
+ */
+#ifndef PG_MINE_POLYFIT_H
+#define PG_MINE_POLYFIT_H
+
+#include "runtime/job.h"
+#include "mining/polyfit/sums.h"
+
+/* All doubles, to live in a float8[]. Whatever they hold, no code here leaves its bounds. */
+typedef struct FitSums {
+    double count;
+    double is_poisoned; /* a point was NaN or infinite */
+    double centered_at; /* the count when the frame was last centred */
+    Extent extent;
+    PointFrame frame;
+    /* Then the power sums, and degree + 1 places for distinct x, NaN where unused. */
+    Wide sums[];
+} FitSums;
+
+#define FIT_SUMS_DOUBLES(degree)                                                                   \
+    (sizeof(FitSums) / sizeof(double) + 2 * (size_t)POWER_SUM_COUNT(degree) + (degree) + 1)
+#define MAX_COEFFICIENTS (MAX_POLYNOMIAL_DEGREE + 1)
+
+/* Room for the sums of any degree. */
+typedef union FitStorage {
+    FitSums sums;
+    double doubles[FIT_SUMS_DOUBLES(MAX_POLYNOMIAL_DEGREE)];
+} FitStorage;
+
+typedef struct Fit {
+    double coefficients[MAX_COEFFICIENTS];
+    double std_errors[MAX_COEFFICIENTS];
+    double scaled_coefficients[MAX_COEFFICIENTS];
+    double r2;
+    double residual_sd;
+    double center;
+    double scale;
+    bool has_errors;        /* there are more points than coefficients */
+    bool survives_rounding; /* the coefficients as doubles still give the fitted values */
+} Fit;
+
+void fit_init(FitSums *fit, int degree);
+
+/* Weights must be positive. */
+void fit_add(FitSums *fit, int degree, Points points, SimdLevel level);
+void fit_add_on_devices(Worker *owner, FitSums *fit, int degree, Points points);
+void fit_merge(FitSums *fit, const FitSums *other, int degree);
+
+/* Returns false if the points do not determine a polynomial of this degree. */
+bool fit_solve(const FitSums *sums, int degree, Fit *fit);
+
+/* The two halves of fit_add. fit_admit returns false if the points need no summing. */
+bool fit_admit(FitSums *fit, int degree, Points points, SimdLevel level);
+void fit_absorb(FitSums *fit, int degree, const PointFrame *frame, const Wide *sums);
+
+static inline double *fit_distinct(const FitSums *fit, int degree)
+{
+    return (double *)(fit->sums + POWER_SUM_COUNT(degree));
+}
+
+/* Of a power of two. Forged factors give a harmless value. */
+static inline int exponent_of(double factor)
+{
+    return isnormal(factor) ? ilogb(factor) : 0;
+}
+
+#endif

@@ -1,0 +1,157 @@
+/*
+ * Solves the normal equations by building the polynomials that are orthogonal under the sums. The
+ * fit, its residual and its standard errors are then plain sums over those.
+ */
+#include <float.h>
+
+#include "mining/polyfit/polyfit.h"
+
+/* A norm that cancels to this share of its sum is rounding noise. */
+#define NOISE 0x1p-100
+
+/* Rounded coefficients may move the fitted values by this share of y's range. */
+#define TOLERATED_ERROR 1e-6
+
+typedef struct Polynomial {
+    Wide at[MAX_COEFFICIENTS];
+} Polynomial;
+
+static Wide dot(const Polynomial *polynomial, int degree, const Wide *sums)
+{
+    Wide total = {0, 0};
+
+    for (int j = 0; j <= degree; j++)
+        total = wide_add(total, wide_multiply(polynomial->at[j], sums[j]));
+    return total;
+}
+
+static void add_multiple(Polynomial *to, const Polynomial *from, int degree, Wide factor)
+{
+    for (int j = 0; j <= degree; j++)
+        to->at[j] = wide_add(to->at[j], wide_multiply(from->at[j], factor));
+}
+
+/* p(t) as a polynomial in u = t + offset. */
+static Polynomial shifted(Polynomial polynomial, int degree, double offset)
+{
+    for (int done = 0; done < degree; done++)
+        for (int j = degree - 1; j >= done; j--)
+            polynomial.at[j] = wide_subtract(polynomial.at[j],
+                                             wide_multiply(polynomial.at[j + 1], wide(offset, 0)));
+    return polynomial;
+}
+
+/* Gram-Schmidt. Each polynomial's products with all powers are carried along, as in LDL'. */
+static bool orthogonalize(const Wide *sums, int degree, Polynomial *basis, Wide *norms)
+{
+    Polynomial products[MAX_COEFFICIENTS];
+
+    for (int i = 0; i <= degree; i++) {
+        basis[i] = (Polynomial){0};
+        basis[i].at[i] = wide(1, 0);
+        memcpy(products[i].at, sums + i, (size_t)(degree + 1) * sizeof(Wide));
+        for (int k = 0; k < i; k++) {
+            Wide factor = wide_scale(wide_divide(products[i].at[k], norms[k]), -1);
+
+            add_multiple(&basis[i], &basis[k], k, factor);
+            add_multiple(&products[i], &products[k], degree, factor);
+        }
+        norms[i] = products[i].at[i];
+        if (!(norms[i].high > NOISE * sums[2 * (size_t)i].high))
+            return false;
+    }
+    return true;
+}
+
+static void poison(Fit *fit)
+{
+    *fit = (Fit){.r2 = NAN,
+                 .residual_sd = NAN,
+                 .center = NAN,
+                 .scale = NAN,
+                 .has_errors = true,
+                 .survives_rounding = true};
+    for (int j = 0; j < MAX_COEFFICIENTS; j++)
+        fit->coefficients[j] = fit->std_errors[j] = fit->scaled_coefficients[j] = NAN;
+}
+
+static void write_coefficients(const FitSums *sums, int degree, Polynomial solution, Fit *fit)
+{
+    const PointFrame *frame = &sums->frame;
+    const Extent *extent = &sums->extent;
+    int x_exponent = exponent_of(frame->x_factor);
+    int y_exponent = exponent_of(frame->y_factor);
+    Polynomial plain = shifted(solution, degree, frame->x_center * frame->x_factor);
+    double reach = MAX(fabs(extent->x_min), fabs(extent->x_max)) * frame->x_factor;
+    double error = 0;
+
+    for (int j = degree; j >= 0; j--) {
+        int exponent = j * x_exponent - y_exponent;
+        Wide constant = wide(j == 0 ? frame->y_center : 0, 0);
+        double unscaled = ldexp(plain.at[j].high, exponent);
+
+        fit->coefficients[j] =
+            j == 0 ? wide_add(wide_ldexp(plain.at[j], exponent), constant).high : unscaled;
+        fit->scaled_coefficients[j] =
+            wide_add(wide_ldexp(solution.at[j], -y_exponent), constant).high;
+        /* The second term is what overflow or underflow took. */
+        error = error * reach + DBL_EPSILON * fabs(plain.at[j].high) +
+                fabs(ldexp(unscaled, -exponent) - plain.at[j].high);
+    }
+    fit->survives_rounding = error <= TOLERATED_ERROR;
+    fit->center = frame->x_center;
+    fit->scale = 1 / frame->x_factor;
+}
+
+static void write_errors(const FitSums *sums, int degree, const Polynomial *basis,
+                         const Wide *norms, double residual, Fit *fit)
+{
+    const PointFrame *frame = &sums->frame;
+    double deviation = sqrt(MAX(residual, 0) / (sums->count - degree - 1));
+
+    fit->residual_sd = deviation / frame->y_factor / sqrt(frame->weight_factor);
+    for (int i = 0; i <= degree; i++) {
+        Polynomial plain = shifted(basis[i], i, frame->x_center * frame->x_factor);
+
+        for (int j = 0; j <= i; j++)
+            fit->std_errors[j] = hypot(fit->std_errors[j], plain.at[j].high / sqrt(norms[i].high));
+    }
+    for (int j = 0; j <= degree; j++)
+        fit->std_errors[j] = ldexp(fit->std_errors[j] * deviation,
+                                   j * exponent_of(frame->x_factor) - exponent_of(frame->y_factor));
+}
+
+bool fit_solve(const FitSums *sums, int degree, Fit *fit)
+{
+    const Wide *y_sums = sums->sums + 2 * (size_t)degree + 1;
+    Polynomial basis[MAX_COEFFICIENTS];
+    Wide norms[MAX_COEFFICIENTS];
+    Polynomial solution = {0};
+    Wide residual = y_sums[degree + 1];
+    Wide explained = {0, 0};
+
+    if (sums->is_poisoned != 0) {
+        poison(fit);
+        return true;
+    }
+    if (isnan(fit_distinct(sums, degree)[degree]) ||
+        !orthogonalize(sums->sums, degree, basis, norms))
+        return false;
+    for (int i = 0; i <= degree; i++) {
+        Wide projection = dot(&basis[i], i, y_sums);
+        Wide weight = wide_divide(projection, norms[i]);
+
+        add_multiple(&solution, &basis[i], i, weight);
+        residual = wide_subtract(residual, wide_multiply(weight, projection));
+        if (i > 0)
+            explained = wide_add(explained, wide_multiply(weight, projection));
+    }
+
+    double variation = explained.high + MAX(residual.high, 0);
+    *fit = (Fit){.r2 = variation > 0 ? explained.high / variation : 1,
+                 .has_errors = sums->count > degree + 1};
+    write_coefficients(sums, degree, solution, fit);
+    if (fit->has_errors)
+        write_errors(sums, degree, basis, norms, residual.high, fit);
+    return true;
+}

@@ -1,0 +1,32 @@
+/* The passes over the points, in one version per SIMD level. */
+#ifndef PG_MINE_SUMS_H
+#define PG_MINE_SUMS_H
+
+#include "base/bits.h"
+#include "mining/polyfit/wide.h"
+
+/* The ranges of some points. */
+typedef struct Extent {
+    double x_min;
+    double x_max;
+    double y_min;
+    double y_max;
+    double weight_max;
+    double weight_total;
+    double x_mean;
+} Extent;
+
+static inline Points points_piece(Points points, size_t first, size_t most)
+{
+    return (Points){points.x + first, points.y + first,
+                    points.weights ? points.weights + first : NULL,
+                    MIN(most, points.count - first)};
+}
+
+/* Returns false if a point is NaN or infinite. There must be at least one. */
+bool points_measure(SimdLevel level, Points points, Extent *extent);
+
+void power_sums_add(SimdLevel level, Points points, const PointFrame *frame, int degree,
+                    Wide *sums);
+
+#endif

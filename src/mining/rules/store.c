@@ -1,0 +1,62 @@
+/* A hash table that all threads fill at once. */
+#include "mining/rules/store.h"
+
+#include "runtime/threads.h"
+
+static void store_itemset(Worker *worker, void *context, const Finding *found)
+{
+    StorePart *part = &((ItemsetStore *)context)->parts[worker->index];
+    StoredItemset *itemset =
+        arena_push(worker, &part->storage, sizeof *itemset + found->ids.count * sizeof(uint32_t));
+
+    *itemset = (StoredItemset){found->count, found->ids.count};
+    copy_ids(itemset->items, found->ids.ids, found->ids.count);
+    VECTOR_PUSH(worker, &part->itemsets, itemset);
+}
+
+Sink store_sink(Worker *owner, ItemsetStore *store)
+{
+    *store = (ItemsetStore){.parts = NEW_PER_WORKER(owner, StorePart)};
+    return (Sink){store_itemset, store, job_room(owner) / STORED_ITEMSET_BYTES + 1};
+}
+
+static void index_parts(Worker *worker, void *argument, size_t begin, size_t end)
+{
+    const ItemsetStore *store = argument;
+
+    for (const StorePart *part = store->parts + begin; part < store->parts + end; part++) {
+        for (size_t i = 0; i < part->itemsets.count; i++) {
+            const StoredItemset *itemset = part->itemsets.data[i];
+
+            for (size_t at = hash_memory(itemset->items, itemset->length * sizeof(uint32_t));;
+                 at++) {
+                const StoredItemset *free_slot = NULL;
+
+                if (atomic_compare_exchange_strong(&store->slots[at & (store->slot_count - 1)],
+                                                   &free_slot, itemset))
+                    break;
+            }
+            job_tick(worker, 50);
+        }
+    }
+}
+
+void store_index(Worker *owner, ItemsetStore *store)
+{
+    for (int i = 0; i < owner->job->threads; i++)
+        store->count += store->parts[i].itemsets.count;
+    store->slot_count = power_of_two_from(3 * store->count);
+    store->slots = job_alloc_zeroed(owner, store->slot_count, sizeof(StoredItemset *));
+    parallel_for(owner, (size_t)owner->job->threads, 1, index_parts, store);
+}
+
+uint32_t store_count(const ItemsetStore *store, const uint32_t *items, uint32_t length)
+{
+    for (size_t at = hash_memory(items, length * sizeof *items);; at++) {
+        const StoredItemset *itemset =
+            atomic_load_explicit(&store->slots[at & (store->slot_count - 1)], memory_order_relaxed);
+
+        if (itemset->length == length && compare_ids(itemset->items, length, items, length) == 0)
+            return itemset->count;
+    }
+}

@@ -1,0 +1,36 @@
+/* Holds mined itemsets, and finds the count of one by its items. */
+#ifndef PG_MINE_STORE_H
+#define PG_MINE_STORE_H
+
+#include "mining/itemsets/itemsets.h"
+
+/* What a stored itemset of ordinary length takes, with its share of the index. */
+#define STORED_ITEMSET_BYTES 96
+
+typedef struct StoredItemset {
+    uint32_t count;
+    uint32_t length;
+    uint32_t items[];
+} StoredItemset;
+
+typedef struct StorePart {
+    _Alignas(CACHE_LINE) Arena storage;
+    VECTOR(const StoredItemset *) itemsets;
+} StorePart;
+
+typedef struct ItemsetStore {
+    StorePart *parts;                    /* per worker */
+    const StoredItemset *_Atomic *slots; /* NULL where free */
+    size_t slot_count;
+    size_t count;
+} ItemsetStore;
+
+Sink store_sink(Worker *owner, ItemsetStore *store);
+
+/* Ends the filling. */
+void store_index(Worker *owner, ItemsetStore *store);
+
+/* The itemset must be stored. */
+uint32_t store_count(const ItemsetStore *store, const uint32_t *items, uint32_t length);
+
+#endif

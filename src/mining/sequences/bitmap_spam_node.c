@@ -1,0 +1,344 @@
+/*
+ * Dense nodes: SPAM's vertical bitmaps, with both of its prunings. An item that fails as an S-step
+ * or an I-step is not tried below. Words in which the pattern no longer occurs are dropped on the
+ * way.
+ */
+#include "mining/sequences/spam_node.h"
+
+/* Fewer candidates than this do not repay the copying of their live words. */
+#define COMPACT_FROM_CANDIDATES 3
+#define COMPACT_FROM_WORDS 12
+
+/* Counting goes through the words in slices, so that the pattern's own stay in the cache. */
+#define SLICE_WORDS 2048
+
+static void write_later(const Sections *sections, const uint64_t *ends, uint64_t *later)
+{
+    for (uint32_t word = 0; word < sections->short_words; word++)
+        later[word] = after_first(ends[word], sections->ends[word]);
+    for (uint32_t i = 0; i < sections->long_count; i++) {
+        uint64_t passed = 0;
+
+        for (uint32_t word = sections->long_starts[i]; word < sections->long_starts[i + 1];
+             word++) {
+            later[word] = passed | (ends[word] ^ -ends[word]);
+            passed |= ends[word] ? ~0ULL : 0;
+        }
+    }
+}
+
+static void set_later(Worker *worker, Arena *arena, SpamNode *node)
+{
+    uint64_t *later = arena_push_words(worker, arena, node->layout->sections.words);
+
+    write_later(&node->layout->sections, node->ends, later);
+    node->later = later;
+}
+
+/* The part of a sequence that a node's subtree can use: from the pattern's first end on. */
+typedef struct Suffix {
+    uint32_t sequence;
+    uint32_t first_event;
+    const Occurrence *occurrence;
+} Suffix;
+
+/*
+ * Walks a suffix, giving a bit only to the steps that hold one of the node's items or begin it.
+ * Returns the number of steps. With `bitmaps` it also sets their bits; row 0 takes other items.
+ */
+static inline __attribute__((always_inline)) uint32_t
+walk_suffix(const Sequences *sequences, const uint32_t *item_rows, Suffix suffix,
+            const Occurrence *list_end, uint64_t *bitmaps, size_t stride, uint64_t *ends,
+            uint64_t first_bit)
+{
+    const Event *events = sequences->events;
+    uint32_t end = sequences->first_events[suffix.sequence + 1];
+    uint32_t steps = 0;
+    uint32_t last_step = NO_ID;
+
+    for (uint32_t at = suffix.first_event; at < end; at++) {
+        uint32_t row = item_rows[events[at].item];
+        bool is_end = suffix.occurrence < list_end && suffix.occurrence->event == at;
+        bool counts = row > 0 || is_end;
+
+        steps += counts && events[at].step != last_step;
+        last_step = counts ? events[at].step : last_step;
+        suffix.occurrence += is_end;
+        if (bitmaps)
+            set_bit(bitmaps + row * stride, first_bit + steps - (steps > 0));
+        if (bitmaps && is_end)
+            set_bit(ends, first_bit + steps - 1);
+    }
+    return steps;
+}
+
+static Suffix *list_suffixes(Worker *worker, Arena *arena, const Spam *spam, OccurrenceList list,
+                             const SpamNode *node)
+{
+    Suffix *suffixes = ARENA_NEW(worker, arena, Suffix, node->count);
+    Suffix *suffix = suffixes;
+
+    for (uint32_t i = 0; node->length == 0 && i < node->count; i++)
+        suffixes[i] = (Suffix){spam->searched.ids[i],
+                               spam->sequences->first_events[spam->searched.ids[i]], list.end};
+    for (const Occurrence *at = list.begin; at != list.end; at++)
+        if (at == list.begin || at[-1].sequence != at->sequence)
+            *suffix++ = (Suffix){at->sequence, at->event, at};
+    return suffixes;
+}
+
+static void record_owners(Worker *worker, Arena *arena, Layout *layout, const Suffix *suffixes,
+                          const uint64_t *first_bits, const uint32_t *steps, uint32_t count)
+{
+    const Sections *sections = &layout->sections;
+    uint32_t *firsts =
+        ARENA_NEW(worker, arena, uint32_t, sections->short_words + sections->long_count);
+    uint32_t total = 0;
+
+    for (uint32_t word = 0; word < sections->short_words + sections->long_count; word++) {
+        firsts[word] = total;
+        total +=
+            word < sections->short_words ? (uint32_t)__builtin_popcountll(sections->ends[word]) : 1;
+    }
+
+    uint32_t *owners = ARENA_NEW(worker, arena, uint32_t, total);
+    for (uint32_t i = 0, next_long = total - sections->long_count; i < count; i++) {
+        size_t word = first_bits[i] / WORD_BITS;
+
+        if (steps[i] > WORD_BITS)
+            owners[next_long++] = suffixes[i].sequence;
+        else if (steps[i] > 0)
+            owners[firsts[word] +
+                   first_bits[i] % WORD_BITS / (__builtin_ctzll(sections->ends[word]) + 1U)] =
+                suffixes[i].sequence;
+    }
+    layout->first_owners = firsts;
+    layout->owners = owners;
+}
+
+void bitmaps_from_list(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
+                       OccurrenceList list, SpamNode *node)
+{
+    const Suffix *suffixes = list_suffixes(worker, arena, spam, list, node);
+    uint64_t *first_bits = ARENA_NEW(worker, arena, uint64_t, node->count);
+    uint32_t *steps = ARENA_NEW(worker, arena, uint32_t, node->count);
+    Layout *layout = ARENA_NEW(worker, arena, Layout, 1);
+    uint32_t *rows = scratch->item_rows;
+    size_t row_count = 1;
+
+    for (uint32_t i = 0; i < node->extension_count; i++)
+        if (rows[item_of(node->extensions[i])] == 0)
+            rows[item_of(node->extensions[i])] = (uint32_t)row_count++;
+    for (uint32_t i = 0; i < node->count; i++) {
+        first_bits[i] = steps[i] =
+            walk_suffix(spam->sequences, rows, suffixes[i], list.end, NULL, 0, NULL, 0);
+        job_tick(worker, 4 * (size_t)steps[i] + 20);
+    }
+    *layout = (Layout){.sections = sections_assign(worker, arena, first_bits, node->count)};
+    if (spam->query.pattern.target != TARGET_ALL)
+        record_owners(worker, arena, layout, suffixes, first_bits, steps, node->count);
+
+    size_t words = layout->sections.words;
+    size_t stride = bitmap_stride(words);
+    uint64_t *ends = arena_push_zeroed_words(worker, arena, (row_count + 1) * stride);
+    uint64_t *bitmaps = ends + stride;
+    for (uint32_t i = 0; i < node->count; i++) {
+        if (steps[i] > 0)
+            walk_suffix(spam->sequences, rows, suffixes[i], list.end, bitmaps, stride, ends,
+                        first_bits[i]);
+        job_tick(worker, 4 * (size_t)steps[i] + 20);
+    }
+
+    node->layout = layout;
+    node->ends = ends;
+    node->bitmaps = ARENA_NEW(worker, arena, const uint64_t *, node->extension_count);
+    for (uint32_t i = 0; i < node->extension_count; i++)
+        node->bitmaps[i] = bitmaps + rows[item_of(node->extensions[i])] * stride;
+    for (uint32_t i = 0; i < node->extension_count; i++)
+        rows[item_of(node->extensions[i])] = 0;
+    if (node->length > 0)
+        set_later(worker, arena, node);
+    else
+        node->later = memset(ends, 0xFF, words * sizeof *ends);
+}
+
+void bitmaps_extend(Worker *worker, Arena *arena, const SpamNode *parent, uint32_t extension,
+                    SpamNode *node)
+{
+    size_t words = parent->layout->sections.words;
+    uint64_t *ends = arena_push_words(worker, arena, words);
+
+    worker->bits->mask(ends, extension < parent->item_step_count ? parent->ends : parent->later,
+                       parent->bitmaps[extension], words);
+    job_tick(worker, words);
+    node->layout = parent->layout;
+    node->ends = ends;
+}
+
+static uint32_t first_live_word(const uint64_t *bits, uint32_t word, uint32_t end)
+{
+    while (word < end && bits[word] == 0)
+        word++;
+    return word;
+}
+
+void bitmaps_list_supporters(const SpamNode *node, uint32_t *supporters)
+{
+    const Layout *layout = node->layout;
+    const Sections *sections = &layout->sections;
+
+    for (uint32_t word = 0; word < sections->short_words; word++) {
+        int width_shift = __builtin_ctz((unsigned)__builtin_ctzll(sections->ends[word]) + 1);
+
+        for (uint64_t rest = occupied_sections(node->ends[word], sections->ends[word]); rest;
+             rest &= rest - 1)
+            *supporters++ =
+                layout->owners[layout->first_owners[word] + (__builtin_ctzll(rest) >> width_shift)];
+    }
+    for (uint32_t i = 0; i < sections->long_count; i++)
+        if (first_live_word(node->ends, sections->long_starts[i], sections->long_starts[i + 1]) <
+            sections->long_starts[i + 1])
+            *supporters++ = layout->owners[layout->first_owners[sections->short_words + i]];
+}
+
+static uint64_t *gather(Worker *worker, Arena *arena, const uint64_t *from, const uint32_t *live,
+                        uint32_t count)
+{
+    uint64_t *to = arena_push_words(worker, arena, count);
+
+    for (uint32_t i = 0; i < count; i++)
+        to[i] = from[live[i]];
+    job_tick(worker, count);
+    return to;
+}
+
+/*
+ * Moves the node to a layout of just its live words, if they are few. Returns the words' old
+ * places, or NULL.
+ */
+static const uint32_t *compact(Worker *worker, Arena *arena, SpamNode *node)
+{
+    const Layout *old = node->layout;
+    const Sections *from = &old->sections;
+    uint32_t *live = ARENA_NEW(worker, arena, uint32_t, from->words + 1);
+    uint32_t *long_starts = ARENA_NEW(worker, arena, uint32_t, 2 * from->long_count + 1);
+    uint32_t *long_places = long_starts + from->long_count + 1;
+    Sections to = {.long_starts = long_starts};
+
+    for (uint32_t word = 0; word < from->short_words; word++) {
+        live[to.words] = word;
+        to.words += node->ends[word] != 0;
+    }
+    to.short_words = to.words;
+    for (uint32_t i = 0; i < from->long_count; i++) {
+        uint32_t word = first_live_word(node->ends, from->long_starts[i], from->long_starts[i + 1]);
+
+        long_places[to.long_count] = from->short_words + i;
+        long_starts[to.long_count] = to.words;
+        to.long_count += word < from->long_starts[i + 1];
+        while (word < from->long_starts[i + 1])
+            live[to.words++] = word++;
+    }
+    long_starts[to.long_count] = to.words;
+    if (3 * (size_t)to.words > from->words)
+        return NULL;
+
+    Layout *layout = ARENA_NEW(worker, arena, Layout, 1);
+    to.ends = gather(worker, arena, from->ends, live, to.short_words);
+    *layout = (Layout){to, NULL, old->owners};
+    if (old->owners) {
+        uint32_t *firsts = ARENA_NEW(worker, arena, uint32_t, to.short_words + to.long_count);
+
+        for (uint32_t i = 0; i < to.short_words + to.long_count; i++)
+            firsts[i] =
+                old->first_owners[i < to.short_words ? live[i] : long_places[i - to.short_words]];
+        layout->first_owners = firsts;
+    }
+    node->layout = layout;
+    node->ends = gather(worker, arena, node->ends, live, to.words);
+    return live;
+}
+
+static void count_candidates(Worker *worker, Arena *arena, const Sections *sections,
+                             const uint64_t *allowed, const uint64_t *const *bitmaps,
+                             uint32_t count, uint32_t *counts)
+{
+    uint32_t *partial = ARENA_NEW(worker, arena, uint32_t, count);
+
+    worker->bits->count_sections(
+        allowed, (BitmapRange){bitmaps, count, 0, MIN(sections->short_words, SLICE_WORDS)},
+        sections->ends, counts);
+    for (size_t word = SLICE_WORDS; word < sections->short_words; word += SLICE_WORDS) {
+        worker->bits->count_sections(
+            allowed,
+            (BitmapRange){bitmaps, count, word, MIN(sections->short_words, word + SLICE_WORDS)},
+            sections->ends, partial);
+        for (uint32_t i = 0; i < count; i++)
+            counts[i] += partial[i];
+        job_tick(worker, (size_t)count * SLICE_WORDS);
+    }
+    job_tick(worker, (size_t)count * MIN(sections->short_words, SLICE_WORDS));
+    for (uint32_t sequence = 0; sequence < sections->long_count; sequence++) {
+        uint32_t end = sections->long_starts[sequence + 1];
+        uint32_t first = first_live_word(allowed, sections->long_starts[sequence], end);
+
+        for (uint32_t i = 0; first < end && i < count; i++) {
+            uint64_t shared = allowed[first] & bitmaps[i][first];
+
+            for (uint32_t word = first + 1; word < end && (word == first + 1 || !shared); word++)
+                shared |= allowed[word] & bitmaps[i][word];
+            counts[i] += shared != 0;
+        }
+        job_tick(worker, first < end ? 2 * (size_t)count + end - first : 2);
+    }
+}
+
+void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNode *parent,
+                   uint32_t extension, SpamNode *node)
+{
+    uint32_t first_step = parent->item_step_count;
+    uint32_t joining = joining_count(spam, parent->extension_count, first_step, extension);
+    uint32_t stepping = parent->extension_count - first_step;
+    uint32_t total = joining + stepping;
+    const uint64_t **bitmaps = ARENA_NEW(worker, arena, const uint64_t *, total);
+    uint32_t *ids = ARENA_NEW(worker, arena, uint32_t, 2 * total);
+    uint32_t *counts = ids + total;
+    bool may_compact = total >= COMPACT_FROM_CANDIDATES &&
+                       node->layout->sections.words >= COMPACT_FROM_WORDS &&
+                       node->count < node->layout->sections.words;
+    const uint32_t *live = may_compact ? compact(worker, arena, node) : NULL;
+
+    for (uint32_t i = total; i-- > 0;) {
+        uint32_t source = i < joining ? extension + 1 + i : first_step + i - joining;
+
+        ids[i] = i < joining ? item_of(parent->extensions[source]) : parent->extensions[source];
+        if (i < joining && source >= first_step)
+            bitmaps[i] = bitmaps[joining + source - first_step];
+        else
+            bitmaps[i] = live ? gather(worker, arena, parent->bitmaps[source], live,
+                                       node->layout->sections.words)
+                              : parent->bitmaps[source];
+    }
+    set_later(worker, arena, node);
+    if (joining > 0)
+        count_candidates(worker, arena, &node->layout->sections, node->ends, bitmaps, joining,
+                         counts);
+    count_candidates(worker, arena, &node->layout->sections, node->later, bitmaps + joining,
+                     stepping, counts + joining);
+
+    uint32_t min_count = spam_min_count(spam);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < total; i++) {
+        bool is_frequent = counts[i] >= min_count;
+
+        ids[kept] = ids[i];
+        counts[kept] = counts[i];
+        bitmaps[kept] = bitmaps[i];
+        kept += is_frequent;
+        node->item_step_count += is_frequent && i < joining;
+    }
+    node->extension_count = kept;
+    node->extensions = ids;
+    node->counts = counts;
+    node->bitmaps = bitmaps;
+}

@@ -1,0 +1,217 @@
+/*
+ * Sparse nodes: projection onto the pattern's own sequences, as in Pei and others' PrefixSpan.
+ * Every item that can follow is counted, so this is right under time limits too, where an item that
+ * fails at one node may succeed below it.
+ */
+#include "containers/sort.h"
+#include "mining/sequences/spam_node.h"
+
+#define PREFETCH_OCCURRENCES 6
+
+typedef struct Scan {
+    const Sequences *sequences;
+    ExtensionTally *tallies;
+    uint32_t *touched;
+    uint32_t touched_count;
+    size_t events;
+    bool keeps_all; /* else only a sequence's first occurrence can matter */
+    Occurrence *out;
+} Scan;
+
+static inline size_t tally_slot(uint32_t id)
+{
+    return (uint32_t)(id << 1 | id >> 31);
+}
+
+static inline __attribute__((always_inline)) void meet(Scan *scan, bool delivers, uint32_t id,
+                                                       Occurrence occurrence)
+{
+    ExtensionTally *tally = &scan->tallies[tally_slot(id)];
+    bool is_first = tally->last_sequence != occurrence.sequence + 1;
+
+    if (!delivers) {
+        scan->touched[scan->touched_count] = id;
+        scan->touched_count += tally->count == 0;
+        *tally =
+            (ExtensionTally){occurrence.sequence + 1, tally->count + is_first, tally->places + 1};
+    } else if (tally->count > 0 && (is_first || scan->keeps_all)) {
+        tally->last_sequence = occurrence.sequence + 1;
+        scan->out[tally->places++] = occurrence;
+    }
+}
+
+/*
+ * Windows and spans only move forward. So of the occurrences from which a step can be reached, the
+ * last one leaves the most span, and each occurrence scans only up to where the next one takes
+ * over.
+ */
+static inline __attribute__((always_inline)) void
+scan_sequence(Scan *scan, bool delivers, const Occurrence *first, const Occurrence *last)
+{
+    const Sequences *sequences = scan->sequences;
+    const Event *events = sequences->events;
+    uint32_t sequence = first->sequence;
+    uint32_t end = sequences->first_events[sequence + 1];
+    uint32_t at = first->event + 1;
+
+    for (const Occurrence *from = first; sequences->has_item_sets && from <= last; from++)
+        for (uint32_t next = from->event + 1;
+             next < end && events[next].step == events[from->event].step; next++)
+            meet(scan, delivers, events[next].item, (Occurrence){sequence, next, from->last_step});
+    if (!sequences->windows) {
+        while (at < end && events[at].step == events[first->event].step)
+            at++;
+        for (; at < end; at++)
+            meet(scan, delivers, events[at].item | NEW_STEP, (Occurrence){sequence, at, 0});
+        scan->events += end - first->event;
+        return;
+    }
+
+    const Window *windows = sequences->windows + sequences->first_steps[sequence];
+    for (const Occurrence *from = first; from <= last; from++) {
+        const Window *window = &windows[events[from->event].step];
+        uint32_t last_step = MIN(window->last_next, from->last_step);
+        uint32_t begin = at = MAX(at, from->event + 1);
+
+        if (from < last)
+            last_step = MIN(last_step, windows[events[from[1].event].step].first_next - 1);
+        while (at < end && events[at].step < window->first_next)
+            at++;
+        for (; at < end && events[at].step <= last_step; at++)
+            meet(scan, delivers, events[at].item | NEW_STEP,
+                 (Occurrence){sequence, at, from->last_step});
+        scan->events += at - begin + 1;
+    }
+}
+
+static inline __attribute__((always_inline)) void scan_list(Worker *worker, Scan *scan,
+                                                            bool delivers, OccurrenceList list)
+{
+    for (const Occurrence *first = list.begin, *last; first < list.end; first = last + 1) {
+        size_t before = scan->events;
+
+        if (list.end - first > PREFETCH_OCCURRENCES) {
+            __builtin_prefetch(&scan->sequences->events[first[PREFETCH_OCCURRENCES].event]);
+            __builtin_prefetch(
+                &scan->sequences->first_events[first[PREFETCH_OCCURRENCES].sequence]);
+        }
+        for (last = first; last + 1 < list.end && last[1].sequence == first->sequence;)
+            last++;
+        scan_sequence(scan, delivers, first, last);
+        job_tick(worker, 2 * (scan->events - before) + 10);
+    }
+}
+
+static inline __attribute__((always_inline)) void scan_root(Worker *worker, const Spam *spam,
+                                                            Scan *scan, bool delivers)
+{
+    const Sequences *sequences = spam->sequences;
+
+    for (uint32_t i = 0; i < spam->searched.count; i++) {
+        uint32_t sequence = spam->searched.ids[i];
+
+        for (uint32_t at = sequences->first_events[sequence];
+             at < sequences->first_events[sequence + 1]; at++) {
+            const Event *event = &sequences->events[at];
+            uint32_t last_step =
+                sequences->windows
+                    ? sequences->windows[sequences->first_steps[sequence] + event->step]
+                          .last_in_span
+                    : 0;
+
+            meet(scan, delivers, event->item | NEW_STEP, (Occurrence){sequence, at, last_step});
+            job_tick(worker, 4);
+        }
+    }
+}
+
+static Scan new_scan(const Spam *spam, const SpamScratch *scratch)
+{
+    const Sequences *sequences = spam->sequences;
+
+    return (Scan){sequences, scratch->tallies, scratch->touched,
+                  .keeps_all = sequences->has_item_sets || sequences->windows};
+}
+
+void scan_count_root(Worker *worker, Arena *arena, const Spam *spam, SpamNode *root)
+{
+    root->extensions = ARENA_NEW(worker, arena, uint32_t, spam->sequences->item_count);
+    root->counts = ARENA_NEW(worker, arena, uint32_t, spam->sequences->item_count);
+    for (uint32_t item = 0; item < spam->sequences->item_count; item++) {
+        root->extensions[root->extension_count] = item | NEW_STEP;
+        root->counts[root->extension_count] = spam->item_counts[item];
+        root->extension_count += spam->item_counts[item] >= spam->query.pattern.min_count;
+    }
+}
+
+size_t scan_count(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
+                  OccurrenceList list, SpamNode *node)
+{
+    Scan scan = new_scan(spam, scratch);
+    uint32_t min_count = spam_min_count(spam);
+    uint32_t frequent = 0;
+
+    scan_list(worker, &scan, false, list);
+    for (uint32_t i = 0; i < scan.touched_count; i++) {
+        ExtensionTally *tally = &scan.tallies[tally_slot(scan.touched[i])];
+
+        if (tally->count >= min_count)
+            scan.touched[frequent++] = scan.touched[i];
+        else
+            *tally = (ExtensionTally){0};
+    }
+    sort_ids(worker, scan.touched, frequent);
+    node->extension_count = frequent;
+    node->extensions = ARENA_NEW(worker, arena, uint32_t, 2 * frequent);
+    node->counts = node->extensions + frequent;
+    for (uint32_t i = 0; i < frequent; i++) {
+        node->extensions[i] = scan.touched[i];
+        node->counts[i] = scan.tallies[tally_slot(scan.touched[i])].count;
+        node->item_step_count += !(scan.touched[i] & NEW_STEP);
+    }
+    return scan.events;
+}
+
+void scan_forget(SpamScratch *scratch, const SpamNode *node)
+{
+    for (uint32_t i = 0; i < node->extension_count; i++)
+        scratch->tallies[tally_slot(node->extensions[i])] = (ExtensionTally){0};
+}
+
+/* The root's counts are known without a scan, but not its numbers of occurrences. */
+static void tally_root(Worker *worker, const Spam *spam, Scan *scan, const SpamNode *root)
+{
+    if (scan->keeps_all)
+        scan_root(worker, spam, scan, false);
+    for (uint32_t item = 0; item < spam->sequences->item_count; item++)
+        scan->tallies[tally_slot(item | NEW_STEP)].count = 0;
+    for (uint32_t i = 0; i < root->extension_count; i++)
+        scan->tallies[tally_slot(root->extensions[i])].count = root->counts[i];
+}
+
+void scan_deliver(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
+                  OccurrenceList list, SpamNode *node)
+{
+    Scan scan = new_scan(spam, scratch);
+    uint32_t *starts = ARENA_NEW(worker, arena, uint32_t, node->extension_count + 1);
+
+    if (node->length == 0)
+        tally_root(worker, spam, &scan, node);
+    starts[0] = 0;
+    for (uint32_t i = 0; i < node->extension_count; i++) {
+        ExtensionTally *tally = &scan.tallies[tally_slot(node->extensions[i])];
+
+        starts[i + 1] = starts[i] + (scan.keeps_all ? tally->places : tally->count);
+        *tally = (ExtensionTally){0, tally->count, starts[i]};
+    }
+    node->starts = starts;
+    node->occurrences = scan.out =
+        ARENA_NEW(worker, arena, Occurrence, starts[node->extension_count]);
+    if (node->length > 0) {
+        scan_list(worker, &scan, true, list);
+        scan_forget(scratch, node);
+    } else {
+        scan_root(worker, spam, &scan, true);
+        memset(scan.tallies, 0, 2 * spam->sequences->item_count * sizeof *scan.tallies);
+    }
+}

@@ -1,0 +1,22 @@
+/*
+ * Where sequences lie in a bitmap (Ayres, Gehrke, Yiu and Flannick's SPAM). A sequence of up to 64
+ * steps gets a section of 4, 8, 16, 32 or 64 bits among its like; longer ones follow, in whole
+ * words.
+ */
+#ifndef PG_MINE_SECTIONS_H
+#define PG_MINE_SECTIONS_H
+
+#include "runtime/arena.h"
+
+typedef struct Sections {
+    uint32_t words;
+    uint32_t short_words;
+    uint64_t *ends; /* per short word: the highest bit of each section */
+    uint32_t long_count;
+    uint32_t *long_starts; /* and then `words` */
+} Sections;
+
+/* Replaces each sequence's number of steps, which may be 0, by the bit of its first step. */
+Sections sections_assign(Worker *worker, Arena *arena, uint64_t *steps_to_bits, size_t count);
+
+#endif

@@ -1,0 +1,90 @@
+/*
+ * Sequential patterns. A sequence is a series of steps, each a set of items, and an event is one
+ * item in one step. Engines work on `Sequences`, which has only the events of a view's items.
+ */
+#ifndef PG_MINE_SEQUENCES_H
+#define PG_MINE_SEQUENCES_H
+
+#include "dataset/view.h"
+#include "mining/common/pattern.h"
+#include "mining/common/rule_filter.h"
+#include "mining/sequences/kernels.h"
+
+typedef enum TimeBound {
+    MIN_GAP,
+    MAX_GAP,
+    MAX_SPAN,
+    TIME_BOUND_COUNT,
+} TimeBound;
+
+/* Times are keys that sort as the times do. What lies between two is for the caller to say. */
+typedef struct TimeLimits {
+    bool given[TIME_BOUND_COUNT];
+    uint32_t max_skip; /* UINT32_MAX is no limit */
+    /* Whether the later time lies within the bound of the earlier. Called on any thread. */
+    bool (*allows)(const void *context, TimeBound bound, uint64_t earlier, uint64_t later);
+    const void *context;
+} TimeLimits;
+
+/* The steps of its own sequence that a match may go on to from one step. */
+typedef struct Window {
+    uint32_t first_next;
+    uint32_t last_next;
+    uint32_t last_in_span;
+} Window;
+
+typedef struct Sequences {
+    const ItemView *view; /* that they were made from */
+    size_t count;
+    size_t item_count;
+    const uint32_t *item_counts;
+    bool has_item_sets; /* whether any step has two items */
+
+    /* Sequence s has the events from first_events[s] on, by step and then by item. */
+    const uint32_t *first_events;
+    const Event *events;
+
+    /* With time limits, its step t has the window first_steps[s] + t. Else both are NULL. */
+    const uint32_t *first_steps;
+    const Window *windows;
+    const uint64_t *times; /* indexed alike, if asked for */
+} Sequences;
+
+typedef struct SequenceQuery {
+    PatternQuery pattern;
+    uint32_t starts_with; /* NO_ID is any */
+    uint32_t ends_with;
+} SequenceQuery;
+
+/* Called on any thread. */
+typedef void (*MatchFunction)(Worker *worker, void *context, size_t sequence, const uint64_t *times,
+                              uint32_t step_count);
+
+/*
+ * If the view's Dataset has attributes, its lists must be steps, and the first attribute is the
+ * time. Without any, each entry is a step, timed by its position. The view must outlast the result.
+ */
+Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimits *limits,
+                            bool keeps_times);
+
+/* For target all, a pattern's antecedent_count is the count of the pattern without its last step.
+ */
+void sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
+                    Sink sink);
+
+void sequential_rules_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
+                           const RuleFilter *filter, Sink sink);
+
+/* Gives each matching sequence's earliest match. The sequences must have kept their times. */
+void sequences_match(Worker *owner, const Sequences *sequences, IdSpan pattern, MatchFunction emit,
+                     void *context);
+
+/* Where the step that ends before position `end` begins. */
+static inline uint32_t step_begin(const uint32_t *ids, uint32_t end)
+{
+    while (!(ids[--end] & NEW_STEP))
+        continue;
+    return end;
+}
+
+#endif

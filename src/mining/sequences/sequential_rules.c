@@ -1,0 +1,86 @@
+/* Splits each frequent pattern before its last step, as Zaki's cSPADE does. */
+#include "mining/common/count_cache.h"
+#include "mining/sequences/spam.h"
+#include "mining/sequences/steps.h"
+
+typedef struct RuleMining {
+    const Sequences *sequences;
+    const SequenceQuery *query;
+    const RuleFilter *filter;
+    Sink sink;
+    InvertedIndex holders; /* each item's sequences, if steps have several items */
+
+    /* Made anew for each attempt. */
+    TopK *top;
+    CountCache *caches; /* per worker */
+} RuleMining;
+
+/* How many sequences have a step with all these items. The first carries NEW_STEP. */
+static uint32_t count_step(Worker *worker, const RuleMining *mining, IdSpan items)
+{
+    const Sequences *sequences = mining->sequences;
+    uint32_t rarest = item_of(items.ids[0]);
+
+    if (items.count == 1)
+        return sequences->item_counts[rarest];
+
+    uint32_t *count =
+        count_cache_slot(worker, &mining->caches[worker->index], items.ids, items.count);
+    if (*count != NO_ID)
+        return *count;
+    for (uint32_t i = 1; i < items.count; i++)
+        if (sequences->item_counts[items.ids[i]] < sequences->item_counts[rarest])
+            rarest = items.ids[i];
+    *count = 0;
+
+    IdSpan holders = lists_holding(&mining->holders, rarest);
+    for (uint32_t i = 0; i < holders.count; i++) {
+        uint32_t begin = sequences->first_events[holders.ids[i]];
+        uint32_t end = sequences->first_events[holders.ids[i] + 1];
+
+        *count += find_step(sequences->events, begin, end, items) < end;
+        job_tick(worker, end - begin + 20);
+    }
+    return *count;
+}
+
+static void split_pattern(Worker *worker, void *context, const Finding *pattern)
+{
+    const RuleMining *mining = context;
+    IdSpan ids = pattern->ids;
+    uint32_t split = step_begin(ids.ids, ids.count);
+    RuleCounts counts = rule_counts(pattern, mining->sequences->count);
+    Finding rule = *pattern;
+
+    if (split == 0 || rule_confidence(counts) < mining->filter->min_confidence)
+        return;
+    rule.consequent_count = counts.consequent =
+        count_step(worker, mining, (IdSpan){ids.ids + split, ids.count - split});
+    if (rule_passes(mining->filter, counts))
+        top_k_offer(worker, mining->top, rule_score(mining->filter, counts, ids.count), &rule);
+}
+
+static void mine(Worker *owner, void *argument)
+{
+    RuleMining *mining = argument;
+    Spam spam = {mining->sequences, *mining->query, .needs_prefix_counts = true,
+                 .sink = {split_pattern, mining}};
+
+    mining->top = top_k_create(owner, spam.query.pattern.top_k, pattern_tie_order, mining->sink);
+    mining->caches = NEW_PER_WORKER(owner, CountCache);
+    spam.query.pattern.min_length = MAX(spam.query.pattern.min_length, 2);
+    if (mining->filter->rank_by == RANK_BY_COUNT)
+        spam.bound = top_k_bound(mining->top);
+    spam_search(owner, &spam);
+    top_k_finish(owner, mining->top);
+}
+
+void sequential_rules_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
+                           const RuleFilter *filter, Sink sink)
+{
+    RuleMining mining = {sequences, query, filter, sink};
+
+    if (sequences->has_item_sets)
+        mining.holders = view_invert(owner, sequences->view);
+    spam_run(owner, sequences, &query->pattern, mine, &mining);
+}

@@ -1,0 +1,195 @@
+/* The entry point for sequential patterns: filters, the top k, and the choice of device. */
+#include "mining/sequences/spam.h"
+
+#include "containers/vector.h"
+
+/* A GPU finds the words in which a pattern occurs among all, and loads those for each candidate. */
+#define EVENTS_PER_WORD 32
+#define LIVE_WORDS_PER_MIN_COUNT 4
+
+static bool has_item(const uint32_t *ids, uint32_t begin, uint32_t end, uint32_t item)
+{
+    while (begin < end && item_of(ids[begin]) != item)
+        begin++;
+    return begin < end;
+}
+
+static uint32_t first_step_end(const uint32_t *ids, uint32_t length)
+{
+    uint32_t end = 1;
+
+    while (end < length && !(ids[end] & NEW_STEP))
+        end++;
+    return end;
+}
+
+static uint32_t count_missing(IdSpan required, const uint32_t *ids, uint32_t length)
+{
+    uint32_t missing = 0;
+
+    for (uint32_t i = 0; i < required.count; i++)
+        missing += !has_item(ids, 0, length, required.ids[i]);
+    return missing;
+}
+
+bool spam_may_lead_on(const Spam *spam, const uint32_t *ids, uint32_t length)
+{
+    const SequenceQuery *query = &spam->query;
+
+    if (query->starts_with != NO_ID) {
+        uint32_t end = first_step_end(ids, length);
+        bool can_still_come = end == length && item_of(ids[end - 1]) < query->starts_with;
+
+        if (!can_still_come && !has_item(ids, 0, end, query->starts_with))
+            return false;
+    }
+    return (uint64_t)length + count_missing(query->pattern.containing, ids, length) <=
+           query->pattern.max_length;
+}
+
+bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length)
+{
+    return length >= query->pattern.min_length && length <= query->pattern.max_length &&
+           (query->starts_with == NO_ID ||
+            has_item(ids, 0, first_step_end(ids, length), query->starts_with)) &&
+           (query->ends_with == NO_ID ||
+            has_item(ids, step_begin(ids, length), length, query->ends_with)) &&
+           count_missing(query->pattern.containing, ids, length) == 0;
+}
+
+void spam_report(Worker *worker, const Spam *spam, const Finding *pattern)
+{
+    job_tick(worker, 20 + pattern->ids.count);
+    if (pattern->count < spam->reported_below &&
+        spam_admits(spam, pattern->count, pattern->ids.count) &&
+        query_accepts(&spam->query, pattern->ids.ids, pattern->ids.count))
+        sink_put(worker, spam->sink, pattern);
+}
+
+static bool holds_required(const Spam *spam, const uint32_t *last_seen, uint32_t sequence)
+{
+    const SequenceQuery *query = &spam->query;
+
+    for (uint32_t i = 0; i < query->pattern.containing.count; i++)
+        if (last_seen[query->pattern.containing.ids[i]] != sequence)
+            return false;
+    return (query->starts_with == NO_ID || last_seen[query->starts_with] == sequence) &&
+           (query->ends_with == NO_ID || last_seen[query->ends_with] == sequence);
+}
+
+/* A sequence without a required item supports no result. It may support a rule's antecedent. */
+static void choose_sequences(Worker *owner, Spam *spam)
+{
+    const Sequences *sequences = spam->sequences;
+    const SequenceQuery *query = &spam->query;
+    uint32_t *searched = NEW(owner, uint32_t, sequences->count);
+
+    spam->searched = (IdSpan){searched, (uint32_t)sequences->count};
+    spam->item_counts = sequences->item_counts;
+    first_combination(searched, spam->searched.count);
+    if (spam->needs_prefix_counts || (query->pattern.containing.count == 0 &&
+                                      query->starts_with == NO_ID && query->ends_with == NO_ID))
+        return;
+
+    uint32_t *counts = NEW_ZEROED(owner, uint32_t, sequences->item_count);
+    uint32_t *last_seen = new_id_map(owner, sequences->item_count);
+    spam->searched.count = 0;
+    spam->item_counts = counts;
+    for (uint32_t sequence = 0; sequence < sequences->count; sequence++) {
+        const Event *begin = sequences->events + sequences->first_events[sequence];
+        const Event *end = sequences->events + sequences->first_events[sequence + 1];
+
+        job_tick(owner, 3 * (size_t)(end - begin) + 5);
+        for (const Event *event = begin; event < end; event++)
+            last_seen[event->item] = sequence;
+        if (!holds_required(spam, last_seen, sequence))
+            continue;
+        searched[spam->searched.count++] = sequence;
+        for (const Event *event = begin; event < end; event++) {
+            counts[event->item] += last_seen[event->item] == sequence;
+            last_seen[event->item] = NO_ID;
+        }
+    }
+    job_free(owner, last_seen);
+}
+
+static void search_round(Worker *owner, const Spam *spam)
+{
+    bool on_devices = owner->job->device_count > 0;
+
+    if (spam->query.pattern.target != TARGET_ALL && (on_devices || spam->sequences->windows))
+        spam_by_containment(owner, spam);
+    else if (on_devices)
+        spam_on_devices(owner, spam);
+    else
+        spam_on_cpu(owner, spam);
+}
+
+/*
+ * Where the first results lie deep, a threshold would rise too late to keep the search out of rare
+ * patterns. The top k are then sought in rounds, from high thresholds down. Only a maximal pattern
+ * depends on the threshold that it is judged under.
+ */
+void spam_search(Worker *owner, Spam *spam)
+{
+    PatternQuery *query = &spam->query.pattern;
+    uint32_t lowest = query->min_count;
+    bool lies_deep =
+        query->target == TARGET_CLOSED || (query->target == TARGET_ALL && query->min_length > 2);
+    uint32_t next = 0;
+
+    choose_sequences(owner, spam);
+    for (size_t item = 0; spam->bound && lies_deep && item < spam->sequences->item_count; item++)
+        next = MAX(next, spam->item_counts[item]);
+    spam->reported_below = UINT32_MAX;
+    while (spam->reported_below > lowest && top_k_floor(spam->bound) == 0) {
+        query->min_count = MAX(next, lowest);
+        search_round(owner, spam);
+        spam->reported_below = query->min_count;
+        next -= (next + 3) / 4;
+    }
+}
+
+void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *query,
+              WorkFunction mine, void *argument)
+{
+    const CostProfile *costs = gpu_costs(&owner->job->options);
+    double events = sequences->first_events[sequences->count];
+    double words = events / EVENTS_PER_WORD;
+    double live_words = MIN(words, LIVE_WORDS_PER_MIN_COUNT * (double)query->min_count);
+    DevicePlan plan = {mine,
+                       mine,
+                       argument,
+                       search_prospect(query, sequences->count),
+                       events * sizeof(Event),
+                       {[NODES] = costs->extensions.node + 2 * words * costs->extensions.word,
+                        [CELLS] = costs->extensions.cell + live_words * costs->extensions.word}};
+
+    if (sequences->windows)
+        mine(owner, argument);
+    else
+        run_on_best_device(owner, plan);
+}
+
+static void offer(Worker *worker, void *top, const Finding *pattern)
+{
+    top_k_offer(worker, top, pattern_score(pattern->count, pattern->ids.count), pattern);
+}
+
+static void mine(Worker *owner, void *argument)
+{
+    Spam spam = *(const Spam *)argument;
+    TopK *top = top_k_create(owner, spam.query.pattern.top_k, pattern_tie_order, spam.sink);
+
+    spam.bound = top_k_bound(top);
+    if (spam.bound)
+        spam.sink = (Sink){offer, top};
+    spam_search(owner, &spam);
+    top_k_finish(owner, top);
+}
+
+void sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
+                    Sink sink)
+{
+    spam_run(owner, sequences, &query->pattern, mine, &(Spam){sequences, *query, .sink = sink});
+}

@@ -1,0 +1,65 @@
+/* What the searches for sequential patterns share. */
+#ifndef PG_MINE_SPAM_H
+#define PG_MINE_SPAM_H
+
+#include "mining/common/forced.h"
+#include "mining/sequences/sequences.h"
+
+typedef struct Spam {
+    const Sequences *sequences;
+    SequenceQuery query; /* its top_k is the sink's business */
+    const TopK *bound;   /* patterns whose pattern_score is below its floor may be skipped */
+    bool needs_prefix_counts;
+    Sink sink;
+
+    /* The sequences that hold every item the filters ask for, and the items' counts in them. */
+    IdSpan searched;
+    const uint32_t *item_counts;
+
+    uint32_t reported_below; /* an earlier round has reported the patterns of higher counts */
+} Spam;
+
+static inline bool spam_admits(const Spam *spam, uint32_t count, uint32_t length)
+{
+    return query_admits(&spam->query.pattern, spam->bound, count, length);
+}
+
+static inline uint32_t spam_min_count(const Spam *spam)
+{
+    return query_min_count(&spam->query.pattern, spam->bound);
+}
+
+/*
+ * SPAM's two prunings. A node's `count` extensions are I-steps, and S-steps from `first_step` on. A
+ * child tries all those S-steps again, and as I-steps this many extensions right after its own.
+ */
+static inline uint32_t joining_count(const Spam *spam, uint32_t count, uint32_t first_step,
+                                     uint32_t extension)
+{
+    uint32_t kind_end = extension < first_step ? first_step : count;
+
+    return spam->sequences->has_item_sets ? kind_end - extension - 1 : 0;
+}
+
+/* Whether the pattern or one that it begins can pass the filters. */
+bool spam_may_lead_on(const Spam *spam, const uint32_t *ids, uint32_t length);
+
+bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length);
+
+/* Emits the pattern if it passes the filters. */
+void spam_report(Worker *worker, const Spam *spam, const Finding *pattern);
+
+/* Searches on the job's GPUs if they are open, and then only for target all. */
+void spam_search(Worker *owner, Spam *spam);
+
+/* Runs `mine` on the best device. Time limits are for the CPU alone. */
+void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *query,
+              WorkFunction mine, void *argument);
+
+void spam_on_cpu(Worker *owner, const Spam *spam);
+void spam_on_devices(Worker *owner, const Spam *spam);
+
+/* Lists all frequent patterns, and reports those that no other one absorbs. */
+void spam_by_containment(Worker *owner, const Spam *spam);
+
+#endif

@@ -1,0 +1,243 @@
+/*
+ * The bridge between a job and the backend. The server's errors unwind through engine code, whose
+ * stack the helper threads read, so every way into the server from a job halts the job first.
+ */
+#include "pg/call/call.h"
+
+#include "storage/ipc.h"
+
+#include "device/cards.h"
+#include "pg/common/errors.h"
+#include "pg/output/records.h"
+#include "pg/output/result_scan.h"
+#include "pg/common/settings.h"
+#include "runtime/outbox.h"
+
+#define CHUNK_HEADER_BYTES 16
+
+RunRecord last_run;
+
+static void raise_failure(void *call)
+{
+    fail_as_job_did(&((Call *)call)->job);
+}
+
+/* Runs server code from a hook, while helpers may be at work. */
+static void enter_server(Call *call, void (*action)(Call *, const void *), const void *argument)
+{
+    PG_TRY();
+    {
+        action(call, argument);
+    }
+    PG_CATCH();
+    {
+        job_halt(&call->job);
+        PG_RE_THROW();
+    }
+    PG_END_TRY();
+}
+
+static void check_interrupts(Call *call, const void *unused)
+{
+    CHECK_FOR_INTERRUPTS();
+}
+
+static void send_progress(Call *call, const void *unused)
+{
+    double done = call->is_mining ? (double)call->job.steps_done : (double)call->record.rows_read;
+    double total = call->is_mining ? (double)call->job.steps_total : call->expected_rows;
+
+    ereport(NOTICE,
+            errmsg("%s: %s, about %d%% done, %llu patterns so far", call->record.function,
+                   call->is_mining ? "mining" : "reading", (int)Min(100 * done / Max(total, 1), 99),
+                   (unsigned long long)call->job.outbox.delivered.rows),
+            errhidecontext(true));
+    call->next_notice = clock_seconds() + progress_interval_ms / 1e3;
+}
+
+static void store_rows(Call *call, const void *parcel)
+{
+    double start = clock_seconds();
+
+    results_add(call->results, parcel);
+    call->record.emit_ms += 1e3 * (clock_seconds() - start);
+    CHECK_FOR_INTERRUPTS();
+}
+
+static void deliver(void *call, const Parcel *parcel)
+{
+    enter_server(call, store_rows, parcel);
+}
+
+static void drop_rows(Call *call, const void *kept)
+{
+    results_truncate(call->results, *(const uint64_t *)kept);
+}
+
+static void retract(void *call, uint64_t kept)
+{
+    enter_server(call, drop_rows, &kept);
+}
+
+static void on_poll(void *context)
+{
+    Call *call = context;
+
+    if (INTERRUPTS_PENDING_CONDITION())
+        enter_server(call, check_interrupts, NULL);
+    if (call->results && progress_interval_ms > 0 && clock_seconds() > call->next_notice)
+        enter_server(call, send_progress, NULL);
+}
+
+/* The calls that are running, the innermost first. A source may call a miner itself. */
+static Call *live_calls;
+
+static void end_innermost_call(void)
+{
+    Call *call = live_calls;
+
+    live_calls = call->outer;
+    job_destroy(&call->job);
+}
+
+/* A terminated backend exits from within its calls, without passing their PG_FINALLY. */
+static void end_calls_at_exit(int code, Datum unused)
+{
+    while (live_calls)
+        end_innermost_call();
+    gpu_runtime_join();
+}
+
+/*
+ * The exit callback is permanent. One for each call would have to nest strictly with those that
+ * the source's own functions register, and there are only 20 places for them.
+ */
+static void run_guarded(Call *call, const JobOptions *options, CallBody body, void *argument)
+{
+    static bool has_exit_callback = false;
+    JobHooks hooks = {on_poll, raise_failure, deliver,
+                      retract, call,          (void *const *)&PG_exception_stack};
+
+    if (!has_exit_callback)
+        before_shmem_exit(end_calls_at_exit, 0);
+    has_exit_callback = true;
+
+    MineStatus status = job_init(&call->job, options, &hooks, NULL);
+    call->outer = live_calls;
+    live_calls = call;
+    PG_TRY();
+    {
+        if (status != MINE_OK)
+            raise_failure(call);
+        call->owner = job_owner(&call->job);
+        body(call, argument);
+    }
+    PG_FINALLY();
+    {
+        end_innermost_call();
+    }
+    PG_END_TRY();
+}
+
+int64 run_job(const JobOptions *options, CallBody body, void *argument)
+{
+    Call call = {0};
+
+    run_guarded(&call, options, body, argument);
+    return (int64)call.job.gpu_launches;
+}
+
+void *call_keep(Call *call, size_t count, size_t size)
+{
+    /* The server rounds small allocations up to a power of two. */
+    size_t bytes = count * size;
+    size_t charged = (bytes <= ALLOCSET_SEPARATE_THRESHOLD ? power_of_two_from(bytes) : bytes) +
+                     CHUNK_HEADER_BYTES;
+
+    job_charge(call->owner, charged);
+    return MemoryContextAllocHuge(call->results->context, bytes);
+}
+
+Label call_keep_label(Call *call, const char *text)
+{
+    Label label = label_create(call_keep(call, label_room(text), 1), text);
+
+    MemoryContextReset(call->scratch);
+    return label;
+}
+
+void call_warm_gpu(Call *call)
+{
+    if (call->job.options.device != DEVICE_CPU)
+        gpu_runtime_start(&call->job.options);
+}
+
+void call_begin_mining(Call *call, size_t total)
+{
+    if (call->skipped_rows > 0)
+        ereport(NOTICE, errmsg_plural("skipped %lld row with a NULL id or time",
+                                      "skipped %lld rows with a NULL id or time",
+                                      call->skipped_rows, (long long)call->skipped_rows));
+    call->record.total = call->results->current.total = (uint32_t)total;
+    call->record.read_ms = 1e3 * (clock_seconds() - call->start);
+    call->is_mining = true;
+    if (call->job.options.device == DEVICE_GPU)
+        gpu_require_cards(call->owner);
+}
+
+static void mine_into_rows(Call *call, void *function)
+{
+    if (call->job.options.device == DEVICE_GPU)
+        call_warm_gpu(call);
+    ((const MinerFunction *)function)->mine(call);
+    outbox_flush(call->owner);
+}
+
+static void record_run(Call *call)
+{
+    RunRecord *record = &call->record;
+
+    record->used_gpu = call->job.used_gpu;
+    strlcpy(record->algorithm, call->job.algorithm[0] ? call->job.algorithm : "none needed",
+            sizeof record->algorithm);
+    record->threads = call->job.threads;
+    record->results = (int64)call->job.outbox.delivered.rows;
+    record->total_ms = 1e3 * (clock_seconds() - call->start);
+    record->mine_ms = record->total_ms - record->read_ms - record->emit_ms;
+    record->peak_bytes = (int64)call->job.own_quota.peak;
+    record->gpu_launches = (int64)call->job.gpu_launches;
+    last_run = *record;
+}
+
+/* The result scan gets the results themselves; any other caller, a tuplestore. */
+Datum run_miner(FunctionCallInfo fcinfo, const MinerFunction *function)
+{
+    JobOptions options = current_job_options();
+    const Signature *signature = bind_signature(fcinfo, function->parameters, function->columns);
+    Call call = {
+        {fcinfo, signature}, .record = {.function = function->name}, .start = clock_seconds()};
+    bool stores_tuples = !is_called_by_result_scan(fcinfo);
+
+    check_stack_depth();
+    if (stores_tuples)
+        begin_records(fcinfo);
+    call.results = results_create(signature->columns, signature->column_count);
+    call.next_notice = call.start + progress_interval_ms / 1e3;
+    call.context =
+        AllocSetContextCreate(CurrentMemoryContext, "pg_mine call", ALLOCSET_DEFAULT_SIZES);
+    call.scratch = AllocSetContextCreate(call.context, "pg_mine value", ALLOCSET_DEFAULT_SIZES);
+
+    MemoryContext caller = MemoryContextSwitchTo(call.context);
+    run_guarded(&call, &options, mine_into_rows, (void *)function);
+    if (stores_tuples) {
+        double start = clock_seconds();
+
+        results_store(call.results, (const ReturnSetInfo *)fcinfo->resultinfo);
+        results_free(call.results);
+        call.record.emit_ms += 1e3 * (clock_seconds() - start);
+    }
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(call.context);
+    record_run(&call);
+    PG_RETURN_POINTER(stores_tuples ? NULL : call.results);
+}

@@ -1,0 +1,79 @@
+/*
+ * One SQL call of a miner: its arguments, its job, its results, and its clean-up however it ends.
+ * A function is a table, MinerFunction, which its entry point hands to run_miner.
+ */
+#ifndef PG_MINE_CALL_H
+#define PG_MINE_CALL_H
+
+#include "pg/call/arguments.h"
+
+/* What mine_last_run() shows. */
+typedef struct RunRecord {
+    const char *function; /* NULL before the first call */
+    bool used_gpu;
+    char algorithm[sizeof((Job *)NULL)->algorithm];
+    int threads;
+    int64 rows_read;
+    int64 total;
+    int64 results;
+    double read_ms;
+    double mine_ms;
+    double emit_ms;
+    double total_ms;
+    int64 peak_bytes;
+    int64 gpu_launches;
+} RunRecord;
+
+extern RunRecord last_run;
+
+typedef struct Call {
+    Arguments arguments;
+    struct Call *outer; /* the call whose source made this one, if any */
+    Job job;
+    Worker *owner;
+    MemoryContext context; /* lasts as long as the call */
+    MemoryContext scratch; /* for one value at a time; whoever uses it resets it */
+
+    Results *results; /* NULL in a job that returns no rows */
+
+    RunRecord record;
+    int64 skipped_rows;
+    double expected_rows;
+    bool is_mining;
+    double start;
+    double next_notice;
+} Call;
+
+typedef void (*CallBody)(Call *call, void *argument);
+
+typedef struct MinerFunction {
+    const char *name;
+    const Parameter *const *parameters;
+    const ResultColumn *columns;
+    /* Reads the source, calls call_begin_mining, and gives its findings to call_sink. */
+    void (*mine)(Call *call);
+} MinerFunction;
+
+Datum run_miner(FunctionCallInfo fcinfo, const MinerFunction *function);
+
+static inline Sink call_sink(const Call *call)
+{
+    return row_sink(&call->job);
+}
+
+/* Runs a job that returns no rows and leaves no record. Returns its GPU launches. */
+int64 run_job(const JobOptions *options, CallBody body, void *argument);
+
+/* Memory that counts against the call's limit, and lasts as long as its rows do. */
+void *call_keep(Call *call, size_t count, size_t size);
+
+/* Keeps a text as a label. It resets the scratch context, in which the text may lie. */
+Label call_keep_label(Call *call, const char *text);
+
+/* Starts the GPU drivers in the background, unless the CPU is forced. */
+void call_warm_gpu(Call *call);
+
+/* Ends the reading. `total` is the number of baskets, sequences or matrix rows. */
+void call_begin_mining(Call *call, size_t total);
+
+#endif

@@ -1,0 +1,81 @@
+/* Included first wherever PostgreSQL is used. It holds all differences between versions. */
+#ifndef PG_MINE_COMPAT_H
+#define PG_MINE_COMPAT_H
+
+#include "postgres.h"
+
+#if PG_VERSION_NUM < 150000
+#error "pg_mine needs PostgreSQL 15 or later"
+#endif
+
+#ifndef USE_FLOAT8_BYVAL
+#error "pg_mine needs a 64-bit server"
+#endif
+
+/* Version 16 moved the varlena macros out of postgres.h. */
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "fmgr.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "parser/parse_relation.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/guc_tables.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+/* Version 18 split this header. */
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#else
+#include "commands/explain.h"
+#endif
+
+/* A Var for each column. Version 18 added an argument for RETURNING OLD and NEW. */
+static inline List *range_table_columns(RangeTblEntry *entry, int index)
+{
+    List *columns;
+
+#if PG_VERSION_NUM >= 180000
+    expandRTE(entry, index, 0, VAR_RETURNING_DEFAULT, -1, false, NULL, &columns);
+#else
+    expandRTE(entry, index, 0, -1, false, NULL, &columns);
+#endif
+    return columns;
+}
+
+/* Runs a started query to its end, with workers if it has any. Version 18 dropped an argument. */
+static inline void run_to_end(QueryDesc *query)
+{
+#if PG_VERSION_NUM >= 180000
+    ExecutorRun(query, ForwardScanDirection, 0);
+#else
+    ExecutorRun(query, ForwardScanDirection, 0, true);
+#endif
+}
+
+/* A setting or its placeholder, or NULL. Version 16 began to export the look-up. */
+static inline const struct config_generic *find_setting(const char *name)
+{
+#if PG_VERSION_NUM >= 160000
+    return find_option(name, false, true, ERROR);
+#else
+    for (int i = 0; i < GetNumConfigOptions(); i++)
+        if (pg_strcasecmp(get_guc_variables()[i]->name, name) == 0)
+            return get_guc_variables()[i];
+    return NULL;
+#endif
+}
+
+/* Version 16 began to declare this in fmgr.h. */
+#if PG_VERSION_NUM < 160000
+extern PGDLLEXPORT void _PG_init(void);
+#endif
+
+#endif

@@ -1,0 +1,49 @@
+/* The SQL error for each way in which a job can fail. */
+#include "pg/common/errors.h"
+
+#define NARROWING_HINT "Raise minsup or min_count, or pass max_len, top_k or target => 'closed'"
+
+void fail_as_job_did(const Job *job)
+{
+    const char *detail = job->detail;
+
+    switch ((MineStatus)job->status) {
+    case MINE_MEMORY_LIMIT:
+        FAIL(ERRCODE_OUT_OF_MEMORY,
+             NARROWING_HINT "; or have a superuser raise pg_mine.memory_limit.",
+             "mining needs more than pg_mine.memory_limit (%zu kB)",
+             job->options.memory_limit / KILOBYTE);
+    case MINE_OUT_OF_MEMORY:
+        FAIL(ERRCODE_OUT_OF_MEMORY, "Lower pg_mine.memory_limit to what the machine can give.",
+             "the system refused memory for mining");
+    case MINE_RESULT_LIMIT:
+        FAIL(ERRCODE_PROGRAM_LIMIT_EXCEEDED, NARROWING_HINT "; or raise pg_mine.max_results.",
+             "the result has more than pg_mine.max_results (%llu) rows",
+             (unsigned long long)job->options.max_results);
+    case MINE_SIZE_LIMIT:
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("the data is too large for pg_mine"), errdetail("%s", detail),
+                errhint("Mine a part of it."));
+    case MINE_BAD_CHUNK:
+        FAIL(ERRCODE_INVALID_BINARY_REPRESENTATION,
+             "Check that all servers and sessions have loaded the same build of pg_mine.",
+             "packed rows from another process are malformed");
+    case MINE_THREAD_FAILED:
+        FAIL(ERRCODE_INSUFFICIENT_RESOURCES,
+             "Lower pg_mine.threads, or raise the server's limit on processes.",
+             "could not start a mining thread");
+    case MINE_DEVICE_MISSING:
+        FAIL(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             "See mine_devices(), or set pg_mine.device to auto.", "no usable GPU: %s", detail);
+    case MINE_DEVICE_FULL:
+        FAIL(ERRCODE_OUT_OF_MEMORY,
+             "Set pg_mine.device to auto, or have a superuser raise pg_mine.gpu_memory_limit.",
+             "not enough GPU memory: %s", detail);
+    case MINE_DEVICE_FAILED:
+        FAIL(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             "Reconnect to use the GPU again, or set pg_mine.device to auto.", "the GPU failed: %s",
+             detail);
+    default:
+        elog(ERROR, "mining ended with status %d", (int)job->status);
+    }
+}

@@ -1,0 +1,225 @@
+/* Defines the settings, and turns them into a job's options. */
+#include "pg/common/compat.h"
+
+#include <limits.h>
+
+#include "utils/guc.h"
+
+#include "base/machine.h"
+#include "device/cards.h"
+#include "mining/common/forced.h"
+#include "pg/common/errors.h"
+#include "pg/common/settings.h"
+
+#define DEFAULT_MAX_THREADS 16
+#define DEFAULT_MEMORY_LIMIT (4096 * MEGABYTE)
+#define LEAST_MEMORY_LIMIT MEGABYTE
+
+int progress_interval_ms;
+int parallel_read_rows;
+
+static int device, threads, max_threads, memory_limit_kb, gpu_memory_limit_kb, max_results;
+static int simd;
+static ForcedMethods forced;
+static char *gpus;
+static bool emulate_gpu, eager_threads;
+
+/* A limit whose configured value this session has lost; see define_limit. */
+static const char *lost_limit;
+
+#define CHOICE(name, value)                                                                        \
+    {                                                                                              \
+        name, value, false                                                                         \
+    }
+static const struct config_enum_entry devices[] = {
+    CHOICE("auto", DEVICE_AUTO), CHOICE("cpu", DEVICE_CPU), CHOICE("gpu", DEVICE_GPU), {0}};
+static const struct config_enum_entry simd_levels[] = {CHOICE("auto", SIMD_AUTO),
+                                                       CHOICE("portable", SIMD_PORTABLE),
+                                                       CHOICE("avx2", SIMD_AVX2),
+                                                       CHOICE("avx512", SIMD_AVX512),
+                                                       {0}};
+static const struct config_enum_entry product_kernels[] = {CHOICE("auto", PRODUCT_AUTO),
+                                                           CHOICE("tensor", PRODUCT_TENSOR),
+                                                           CHOICE("popc", PRODUCT_POPC),
+                                                           CHOICE("candidate", PRODUCT_CANDIDATE),
+                                                           {0}};
+static const struct config_enum_entry representations[] = {
+    CHOICE("auto", REPRESENTATION_AUTO),
+    CHOICE("bitmaps", REPRESENTATION_BITMAPS),
+    CHOICE("lists", REPRESENTATION_LISTS),
+    {0}};
+static const struct config_enum_entry apriori_countings[] = {CHOICE("auto", APRIORI_AUTO),
+                                                             CHOICE("slicing", APRIORI_SLICING),
+                                                             CHOICE("bitmaps", APRIORI_BITMAPS),
+                                                             {0}};
+static const struct config_enum_entry spam_modes[] = {CHOICE("auto", SPAM_AUTO),
+                                                      CHOICE("candidate", SPAM_CANDIDATE_WISE),
+                                                      CHOICE("transaction", SPAM_TRANSACTION_WISE),
+                                                      {0}};
+static const struct config_enum_entry bibit_routes[] = {CHOICE("auto", ROUTE_AUTO),
+                                                        CHOICE("pairs", ROUTE_PAIRS),
+                                                        CHOICE("columns", ROUTE_COLUMNS),
+                                                        {0}};
+static const struct config_enum_entry transfers[] = {CHOICE("pageable", TRANSFER_PAGEABLE),
+                                                     CHOICE("pinned", TRANSFER_PINNED),
+                                                     CHOICE("mapped", TRANSFER_MAPPED),
+                                                     {0}};
+
+/* Returns how many numbers the list has, 0 for all, or -1 if it is not a list. */
+static int parse_gpus(const char *list, int *numbers)
+{
+    if (list[0] == '\0' || pg_strcasecmp(list, "all") == 0)
+        return 0;
+    for (int count = 0; count < MAX_LISTED_GPUS; list++) {
+        char *end;
+        long number = strtol(list, &end, 10);
+
+        if (end == list || number < 0 || number > INT_MAX)
+            return -1;
+        numbers[count++] = (int)number;
+        list = end + strspn(end, " ");
+        if (*list != ',')
+            return *list == '\0' ? count : -1;
+    }
+    return -1;
+}
+
+static bool check_gpus(char **value, void **extra, GucSource source)
+{
+    int numbers[MAX_LISTED_GPUS];
+
+    if (parse_gpus(*value, numbers) >= 0)
+        return true;
+    GUC_check_errhint("Give \"all\", or up to %d device numbers from mine_devices(), as in '0, 1'.",
+                      MAX_LISTED_GPUS);
+    return false;
+}
+
+/* Shared buffers may be configured larger than they ever get, so a quarter is always left. */
+static int default_memory_limit_kb(size_t memory)
+{
+    size_t shared = MIN((size_t)NBuffers * BLCKSZ, memory / 4 * 3);
+
+    return (int)(CLAMP(memory - shared, LEAST_MEMORY_LIMIT, DEFAULT_MEMORY_LIMIT) / KILOBYTE);
+}
+
+static void define_number(const char *name, const char *description, int *value, int initial,
+                          int least, int most, int unit)
+{
+    DefineCustomIntVariable(name, description, NULL, value, initial, least, most, PGC_USERSET, unit,
+                            NULL, NULL, NULL);
+}
+
+static bool is_set_by_connection(const char *name)
+{
+    const struct config_generic *setting = find_setting(name);
+
+    return setting && setting->reset_source == PGC_S_CLIENT;
+}
+
+/*
+ * A setting for administrators. Until the module loads it is a placeholder, which any role can
+ * overwrite with a connection option. PostgreSQL refuses that value only now, when the one that it
+ * replaced is gone, and falls back to the built-in default. Such a session must not mine.
+ */
+static void define_limit(const char *name, const char *description, int *value, int initial,
+                         int least, int most, int unit)
+{
+    bool was_set_by_connection = is_set_by_connection(name);
+
+    DefineCustomIntVariable(name, description, NULL, value, initial, least, most, PGC_SUSET, unit,
+                            NULL, NULL, NULL);
+    if (was_set_by_connection && !is_set_by_connection(name))
+        lost_limit = name;
+}
+
+static void define_choice(const char *name, const char *description, int *value,
+                          const struct config_enum_entry *choices)
+{
+    DefineCustomEnumVariable(name, description, NULL, value, choices[0].val, choices, PGC_USERSET,
+                             0, NULL, NULL, NULL);
+}
+
+static void define_switch(const char *name, const char *description, bool *value)
+{
+    DefineCustomBoolVariable(name, description, NULL, value, false, PGC_USERSET, 0, NULL, NULL,
+                             NULL);
+}
+
+void settings_define(void)
+{
+    MachineLimits machine = machine_limits();
+
+    define_choice("pg_mine.device", "Where mining runs.", &device, devices);
+    DefineCustomStringVariable("pg_mine.gpus", "The GPUs to use; one listed twice is used as two.",
+                               NULL, &gpus, "all", PGC_USERSET, GUC_LIST_INPUT, check_gpus, NULL,
+                               NULL);
+    define_number("pg_mine.threads", "Threads for one call; 0 means pg_mine.max_threads.", &threads,
+                  0, 0, INT_MAX, 0);
+    define_limit("pg_mine.max_threads", "The most threads that one call may use.", &max_threads,
+                 (int)MIN(machine.cores, DEFAULT_MAX_THREADS), 1, MAX_THREADS, 0);
+    define_limit("pg_mine.memory_limit", "Host memory for one call.", &memory_limit_kb,
+                 default_memory_limit_kb(machine.memory_bytes), LEAST_MEMORY_LIMIT / KILOBYTE,
+                 INT_MAX, GUC_UNIT_KB);
+    define_limit("pg_mine.gpu_memory_limit",
+                 "Memory on each GPU for one call; 0 means half of what is free.",
+                 &gpu_memory_limit_kb, 0, 0, INT_MAX, GUC_UNIT_KB);
+    define_number("pg_mine.max_results",
+                  "The most rows that one call may return; 0 means no limit.", &max_results,
+                  20000000, 0, INT_MAX, 0);
+    define_number("pg_mine.progress_interval", "Time between progress notices; 0 means none.",
+                  &progress_interval_ms, 10000, 0, INT_MAX, GUC_UNIT_MS);
+    define_number("pg_mine.parallel_read_rows",
+                  "Estimated rows from which parallel workers read a source.", &parallel_read_rows,
+                  1000000, 0, INT_MAX, 0);
+
+    define_choice("pg_mine.simd", "The highest SIMD level to use.", &simd, simd_levels);
+    define_choice("pg_mine.gpu_kernel", "How a GPU counts itemsets.", &forced.product_kernel,
+                  product_kernels);
+    define_choice("pg_mine.representation", "How the CPU holds a search node.",
+                  &forced.representation, representations);
+    define_choice("pg_mine.apriori_counting", "How apriori_gpu counts a level.",
+                  &forced.apriori_counting, apriori_countings);
+    define_choice("pg_mine.spam_mode", "How a GPU divides the work of spam_mine.",
+                  &forced.spam_mode, spam_modes);
+    define_choice("pg_mine.bibit_route", "How bibit finds biclusters.", &forced.bibit_route,
+                  bibit_routes);
+    define_choice("pg_mine.gpu_transfer", "How polyfit's points reach a GPU.", &forced.transfer,
+                  transfers);
+    define_switch("pg_mine.emulate_gpu", "Lets the CPU stand in for a GPU, for tests.",
+                  &emulate_gpu);
+    define_switch("pg_mine.eager_threads", "Starts threads even for the smallest work, for tests.",
+                  &eager_threads);
+    MarkGUCPrefixReserved("pg_mine");
+}
+
+JobOptions current_job_options(void)
+{
+    JobOptions options = {
+        .threads = threads > 0 ? Min(threads, max_threads) : max_threads,
+        .memory_limit = (size_t)memory_limit_kb * KILOBYTE,
+        .max_results = (uint64_t)max_results,
+        .device = device,
+        .gpu_memory_limit = (size_t)gpu_memory_limit_kb * KILOBYTE,
+        .drivers = emulate_gpu ? emulated_drivers : NULL,
+        .simd = simd,
+        .forced = &forced,
+        .eager_threads = eager_threads,
+    };
+
+    if (lost_limit)
+        FAIL(ERRCODE_INSUFFICIENT_PRIVILEGE, "Reconnect without that option.",
+             "cannot mine, as a refused connection option has replaced %s", lost_limit);
+    options.gpu_count = parse_gpus(gpus, options.gpus);
+    return options;
+}
+
+SimdLevel current_simd_level(void)
+{
+    return simd_level(simd);
+}
+
+DeviceChoice current_device(void)
+{
+    return device;
+}

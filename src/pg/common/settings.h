@@ -1,0 +1,17 @@
+/* The pg_mine.* settings. */
+#ifndef PG_MINE_SETTINGS_H
+#define PG_MINE_SETTINGS_H
+
+#include "runtime/options.h"
+
+extern int progress_interval_ms;
+extern int parallel_read_rows;
+
+void settings_define(void);
+
+/* Fails in a session that must not mine. */
+JobOptions current_job_options(void);
+SimdLevel current_simd_level(void);
+DeviceChoice current_device(void);
+
+#endif

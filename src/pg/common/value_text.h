@@ -1,0 +1,21 @@
+/*
+ * A value as the text that results show. Results are stored, joined and cast back by other
+ * sessions, so the text must identify the value whatever this session's output settings are.
+ */
+#ifndef PG_MINE_VALUE_TEXT_H
+#define PG_MINE_VALUE_TEXT_H
+
+#include "pg/common/compat.h"
+
+typedef struct TextWriter {
+    Oid type;
+    Oid base_type; /* differs for a domain */
+    FmgrInfo output;
+} TextWriter;
+
+void text_writer_init(TextWriter *writer, Oid type, MemoryContext context);
+
+/* Allocates in the current context. */
+char *value_text(TextWriter *writer, Datum value);
+
+#endif

@@ -1,0 +1,67 @@
+/* recommend, as a query over the rules, so that an index on them is used. */
+#include "pg/input/columns.h"
+
+#include "utils/tuplestore.h"
+
+#include "pg/common/errors.h"
+#include "pg/output/records.h"
+
+PG_FUNCTION_INFO_V1(pg_mine_recommend);
+
+#define RULES_HINT "Pass rules with the columns of association_rules."
+
+static const Parameter rules_parameter = {"rules", ANYOID};
+static const Parameter basket_parameter = {"basket", TEXTARRAYOID};
+static const Parameter k_parameter = {"k", INT4OID, .least = 1, .fallback = 10};
+static const Parameter *const declared[] = {&rules_parameter, &basket_parameter, &k_parameter,
+                                            NULL};
+
+/* c0 to c3 are the antecedent, the consequent, the confidence and the lift. */
+#define RECOMMENDATIONS                                                                            \
+    "SELECT (pg_catalog.row_number() OVER (ORDER BY confidence DESC NULLS LAST, lift DESC NULLS "  \
+    "LAST, item))::pg_catalog.int4,"                                                               \
+    " item, confidence, lift, because"                                                             \
+    " FROM (SELECT DISTINCT ON (item) item, c2::pg_catalog.float8 AS confidence, "                 \
+    "c3::pg_catalog.float8 AS lift,"                                                               \
+    " c0::pg_catalog.text[] AS because"                                                            \
+    " FROM (%s) AS source, pg_catalog.unnest(c1::pg_catalog.text[]) AS item"                       \
+    " WHERE c0::pg_catalog.text[] OPERATOR(pg_catalog.&&) $1 AND c0::pg_catalog.text[] "           \
+    "OPERATOR(pg_catalog.<@) $1"                                                                   \
+    " AND item IS NOT NULL AND NOT ARRAY[item] OPERATOR(pg_catalog.<@) $1"                         \
+    " ORDER BY item, c2 DESC NULLS LAST, c3 DESC NULLS LAST, pg_catalog.cardinality(c0), c0) AS "  \
+    "best"                                                                                         \
+    " ORDER BY 1 LIMIT $2"
+
+static void put_row(void *context, TupleTableSlot *slot)
+{
+    tuplestore_puttupleslot(((const ReturnSetInfo *)context)->setResult, slot);
+}
+
+Datum pg_mine_recommend(PG_FUNCTION_ARGS)
+{
+    static const char *const names[] = {"antecedent", "consequent", "confidence", "lift"};
+    Arguments arguments = {fcinfo, bind_signature(fcinfo, declared, NULL)};
+    int64 k = integer_argument(arguments, &k_parameter);
+    Argument basket = any_argument(arguments, &basket_parameter);
+    int columns[lengthof(names)];
+    Oid types[] = {TEXTARRAYOID, INT8OID};
+
+    begin_records(fcinfo);
+
+    Source source = source_open(arguments, &rules_parameter);
+    for (size_t i = 0; i < lengthof(names); i++)
+        columns[i] = column_named(&source, names[i], RULES_HINT);
+    if (!is_array_column(&source, columns[0]) || !is_array_column(&source, columns[1]))
+        fail_on_shape(&source, "antecedent and consequent must be arrays", RULES_HINT);
+
+    ParamListInfo parameters = makeParamList(lengthof(types));
+    parameters->params[0] =
+        (ParamExternData){basket.value, !basket.is_given, PARAM_FLAG_CONST, types[0]};
+    parameters->params[1] = (ParamExternData){Int64GetDatum(k), false, PARAM_FLAG_CONST, types[1]};
+    run_query(
+        prepare_query(psprintf(RECOMMENDATIONS, source_select(&source, columns, lengthof(columns))),
+                      lengthof(types), types),
+        parameters, put_row, fcinfo->resultinfo);
+    source_close();
+    return (Datum)0;
+}

@@ -1,0 +1,70 @@
+/* association_rules. */
+#include "pg/input/baskets.h"
+
+#include "mining/rules/rules.h"
+#include "pg/output/renderers.h"
+
+PG_FUNCTION_INFO_V1(pg_mine_association_rules);
+
+static const Parameter max_consequent_len = {"max_consequent_len", INT4OID, .least = 1,
+                                             .fallback = 1};
+static const Parameter antecedent_in = {"antecedent_in", TEXTARRAYOID};
+static const Parameter consequent_in = {"consequent_in", TEXTARRAYOID};
+static const Parameter non_redundant = {"non_redundant", BOOLOID};
+
+static const Parameter *const parameters[] = {
+    BASKET_PARAMETERS, THRESHOLD_PARAMETERS, RULE_FILTER_PARAMETERS,
+    &top_k_parameter,  &max_consequent_len,  &antecedent_in,
+    &consequent_in,    &non_redundant,       NULL};
+
+static const ResultColumn columns[] = {
+    {"antecedent", TEXTARRAYOID, render_ids_as_items},
+    {"consequent", TEXTARRAYOID, render_other_ids_as_items},
+    {"count", INT8OID, render_count},
+    {"support", FLOAT8OID, render_support},
+    {"confidence", FLOAT8OID, render_confidence},
+    {"lift", FLOAT8OID, render_lift},
+    {"leverage", FLOAT8OID, render_leverage},
+    {"conviction", FLOAT8OID, render_conviction},
+    {"antecedent_count", INT8OID, render_antecedent_count},
+    {"consequent_count", INT8OID, render_consequent_count},
+    {"total", INT8OID, render_total},
+    {0},
+};
+
+/* The items that one side may hold, in `storage`, or NULL if it may hold any. */
+static const IdSpan *side_filter(Call *call, const Items *items, const Parameter *side,
+                                 IdSpan *storage)
+{
+    ArrayType *texts = array_argument(call->arguments, side);
+
+    items_find_all(items, texts, storage);
+    return texts ? storage : NULL;
+}
+
+static void association_rules(Call *call)
+{
+    Thresholds thresholds = thresholds_from_arguments(call->arguments, true);
+    RuleQuery query = {
+        .filter = thresholds.rules,
+        .max_consequent_length = (uint32_t)integer_argument(call->arguments, &max_consequent_len),
+        .non_redundant = bool_argument(call->arguments, &non_redundant),
+    };
+    Input input;
+    Items items;
+    IdSpan antecedents;
+    IdSpan consequents;
+
+    if (!read_frequent_baskets(call, &thresholds, &input, &items))
+        return;
+    query.pattern = thresholds.query;
+    query.antecedent_in = side_filter(call, &items, &antecedent_in, &antecedents);
+    query.consequent_in = side_filter(call, &items, &consequent_in, &consequents);
+    rules_mine(call->owner, &items.view, &query, call_sink(call));
+}
+
+Datum pg_mine_association_rules(PG_FUNCTION_ARGS)
+{
+    return run_miner(fcinfo,
+                     &(MinerFunction){"association_rules", parameters, columns, association_rules});
+}

@@ -1,0 +1,102 @@
+/* itemset_support. The items of its rows are those of the given sets, whether the source has them
+ * or not. */
+#include "pg/input/baskets.h"
+
+#include "mining/itemsets/support.h"
+#include "pg/output/renderers.h"
+
+PG_FUNCTION_INFO_V1(pg_mine_itemset_support);
+
+static const Parameter itemsets_parameter = {"itemsets", ANYOID};
+static const Parameter *const parameters[] = {BASKET_PARAMETERS, &itemsets_parameter, NULL};
+
+/* Two spellings that are equal in the given sets' type may differ in the source's. */
+static void read_given_sets(Call *call, Input *given)
+{
+    Source source = source_open(call->arguments, &itemsets_parameter);
+    ReadRequest request = {NO_COLUMN, .keeps_spellings = true};
+    int arrays = 0;
+
+    for (int i = 0; i < source.column_count; i++)
+        if (is_array_column(&source, i) && arrays++ == 0)
+            request.item_column = i;
+    if (arrays != 1)
+        fail_on_shape(&source, "itemsets must have exactly one array column",
+                      "Pass a query that selects just the itemsets.");
+    read_input(call, &source, &request, given);
+    source_close();
+}
+
+/* Fills `wanted` with the given values in the source's type, and returns each given id's id there.
+ */
+static uint32_t *convert_values(Call *call, Values *given, const Values *source, Values *wanted)
+{
+    Dictionary *dictionary = NEW_ZEROED(call->owner, Dictionary, 1);
+    uint32_t *new_ids = NEW_ZEROED(call->owner, uint32_t, given->end);
+
+    values_init(wanted, call, source->field.type, source->order.ssup_collation, "items");
+    dictionary_skip_zero(call->owner, dictionary);
+
+    MemoryContext caller = MemoryContextSwitchTo(call->scratch);
+    for (uint32_t id = given->first; id < given->end; id++) {
+        Datum value = values_datum(given, id);
+
+        if (given->field.type != wanted->field.type)
+            value = values_parse(wanted, datum_text(given, value));
+        new_ids[id] = values_add(wanted, dictionary, value);
+        MemoryContextReset(call->scratch);
+        job_tick(call->owner, 100);
+    }
+    MemoryContextSwitchTo(caller);
+    values_bind(wanted, dictionary);
+    return new_ids;
+}
+
+/* Labels the wanted values in their order, and returns the view of the baskets that has them as
+ * items. */
+static ItemView select_wanted(Call *call, Input *baskets, Values *wanted)
+{
+    uint32_t *item_of_id = new_id_map(call->owner, dataset_id_count(&baskets->dataset));
+    Label *labels = call_keep(call, wanted->by_rank.count, sizeof *labels);
+    MemoryContext caller = MemoryContextSwitchTo(call->scratch);
+
+    for (uint32_t item = 0; item < wanted->by_rank.count; item++) {
+        uint32_t own_id = wanted->by_rank.ids[item];
+        uint32_t id = values_find(&baskets->items, values_datum(wanted, own_id));
+
+        if (id != NO_ID)
+            item_of_id[id] = item;
+        labels[item] = call_keep_label(call, id != NO_ID ? values_text(&baskets->items, id)
+                                                         : values_text(wanted, own_id));
+    }
+    MemoryContextSwitchTo(caller);
+    call->results->current.labels = labels;
+    return view_create(call->owner, &baskets->dataset, item_of_id, wanted->by_rank.count);
+}
+
+static void itemset_support(Call *call)
+{
+    Input baskets;
+    Input given;
+    Values wanted;
+
+    read_baskets(call, &baskets);
+    read_given_sets(call, &given);
+    call->record.rows_read = baskets.counts.rows;
+    call->skipped_rows = baskets.counts.skipped;
+
+    uint32_t *item_of_given = convert_values(call, &given.items, &baskets.items, &wanted);
+    const uint32_t *item_of_wanted = values_rank(&wanted);
+    for (uint32_t id = 0; id < given.items.end; id++)
+        item_of_given[id] = id == NULL_ID ? NO_ID : item_of_wanted[item_of_given[id]];
+
+    ItemView view = select_wanted(call, &baskets, &wanted);
+    call_begin_mining(call, baskets.dataset.count);
+    support_count_all(call->owner, &view, &given.dataset, item_of_given, call_sink(call));
+}
+
+Datum pg_mine_itemset_support(PG_FUNCTION_ARGS)
+{
+    return run_miner(
+        fcinfo, &(MinerFunction){"itemset_support", parameters, itemset_columns, itemset_support});
+}

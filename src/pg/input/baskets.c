@@ -1,0 +1,37 @@
+/* The shapes that baskets come in. */
+#include "pg/input/baskets.h"
+
+const Parameter basket_col_parameter = {"basket_col", TEXTOID};
+
+static ReadRequest choose_columns(Arguments arguments, const Source *source)
+{
+    int roles[] = {column_from_argument(arguments, source, &basket_col_parameter),
+                   column_from_argument(arguments, source, &item_col_parameter)};
+    int lone = source->column_count == 1 ? 0 : roles[1];
+
+    if (roles[0] == NO_COLUMN && is_array_column(source, lone))
+        roles[1] = lone;
+    else if (!fill_by_position(source, roles, lengthof(roles)))
+        fail_on_shape(source, "cannot tell which columns hold the baskets and the items",
+                      "Pass basket_col and item_col, or a source of the shape (basket, item), "
+                      "(basket, item[]) or (item[]).");
+    return (ReadRequest){roles[0], roles[1], .form = LISTS_AS_SETS};
+}
+
+void read_baskets(Call *call, Input *input)
+{
+    Source source = source_open(call->arguments, &source_parameter);
+    ReadRequest request = choose_columns(call->arguments, &source);
+
+    read_input(call, &source, &request, input);
+    source_close();
+}
+
+bool read_frequent_baskets(Call *call, Thresholds *thresholds, Input *input, Items *items)
+{
+    read_baskets(call, input);
+
+    bool may_have_results = thresholds_apply(thresholds, input, items);
+    call_begin_mining(call, input->dataset.count);
+    return may_have_results;
+}

@@ -1,0 +1,16 @@
+/* Reads a call's source as baskets: lists that are sets of items. */
+#ifndef PG_MINE_BASKETS_H
+#define PG_MINE_BASKETS_H
+
+#include "pg/input/thresholds.h"
+
+extern const Parameter basket_col_parameter;
+
+#define BASKET_PARAMETERS &source_parameter, &basket_col_parameter, &item_col_parameter
+
+void read_baskets(Call *call, Input *input);
+
+/* Reads, selects the items, and begins the mining. Returns false if there can be no result. */
+bool read_frequent_baskets(Call *call, Thresholds *thresholds, Input *input, Items *items);
+
+#endif

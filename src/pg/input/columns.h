@@ -1,0 +1,40 @@
+/* Picks a source's columns by name or by position. */
+#ifndef PG_MINE_COLUMNS_H
+#define PG_MINE_COLUMNS_H
+
+#include "pg/input/source.h"
+
+extern const Parameter item_col_parameter;
+
+/* The column with exactly this name, or else the one whose name differs only in case. */
+int column_named(const Source *source, const char *name, const char *hint);
+
+/* The column that a *_col argument names, or NO_COLUMN if that is not given. */
+int column_from_argument(Arguments arguments, const Source *source, const Parameter *parameter);
+
+/*
+ * If the source has just `count` columns, gives those that no role has to the roles that have none,
+ * in order. Returns whether every role then has a column.
+ */
+bool fill_by_position(const Source *source, int *roles, int count);
+
+static inline bool is_array_column(const Source *source, int column)
+{
+    return column != NO_COLUMN && OidIsValid(source->columns[column].element_type);
+}
+
+static inline bool is_float_type(Oid type)
+{
+    return type == FLOAT4OID || type == FLOAT8OID;
+}
+
+static inline bool is_number_type(Oid type)
+{
+    return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID ||
+           is_float_type(type);
+}
+
+/* The error lists the source's columns. */
+_Noreturn void fail_on_shape(const Source *source, const char *problem, const char *hint);
+
+#endif

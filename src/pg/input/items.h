@@ -1,0 +1,33 @@
+/* The ids that can be part of a result, numbered in the order of their type, and with their text.
+ */
+#ifndef PG_MINE_ITEMS_H
+#define PG_MINE_ITEMS_H
+
+#include "pg/input/reader.h"
+
+#include "dataset/view.h"
+
+typedef struct Items {
+    Values *values;
+    ItemView view;
+    Label *labels;
+} Items;
+
+/*
+ * Sorts and renders only the ids whose count in `id_counts` reaches `floor`, which is at least 1.
+ * The call's rows then have these labels.
+ */
+Items items_select(Input *input, const uint32_t *id_counts, uint32_t floor);
+
+/* The id or the item that this text spells, or NO_ID. */
+uint32_t find_id(Values *values, const char *text);
+uint32_t items_find(const Items *items, const char *text);
+
+/* The ids that a text[] names, in its order, and NO_ID for what it names besides. NULL names none.
+ */
+IdSpan find_ids(Values *values, ArrayType *texts);
+
+/* The set of items that a text[] names. Returns false if it also names anything else. */
+bool items_find_all(const Items *items, ArrayType *texts, IdSpan *found);
+
+#endif

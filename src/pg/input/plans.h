@@ -1,0 +1,22 @@
+/*
+ * Runs read-only queries and streams their rows. SPI parses, checks and plans them, so rights, row
+ * security and the snapshot are those of any other query of the caller.
+ */
+#ifndef PG_MINE_PLANS_H
+#define PG_MINE_PLANS_H
+
+#include "pg/common/compat.h"
+
+#include "executor/spi.h"
+
+/* The slot's row lasts only for this call. */
+typedef void (*RowFunction)(void *context, TupleTableSlot *slot);
+
+SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types);
+void run_query(SPIPlanPtr query, ParamListInfo parameters, RowFunction on_row, void *context);
+
+/* The plan of a query without parameters. Its top node is a copy, which the caller may change. */
+PlannedStmt *plan_query(SPIPlanPtr query);
+void run_plan(SPIPlanPtr query, PlannedStmt *plan, RowFunction on_row, void *context);
+
+#endif

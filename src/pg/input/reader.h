@@ -1,0 +1,59 @@
+/*
+ * Reads a source into a Dataset. A request says which column is the key, where the items are, and
+ * which other columns to keep. What comes back also has each column's values in their SQL type.
+ */
+#ifndef PG_MINE_READER_H
+#define PG_MINE_READER_H
+
+#include "pg/input/columns.h"
+#include "pg/input/values.h"
+
+#include "dataset/builder.h"
+
+typedef enum AttributeKind {
+    ATTRIBUTE_ORDER,  /* it becomes a number that sorts as its values do; NULL skips the row */
+    ATTRIBUTE_NUMBER, /* a boolean or a number becomes the bits of a double, and NULL is NaN */
+} AttributeKind;
+
+typedef struct AttributeRequest {
+    int column;
+    AttributeKind kind;
+} AttributeRequest;
+
+typedef struct ReadRequest {
+    int key_column; /* with NO_COLUMN, each row is a list */
+    int item_column;
+    ItemShape shape; /* ONE_ITEM stands for ITEM_ARRAY too, if the column is an array */
+    bool needs_item; /* a row without one is skipped, instead of counting as an empty one */
+    double threshold;
+
+    /* For CELL_COLUMNS these are the cells, and the Dataset has no attributes. */
+    const AttributeRequest *attributes;
+    int attribute_count;
+
+    ListForm form;
+    bool keeps_keys;         /* without a key column, this keeps the rows in order instead */
+    bool keeps_spellings;    /* equal items that are spelled differently stay apart */
+    const char *repeat_hint; /* if set, a key that several rows have is an error with this hint */
+} ReadRequest;
+
+typedef struct Input {
+    Call *call;
+    Dataset dataset;
+    RowCounts counts;
+    Values keys; /* if they were kept: their ids are the numbers of the lists */
+    Values items;
+    Values *attributes; /* set for those of ATTRIBUTE_ORDER */
+} Input;
+
+/* It also sets the call's counts of rows. */
+void read_input(Call *call, const Source *source, const ReadRequest *request, Input *input);
+
+/* A two-dimensional array of cells as the rows of a matrix. */
+void read_cell_array(Call *call, ArrayType *array, double threshold, Input *input);
+
+/* These texts lie in the call's scratch context. Without keys, a list's is its position. */
+const char *list_key_text(Input *input, uint32_t list);
+const char *order_text(Values *attribute, uint64_t order);
+
+#endif

@@ -1,0 +1,197 @@
+/* Chooses between the two ways of reading, and follows their progress. */
+#include "pg/input/scan.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/paths.h"
+#include "utils/guc.h"
+
+#include "pg/common/settings.h"
+#include "pg/input/pack_scan.h"
+
+#define ROWS_BETWEEN_NOTES 1024
+
+/* A source this large may well go to a GPU, so its driver starts while the rest is read. */
+#define WARM_GPU_FROM_ROWS 2e6
+#define WARM_GPU_FROM_ENTRIES 5e6
+#define SAMPLED_ENTRIES 100000
+
+/* A row of arrays is as much work as several plain ones: one for each so many of its bytes. */
+#define ARRAY_BYTES_PER_ROW 48
+
+/*
+ * The planner adds a worker each time that a table triples, however much work its rows are. Packing
+ * a row is more work than scanning it, so it is planned as if for a table this much larger.
+ */
+#define PLANNED_GROWTH 9
+
+/* The planner looks at partitions one by one, so for them the count of workers follows from this.
+ */
+#define ROWS_PER_WORKER 1e6
+
+/* The processes' dictionaries together get this share of the memory limit, and each at least so
+ * much. */
+#define WORKERS_SHARE 0.25
+#define LEAST_WORKER_BYTES (256 * KILOBYTE)
+
+typedef struct SourceScan {
+    Call *call;
+    DatasetBuilder *builder;
+    RowDecoder decoder;   /* of a serial read */
+    RowCounts counts;     /* of a parallel one */
+    size_t worker_memory; /* charged to the call for its processes */
+    bool has_warmed_gpu;
+} SourceScan;
+
+static void note_progress(SourceScan *scan, int64 rows)
+{
+    Call *call = scan->call;
+    double expected = Max(call->expected_rows, (double)rows);
+    double entries = (double)scan->builder->entries;
+
+    call->record.rows_read = rows;
+    if (!scan->has_warmed_gpu && entries > SAMPLED_ENTRIES &&
+        (expected > WARM_GPU_FROM_ROWS ||
+         entries * expected > WARM_GPU_FROM_ENTRIES * (double)rows)) {
+        call_warm_gpu(call);
+        scan->has_warmed_gpu = true;
+    }
+    job_tick(call->owner, 50 * (size_t)ROWS_BETWEEN_NOTES);
+}
+
+static void take_row(void *context, TupleTableSlot *slot)
+{
+    SourceScan *scan = context;
+
+    decode_row(&scan->decoder, slot);
+    if (unlikely(scan->decoder.counts.rows % ROWS_BETWEEN_NOTES == 0))
+        note_progress(scan, scan->decoder.counts.rows);
+}
+
+static void take_report(void *context, TupleTableSlot *slot)
+{
+    SourceScan *scan = context;
+    Worker *owner = scan->call->owner;
+    const bytea *bytes = DatumGetByteaPP(slot_getattr(slot, 1, &(bool){false}));
+    ChunkReader reader = {owner, VARDATA_ANY(bytes), VARDATA_ANY(bytes) + VARSIZE_ANY_EXHDR(bytes)};
+    PackReport report;
+    ChunkHeader header;
+
+    memcpy(&report, take_raw(&reader, sizeof report), sizeof report);
+    if (report.memory_growth > 0)
+        job_charge(owner, (size_t)report.memory_growth);
+    else if (report.memory_growth < 0)
+        quota_refund(owner->job->budget.quota, (size_t)-report.memory_growth);
+    scan->worker_memory += (size_t)report.memory_growth;
+    add_row_counts(&scan->counts, report.counts);
+    while (reader.at < reader.end) {
+        memcpy(&header, take_raw(&reader, sizeof header), sizeof header);
+        builder_take(owner, scan->builder, report.sender, header, take_raw(&reader, header.size));
+    }
+    note_progress(scan, scan->counts.rows);
+}
+
+/* The query of just the layout's columns, and the layout with its places among those. */
+static char *select_fields(const Source *source, const RowLayout *layout, RowLayout **selected)
+{
+    size_t size = row_layout_size(layout->field_count);
+    int *columns = palloc(layout->field_count * sizeof *columns);
+    int count = 0;
+
+    /* In the source's own order, a scan of all columns needs no projection. */
+    *selected = memcpy(palloc(size), layout, size);
+    for (int column = 0; column < source->column_count; column++) {
+        bool is_used = false;
+
+        for (int i = 0; i < layout->field_count; i++) {
+            if (layout->fields[i].place == column)
+                (*selected)->fields[i].place = count;
+            is_used |= layout->fields[i].place == column;
+        }
+        if (is_used)
+            columns[count++] = column;
+    }
+    return source_select(source, columns, count);
+}
+
+/* Compiling the scan of each partition would cost far more than it could save. */
+static PlannedStmt *plan_scan(const Source *source, SPIPlanPtr query)
+{
+    PlannedStmt *plan = plan_query(query);
+
+    if (source->is_table)
+        plan->jitFlags = 0;
+    return plan;
+}
+
+static void set_while_planning(const char *name, int value)
+{
+    set_config_option(name, psprintf("%d", value), PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+                      true, 0, false);
+}
+
+/* Returns false, having read nothing, if the planner would not use workers or memory is too tight.
+ */
+static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLayout *source_layout,
+                             double work)
+{
+    Call *call = scan->call;
+    RowLayout *layout;
+    SPIPlanPtr query = prepare_query(select_fields(source, source_layout, &layout), 0, NULL);
+    int nesting = NewGUCNestLevel();
+
+    set_while_planning("parallel_tuple_cost", 0);
+    set_while_planning("min_parallel_table_scan_size",
+                       min_parallel_table_scan_size / PLANNED_GROWTH);
+
+    PlannedStmt *plan = plan_scan(source, query);
+    AtEOXact_GUC(true, nesting);
+
+    const Gather *gather = packable_gather(plan, layout);
+    if (!gather)
+        return false;
+
+    int workers = gather->num_workers;
+    if (IsA(outerPlan(gather), Append))
+        workers = Max(workers, (int)Min(work / ROWS_PER_WORKER, max_parallel_workers_per_gather));
+
+    PackOrders orders = {partitions_for(call->owner, call->expected_rows, workers + 1),
+                         call->job.options.memory_limit,
+                         (size_t)(WORKERS_SHARE * (double)job_room(call->owner)) / (workers + 1)};
+    if (orders.memory_share < LEAST_WORKER_BYTES)
+        return false;
+    builder_init(call->owner, scan->builder, format_of_rows(call->owner, layout),
+                 orders.partition_count);
+    insert_pack_scan(plan, layout, orders, workers);
+    run_plan(query, plan, take_report, scan);
+    quota_refund(call->job.budget.quota, scan->worker_memory);
+    return true;
+}
+
+RowCounts scan_source(Call *call, const Source *source, const RowLayout *source_layout,
+                      bool keeps_order, DatasetBuilder *builder)
+{
+    SourceScan scan = {call, builder};
+    RowLayout *layout = (RowLayout *)source_layout;
+    SPIPlanPtr query = source->prepared
+                           ? source->prepared
+                           : prepare_query(select_fields(source, source_layout, &layout), 0, NULL);
+    PlannedStmt *plan = plan_scan(source, query);
+    double work = call->expected_rows = plan->planTree->plan_rows;
+
+    if (layout->shape != ONE_ITEM)
+        work *= Max(plan->planTree->plan_width / ARRAY_BYTES_PER_ROW, 1);
+    if (!keeps_order && work >= parallel_read_rows && max_parallel_workers_per_gather > 0 &&
+        read_in_parallel(&scan, source, source_layout, work))
+        return scan.counts;
+
+    builder_init(call->owner, builder, format_of_rows(call->owner, layout),
+                 partitions_for(call->owner, call->expected_rows, 1));
+    decoder_init(&scan.decoder, call->owner, layout, builder->dictionaries);
+    builder_open_packer(call->owner, builder, &scan.decoder.packer);
+    if (call->expected_rows >= PARTITIONED_FROM_ROWS)
+        packer_partition_now(&scan.decoder.packer);
+    run_plan(query, plan, take_row, &scan);
+    packer_finish(&scan.decoder.packer);
+    job_free(call->owner, scan.decoder.ids.data);
+    return scan.decoder.counts;
+}

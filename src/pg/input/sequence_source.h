@@ -1,0 +1,27 @@
+/* Reads a call's source as sequences, with its limits on time. */
+#ifndef PG_MINE_SEQUENCE_SOURCE_H
+#define PG_MINE_SEQUENCE_SOURCE_H
+
+#include "pg/input/items.h"
+#include "pg/input/time_limits.h"
+
+extern const Parameter sequence_col_parameter, time_col_parameter;
+
+#define SEQUENCE_PARAMETERS                                                                        \
+    &source_parameter, &sequence_col_parameter, &time_col_parameter, &item_col_parameter,          \
+        TIME_LIMIT_PARAMETERS
+
+typedef struct SequenceSource {
+    Input input;
+    Values *times; /* NULL if positions in an array are the times */
+    TimeScale scale;
+    Items items;
+    Sequences sequences;
+} SequenceSource;
+
+void read_sequences(Call *call, SequenceSource *source, bool keeps_ids);
+
+/* Begins the mining, once the caller has selected the items. */
+void prepare_sequences(SequenceSource *source, bool keeps_times);
+
+#endif

@@ -1,0 +1,35 @@
+/* A relation or a query, read once through SPI under the caller's snapshot and rights. */
+#ifndef PG_MINE_SOURCE_H
+#define PG_MINE_SOURCE_H
+
+#include "pg/call/arguments.h"
+#include "pg/input/plans.h"
+
+#define NO_COLUMN (-1)
+
+typedef struct SourceColumn {
+    const char *name;
+    Oid type;         /* domains are resolved */
+    Oid element_type; /* if it is an array */
+    Oid collation;
+} SourceColumn;
+
+typedef struct Source {
+    const char *relation; /* quoted; NULL for a query */
+    const char *query;
+    SPIPlanPtr prepared; /* of the query */
+    bool is_table;       /* so that its rows take no computing */
+    int column_count;
+    SourceColumn *columns;
+} Source;
+
+extern const Parameter source_parameter;
+
+/* Until source_close, allocations go to a context of SPI's that is then freed. */
+Source source_open(Arguments arguments, const Parameter *parameter);
+void source_close(void);
+
+/* A query of just these columns, as c0, c1 and so on. */
+char *source_select(const Source *source, const int *columns, int count);
+
+#endif

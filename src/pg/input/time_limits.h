@@ -1,0 +1,33 @@
+/* Reads min_gap, max_gap, max_span and max_skip in the units of a source's times. */
+#ifndef PG_MINE_TIME_LIMITS_H
+#define PG_MINE_TIME_LIMITS_H
+
+#include "pg/input/reader.h"
+
+#include "mining/sequences/sequences.h"
+
+extern const Parameter time_bound_parameters[TIME_BOUND_COUNT], max_skip_parameter;
+
+#define TIME_LIMIT_PARAMETERS                                                                      \
+    &time_bound_parameters[MIN_GAP], &time_bound_parameters[MAX_GAP],                              \
+        &time_bound_parameters[MAX_SPAN], &max_skip_parameter
+
+/* It must not move once it is set up, as its limits point back to it. */
+typedef struct TimeScale {
+    TimeLimits limits;
+    Datum bounds[TIME_BOUND_COUNT]; /* numeric, in the units that times are stored in */
+
+    /* Integer times are their own keys, and differ by the difference of those. */
+    uint64_t differences[TIME_BOUND_COUNT];
+
+    /* Other times are keyed by rank. From rank r, the bound's verdict changes at rank edges[r]. */
+    uint32_t *edges[TIME_BOUND_COUNT];
+} TimeScale;
+
+/* Checks the arguments against the times' type. Positions have type integer. */
+void time_scale_init(TimeScale *scale, Call *call, Oid time_type);
+
+/* Makes the limits apply to the times that were read, which are NULL for positions. */
+void time_scale_apply(TimeScale *scale, Values *times);
+
+#endif

@@ -1,0 +1,23 @@
+/* Builds the rows of functions that return only a few. */
+#ifndef PG_MINE_RECORDS_H
+#define PG_MINE_RECORDS_H
+
+#include "pg/common/compat.h"
+
+#define NULL_FIELD ((NullableDatum){0, true})
+
+static inline NullableDatum field(Datum value)
+{
+    return (NullableDatum){value, false};
+}
+
+/* The function's composite result. */
+Datum make_record(FunctionCallInfo fcinfo, const NullableDatum *fields, int count);
+
+/* Begins a set of rows that the function returns in a tuplestore. */
+void begin_records(FunctionCallInfo fcinfo);
+
+/* One row of that set. */
+void put_record(FunctionCallInfo fcinfo, const NullableDatum *fields, int count);
+
+#endif

@@ -1,0 +1,126 @@
+/* The columns of patterns and rules, and rows of ready values. */
+#include "pg/output/renderers.h"
+
+#include <math.h>
+
+#include "utils/datum.h"
+
+#include "mining/common/rule_filter.h"
+
+RENDERER(render_ids_as_items)
+{
+    return field(items_array(buffer, result->labels, result->row.ids));
+}
+
+RENDERER(render_other_ids_as_items)
+{
+    return field(items_array(buffer, result->labels, result->row.other_ids));
+}
+
+RENDERER(render_length)
+{
+    return field(Int32GetDatum((int32)result->row.ids.count));
+}
+
+RENDERER(render_count)
+{
+    return field(Int64GetDatum(result->row.count));
+}
+
+RENDERER(render_support)
+{
+    return field(
+        Float8GetDatum(result->row.count > 0 ? (double)result->row.count / result->total : 0));
+}
+
+RENDERER(render_total)
+{
+    return field(Int64GetDatum(result->total));
+}
+
+const ResultColumn itemset_columns[] = {
+    {"items", TEXTARRAYOID, render_ids_as_items},
+    {"length", INT4OID, render_length},
+    {"count", INT8OID, render_count},
+    {"support", FLOAT8OID, render_support},
+    {"total", INT8OID, render_total},
+    {0},
+};
+
+static RuleCounts counts_of(const ResultRow *result)
+{
+    return (RuleCounts){result->row.count, result->row.antecedent_count,
+                        result->row.consequent_count, result->total};
+}
+
+RENDERER(render_confidence)
+{
+    return field(Float8GetDatum(rule_confidence(counts_of(result))));
+}
+
+RENDERER(render_lift)
+{
+    return field(Float8GetDatum(rule_lift(counts_of(result))));
+}
+
+RENDERER(render_leverage)
+{
+    return field(Float8GetDatum(rule_leverage(counts_of(result))));
+}
+
+RENDERER(render_conviction)
+{
+    RuleCounts counts = counts_of(result);
+    double expected_misses = (double)(counts.total - counts.consequent) * counts.antecedent;
+    double misses = (double)(counts.antecedent - counts.both) * counts.total;
+
+    if (counts.consequent == counts.total)
+        return NULL_FIELD;
+    return field(Float8GetDatum(misses > 0 ? expected_misses / misses : INFINITY));
+}
+
+RENDERER(render_antecedent_count)
+{
+    return field(Int64GetDatum(result->row.antecedent_count));
+}
+
+RENDERER(render_consequent_count)
+{
+    return field(Int64GetDatum(result->row.consequent_count));
+}
+
+/* The serialized values travel in the place of ids, four bytes to each. */
+void write_values(Worker *owner, const Datum *values, const Oid *types, int count)
+{
+    size_t size = 0;
+    int16 length;
+    bool by_value;
+
+    for (int i = 0; i < count; i++) {
+        get_typlenbyval(types[i], &length, &by_value);
+        size += datumEstimateSpace(values[i], false, by_value, length);
+    }
+
+    size_t word_count = divide_up(size, sizeof(uint32_t));
+    uint32_t *words = palloc0(word_count * sizeof *words);
+    char *at = (char *)words;
+    for (int i = 0; i < count; i++) {
+        get_typlenbyval(types[i], &length, &by_value);
+        datumSerialize(values[i], false, by_value, length, &at);
+    }
+    sink_put(owner, row_sink(owner->job), &(Finding){{words, (uint32_t)word_count}});
+    pfree(words);
+}
+
+NullableDatum stored_value(const ResultRow *result, int place)
+{
+    uint32_t *words = palloc(result->row.ids.count * sizeof *words);
+    char *at = (char *)words;
+    NullableDatum value = NULL_FIELD;
+
+    for (uint32_t i = 0; i < result->row.ids.count; i++)
+        words[i] = row_id(result->row.ids, i);
+    for (int i = 0; i <= place; i++)
+        value.value = datumRestore(&at, &value.isnull);
+    return value;
+}

@@ -1,0 +1,36 @@
+/* How the result columns that several functions share are made from a row. */
+#ifndef PG_MINE_RENDERERS_H
+#define PG_MINE_RENDERERS_H
+
+#include "pg/output/results.h"
+
+#include "pg/output/records.h"
+
+/* Begins the definition of a RenderFunction, whose arguments are `result` and `buffer`. */
+#define RENDERER(name) NullableDatum name(const ResultRow *result, StringInfo buffer)
+
+RENDERER(render_ids_as_items);
+RENDERER(render_other_ids_as_items);
+RENDERER(render_length);
+RENDERER(render_count);
+RENDERER(render_support);
+RENDERER(render_total);
+
+RENDERER(render_confidence);
+RENDERER(render_lift);
+RENDERER(render_leverage);
+RENDERER(render_conviction);
+RENDERER(render_antecedent_count);
+RENDERER(render_consequent_count);
+
+/* The columns of frequent_itemsets. */
+extern const ResultColumn itemset_columns[];
+
+/*
+ * For rows that only the backend can make: a row that holds the values themselves, of the given
+ * types. stored_value is the one at `place`.
+ */
+void write_values(Worker *owner, const Datum *values, const Oid *types, int count);
+NullableDatum stored_value(const ResultRow *result, int place);
+
+#endif

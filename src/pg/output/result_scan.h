@@ -1,0 +1,15 @@
+/*
+ * PostgreSQL's function scan stores every tuple before it returns one, which costs several times as
+ * much as finding them. So a miner in FROM gets a scan that renders each row when it is asked for.
+ */
+#ifndef PG_MINE_RESULT_SCAN_H
+#define PG_MINE_RESULT_SCAN_H
+
+#include "pg/output/results.h"
+
+void result_scan_install(void);
+
+/* Such a caller takes a pointer to the Results as the function's value. */
+bool is_called_by_result_scan(FunctionCallInfo fcinfo);
+
+#endif

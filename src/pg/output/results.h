@@ -1,0 +1,57 @@
+/*
+ * A miner's rows, from when they are found until the query has read them. They wait as parcels of
+ * ids and counts, and become tuples one at a time, through a function for each column.
+ */
+#ifndef PG_MINE_RESULTS_H
+#define PG_MINE_RESULTS_H
+
+#include "pg/output/labels.h"
+
+#include "utils/tuplestore.h"
+
+/* A row, with all that its ids and counts refer to. */
+typedef struct ResultRow {
+    Row row;
+    const Label *labels;       /* of the items */
+    const Label *other_labels; /* as the function sees fit */
+    uint32_t total;
+} ResultRow;
+
+/* A value may be built in `buffer`, which is the column's own and lasts until the next row. */
+typedef NullableDatum (*RenderFunction)(const ResultRow *result, StringInfo buffer);
+
+/* A function lists these, and ends the list with one that has no name. */
+typedef struct ResultColumn {
+    const char *name;
+    Oid type;
+    RenderFunction render;
+} ResultColumn;
+
+typedef struct Results {
+    MemoryContext context; /* holds all of this, and may outlive the call */
+    int column_count;
+    RenderFunction *renderers;
+    StringInfoData *buffers;
+    ResultRow current; /* the miner sets its labels and its total */
+
+    Tuplestorestate *parcels;
+    TupleTableSlot *parcel;
+    const char *next; /* within that parcel */
+    const char *end;
+} Results;
+
+Results *results_create(const ResultColumn *const *columns, int column_count);
+void results_add(Results *results, const Parcel *parcel);
+
+/* Drops all parcels but the first `kept`. No row may have been read yet. */
+void results_truncate(Results *results, uint64_t kept);
+void results_free(Results *results);
+
+/* Returns false after the last row. What it allocates goes to the current context. */
+bool results_next(Results *results, Datum *values, bool *nulls);
+void results_rewind(Results *results);
+
+/* Renders all rows into the tuplestore that PostgreSQL's own function scan expects. */
+void results_store(Results *results, const ReturnSetInfo *destination);
+
+#endif

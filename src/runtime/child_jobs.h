@@ -1,0 +1,21 @@
+/*
+ * Runs many searches within one job, such as one for each group of a source.
+ *
+ * A small search gets a child job: one thread, no GPU, and its own attempts, so that the parent's
+ * threads can run many side by side. A child shares its parent's memory limit, its rows join the
+ * parent's, and a failure that it does not handle fails the parent. A large search runs as the
+ * parent itself, with all threads and devices.
+ */
+#ifndef PG_MINE_CHILD_JOBS_H
+#define PG_MINE_CHILD_JOBS_H
+
+#include "runtime/job.h"
+
+/* `owner` owns the job that the search is to use. All that the search allocates is freed after. */
+typedef void (*ChildFunction)(Worker *owner, void *argument, size_t index);
+
+/* Runs the first `large` of `count` searches one after another, and then the rest side by side. */
+void run_child_jobs(Worker *owner, size_t count, size_t large, ChildFunction search,
+                    void *argument);
+
+#endif

@@ -1,0 +1,332 @@
+/* A job's life cycle, failures and allocation. */
+#include "runtime/job.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "runtime/outbox.h"
+#include "runtime/threads.h"
+
+#define WORK_BETWEEN_POLLS 50000
+#define OWNER_NAP_NANOSECONDS 2000000
+
+/* A helper's stack and private buffers need about this much, so a tight limit gets fewer. */
+#define MEMORY_PER_THREAD (4 * MEGABYTE)
+
+double clock_seconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+MineStatus job_init(Job *job, const JobOptions *options, const JobHooks *hooks, Quota *quota)
+{
+    pthread_condattr_t monotonic;
+    MineStatus status = MINE_OK;
+    size_t affordable = options->memory_limit / MEMORY_PER_THREAD;
+
+    *job = (Job){.options = *options, .hooks = *hooks, .own_quota = {options->memory_limit}};
+    job->threads = (int)CLAMP(affordable, 1, (size_t)MAX(options->threads, 1));
+    budget_init(&job->budget, quota ? quota : &job->own_quota);
+    budget_init(&job->outbox.parcels, job->budget.quota);
+    pthread_mutex_init(&job->lock, NULL);
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&job->owner_wakeup, &monotonic);
+    pthread_cond_init(&job->helper_wakeup, NULL);
+    pthread_condattr_destroy(&monotonic);
+
+    job->pool.threads =
+        budget_alloc(&job->budget, job->threads * sizeof(pthread_t), false, &status);
+    if (status == MINE_OK)
+        job->workers = budget_alloc(&job->budget, job->threads * sizeof(Worker), false, &status);
+    job->status = status;
+    for (int i = 0; job->workers && i < job->threads; i++)
+        job->workers[i] = (Worker){job, bit_kernels(options->simd), i, WORK_BETWEEN_POLLS};
+    return status;
+}
+
+/* Ends what the unwound threads left open. The helpers must have halted. */
+static void close_leftovers(Job *job)
+{
+    for (int i = 0; job->workers && i < job->threads; i++) {
+        if (job->workers[i].child)
+            job_destroy(job->workers[i].child);
+        job->workers[i].child = NULL;
+    }
+    if (job->device_count > 0)
+        job->close_devices(job);
+}
+
+void job_destroy(Job *job)
+{
+    job_halt(job);
+    threads_join(job);
+    close_leftovers(job);
+    budget_destroy(&job->outbox.parcels);
+    budget_destroy(&job->budget);
+    trim_heap(job->own_quota.peak);
+    pthread_cond_destroy(&job->owner_wakeup);
+    pthread_cond_destroy(&job->helper_wakeup);
+    pthread_mutex_destroy(&job->lock);
+}
+
+static const void *error_frame(const Worker *worker)
+{
+    void *const *variable = worker->job->hooks.error_frame;
+
+    return variable && worker->index == 0 ? *variable : NULL;
+}
+
+bool job_may_fail(const Worker *worker)
+{
+    return locks_held == 0 && (!worker->escape || worker->escape_frame == error_frame(worker));
+}
+
+/* Keeps only the first failure, and wakes all waiting threads so that they see it. */
+static void record_failure(Job *job, MineStatus status, const char *detail)
+{
+    job_lock(job);
+    if (job->status == MINE_OK) {
+        if (detail != job->detail)
+            snprintf(job->detail, sizeof job->detail, "%s", detail ? detail : "");
+        job->status = status;
+    }
+    job_wake_all(job);
+    job_unlock(job);
+}
+
+void job_halt(Job *job)
+{
+    record_failure(job, MINE_STOPPED, NULL);
+    job_lock(job);
+    job->pool.function = NULL;
+    while (job->pool.inside > 0)
+        pthread_cond_wait(&job->owner_wakeup, &job->lock);
+    job_unlock(job);
+}
+
+void job_fail(Worker *worker, MineStatus status, const char *detail)
+{
+    Job *job = worker->job;
+
+    assert(job_may_fail(worker));
+    record_failure(job, status, detail);
+    /* Helpers read the owner's stack, so they leave before it unwinds. */
+    if (worker->index == 0)
+        job_halt(job);
+    if (worker->escape)
+        _longjmp(*worker->escape, 1);
+    job->hooks.raise(job->hooks.context);
+    __builtin_unreachable();
+}
+
+/* Runs `function` with an escape for its failures. */
+static void run_escapably(Worker *owner, WorkFunction function, void *argument)
+{
+    jmp_buf escape;
+    jmp_buf *const outer_escape = owner->escape;
+    const void *const outer_frame = owner->escape_frame;
+
+    owner->job->open_attempts++;
+    owner->escape = &escape;
+    owner->escape_frame = error_frame(owner);
+    if (_setjmp(escape) == 0)
+        function(owner, argument);
+    owner->escape = outer_escape;
+    owner->escape_frame = outer_frame;
+    owner->job->open_attempts--;
+}
+
+MineStatus job_attempt(Worker *owner, WorkFunction function, void *argument, Trial *trial)
+{
+    Job *job = owner->job;
+    Trial *outer_trial = job->trial;
+    bool had_used_gpu = job->used_gpu;
+
+    assert(owner->index == 0 && !job->pool.function && job->device_count == 0);
+    outbox_flush(owner);
+
+    OutputMark output_mark = job->outbox.delivered;
+    uint64_t memory_mark = budget_mark(&job->budget);
+    if (trial) {
+        trial->outer = outer_trial;
+        job->trial = trial;
+    }
+    run_escapably(owner, function, argument);
+    job->trial = outer_trial;
+    if (trial)
+        threads_rest(job, 0);
+
+    MineStatus status = job->status;
+    if (status == MINE_OK)
+        return status;
+    if (status == MINE_ABANDONED && job->expired_trial != trial)
+        job_fail(owner, status, NULL); /* it is an outer attempt that has run out of time */
+    close_leftovers(job);
+    budget_rollback(&job->budget, memory_mark);
+    job->used_gpu = had_used_gpu;
+    job->status = MINE_OK;
+    outbox_retract(owner, output_mark);
+    return status;
+}
+
+void job_poll(Worker *worker)
+{
+    Job *job = worker->job;
+
+    assert(job_may_fail(worker));
+    worker->work_until_poll = WORK_BETWEEN_POLLS;
+    if (atomic_load_explicit(&job->status, memory_order_relaxed) != MINE_OK)
+        job_fail(worker, MINE_STOPPED, NULL);
+    for (int kind = 0; kind < EFFORT_KINDS; worker->effort[kind++] = 0)
+        if (worker->effort[kind] > 0)
+            atomic_fetch_add_explicit(&job->effort[kind], worker->effort[kind],
+                                      memory_order_relaxed);
+    if (worker->index != 0)
+        return;
+    threads_invite_if_due(worker);
+    outbox_drain(worker);
+    if (job->hooks.on_poll)
+        job->hooks.on_poll(job->hooks.context);
+    for (const Trial *trial = job->trial; trial; trial = trial->outer) {
+        if (trial->expired(trial->argument)) {
+            job->expired_trial = trial;
+            job_fail(worker, MINE_ABANDONED, NULL);
+        }
+    }
+}
+
+void job_lock(Job *job)
+{
+    lock_take(&job->lock);
+}
+
+void job_unlock(Job *job)
+{
+    lock_release(&job->lock);
+}
+
+static void nap(Job *job)
+{
+    struct timespec until;
+
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_nsec += OWNER_NAP_NANOSECONDS;
+    until.tv_sec += until.tv_nsec / 1000000000;
+    until.tv_nsec %= 1000000000;
+    pthread_cond_timedwait(&job->owner_wakeup, &job->lock, &until);
+}
+
+void job_wait(Worker *worker)
+{
+    Job *job = worker->job;
+
+    /* The owner wakes by itself too, because a signal handler cannot wake it. */
+    if (job->status == MINE_OK && worker->index == 0)
+        nap(job);
+    else if (job->status == MINE_OK)
+        pthread_cond_wait(&job->helper_wakeup, &job->lock);
+    job_unlock(job);
+    job_poll(worker);
+    job_lock(job);
+}
+
+void job_wake_all(Job *job)
+{
+    pthread_cond_broadcast(&job->helper_wakeup);
+    job_wake_owner(job);
+}
+
+void job_wake_owner(Job *job)
+{
+    pthread_cond_signal(&job->owner_wakeup);
+}
+
+void job_name_algorithm(Worker *owner, const char *format, ...)
+{
+    char name[sizeof owner->job->algorithm]; /* the old name may be an argument */
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    memcpy(owner->job->algorithm, name, sizeof name);
+}
+
+void job_begin_steps(Job *job, uint64_t total)
+{
+    job->steps_done = 0;
+    job->steps_total = total;
+}
+
+void job_step_done(Job *job)
+{
+    atomic_fetch_add_explicit(&job->steps_done, 1, memory_order_relaxed);
+}
+
+static size_t bytes_of(size_t count, size_t size)
+{
+    size_t bytes;
+
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
+static void *allocate(Worker *worker, size_t bytes, bool zeroed)
+{
+    MineStatus status;
+    void *memory = budget_alloc(&worker->job->budget, bytes, zeroed, &status);
+
+    assert(job_may_fail(worker));
+    if (!memory)
+        job_fail(worker, status, NULL);
+    return memory;
+}
+
+void *job_alloc(Worker *worker, size_t count, size_t size)
+{
+    return allocate(worker, bytes_of(count, size), false);
+}
+
+void *job_alloc_zeroed(Worker *worker, size_t count, size_t size)
+{
+    return allocate(worker, bytes_of(count, size), true);
+}
+
+void *job_resize(Worker *worker, void *memory, size_t count, size_t size)
+{
+    MineStatus status;
+    void *resized = budget_resize(&worker->job->budget, memory, bytes_of(count, size), &status);
+
+    assert(job_may_fail(worker));
+    if (!resized)
+        job_fail(worker, status, NULL);
+    return resized;
+}
+
+void job_free(Worker *worker, const void *memory)
+{
+    budget_free(&worker->job->budget, (void *)memory);
+}
+
+size_t job_room(Worker *worker)
+{
+    const Quota *quota = worker->job->budget.quota;
+
+    return quota->limit - quota->used;
+}
+
+void job_charge(Worker *worker, size_t bytes)
+{
+    if (!quota_charge(worker->job->budget.quota, bytes))
+        job_fail(worker, MINE_MEMORY_LIMIT, NULL);
+}
+
+uint32_t *new_id_map(Worker *worker, size_t count)
+{
+    return memset(NEW(worker, uint32_t, count), 0xFF, count * sizeof(uint32_t));
+}

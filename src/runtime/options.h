@@ -1,0 +1,33 @@
+/* What a job may use. 0 is the default of every field but the memory limit. */
+#ifndef PG_MINE_OPTIONS_H
+#define PG_MINE_OPTIONS_H
+
+#include "base/bits.h"
+
+#define MAX_THREADS 256
+#define MAX_LISTED_GPUS 16
+
+typedef enum DeviceChoice {
+    DEVICE_AUTO,
+    DEVICE_CPU,
+    DEVICE_GPU,
+} DeviceChoice;
+
+typedef struct JobOptions {
+    int threads;
+    bool eager_threads; /* start helpers even for the smallest work */
+    SimdLevel simd;
+    size_t memory_limit;
+    uint64_t max_results; /* 0 is no limit */
+
+    DeviceChoice device;
+    int gpus[MAX_LISTED_GPUS];
+    int gpu_count;           /* 0 is all */
+    size_t gpu_memory_limit; /* 0 is half of what is free */
+
+    /* The layers above define these, and a job only carries them. NULL means their defaults. */
+    const struct Driver *const *drivers;
+    const struct ForcedMethods *forced;
+} JobOptions;
+
+#endif

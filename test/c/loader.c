@@ -1,0 +1,38 @@
+/* Puts test rows through the packer and the builder, as a reader would. */
+#include "harness.h"
+
+void loader_init(Worker *owner, Loader *loader, bool has_times)
+{
+    static const Coding codings[] = {CODING_WORDS, CODING_RAW};
+
+    builder_init(owner, &loader->builder, (DatasetFormat){true, 1 + has_times, codings}, 4);
+    builder_open_packer(owner, &loader->builder, &loader->packer);
+}
+
+void loader_add(Loader *loader, uint32_t key, uint32_t item, uint64_t time)
+{
+    uint32_t id = item == NO_ID ? NULL_ID
+                                : dictionary_add_word(loader->packer.worker,
+                                                      loader->builder.dictionaries, item);
+
+    packer_add_entry(&loader->packer, (Bytes){(const char *)&key, sizeof key}, id, &time);
+}
+
+ItemView loader_finish(Loader *loader, ListForm form, uint32_t item_count)
+{
+    Worker *owner = loader->packer.worker;
+
+    packer_finish(&loader->packer);
+
+    Dataset built = builder_finish(owner, &loader->builder, (BuildOptions){form, true});
+    Dataset *sorted = NEW(owner, Dataset, 1);
+    uint32_t *order = NEW(owner, uint32_t, built.count);
+    uint32_t *item_of_id = new_id_map(owner, dataset_id_count(&built));
+
+    for (uint32_t list = 0; list < built.count; list++)
+        order[load_field(built.keys[list]->bytes, sizeof(uint32_t))] = list;
+    for (size_t id = NULL_ID + 1; id < dataset_id_count(&built); id++)
+        item_of_id[id] = (uint32_t)built.dictionaries->words.data[id];
+    *sorted = dataset_select(owner, &built, (IdSpan){order, (uint32_t)built.count});
+    return view_create(owner, sorted, item_of_id, item_count);
+}
