@@ -12,7 +12,8 @@ BENCHMARKS = {
     for benchmark in (
         *(peers.counting, peers.listing, peers.higher_listing, peers.rules, peers.sequences),
         *(overheads.returning, overheads.top_k, overheads.small_calls),
-        *(reading.reading, reading.array_reading, reading.large_reading, reading.shaped_reading),
+        *(reading.reading, reading.random_reading, reading.array_reading),
+        *(reading.large_reading, reading.shaped_reading),
         *(overheads.growth, overheads.stopping),
         *(devices.threads, devices.quest, devices.apriori, devices.gpu_sequences, choice.auto),
         *(biclusters.bibit, biclusters.routes, fits.polyfit, fits.gpu_polyfit),
@@ -25,6 +26,9 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default all")
     parser.add_argument("--repeats", type=int, default=3, help="runs behind each median")
     parser.add_argument("--scale", type=float, default=1, help="share of the reading tables' rows")
+    parser.add_argument(
+        "--workers", type=int, action="append", help="for reading; default 0, 2 and 8 in turn"
+    )
     parser.add_argument("--chart", type=Path, help="draw the headline ratios to this SVG file")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
@@ -38,7 +42,7 @@ def main() -> None:
             " FROM mine_devices() WHERE usable"
         )
         print(f"{hardware}, PostgreSQL {session.value('SHOW server_version')}")
-        bench = Bench(session, arguments.repeats, arguments.scale)
+        bench = Bench(session, arguments.repeats, arguments.scale, arguments.workers or (0, 2, 8))
         for name in arguments.names or BENCHMARKS:
             print(f"\n## {name}\n\n{BENCHMARKS[name].__doc__}", flush=True)
             try:

@@ -51,6 +51,7 @@ class Bench:
     session: Session
     repeats: int
     scale: float
+    workers: Sequence[int]
     speedups: dict[str, float] = field(default_factory=dict)
     """Headline ratios, for the chart."""
 

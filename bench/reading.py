@@ -76,11 +76,9 @@ def print_reading_heading() -> None:
     print_heading("table", "workers", "scan s", "reading s", "ratio", "peak MB")
 
 
-def compare(
-    bench: Bench, name: str, scan: str, call: str, workers: tuple[int, ...] = (0, 2, 8)
-) -> None:
+def compare(bench: Bench, name: str, scan: str, call: str) -> None:
     answers = []
-    for count in workers:
+    for count in bench.workers:
         scanned, read = (with_workers(bench, count, query) for query in (scan, call))
         ratio = read.reading / scanned.seconds
         print_row(name, count, scanned.seconds, read.reading, ratio, read.run["peak_bytes"] >> 20)
@@ -88,17 +86,23 @@ def compare(
     check_equal(*answers)
 
 
-def reading(bench: Bench) -> None:
-    """Rows of one item, beside a query that sums the hashes of the id and the item."""
-    session = bench.session
+def compare_grocers(bench: Bench, in_order: bool) -> None:
     print_reading_heading()
-    for order in "in order", "at random":
-        for grocer in GROCERS:
-            with dropping(session, grocer.create(bench, order == "in order")) as table:
-                name = f"grocer ({grocer.basket_type}, {grocer.item_type}) {order}"
-                scan = f"SELECT sum({grocer.hashes}) FROM {table}"
-                compare(bench, name, scan, count_items(table))
+    for grocer in GROCERS:
+        with dropping(bench.session, grocer.create(bench, in_order)) as table:
+            name = f"grocer ({grocer.basket_type}, {grocer.item_type})"
+            compare(bench, name, f"SELECT sum({grocer.hashes}) FROM {table}", count_items(table))
 
+
+def reading(bench: Bench) -> None:
+    """Lines in basket order, beside a query that sums the hashes of the id and the item."""
+    compare_grocers(bench, in_order=True)
+
+
+def random_reading(bench: Bench) -> None:
+    """Lines and clicks in random order, beside a query that sums the hashes of id and item."""
+    session = bench.session
+    compare_grocers(bench, in_order=False)
     count = bench.scaled(CLICKS)
     row = (
         f"random() * {count // 30}::float8, timestamptz '2025-01-01' + random() * interval '1 year'"
@@ -127,7 +131,7 @@ def array_reading(bench: Bench) -> None:
 
 
 def large_reading(bench: Bench) -> None:
-    """Whole calls on many short arrays, with 8 workers and a memory_limit of 4GB and of 6GB."""
+    """Whole calls on many short arrays, under a memory_limit of 4GB and of 6GB."""
     session = bench.session
     print_heading(
         "table", "count(*) s", "reading s", "ratio", "itemsets", "whole call s", "peak MB"
@@ -140,7 +144,7 @@ def large_reading(bench: Bench) -> None:
         row = f"ARRAY[{', '.join([item] * length)}]"
         table = generated_data.computed(session, "arrays", "items int[]", rows, row)
         with dropping(session, table), session.using(memory_limit=limit):
-            scan = with_workers(bench, 8, f"SELECT count(*) FROM {table}")
+            scan = with_workers(bench, max(bench.workers), f"SELECT count(*) FROM {table}")
             call = bench.query(f"SELECT count(*) FROM frequent_itemsets('{table}', 0.00001)")
             check_equal(call.run["total"], rows)
             print_row(
@@ -166,23 +170,24 @@ def partitioned(bench: Bench, grocer: Grocer, days: int) -> str:
 
 
 def shaped_reading(bench: Bench) -> None:
-    """The grocer as (uuid, text) in other shapes, with 8 workers and serially."""
+    """The grocer as (uuid, text) in other shapes."""
     session = bench.session
-    print_heading("shape", "serial s", "8 workers s", "serial to this", "to the flat table")
+    flat: dict[int, Timing] = {}
+    print_heading("shape", "workers", "reading s", "to the flat table")
 
-    def show(name: str, call: str, flat: Timing | None = None) -> Timing:
-        serial, parallel = (with_workers(bench, workers, call) for workers in (0, 8))
-        check_equal(serial.result, parallel.result)
-        ratios = serial.reading / parallel.reading, parallel.reading / (flat or parallel).reading
-        print_row(name, serial.reading, parallel.reading, *ratios)
-        return parallel
+    def show(name: str, call: str) -> None:
+        timings = {count: with_workers(bench, count, call) for count in bench.workers}
+        check_equal(*(timing.result for timing in timings.values()))
+        for count, timing in timings.items():
+            ratio = timing.reading / flat.setdefault(count, timing).reading
+            print_row(name, count, timing.reading, ratio)
 
     with dropping(session, GROCERS[0].create(bench)) as table:
-        flat = show("flat", count_items(table))
+        show("flat", count_items(table))
         names = ", basket_col => 'basket', item_col => 'item'"
         for count in 24, 1000:
             with dropping(session, partitioned(bench, GROCERS[0], count)) as parts:
-                show(f"{count:,} partitions", count_items(parts, names), flat)
+                show(f"{count:,} partitions", count_items(parts, names))
         session.run(
             f"""CREATE TABLE products AS SELECT 'product ' || n item, 'aisle ' || n % 500 aisle
                 FROM generate_series(0, 49999) n;
@@ -190,9 +195,9 @@ def shaped_reading(bench: Bench) -> None:
             CREATE VIEW aisles AS SELECT basket, aisle FROM {table} JOIN products USING (item);
             ALTER TABLE {table} ADD store text DEFAULT 'harbour', ADD amount float8 DEFAULT 2.5"""
         )
-        show("a view with a join", count_items("aisles"), flat)
+        show("a view with a join", count_items("aisles"))
         for name, column in ("text", "store"), ("numbers", "amount"):
             names = f"sequence_col => 'basket', time_col => '{column}', item_col => 'item'"
             call = f"SELECT count(*) FROM spam_mine('{table}', 0.5, {names})"
-            show(f"a third column of {name}", call, flat)
+            show(f"a third column of {name}", call)
         session.run("DROP TABLE products CASCADE")

@@ -153,6 +153,21 @@ static inline bool same_bytes(const void *left, const void *right, size_t size)
     return differing == 0;
 }
 
+/* memcpy, without the call for the usual sizes of a key or a name. Returns the copy's end. */
+static inline char *copy_bytes(char *to, const char *from, size_t size)
+{
+    if (size >= 16 && size <= 32) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size >= 8 && size < 16) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size > 0) {
+        memcpy(to, from, size);
+    }
+    return to + size;
+}
+
 /* Maps a finite double to an integer of the same order. */
 static inline uint64_t ordered_bits(double value)
 {

@@ -101,6 +101,33 @@ uint32_t dictionary_insert_string(Worker *worker, Dictionary *dictionary, const 
     return dictionary->count++;
 }
 
+void dictionary_add_strings(Worker *worker, Dictionary *dictionary, const Bytes *strings,
+                            size_t count, uint32_t *ids)
+{
+    const DictionarySlot *slots = dictionary->slots;
+    size_t mask = dictionary->slot_mask;
+    uint64_t hashes[STRINGS_AT_ONCE];
+
+    assert(count <= STRINGS_AT_ONCE);
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_memory(strings[i].data, strings[i].size);
+        if (slots)
+            __builtin_prefetch(&slots[hashes[i] & mask]);
+    }
+
+    /* A prefetch never faults, so it does no harm if a slot holds a word and not a pointer. */
+    for (size_t i = 0; slots && i < count; i++) {
+        const DictionarySlot *slot = &slots[hashes[i] & mask];
+        bool is_displaced = slot->check != slot_check(strings[i].size, hashes[i]);
+
+        if (strings[i].size > sizeof slot->word)
+            __builtin_prefetch(slots[(hashes[i] + is_displaced) & mask].string);
+    }
+    for (size_t i = 0; i < count; i++)
+        ids[i] =
+            dictionary_add_hashed(worker, dictionary, strings[i].data, strings[i].size, hashes[i]);
+}
+
 void dictionary_skip_zero(Worker *worker, Dictionary *dictionary)
 {
     assert(dictionary->count == 0);

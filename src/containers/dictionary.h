@@ -10,6 +10,12 @@
 
 #define MAX_DISTINCT_VALUES 1000000000
 
+/* Bytes that lie elsewhere: a key or a value. */
+typedef struct Bytes {
+    const char *data;
+    size_t size;
+} Bytes;
+
 typedef struct StoredBytes {
     size_t size;
     char bytes[]; /* aligned for any type */
@@ -118,7 +124,6 @@ static inline uint32_t dictionary_add_word(Worker *worker, Dictionary *dictionar
     return RARELY(id == NO_ID) ? dictionary_insert_word(worker, dictionary, word) : id;
 }
 
-/* For callers that have the string's hash_memory at hand. */
 ALWAYS_INLINE uint32_t dictionary_add_hashed(Worker *worker, Dictionary *dictionary,
                                              const void *bytes, size_t size, uint64_t hash)
 {
@@ -127,17 +132,23 @@ ALWAYS_INLINE uint32_t dictionary_add_hashed(Worker *worker, Dictionary *diction
     return id == NO_ID ? dictionary_insert_string(worker, dictionary, bytes, size, hash) : id;
 }
 
-static inline uint32_t dictionary_add_string(Worker *worker, Dictionary *dictionary,
+ALWAYS_INLINE uint32_t dictionary_add_string(Worker *worker, Dictionary *dictionary,
                                              const void *bytes, size_t size)
 {
     return dictionary_add_hashed(worker, dictionary, bytes, size, hash_memory(bytes, size));
 }
 
-/* Starts loading the slot of a string that will be looked up soon. */
-static inline void dictionary_prefetch(const Dictionary *dictionary, uint64_t hash)
+/* Whether a look-up is likely to find its slot in the core's own cache. */
+static inline bool dictionary_is_small(const Dictionary *dictionary)
 {
-    if (dictionary->slots)
-        __builtin_prefetch(&dictionary->slots[hash & dictionary->slot_mask]);
+    return dictionary->count < 2048;
 }
+
+#define STRINGS_AT_ONCE 32
+
+/* Adds up to so many strings. In a large dictionary that is faster, as their cache misses overlap.
+ */
+void dictionary_add_strings(Worker *worker, Dictionary *dictionary, const Bytes *strings,
+                            size_t count, uint32_t *ids);
 
 #endif

@@ -50,12 +50,6 @@ typedef struct ChunkSink {
     void *context;
 } ChunkSink;
 
-/* Bytes that lie elsewhere: a key or a value. */
-typedef struct Bytes {
-    const char *data;
-    size_t size;
-} Bytes;
-
 typedef struct Run {
     Bytes key;
     uint32_t count;
@@ -94,8 +88,7 @@ static inline char *put_number(char *at, uint32_t number)
 
 static inline char *put_bytes(char *at, Bytes bytes)
 {
-    at = put_number(at, (uint32_t)bytes.size);
-    return (char *)memcpy(at, bytes.data, bytes.size) + bytes.size;
+    return copy_bytes(put_number(at, (uint32_t)bytes.size), bytes.data, bytes.size);
 }
 
 /* An unaligned id or raw value of 2, 4 or 8 bytes. */

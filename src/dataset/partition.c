@@ -3,9 +3,6 @@
 
 #include "runtime/threads.h"
 
-/* The slots of so many keys are fetched together, so that their cache misses overlap. */
-#define KEYS_AT_ONCE 32
-
 void partition_append(Partition *partition, StoredChunk *chunk)
 {
     chunk->next = NULL;
@@ -23,22 +20,18 @@ void number_runs(Worker *worker, const DatasetBuilder *builder, const StoredChun
     bool looks_up = builder->format.has_keys && !chunk->is_numbered;
     size_t entries = 0;
 
-    for (size_t first = 0; first < chunk->header.count; first += KEYS_AT_ONCE) {
-        size_t count = MIN(KEYS_AT_ONCE, chunk->header.count - first);
-        Bytes run_keys[KEYS_AT_ONCE];
-        uint64_t hashes[KEYS_AT_ONCE];
+    for (size_t first = 0; first < chunk->header.count; first += STRINGS_AT_ONCE) {
+        size_t count = MIN(STRINGS_AT_ONCE, chunk->header.count - first);
+        Bytes run_keys[STRINGS_AT_ONCE];
 
         for (size_t i = 0; i < count; i++) {
             Run run = take_run(&reader, entry_bytes);
 
             run_keys[i] = run.key;
             entries += lengths[first + i] = run.count;
-            if (looks_up)
-                dictionary_prefetch(keys, hashes[i] = hash_memory(run.key.data, run.key.size));
         }
-        for (size_t i = 0; looks_up && i < count; i++)
-            lists[first + i] =
-                dictionary_add_hashed(worker, keys, run_keys[i].data, run_keys[i].size, hashes[i]);
+        if (looks_up)
+            dictionary_add_strings(worker, keys, run_keys, count, lists + first);
         for (size_t i = 0; chunk->is_numbered && i < count; i++)
             lists[first + i] = (uint32_t)load_field(run_keys[i].data, sizeof(uint32_t));
     }

@@ -147,7 +147,7 @@ def item_counts(source):
     )
 
 
-@pytest.mark.parametrize("limit", ["4GB", "24MB"])
+@pytest.mark.parametrize("limit", ["4GB", "32MB"])
 @pytest.mark.parametrize(
     "source",
     [
@@ -170,7 +170,7 @@ def test_large_sources_match_group_by(db, orders, source, limit):
 
 def test_the_memory_limit_covers_the_workers(db, orders):
     read_in_workers(db)
-    db.set(memory_limit="8MB")
+    db.set(memory_limit="12MB")
     with pytest.raises(psycopg.errors.OutOfMemory, match="memory_limit"):
         db.run(item_counts("SELECT basket, repeat(item, 20) item FROM orders"))
     assert db.rows(item_counts("SELECT basket, day item FROM orders")) != []

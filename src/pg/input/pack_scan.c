@@ -69,7 +69,7 @@ static void open_packer(PackScan *scan)
 
 static void close_packer(PackScan *scan)
 {
-    packer_finish(&scan->decoder.packer);
+    decoder_finish(&scan->decoder);
     for (int i = 0; i < scan->format.column_count; i++)
         dictionary_free(scan->decoder.worker, &scan->decoder.dictionaries[i]);
 }

@@ -178,7 +178,7 @@ void read_cell_array(Call *call, ArrayType *array, double threshold, Input *inpu
         decode_cells(&decoder, NO_KEY, &cells, ARR_DIMS(array)[1]);
         MemoryContextReset(decoder.scratch);
     }
-    packer_finish(&decoder.packer);
+    decoder_finish(&decoder);
     input->dataset = builder_finish(call->owner, &builder,
                                     (BuildOptions){.new_ids = settle_ids(input, &builder, false)});
 }

@@ -43,7 +43,7 @@ void decoder_init(RowDecoder *decoder, Worker *worker, const RowLayout *layout,
         .scratch =
             AllocSetContextCreate(CurrentMemoryContext, "pg_mine row", ALLOCSET_DEFAULT_SIZES),
         .dictionaries = dictionaries,
-        .attributes = NEW(worker, uint64_t, attribute_count(layout)),
+        .attributes = NEW(worker, uint64_t, (size_t)STRINGS_AT_ONCE * attribute_count(layout)),
     };
     for (int i = 0; i < layout->field_count; i++)
         decoder->needed_columns = Max(decoder->needed_columns, layout->fields[i].place + 1);
@@ -110,8 +110,7 @@ ALWAYS_INLINE uint32_t id_of(RowDecoder *decoder, const Field *field, Dictionary
                                    sign_extended(value, field->length));
 
     Bytes bytes = bytes_of(decoder, field, value);
-    return dictionary_add_hashed(decoder->worker, dictionary, bytes.data, bytes.size,
-                                 hash_memory(bytes.data, bytes.size));
+    return dictionary_add_string(decoder->worker, dictionary, bytes.data, bytes.size);
 }
 
 /* `word` is room for the bytes of a key that is passed by value. */
@@ -175,11 +174,17 @@ static double number_of(RowDecoder *decoder, const Field *field, Datum value)
     return number;
 }
 
-/* Fills the decoder's attributes. Returns false if the row lacks a required one. */
+static inline uint64_t *attributes_of(const RowDecoder *decoder, size_t waiting_row)
+{
+    return decoder->attributes + waiting_row * attribute_count(decoder->layout);
+}
+
+/* Fills the current row's attributes. Returns false if the row lacks a required one. */
 static bool decode_attributes(RowDecoder *decoder, const Datum *values, const bool *nulls)
 {
     const Field *fields = decoder->layout->fields + FIRST_OTHER_FIELD;
     int count = attribute_count(decoder->layout);
+    uint64_t *attributes = attributes_of(decoder, decoder->waiting.count);
 
     for (int i = 0; i < count; i++)
         if (nulls[fields[i].place] && fields[i].is_required)
@@ -190,13 +195,13 @@ static bool decode_attributes(RowDecoder *decoder, const Datum *values, const bo
         bool is_null = nulls[field->place];
 
         if (field->use == AS_INTEGER) {
-            decoder->attributes[i] = integer_key(sign_extended(value, field->length));
+            attributes[i] = integer_key(sign_extended(value, field->length));
         } else if (field->use == AS_NUMBER) {
             double number = is_null ? NAN : number_of(decoder, field, value);
 
-            memcpy(&decoder->attributes[i], &number, sizeof number);
+            memcpy(&attributes[i], &number, sizeof number);
         } else {
-            decoder->attributes[i] =
+            attributes[i] =
                 is_null ? NULL_ID
                         : id_of(decoder, field, &decoder->dictionaries[FIRST_ATTRIBUTE + i], value);
         }
@@ -232,13 +237,15 @@ static void number_strings(RowDecoder *decoder, Elements *elements, size_t count
     Dictionary *dictionary = &decoder->dictionaries[ITEM_COLUMN];
     const char *at = elements->next;
 
-    for (size_t i = 0; i < count; i++) {
-        const char *bytes = VARDATA_ANY(at);
-        size_t size = VARSIZE_ANY_EXHDR(at);
+    for (size_t done = 0; done < count; done += STRINGS_AT_ONCE) {
+        size_t group = Min(count - done, STRINGS_AT_ONCE);
+        Bytes strings[STRINGS_AT_ONCE];
 
-        ids[i] = dictionary_add_hashed(decoder->worker, dictionary, bytes, size,
-                                       hash_memory(bytes, size));
-        at = (const char *)INTALIGN(bytes + size);
+        for (size_t i = 0; i < group; i++) {
+            strings[i] = (Bytes){VARDATA_ANY(at), VARSIZE_ANY_EXHDR(at)};
+            at = (const char *)INTALIGN(strings[i].data + strings[i].size);
+        }
+        dictionary_add_strings(decoder->worker, dictionary, strings, group, ids + done);
     }
     elements->next = at;
 }
@@ -359,6 +366,57 @@ static void decode_row_of_cells(RowDecoder *decoder, Bytes key, const Datum *val
     }
 }
 
+static void pack_waiting_rows(RowDecoder *decoder)
+{
+    WaitingRows *waiting = &decoder->waiting;
+    uint32_t ids[STRINGS_AT_ONCE];
+
+    dictionary_add_strings(decoder->worker, decoder->dictionaries, waiting->items, waiting->count,
+                           ids);
+    for (size_t i = 0; i < waiting->count; i++)
+        packer_add_entry(&decoder->packer, waiting->keys[i], ids[i], attributes_of(decoder, i));
+    waiting->count = waiting->used = 0;
+}
+
+static inline Bytes keep_waiting(WaitingRows *waiting, Bytes bytes)
+{
+    char *copy = waiting->bytes + waiting->used;
+
+    copy_bytes(copy, bytes.data, bytes.size);
+    waiting->used += bytes.size;
+    return (Bytes){copy, bytes.size};
+}
+
+/* The order of a key's rows means nothing, so one that does not wait may pass those that do. */
+ALWAYS_INLINE void decode_item(RowDecoder *decoder, Bytes key, Datum value, bool is_null)
+{
+    const Field *field = &decoder->layout->fields[ITEM_FIELD];
+    WaitingRows *waiting = &decoder->waiting;
+    uint32_t id = NULL_ID;
+
+    if (!is_null && (field->by_value || dictionary_is_small(decoder->dictionaries))) {
+        id = id_of(decoder, field, decoder->dictionaries, value);
+    } else if (!is_null) {
+        Bytes item = bytes_of(decoder, field, value);
+
+        if (likely(key.size + item.size <= WAITING_BYTES / 2)) {
+            waiting->keys[waiting->count] = keep_waiting(waiting, key);
+            waiting->items[waiting->count] = keep_waiting(waiting, item);
+            if (++waiting->count == STRINGS_AT_ONCE || waiting->used > WAITING_BYTES / 2)
+                pack_waiting_rows(decoder);
+            return;
+        }
+        id = dictionary_add_string(decoder->worker, decoder->dictionaries, item.data, item.size);
+    }
+    packer_add_entry(&decoder->packer, key, id, attributes_of(decoder, waiting->count));
+}
+
+void decoder_finish(RowDecoder *decoder)
+{
+    pack_waiting_rows(decoder);
+    packer_finish(&decoder->packer);
+}
+
 void decode_row(RowDecoder *decoder, TupleTableSlot *slot)
 {
     const RowLayout *layout = decoder->layout;
@@ -384,11 +442,7 @@ void decode_row(RowDecoder *decoder, TupleTableSlot *slot)
 
     Bytes key = has_key ? key_of(decoder, key_field, values[key_field->place], &word) : NO_KEY;
     if (layout->shape == ONE_ITEM)
-        packer_add_entry(&decoder->packer, key,
-                         unlikely(nulls[item->place])
-                             ? NULL_ID
-                             : id_of(decoder, item, decoder->dictionaries, values[item->place]),
-                         decoder->attributes);
+        decode_item(decoder, key, values[item->place], nulls[item->place]);
     else if (layout->shape == ITEM_ARRAY)
         decode_item_array(decoder, key, values[item->place], nulls[item->place]);
     else

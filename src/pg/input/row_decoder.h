@@ -60,6 +60,17 @@ typedef struct RowCounts {
     uint32_t width; /* of the rows of cells that have any */
 } RowCounts;
 
+#define WAITING_BYTES 4096
+
+/* Copies of rows whose items will be looked up together. */
+typedef struct WaitingRows {
+    size_t count;
+    size_t used;
+    Bytes keys[STRINGS_AT_ONCE];
+    Bytes items[STRINGS_AT_ONCE];
+    char bytes[WAITING_BYTES];
+} WaitingRows;
+
 typedef struct RowDecoder {
     const RowLayout *layout;
     Worker *worker;
@@ -67,10 +78,11 @@ typedef struct RowDecoder {
     bool has_used_scratch;
     int needed_columns;
     Dictionary *dictionaries;
-    Packer packer; /* for the caller to open and finish */
-    uint64_t *attributes;
+    Packer packer;        /* for the caller to open */
+    uint64_t *attributes; /* those of each waiting row, and then the current row's */
     IdVector ids;
     RowCounts counts;
+    WaitingRows waiting;
 } RowDecoder;
 
 static inline size_t row_layout_size(int field_count)
@@ -85,6 +97,9 @@ DatasetFormat format_of_rows(Worker *worker, const RowLayout *layout);
 void decoder_init(RowDecoder *decoder, Worker *worker, const RowLayout *layout,
                   Dictionary *dictionaries);
 void decode_row(RowDecoder *decoder, TupleTableSlot *slot);
+
+/* Packs the waiting rows, and finishes the packer. */
+void decoder_finish(RowDecoder *decoder);
 
 /* Takes the next `width` elements as a row of cells. */
 void decode_cells(RowDecoder *decoder, Bytes key, Elements *cells, uint32_t width);

@@ -191,7 +191,7 @@ RowCounts scan_source(Call *call, const Source *source, const RowLayout *source_
     if (call->expected_rows >= PARTITIONED_FROM_ROWS)
         packer_partition_now(&scan.decoder.packer);
     run_plan(query, plan, take_row, &scan);
-    packer_finish(&scan.decoder.packer);
+    decoder_finish(&scan.decoder);
     job_free(call->owner, scan.decoder.ids.data);
     return scan.decoder.counts;
 }
