@@ -28,11 +28,13 @@ override with_llvm = no
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
+# Under the sanitizers, GCC suspects PG_TRY's own variables of being clobbered.
+SERVER_EXEMPTIONS := -Wno-unused-parameter $(if $(SANITIZE),-Wno-clobbered)
 SERVER_HEADERS := -isystem $(includedir_server) -isystem $(includedir_internal)
 
 $(OBJECT_DIR)/src/pg/%.o: src/pg/%.c Makefile engine.mk
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(SERVER_HEADERS) $(CPPFLAGS) $(MINE_FLAGS) -Wno-unused-parameter -MMD -MP -c $< -o $@
+	$(CC) $(CFLAGS) $(SERVER_HEADERS) $(CPPFLAGS) $(MINE_FLAGS) $(SERVER_EXEMPTIONS) -MMD -MP -c $< -o $@
 
 # Engines get no path to the server's headers, and so cannot call the server from their threads.
 $(OBJECT_DIR)/%.o: %.c Makefile engine.mk

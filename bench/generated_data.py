@@ -35,7 +35,11 @@ def fill_in_shards(
     firsts = [count * shard // SHARDS for shard in range(SHARDS + 1)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(fill, firsts, firsts[1:]))
+
+    # Small samples will do, and a table may have a thousand partitions to sample.
+    session.run("SET default_statistics_target = 10")
     session.run(f"VACUUM ANALYZE {table}")
+    session.run("RESET default_statistics_target")
 
 
 def quest(session: Session, kind: str, count: int, items: int, sizes: tuple[float, float]) -> str:

@@ -1,5 +1,6 @@
 /* The receiving half of the builder: it checks headers, stores runs and merges dictionaries. */
 #include "dataset/partition.h"
+#include "runtime/threads.h"
 
 /* A partition of this many rows is grouped within a core's own cache. */
 #define ROWS_PER_PARTITION (96 * KILOBYTE)
@@ -126,6 +127,26 @@ static void merge_values(Worker *owner, DatasetBuilder *builder, IdMaps maps, Ch
     require_sound_chunk(owner, reader.at == reader.end);
 }
 
+static void touch_page(Worker *worker, void *memory, size_t offset, size_t end)
+{
+    (void)worker;
+    (void)end;
+    ((char *)memory)[offset] = 0;
+}
+
+/*
+ * The kernel zeroes a page when it is first touched, which takes longer than filling it. All
+ * senders would wait for that, so all threads do it at once.
+ */
+static void prepare_room(Worker *owner, Arena *chunks, size_t bytes)
+{
+    if (chunks->left > bytes)
+        return;
+    arena_advance(owner, chunks, bytes);
+    if (chunks->left >= 4 * HUGE_PAGE)
+        parallel_for(owner, chunks->left, HUGE_PAGE, touch_page, chunks->top);
+}
+
 void builder_take(Worker *owner, DatasetBuilder *builder, size_t sender, ChunkHeader header,
                   const char *bytes)
 {
@@ -134,12 +155,15 @@ void builder_take(Worker *owner, DatasetBuilder *builder, size_t sender, ChunkHe
 
     IdMaps *maps = &builder->maps_of_sender.data[sender];
     require_sound_chunk(owner, header.kind == CHUNK_BEGIN || (*maps && header.kind <= CHUNK_RUNS));
-    if (header.kind == CHUNK_BEGIN)
+    if (header.kind == CHUNK_BEGIN) {
         *maps = add_maps(owner, builder);
-    else if (header.kind == CHUNK_VALUES)
+    } else if (header.kind == CHUNK_VALUES) {
         merge_values(owner, builder, *maps, header, bytes);
-    else
+    } else {
+        prepare_room(owner, &builder->chunks,
+                     round_up(sizeof(StoredChunk) + header.size, sizeof(uint64_t)));
         store_runs(owner, builder, *maps, header, bytes);
+    }
     job_tick(owner, header.size);
 }
 

@@ -67,6 +67,14 @@ static void keep_keys(Worker *worker, const Layout *layout, size_t index, const 
         part->keys[list] = keep_key(worker, scratch, keys, list);
 }
 
+/* A run's place follows from the one before it, so reading them would miss the cache one by one. */
+static void prefetch_chunk(const StoredChunk *chunk)
+{
+    for (size_t at = 0; chunk && at < MIN(chunk->header.size, PARTITION_BUFFER_BYTES);
+         at += CACHE_LINE)
+        __builtin_prefetch(chunk->bytes + at, 0, 2);
+}
+
 /* Fills the scratch's list_of_run and run_lengths, and the part's count and keys. */
 static void number_lists(Worker *worker, const Layout *layout, size_t index)
 {
@@ -79,7 +87,7 @@ static void number_lists(Worker *worker, const Layout *layout, size_t index)
 
     dictionary_clear(&scratch->keys);
     for (const StoredChunk *chunk = partition->first; chunk; chunk = chunk->next) {
-        __builtin_prefetch(chunk->next);
+        prefetch_chunk(chunk->next);
         number_runs(worker, layout->builder, chunk, keys, lists + done, lengths + done);
         done += chunk->header.count;
     }

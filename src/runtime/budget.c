@@ -8,7 +8,6 @@
 
 #include "base/fault.h"
 
-#define HUGE_PAGE (2 * MEGABYTE)
 #define TRIMMED_FROM (8 * MEGABYTE)
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define MAPPED_FROM SIZE_MAX /* the sanitizers see only what malloc hands out */

@@ -11,6 +11,9 @@
 #include "base/status.h"
 #include "runtime/lock.h"
 
+/* Blocks of at least this size ask for such pages. */
+#define HUGE_PAGE (2 * MEGABYTE)
+
 typedef struct Quota {
     size_t limit;
     atomic_size_t used;

@@ -120,7 +120,7 @@ void job_fail(Worker *worker, MineStatus status, const char *detail)
     if (worker->index == 0)
         job_halt(job);
     if (worker->escape)
-        _longjmp(*worker->escape, 1);
+        longjmp(*worker->escape, 1);
     job->hooks.raise(job->hooks.context);
     __builtin_unreachable();
 }
@@ -135,7 +135,7 @@ static void run_escapably(Worker *owner, WorkFunction function, void *argument)
     owner->job->open_attempts++;
     owner->escape = &escape;
     owner->escape_frame = error_frame(owner);
-    if (_setjmp(escape) == 0)
+    if (setjmp(escape) == 0)
         function(owner, argument);
     owner->escape = outer_escape;
     owner->escape_frame = outer_frame;

@@ -41,7 +41,7 @@ static void run_guarded(Worker *worker, WorkFunction function, void *argument)
     jmp_buf escape;
 
     worker->escape = &escape;
-    if (_setjmp(escape) == 0)
+    if (setjmp(escape) == 0)
         function(worker, argument);
     worker->escape = NULL;
 }

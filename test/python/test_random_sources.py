@@ -99,6 +99,34 @@ def test_parallel_workers_read_a_large_join(db, item):
     assert db.last_run()["rows_read"] == 200000
 
 
+@pytest.mark.parametrize("target", ["all", "closed"])
+@pytest.mark.parametrize(("items", "limit"), [(70_000, "4GB"), (3_000, "4GB"), (3_000, "7MB")])
+def test_large_sparse_baskets(db, items, limit, target):
+    """More items than two bytes can number, and too little memory for one round of the root."""
+    generator = random.Random(items)
+    baskets = [
+        sorted({first, *((first + generator.randrange(9)) % items for _ in range(size))})
+        for first in range(items)
+        for size in generator.choices(range(5), k=210_000 // items)
+    ]
+    db.create("sparse", "items int[]", ([basket] for basket in baskets))
+    counts = Counter(
+        part for basket in baskets for n in range(1, 6) for part in combinations(basket, n)
+    )
+    wanted = {itemset: count for itemset, count in counts.items() if count >= 3}
+    for itemset, count in list(wanted.items()) if target == "closed" else ():
+        for part in combinations(itemset, len(itemset) - 1):
+            if counts[part] == count:
+                wanted.pop(part, None)
+    db.set(memory_limit=limit, device="cpu")
+    found = db.rows(
+        "SELECT items::int[], count FROM frequent_itemsets('sparse', min_count => 3, target => %s)",
+        target,
+    )
+    assert sorted((tuple(itemset), count) for itemset, count in found) == sorted(wanted.items())
+    assert db.last_run()["algorithm"].endswith("lists")
+
+
 # How a time and a bound are written for n units.
 TIMES = {
     "int": ("step", "{}"),

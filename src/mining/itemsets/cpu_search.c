@@ -54,7 +54,7 @@ Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const N
         return NULL;
 
     /* Rare items lead, so that subtrees are small. Lists keep the order that their rows are in. */
-    if (!parent->rows)
+    if (!parent->rows.data)
         sort_words(worker, kept, candidates);
     if (miner_stops_at_child(miner, &trail, count - 1, candidates - 1)) {
         for (uint32_t i = 0; i < candidates; i++)
@@ -121,14 +121,7 @@ void search_on_cpu(Worker *owner, const Miner *miner, const Root *root)
     if (will_shrink ||
         !bitmaps_pay(owner, root->basket_count, root->column_count, root->occurrences)) {
         job_name_algorithm(owner, "frontier expansion, lists");
-        while (node.search.next < root->column_count &&
-               miner_admits(miner, node.counts[node.search.next], 1)) {
-            uint32_t end = list_root_write(owner, &node, root, miner_has_guards(miner));
-
-            search_run(owner, &node.search, expand, &search);
-            list_root_free(owner, &node);
-            node.search.next = end;
-        }
+        list_root_search(owner, miner, root, &node, expand, &search);
         return;
     }
     job_name_algorithm(owner, "frontier expansion, bitmaps");

@@ -14,7 +14,7 @@ typedef struct Mining {
 } Mining;
 
 /* A GPU always works on full-length bitmaps, while the CPU narrows a class to its own baskets. */
-DevicePlan itemsets_device_plan(const Job *job, const ItemView *baskets, const PatternQuery *query,
+DevicePlan itemsets_device_plan(Job *job, const ItemView *baskets, const PatternQuery *query,
                                 double sink_seconds, WorkFunction mine, void *argument)
 {
     const CostProfile *costs = gpu_costs(&job->options);
@@ -23,10 +23,13 @@ DevicePlan itemsets_device_plan(const Job *job, const ItemView *baskets, const P
 
     for (size_t item = 0; item < baskets->item_count; item++)
         bytes += baskets->item_counts[item] >= query->min_count ? words * sizeof(uint64_t) : 0;
+
+    /* The bitmaps are built on the host first. */
+    bool fits = bytes < (double)job_room(job_owner(job));
     return (DevicePlan){mine,
                         mine,
                         argument,
-                        search_prospect(query, baskets->dataset->count),
+                        fits ? search_prospect(query, baskets->dataset->count) : GPU_LOSES,
                         bytes,
                         {[NODES] = costs->products.node + words * costs->products.node_word,
                          [CELLS] = costs->products.cell + words * costs->products.cell_word,

@@ -44,7 +44,7 @@ Census itemsets_count(Worker *owner, const ItemView *baskets, const PatternQuery
  * start their own state anew with each attempt. The search uses the job's GPUs if they are open.
  * `sink_seconds` is about what their sink takes for an itemset.
  */
-DevicePlan itemsets_device_plan(const Job *job, const ItemView *baskets, const PatternQuery *query,
+DevicePlan itemsets_device_plan(Job *job, const ItemView *baskets, const PatternQuery *query,
                                 double sink_seconds, WorkFunction mine, void *argument);
 void itemsets_search(Worker *owner, const ItemView *baskets, const ItemsetQuery *query, Sink sink);
 

@@ -4,70 +4,74 @@
  */
 #include "mining/itemsets/merging.h"
 
-#define PREFETCH_ROWS 8
+#define PREFETCH_ROWS 16
 
-/* A parent's rows that hold one candidate, and those of their columns that the child can have. */
+/*
+ * A parent's rows that hold one candidate, and those of their columns that the child can have. The
+ * functions that take one are inlined for each width of rows.
+ */
 typedef struct Selection {
-    const uint32_t *rows;
+    Column rows;
     const uint32_t *offsets;
     uint32_t count;
     uint32_t column_end;
     const uint32_t *child_columns; /* plus 1; 0 for a dropped column */
 } Selection;
 
-static inline const uint32_t *selected_row(const Selection *selection, uint32_t index)
+ALWAYS_INLINE size_t selected_row(Selection selection, uint32_t index)
 {
-    if (index + PREFETCH_ROWS < selection->count)
-        __builtin_prefetch(selection->rows + selection->offsets[index + PREFETCH_ROWS]);
-    return selection->rows + selection->offsets[index];
+    if (index + PREFETCH_ROWS < selection.count)
+        __builtin_prefetch(
+            column_from(selection.rows, selection.offsets[index + PREFETCH_ROWS]).data);
+    return selection.offsets[index];
 }
 
-/* Every row ends with NO_ID, so one comparison ends the loop. */
+/* Every row ends with row_end, so one comparison ends the loop. */
 #define FOR_COLUMNS(column, selection, index)                                                      \
-    for (const uint32_t *(column) = selected_row(selection, index);                                \
-         *(column) < (selection)->column_end; (column)++)
+    for (size_t entry = selected_row(selection, index), (column);                                  \
+         ((column) = column_at((selection).rows, entry)) < (selection).column_end; entry++)
 
 /* Counts into `tally`, and lists the columns that it touched. */
-static uint32_t tally_columns(Worker *worker, const Selection *selection, uint32_t *restrict tally,
-                              uint32_t *restrict touched)
+ALWAYS_INLINE uint32_t tally_columns(Worker *worker, Selection selection, uint32_t *restrict tally,
+                                     uint32_t *restrict touched)
 {
     uint32_t touched_count = 0;
 
     /* With many rows most columns are touched, and a plain count has the shorter loop. */
-    if (selection->count > selection->column_end / 4) {
-        for (uint32_t row = 0; row < selection->count; row++) {
+    if (selection.count > selection.column_end / 4) {
+        for (uint32_t row = 0; row < selection.count; row++) {
             FOR_COLUMNS (column, selection, row)
-                tally[*column]++;
+                tally[column]++;
             job_tick(worker, 30);
         }
-        for (uint32_t column = 0; column < selection->column_end; column++) {
+        for (uint32_t column = 0; column < selection.column_end; column++) {
             touched[touched_count] = column;
             touched_count += tally[column] > 0;
         }
         return touched_count;
     }
-    for (uint32_t row = 0; row < selection->count; row++) {
+    for (uint32_t row = 0; row < selection.count; row++) {
         FOR_COLUMNS (column, selection, row) {
-            touched[touched_count] = *column;
-            touched_count += tally[*column]++ == 0;
+            touched[touched_count] = (uint32_t)column;
+            touched_count += tally[column]++ == 0;
         }
         job_tick(worker, 30);
     }
     return touched_count;
 }
 
-static bool merge_rows(Worker *worker, Arena *arena, const Selection *selection, Node *node)
+ALWAYS_INLINE bool merge_rows(Worker *worker, Arena *arena, Selection selection, Node *node)
 {
-    if (node->column_count > MERGED_UP_TO_COLUMNS || selection->count < MERGED_FROM_BASKETS ||
+    if (node->column_count > MERGED_UP_TO_COLUMNS || selection.count < MERGED_FROM_BASKETS ||
         node->candidate_count < 8)
         return false;
 
-    MaskTable table = mask_table_create(worker, arena, selection->count, node->column_count);
-    for (uint32_t row = 0; row < selection->count; row++) {
+    MaskTable table = mask_table_create(worker, arena, selection.count, node->column_count);
+    for (uint32_t row = 0; row < selection.count; row++) {
         uint64_t mask = 0;
 
         FOR_COLUMNS (column, selection, row) {
-            uint32_t kept = selection->child_columns[*column];
+            uint32_t kept = selection.child_columns[column];
 
             mask |= (uint64_t)(kept > 0) << ((kept - 1) % WORD_BITS);
         }
@@ -75,89 +79,103 @@ static bool merge_rows(Worker *worker, Arena *arena, const Selection *selection,
             return false;
         job_tick(worker, 30);
     }
-    return node_set_merged_bitmaps(worker, arena, node, &table, words_for(selection->count));
+    return node_set_merged_bitmaps(worker, arena, node, &table, words_for(selection.count));
 }
 
-static void write_bitmaps(Worker *worker, Arena *arena, const Selection *selection, Node *node)
+ALWAYS_INLINE void write_bitmaps(Worker *worker, Arena *arena, Selection selection, Node *node)
 {
-    size_t words = words_for(selection->count);
+    size_t words = words_for(selection.count);
     size_t stride = bitmap_stride(words);
     size_t size = stride * (node->column_count + 1);
 
     /* Dropped columns all land in one spare bitmap at the front, which saves a branch. */
     uint64_t *bitmaps = arena_push_zeroed_words(worker, arena, size);
-    for (uint32_t row = 0; row < selection->count; row++) {
+    for (uint32_t row = 0; row < selection.count; row++) {
         uint64_t *word = bitmaps + row / WORD_BITS;
         uint64_t bit = 1ULL << row % WORD_BITS;
 
         FOR_COLUMNS (column, selection, row)
-            word[selection->child_columns[*column] * stride] |= bit;
+            word[selection.child_columns[column] * stride] |= bit;
         job_tick(worker, 30);
     }
     node->words = words;
     node_set_bitmaps(worker, arena, node, bitmaps + stride, stride);
 }
 
-static void write_lists(Worker *worker, Arena *arena, const Selection *selection, Node *node,
-                        size_t occurrences)
+ALWAYS_INLINE void write_lists(Worker *worker, Arena *arena, Selection selection, Node *node,
+                               size_t occurrences, bool with_guards)
 {
-    uint32_t *rows = ARENA_NEW(worker, arena, uint32_t, occurrences + selection->count + 1);
-    uint32_t *ends = ARENA_NEW(worker, arena, uint32_t, node->candidate_count + 1);
+    size_t width = selection.rows.width;
+    Column rows = {arena_push(worker, arena, (occurrences + selection.count + 1) * width), width};
+    uint32_t *starts = ARENA_NEW(worker, arena, uint32_t, 2 * node->candidate_count);
+    uint32_t *ends = starts + node->candidate_count;
     uint32_t used = 0;
 
-    /* Each start is kept one place up while it serves as a cursor, and ends as the next start. */
-    ends[0] = 0;
     for (uint32_t column = 0; column < node->candidate_count; used += node->counts[column++])
-        ends[column + 1] = used;
+        starts[column] = ends[column] = used;
 
     uint32_t *offsets = ARENA_NEW(worker, arena, uint32_t, used);
-    uint32_t *out = rows;
-    for (uint32_t row = 0; row < selection->count; row++) {
-        uint32_t *begin = out;
+    uint32_t out = 0;
+    for (uint32_t row = 0; row < selection.count; row++) {
+        uint32_t begin = out;
 
         FOR_COLUMNS (column, selection, row) {
-            *out = selection->child_columns[*column] - 1;
-            out += *out != NO_ID;
+            uint32_t kept = selection.child_columns[column];
+
+            column_put(rows, out, (kept - 1) & row_end(rows));
+            out += kept > 0;
         }
-        *out++ = NO_ID;
-        for (const uint32_t *column = begin; *column < node->candidate_count; column++)
-            offsets[ends[*column + 1]++] = (uint32_t)(begin - rows);
         job_tick(worker, 50);
+        if (!is_useful_row(out - begin, with_guards)) {
+            out = begin;
+            continue;
+        }
+        column_put(rows, out++, row_end(rows));
+        for (size_t at = begin + !with_guards; column_at(rows, at) < node->candidate_count; at++)
+            offsets[ends[column_at(rows, at)]++] = begin;
     }
     node->rows = rows;
     node->occurrences = offsets;
-    node->starts = ends;
+    node->starts = starts;
+    node->ends = ends;
 }
 
-static void write_child(Worker *worker, Arena *arena, const Selection *selection, Node *node)
+ALWAYS_INLINE void write_child(Worker *worker, Arena *arena, Selection selection, Node *node,
+                               bool with_guards)
 {
     size_t occurrences = 0;
 
     for (uint32_t column = 0; column < node->column_count; column++)
         occurrences += node->counts[column];
-    if (!bitmaps_pay(worker, selection->count, node->column_count, occurrences))
-        write_lists(worker, arena, selection, node, occurrences);
+    if (!bitmaps_pay(worker, selection.count, node->column_count, occurrences))
+        write_lists(worker, arena, selection, node, occurrences, with_guards);
     else if (!merge_rows(worker, arena, selection, node))
         write_bitmaps(worker, arena, selection, node);
 }
 
+/* One more bit stands for the child's baskets that have no row, so that no column seems perfect. */
+static inline uint32_t bits_for(const Node *parent, uint32_t child, Selection selection)
+{
+    return MIN(parent->counts[child], selection.count + 1);
+}
+
 /* With a bit for each row, one pass both counts the columns and writes their bitmaps. */
-static Node *expand_to_one_word(Worker *worker, Arena *arena, const Miner *miner,
-                                const Node *parent, uint32_t child, const Selection *selection,
-                                const ListScratch *scratch)
+ALWAYS_INLINE Node *expand_to_one_word(Worker *worker, Arena *arena, const Miner *miner,
+                                       const Node *parent, uint32_t child, Selection selection,
+                                       const ListScratch *scratch)
 {
     uint64_t *restrict masks = scratch->masks;
     uint32_t *restrict touched = scratch->touched;
     uint32_t touched_count = 0;
 
-    for (uint32_t row = 0; row < selection->count; row++) {
+    for (uint32_t row = 0; row < selection.count; row++) {
         FOR_COLUMNS (column, selection, row) {
-            touched[touched_count] = *column;
-            touched_count += masks[*column] == 0;
-            masks[*column] |= 1ULL << row;
+            touched[touched_count] = (uint32_t)column;
+            touched_count += masks[column] == 0;
+            masks[column] |= 1ULL << row;
         }
     }
-    job_tick(worker, 30 * (size_t)selection->count + 4 * (size_t)touched_count);
+    job_tick(worker, 30 * (size_t)selection.count + 4 * (size_t)touched_count);
 
     TaggedWord *words = ARENA_NEW(worker, arena, TaggedWord, touched_count);
     for (uint32_t i = 0; i < touched_count; i++) {
@@ -166,7 +184,7 @@ static Node *expand_to_one_word(Worker *worker, Arena *arena, const Miner *miner
     }
 
     Sifted sifted =
-        worker->bits->sift_words(UINT64_MAX >> (WORD_BITS - selection->count),
+        worker->bits->sift_words(UINT64_MAX >> (WORD_BITS - bits_for(parent, child, selection)),
                                  miner_min_count(miner), words, touched_count, words, touched);
     uint64_t *kept = ARENA_NEW(worker, arena, uint64_t, sifted.kept + sifted.whole);
     uint32_t candidates = 0;
@@ -174,7 +192,7 @@ static Node *expand_to_one_word(Worker *worker, Arena *arena, const Miner *miner
         if (touched[i] > child)
             return NULL;
         if (touched[i] < child)
-            kept[candidates++] = with_count(touched[i], selection->count);
+            kept[candidates++] = with_count(touched[i], selection.count);
     }
 
     uint32_t kept_count = candidates + sifted.kept;
@@ -199,20 +217,25 @@ static Node *expand_to_one_word(Worker *worker, Arena *arena, const Miner *miner
     return bitmap_node_finish(worker, arena, miner, node, false);
 }
 
-Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
-                       uint32_t child, ListScratch *scratch)
+ALWAYS_INLINE Node *expand_rows(Worker *worker, Arena *arena, const Miner *miner,
+                                const Node *parent, uint32_t child, ListScratch *scratch,
+                                size_t width)
 {
     uint32_t *tally = scratch->tally;
     uint32_t *touched = scratch->touched;
-    Selection selection = {parent->rows, parent->occurrences + parent->starts[child],
-                           parent->counts[child],
-                           miner_has_guards(miner) ? parent->column_count : child, tally};
+    Selection selection = {{parent->rows.data, width},
+                           parent->occurrences + parent->starts[child],
+                           parent->ends[child] - parent->starts[child],
+                           miner_has_guards(miner) ? parent->column_count : child,
+                           tally};
 
-    if (selection.count <= WORD_BITS &&
+    if (selection.count < miner_min_count(miner) && !miner_has_guards(miner))
+        return node_from_counts(worker, arena, miner, parent, child, NULL, 0);
+    if (bits_for(parent, child, selection) <= WORD_BITS &&
         forced_methods(worker->job)->representation != REPRESENTATION_LISTS)
-        return expand_to_one_word(worker, arena, miner, parent, child, &selection, scratch);
+        return expand_to_one_word(worker, arena, miner, parent, child, selection, scratch);
 
-    uint32_t touched_count = tally_columns(worker, &selection, tally, touched);
+    uint32_t touched_count = tally_columns(worker, selection, tally, touched);
     uint32_t min_count = miner_min_count(miner);
     uint32_t kept_count = 0;
 
@@ -238,8 +261,16 @@ Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const N
         return NULL;
     for (uint32_t column = 0; column < node->column_count; column++)
         tally[(uint32_t)kept[column]] = column + 1;
-    write_child(worker, arena, &selection, node);
+    write_child(worker, arena, selection, node, miner_has_guards(miner));
     for (uint32_t column = 0; column < node->column_count; column++)
         tally[(uint32_t)kept[column]] = 0;
     return node->bitmaps ? bitmap_node_finish(worker, arena, miner, node, false) : node;
+}
+
+Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
+                       uint32_t child, ListScratch *scratch)
+{
+    return parent->rows.width == sizeof(uint16_t)
+               ? expand_rows(worker, arena, miner, parent, child, scratch, sizeof(uint16_t))
+               : expand_rows(worker, arena, miner, parent, child, scratch, sizeof(uint32_t));
 }

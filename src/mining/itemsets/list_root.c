@@ -1,214 +1,224 @@
 /*
- * The root as a sparse node. Its lists take several times the memory of the packed baskets, so a
- * large root is searched in rounds. A round has some neighbouring columns as its children, and only
- * the rows that hold one of them. Unless guards are needed, the rows end with the last such column.
+ * The root as a sparse node. Its rows take about as much memory as the packed baskets, and its
+ * occurrences twice that. So where memory is short it is searched in rounds, each with the
+ * occurrences of only some neighbouring columns. Threads write both in stripes of baskets.
  */
 #include "mining/itemsets/node.h"
 #include "runtime/threads.h"
 
 #define BASKETS_PER_STRIPE 8192
+#define OCCURRENCES_AT_ONCE 512
 
-/* Another round costs two passes over the baskets, which is little beside this much memory. */
-#define MOST_ROUND_BYTES (2048 * MEGABYTE)
+/* Another round costs a pass over the rows, which is little beside this much fresh memory. */
+#define MOST_ROUND_BYTES (1024 * MEGABYTE)
 
-/* Where memory is too tight for rounds of this share of the lists, failing beats crawling. */
+/* Where memory is too tight for rounds of this share of the occurrences, failing beats crawling. */
 #define LEAST_ROUND_SHARE 32
 
-/* Threads write a round in stripes of baskets, each with its own cursor for every child. */
-typedef struct Round {
+typedef struct RootLists {
     const Root *root;
-    uint32_t begin; /* its children */
-    uint32_t end;
     bool with_guards;
+    Column rows;
 
     size_t stripe_count;
     size_t stripe_baskets;
-    uint32_t *cursors; /* per stripe and child: first a count, then a place among the occurrences */
-    size_t *row_starts; /* per stripe: likewise, within the rows */
-    uint32_t *rows;
+    size_t *row_starts; /* per stripe, and then the end of the last */
+    uint32_t *cursors;  /* per stripe and column: first a count, then a place in `occurrences` */
+
+    uint32_t begin; /* the children of this round */
+    uint32_t end;
     uint32_t *occurrences;
-} Round;
+} RootLists;
 
-static uint32_t *stripe_cursors(const Round *round, size_t stripe)
+static uint32_t *stripe_cursors(const RootLists *lists, size_t stripe)
 {
-    return round->cursors + stripe * (round->end - round->begin + 1);
-}
-
-static uint32_t row_end(const Round *round)
-{
-    return round->with_guards ? round->root->column_count : round->end;
+    return lists->cursors + stripe * lists->root->column_count;
 }
 
 static void measure_stripe(Worker *worker, void *argument, size_t first, size_t last)
 {
-    const Round *round = argument;
-    const ItemView *columns = &round->root->columns;
-    uint32_t *counts = stripe_cursors(round, first / round->stripe_baskets);
-    const uint32_t begin = round->begin;
-    const uint32_t children = round->end - begin;
-    const uint32_t limit = row_end(round);
+    const RootLists *lists = argument;
+    const ItemView *columns = &lists->root->columns;
     size_t size = 0;
 
     for (size_t basket = first; basket < last; basket++) {
         IdList list = dataset_list(columns->dataset, basket);
         uint32_t length = 0;
-        uint32_t lowest = children;
 
-        /* Other columns than the children all land in one spare counter, which saves a branch. */
-        for (uint32_t i = 0; i < list.length; i++) {
-            uint32_t column = columns->item_of_id[list_id(list, i)];
-            uint32_t child = MIN(column - begin, children);
-
-            counts[child]++;
-            lowest = MIN(lowest, child);
-            length += column < limit;
-        }
-        size += lowest < children ? length + 1 : 0;
+        for (uint32_t i = 0; i < list.length; i++)
+            length += columns->item_of_id[list_id(list, i)] != NO_ID;
+        size += is_useful_row(length, lists->with_guards) ? length + 1 : 0;
         job_tick(worker, list.length + 2);
     }
-    round->row_starts[first / round->stripe_baskets] = size;
+    lists->row_starts[first / lists->stripe_baskets + 1] = size;
 }
 
-static void write_stripe(Worker *worker, void *argument, size_t first, size_t last)
+static void write_rows(Worker *worker, void *argument, size_t first, size_t last)
 {
-    const Round *round = argument;
-    const ItemView *columns = &round->root->columns;
-    uint32_t *cursors = stripe_cursors(round, first / round->stripe_baskets);
-    uint32_t *occurrences = round->occurrences;
-    uint32_t offset = (uint32_t)round->row_starts[first / round->stripe_baskets];
-    const uint32_t begin = round->begin;
-    const uint32_t children = round->end - begin;
-    const uint32_t limit = row_end(round);
-    IdVector unsorted = {0};
+    const RootLists *lists = argument;
+    const ItemView *columns = &lists->root->columns;
+    size_t stripe = first / lists->stripe_baskets;
+    uint32_t *counts = stripe_cursors(lists, stripe);
+    size_t offset = lists->row_starts[stripe];
+    const Column rows = lists->rows;
+    const uint32_t first_listed = !lists->with_guards;
+    IdVector scratch = {0};
 
     for (size_t basket = first; basket < last; basket++) {
         IdList list = dataset_list(columns->dataset, basket);
-        uint32_t *kept = VECTOR_RESERVE(worker, &unsorted, list.length + RANKED_AT_ONCE);
-        uint32_t *row = round->rows + offset;
+        uint32_t *sorted =
+            VECTOR_RESERVE(worker, &scratch, 2 * (size_t)list.length + RANKED_AT_ONCE);
+        uint32_t *kept = sorted + list.length;
         uint32_t length = 0;
-        bool has_child = false;
 
         for (uint32_t i = 0; i < list.length; i++) {
-            uint32_t column = kept[length] = columns->item_of_id[list_id(list, i)];
-
-            has_child |= column - begin < children;
-            length += column < limit;
+            kept[length] = columns->item_of_id[list_id(list, i)];
+            length += kept[length] != NO_ID;
         }
         job_tick(worker, 10 * (size_t)list.length + 2);
-        if (!has_child)
+        if (!is_useful_row(length, lists->with_guards))
             continue;
-        sort_by_ranking(worker, kept, length, row);
-        row[length] = NO_ID;
-        for (uint32_t i = 0; i < length; i++)
-            if (row[i] - begin < children)
-                occurrences[cursors[row[i] - begin]++] = offset;
-        offset += length + 1;
+        sort_by_ranking(worker, kept, length, sorted);
+        for (uint32_t i = 0; i < length; i++) {
+            column_put(rows, offset++, sorted[i]);
+            counts[sorted[i]] += i >= first_listed;
+        }
+        column_put(rows, offset++, row_end(rows));
     }
-    job_free(worker, unsorted.data);
+
+    /* One stripe is not measured, so its end was only a bound. */
+    if (lists->stripe_count == 1)
+        lists->row_starts[1] = offset;
+    job_free(worker, scratch.data);
 }
 
-/*
- * Where the children should end if the lists are to fit `words`. Each occurrence of a child may
- * bring a row of its own, until all baskets are in; rows are taken to be of average length.
- */
-static uint32_t estimate_end(const Round *round, size_t words)
+static void create_rows(Worker *owner, RootLists *lists)
 {
-    const Root *root = round->root;
-    const uint32_t *counts = root->columns.item_counts;
-    double baskets = (double)root->basket_count;
-    double row_entries = round->with_guards ? (double)root->occurrences : 0;
-    double occurrences = 0;
-    uint32_t end = 0;
+    const Root *root = lists->root;
+    size_t stripes =
+        CLAMP(MIN(root->basket_count / BASKETS_PER_STRIPE, root->occurrences / root->column_count),
+              1, (size_t)owner->job->threads);
 
-    for (; end < root->column_count; end++) {
-        row_entries += round->with_guards ? 0 : counts[end];
-        occurrences += end >= round->begin ? counts[end] : 0;
-
-        double share = MIN(occurrences / baskets, 1);
-        double size =
-            occurrences + MIN(share * (row_entries + baskets) + occurrences, row_entries + baskets);
-        if (end > round->begin && size > (double)words)
-            break;
-    }
-    return end;
+    lists->stripe_baskets = divide_up(root->basket_count, stripes);
+    lists->stripe_count = stripes = divide_up(root->basket_count, lists->stripe_baskets);
+    lists->cursors = NEW_ZEROED(owner, uint32_t, stripes * root->column_count);
+    lists->row_starts = NEW_ZEROED(owner, size_t, stripes + 1);
+    if (stripes == 1)
+        lists->row_starts[1] = root->occurrences + MIN(root->basket_count, root->occurrences);
+    else
+        parallel_for(owner, root->basket_count, lists->stripe_baskets, measure_stripe, lists);
+    for (size_t stripe = 0; stripe < stripes; stripe++)
+        lists->row_starts[stripe + 1] += lists->row_starts[stripe];
+    if (lists->row_starts[stripes] > UINT32_MAX)
+        job_fail(owner, MINE_SIZE_LIMIT, "The frequent items may occur at most 4294967295 times.");
+    lists->rows = column_create(owner, lists->row_starts[stripes], width_for(root->column_count));
+    parallel_for(owner, root->basket_count, lists->stripe_baskets, write_rows, lists);
 }
 
-/* Counts the round's occurrences and rows in each stripe, and returns the words of its rows. */
-static size_t measure_round(Worker *owner, Round *round)
+/* Picks this round's entries without a branch, as their pattern cannot be predicted. */
+ALWAYS_INLINE void list_occurrences(Worker *worker, const RootLists *lists, size_t stripe,
+                                    Column rows)
 {
-    const Root *root = round->root;
-    size_t width = round->end - round->begin + 1;
-    size_t size = 0;
+    const uint32_t begin = lists->begin;
+    const uint32_t children = lists->end - begin;
+    const uint32_t first_listed = !lists->with_guards;
+    uint32_t *cursors = stripe_cursors(lists, stripe);
+    uint32_t *occurrences = lists->occurrences;
+    uint32_t row = (uint32_t)lists->row_starts[stripe];
+    uint32_t listed_columns[OCCURRENCES_AT_ONCE];
+    uint32_t listed_rows[OCCURRENCES_AT_ONCE];
 
-    round->stripe_count =
-        CLAMP(MIN(root->basket_count / BASKETS_PER_STRIPE, root->occurrences / width), 1,
-              (size_t)owner->job->threads);
-    round->stripe_baskets = divide_up(root->basket_count, round->stripe_count);
-    round->cursors = NEW_ZEROED(owner, uint32_t, round->stripe_count * width);
-    round->row_starts = NEW_ZEROED(owner, size_t, round->stripe_count);
+    for (size_t at = row, last = lists->row_starts[stripe + 1]; at < last;) {
+        size_t count = 0;
 
-    /* One stripe with all columns needs no pass to be measured. */
-    if (round->stripe_count == 1 && round->begin == 0 && round->end == root->column_count) {
-        copy_ids(round->cursors, root->columns.item_counts, root->column_count);
-        return root->occurrences + root->basket_count;
+        for (size_t stop = MIN(at + OCCURRENCES_AT_ONCE, last); at < stop; at++) {
+            uint32_t column = (uint32_t)column_at(rows, at);
+
+            listed_columns[count] = column;
+            listed_rows[count] = row;
+            count += (column - begin < children) & (at - row >= first_listed);
+            row = column == row_end(rows) ? (uint32_t)at + 1 : row;
+        }
+        for (size_t i = 0; i < count; i++) {
+            uint32_t *place = &occurrences[cursors[listed_columns[i]]++];
+
+            __builtin_prefetch(place + CACHE_LINE / sizeof *place, 1, 2);
+            *place = listed_rows[i];
+        }
+        job_tick(worker, 4 * (size_t)OCCURRENCES_AT_ONCE);
     }
-    parallel_for(owner, root->basket_count, round->stripe_baskets, measure_stripe, round);
-    for (size_t stripe = 0; stripe < round->stripe_count; stripe++) {
-        size_t own = round->row_starts[stripe];
-
-        round->row_starts[stripe] = size;
-        size += own;
-    }
-    return size;
 }
 
-static void free_cursors(Worker *owner, const Round *round)
+static void write_occurrences(Worker *worker, void *argument, size_t stripe, size_t end)
 {
-    job_free(owner, round->cursors);
-    job_free(owner, round->row_starts);
+    const RootLists *lists = argument;
+
+    (void)end;
+    if (lists->rows.width == sizeof(uint16_t))
+        list_occurrences(worker, lists, stripe, (Column){lists->rows.data, sizeof(uint16_t)});
+    else
+        list_occurrences(worker, lists, stripe, (Column){lists->rows.data, sizeof(uint32_t)});
 }
 
-uint32_t list_root_write(Worker *owner, Node *node, const Root *root, bool with_guards)
+/* Takes as many children as fit `room`, but at least one, and gives each stripe its places. */
+static void plan_round(RootLists *lists, size_t room, uint32_t *starts)
 {
-    size_t least = 2 * root->occurrences * sizeof(uint32_t) / LEAST_ROUND_SHARE;
-    size_t words = MIN(MAX(job_room(owner) / 3 * 2, least), MOST_ROUND_BYTES) / sizeof(uint32_t);
-    Round round = {root, node->search.next, .with_guards = with_guards};
-    size_t row_words;
-
-    /* Rows with a rare item can be much longer than the average. */
-    round.end = estimate_end(&round, words);
-    while ((row_words = measure_round(owner, &round)) > words && round.end - round.begin > 1) {
-        free_cursors(owner, &round);
-        round.end -= (round.end - round.begin) / 2;
-    }
-    if (row_words > UINT32_MAX)
-        job_fail(owner, MINE_SIZE_LIMIT,
-                 "The sparse baskets that hold one item may have at most 4294967295 items in all.");
-
-    uint32_t *starts = NEW(owner, uint32_t, round.end);
+    const Root *root = lists->root;
+    uint32_t column = lists->begin;
     uint32_t total = 0;
-    for (uint32_t column = round.begin; column < round.end; column++) {
+
+    for (; column < root->column_count && (size_t)total + root->columns.item_counts[column] <= room;
+         column++) {
         starts[column] = total;
-        for (size_t stripe = 0; stripe < round.stripe_count; stripe++) {
-            uint32_t *cursor = &stripe_cursors(&round, stripe)[column - round.begin];
+        for (size_t stripe = 0; stripe < lists->stripe_count; stripe++) {
+            uint32_t *cursor = &stripe_cursors(lists, stripe)[column];
             uint32_t count = *cursor;
 
             *cursor = total;
             total += count;
         }
-        assert(total - starts[column] == node->counts[column]);
     }
-    node->starts = starts;
-    node->rows = round.rows = NEW(owner, uint32_t, row_words);
-    node->occurrences = round.occurrences = NEW(owner, uint32_t, total);
-    parallel_for(owner, root->basket_count, round.stripe_baskets, write_stripe, &round);
-    free_cursors(owner, &round);
-    return node->search.end = round.end;
+    assert(column > lists->begin);
+    starts[lists->end = column] = total;
 }
 
-void list_root_free(Worker *owner, const Node *node)
+/* How many occurrences a round may have. Any one column fits. */
+static size_t round_room(Worker *owner, const Root *root)
 {
-    job_free(owner, node->starts);
-    job_free(owner, node->rows);
-    job_free(owner, node->occurrences);
+    size_t affordable = MIN(job_room(owner) / 3 * 2, MOST_ROUND_BYTES) / sizeof(uint32_t);
+    size_t least = root->occurrences / LEAST_ROUND_SHARE;
+    size_t needed = 0;
+
+    for (uint32_t column = root->first_child; column < root->column_count; column++) {
+        least = MAX(least, root->columns.item_counts[column]);
+        needed += root->columns.item_counts[column];
+    }
+    return MIN(MAX(affordable, least), needed);
+}
+
+void list_root_search(Worker *owner, const Miner *miner, const Root *root, Node *node,
+                      ExpandFunction expand, void *context)
+{
+    RootLists lists = {root, miner_has_guards(miner), .begin = root->first_child};
+    uint32_t *starts = NEW(owner, uint32_t, root->column_count + 1);
+
+    create_rows(owner, &lists);
+
+    size_t room = round_room(owner, root);
+    node->rows = lists.rows;
+    node->starts = starts;
+    node->ends = starts + 1;
+    node->occurrences = lists.occurrences = NEW(owner, uint32_t, room);
+    for (; lists.begin < root->column_count && miner_admits(miner, node->counts[lists.begin], 1);
+         lists.begin = lists.end) {
+        plan_round(&lists, room, starts);
+        parallel_for(owner, lists.stripe_count, 1, write_occurrences, &lists);
+        node->search = (SearchNode){lists.begin, lists.end};
+        search_run(owner, &node->search, expand, context);
+    }
+    job_free(owner, lists.occurrences);
+    job_free(owner, lists.rows.data);
+    job_free(owner, lists.row_starts);
+    job_free(owner, lists.cursors);
+    job_free(owner, starts);
 }

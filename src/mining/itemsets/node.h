@@ -10,6 +10,12 @@
 #include "containers/sort.h"
 #include "mining/itemsets/miner.h"
 
+/* What ends a row: the largest number of its width, which is above every column. */
+static inline uint32_t row_end(Column rows)
+{
+    return UINT32_MAX >> (32 - 8 * rows.width);
+}
+
 typedef struct Node {
     SearchNode search;
     Trail trail;
@@ -29,12 +35,14 @@ typedef struct Node {
     const uint32_t *pair_counts; /* if set: for each candidate, a row of column_count */
 
     /*
-     * As lists. A row is its columns in ascending order, and then NO_ID. Candidate c is in the
-     * counts[c] rows whose offsets start at occurrences[starts[c]].
+     * As lists. A row is its columns in ascending order, and then row_end. Candidate c has the
+     * rows whose offsets are occurrences[starts[c]] up to occurrences[ends[c]]. Unless guards
+     * are needed, those leave out the rows in which c comes first, as they add to no count.
      */
-    const uint32_t *rows;
+    Column rows;
     const uint32_t *occurrences;
     const uint32_t *starts;
+    const uint32_t *ends;
 } Node;
 
 /* One thread's arrays for expanding lists, each as long as the root is wide. */
@@ -43,6 +51,12 @@ typedef struct ListScratch {
     uint64_t *masks; /* likewise */
     uint32_t *touched;
 } ListScratch;
+
+/* A row of one column holds no pair. It matters only as a basket that a guard is missing from. */
+static inline bool is_useful_row(size_t length, bool with_guards)
+{
+    return length > !with_guards;
+}
 
 void node_set_bitmaps(Worker *worker, Arena *arena, Node *node, const uint64_t *bitmaps,
                       size_t stride);
@@ -66,12 +80,9 @@ Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const
 Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                        uint32_t child, ListScratch *scratch);
 
-/*
- * Gives the root node the lists for as many of its next children as a round should take, and makes
- * those its children. Returns where they end.
- */
-uint32_t list_root_write(Worker *owner, Node *node, const Root *root, bool with_guards);
-void list_root_free(Worker *owner, const Node *node);
+/* Gives the root node lists, and searches its children with `expand`. */
+void list_root_search(Worker *owner, const Miner *miner, const Root *root, Node *node,
+                      ExpandFunction expand, void *context);
 
 /*
  * Sorts a child's columns into perfect items, candidates and guards, and reports the child. `kept`

@@ -136,6 +136,8 @@ static void define_limit(const char *name, const char *description, int *value, 
 static void define_choice(const char *name, const char *description, int *value,
                           const struct config_enum_entry *choices)
 {
+    /* A server with assertions demands that the variable already has its default. */
+    *value = choices[0].val;
     DefineCustomEnumVariable(name, description, NULL, value, choices[0].val, choices, PGC_USERSET,
                              0, NULL, NULL, NULL);
 }

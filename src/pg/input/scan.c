@@ -154,7 +154,7 @@ static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLa
     if (IsA(outerPlan(gather), Append))
         workers = Max(workers, (int)Min(work / ROWS_PER_WORKER, max_parallel_workers_per_gather));
 
-    PackOrders orders = {partitions_for(call->owner, call->expected_rows, workers + 1),
+    PackOrders orders = {partitions_for(call->owner, work, workers + 1),
                          call->job.options.memory_limit,
                          (size_t)(WORKERS_SHARE * (double)job_room(call->owner)) / (workers + 1)};
     if (orders.memory_share < LEAST_WORKER_BYTES)
@@ -185,10 +185,10 @@ RowCounts scan_source(Call *call, const Source *source, const RowLayout *source_
         return scan.counts;
 
     builder_init(call->owner, builder, format_of_rows(call->owner, layout),
-                 partitions_for(call->owner, call->expected_rows, 1));
+                 partitions_for(call->owner, work, 1));
     decoder_init(&scan.decoder, call->owner, layout, builder->dictionaries);
     builder_open_packer(call->owner, builder, &scan.decoder.packer);
-    if (call->expected_rows >= PARTITIONED_FROM_ROWS)
+    if (work >= PARTITIONED_FROM_ROWS)
         packer_partition_now(&scan.decoder.packer);
     run_plan(query, plan, take_row, &scan);
     decoder_finish(&scan.decoder);
