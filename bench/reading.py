@@ -68,8 +68,8 @@ def with_workers(bench: Bench, workers: int, query: str) -> Timing:
     return bench.query(query, device="cpu", threads=0 if workers else 1)
 
 
-def count_items(table: str, names: str = "") -> str:
-    return f"{COUNTED}('{table}', 0.0001, max_len => 1{names})"
+def count_items(table: str) -> str:
+    return f"{COUNTED}('{table}', 0.0001, max_len => 1)"
 
 
 def print_reading_heading() -> None:
@@ -154,18 +154,16 @@ def large_reading(bench: Bench) -> None:
             )
 
 
-def partitioned(bench: Bench, grocer: Grocer, days: int) -> str:
-    """The grocer's lines with a partition for each day."""
-    lines = bench.scaled(GROCER_LINES)
-    table = f"grocer_of_{days}_days"
-    bench.session.run(f"CREATE TABLE {table} ({grocer.columns}, day int) PARTITION BY LIST (day)")
-    for day in range(days):
+def partitioned(bench: Bench, grocer: Grocer, count: int) -> str:
+    table = f"grocer_in_{count}"
+    bench.session.run(f"CREATE TABLE {table} ({grocer.columns}) PARTITION BY HASH (basket)")
+    for part in range(count):
         bench.session.run(
-            f"CREATE UNLOGGED TABLE {table}_{day} PARTITION OF {table} FOR VALUES IN ({day})"
-            " WITH (autovacuum_enabled = off)"
+            f"CREATE UNLOGGED TABLE {table}_{part} PARTITION OF {table}"
+            f" FOR VALUES WITH (MODULUS {count}, REMAINDER {part}) WITH (autovacuum_enabled = off)"
         )
-    row = f"{grocer.row.format(basket='n / 10')}, n / 10 * {days}::bigint / {lines // 10}"
-    generated_data.insert_computed(bench.session, table, lines, row)
+    row = grocer.row.format(basket="n / 10")
+    generated_data.insert_computed(bench.session, table, bench.scaled(GROCER_LINES), row)
     return table
 
 
@@ -184,10 +182,9 @@ def shaped_reading(bench: Bench) -> None:
 
     with dropping(session, GROCERS[0].create(bench)) as table:
         show("flat", count_items(table))
-        names = ", basket_col => 'basket', item_col => 'item'"
         for count in 24, 1000:
             with dropping(session, partitioned(bench, GROCERS[0], count)) as parts:
-                show(f"{count:,} partitions", count_items(parts, names))
+                show(f"{count:,} partitions", count_items(parts))
         session.run(
             f"""CREATE TABLE products AS SELECT 'product ' || n item, 'aisle ' || n % 500 aisle
                 FROM generate_series(0, 49999) n;

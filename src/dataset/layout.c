@@ -146,6 +146,8 @@ static void move_chunk(Worker *worker, const Layout *layout, const StoredChunk *
     size_t id_bytes = chunk->header.id_bytes;
     size_t narrow = sizeof(uint16_t);
     bool is_narrow = entry_bytes == narrow && columns[ITEM_COLUMN].width == narrow;
+    bool has_final_ids = chunk->maps == layout->builder->all_maps.data[0] &&
+                         !(layout->options.new_ids && layout->options.new_ids[ITEM_COLUMN]);
 
     for (ChunkReader reader = open_chunk(worker, chunk); reader.at < reader.end; lists++) {
         Run run = take_run(&reader, entry_bytes);
@@ -153,7 +155,14 @@ static void move_chunk(Worker *worker, const Layout *layout, const StoredChunk *
 
         cursors[*lists] += run.count;
 
-        /* The usual case, spelled with constants so that it gets a loop of its own. */
+        if (is_narrow && has_final_ids) {
+            copy_bytes((char *)column_from(columns[ITEM_COLUMN], first).data, run.entries,
+                       run.count * narrow);
+            continue;
+        }
+
+        /* The usual case of other senders, spelled with constants so that it gets a loop of its
+         * own. */
         if (is_narrow) {
             move_field(worker, run.entries, narrow, narrow, run.count, &chunk->maps[ITEM_COLUMN],
                        column_from((Column){columns[ITEM_COLUMN].data, narrow}, first));

@@ -150,7 +150,7 @@ void packer_finish(Packer *packer)
     job_free(packer->worker, packer->sent_values);
 }
 
-void packer_widen_ids(Packer *packer)
+static void widen_ids(Packer *packer)
 {
     send_all_runs(packer);
     packer->id_bytes = sizeof(uint32_t);
@@ -185,7 +185,8 @@ static __attribute__((noinline)) RunBuffer *make_room(Packer *packer, Bytes key,
     return &packer->oversized;
 }
 
-RunBuffer *packer_begin_run(Packer *packer, Bytes key, uint32_t count)
+/* Leaves room for `count` entries. */
+ALWAYS_INLINE RunBuffer *begin_run(Packer *packer, Bytes key, uint32_t count)
 {
     size_t bytes = 2 * MOST_NUMBER_BYTES + key.size + count * packer->entry_bytes;
 
@@ -210,8 +211,18 @@ RunBuffer *packer_begin_run(Packer *packer, Bytes key, uint32_t count)
 static RunBuffer *begin_list(Packer *packer, Bytes key, uint32_t count)
 {
     if (width_for(packer->dictionaries[ITEM_COLUMN].count - 1) > packer->id_bytes)
-        packer_widen_ids(packer);
-    return packer_begin_run(packer, key, count);
+        widen_ids(packer);
+    return begin_run(packer, key, count);
+}
+
+void packer_open_run(Packer *packer, Bytes key, uint32_t id, const uint64_t *attributes)
+{
+    if (RARELY(width_for(id) > packer->id_bytes))
+        widen_ids(packer);
+
+    RunBuffer *buffer = begin_run(packer, key, 1);
+    buffer->next = put_entry(packer, buffer->next, id, attributes);
+    packer->open = buffer;
 }
 
 void packer_add_list(Packer *packer, Bytes key, IdSpan ids, const uint64_t *attributes)

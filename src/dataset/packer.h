@@ -64,9 +64,8 @@ void packer_finish(Packer *packer);
 /* Adds a run. `attributes` has a value for each attribute column, which all its entries get. */
 void packer_add_list(Packer *packer, Bytes key, IdSpan ids, const uint64_t *attributes);
 
-/* The slow parts of packer_add_entry. packer_begin_run leaves room for `count` entries, or one. */
-void packer_widen_ids(Packer *packer);
-RunBuffer *packer_begin_run(Packer *packer, Bytes key, uint32_t count);
+/* Begins a run with one entry, which later ones can extend. */
+void packer_open_run(Packer *packer, Bytes key, uint32_t id, const uint64_t *attributes);
 
 static inline char *put_entry(const Packer *packer, char *at, uint32_t id,
                               const uint64_t *attributes)
@@ -78,25 +77,32 @@ static inline char *put_entry(const Packer *packer, char *at, uint32_t id,
     return at;
 }
 
+/* Whether the last run can take one more entry, with this id. */
+ALWAYS_INLINE bool packer_can_extend(const Packer *packer, uint32_t id)
+{
+    return packer->open && *packer->open_count < LONG_NUMBER - 1 &&
+           (size_t)(packer->open->end - packer->open->next) >= packer->entry_bytes &&
+           (id <= UINT16_MAX || packer->id_bytes > sizeof(uint16_t));
+}
+
+ALWAYS_INLINE void packer_extend(Packer *packer, uint32_t id, const uint64_t *attributes)
+{
+    RunBuffer *buffer = packer->open;
+
+    buffer->entries++;
+    buffer->next = put_entry(packer, buffer->next, id, attributes);
+    ++*packer->open_count;
+}
+
 /* Adds one entry to the list of `key`. */
 ALWAYS_INLINE void packer_add_entry(Packer *packer, Bytes key, uint32_t id,
                                     const uint64_t *attributes)
 {
-    if (RARELY(id > UINT16_MAX && packer->id_bytes == sizeof(uint16_t)))
-        packer_widen_ids(packer);
-
-    RunBuffer *buffer = packer->open;
-    if (buffer && key.size == packer->open_key.size &&
-        same_bytes(key.data, packer->open_key.data, key.size) &&
-        *packer->open_count < LONG_NUMBER - 1 &&
-        (size_t)(buffer->end - buffer->next) >= packer->entry_bytes) {
-        ++*packer->open_count;
-        buffer->entries++;
-    } else {
-        buffer = packer_begin_run(packer, key, 1);
-        packer->open = buffer;
-    }
-    buffer->next = put_entry(packer, buffer->next, id, attributes);
+    if (packer_can_extend(packer, id) && key.size == packer->open_key.size &&
+        same_bytes(key.data, packer->open_key.data, key.size))
+        packer_extend(packer, id, attributes);
+    else
+        packer_open_run(packer, key, id, attributes);
 }
 
 /*

@@ -45,6 +45,9 @@ void decoder_init(RowDecoder *decoder, Worker *worker, const RowLayout *layout,
         .dictionaries = dictionaries,
         .attributes = NEW(worker, uint64_t, (size_t)STRINGS_AT_ONCE * attribute_count(layout)),
     };
+    decoder->has_word_pairs = layout->shape == ONE_ITEM && attribute_count(layout) == 0 &&
+                              layout->fields[KEY_FIELD].by_value &&
+                              layout->fields[ITEM_FIELD].by_value;
     for (int i = 0; i < layout->field_count; i++)
         decoder->needed_columns = Max(decoder->needed_columns, layout->fields[i].place + 1);
 }
@@ -274,9 +277,23 @@ static void number_elements(RowDecoder *decoder, Elements *elements, size_t coun
     job_tick(decoder->worker, 10 * count);
 }
 
+/* A page's tuples lie at falling addresses, which the processor's own prefetching does not follow.
+ */
+static inline void prefetch_next_arrays(Datum value)
+{
+    size_t size = Min(VARSIZE_ANY(DatumGetPointer(value)), BLCKSZ / 4) + CACHE_LINE;
+
+    for (size_t behind = size; behind < 2 * size; behind += CACHE_LINE)
+        __builtin_prefetch(DatumGetPointer(value - behind));
+}
+
 static void decode_item_array(RowDecoder *decoder, Bytes key, Datum value, bool is_null)
 {
     ShortValue room;
+
+    if (!is_null)
+        prefetch_next_arrays(value);
+
     Elements elements =
         is_null ? (Elements){0} : elements_of((ArrayType *)flatten(decoder, value, &room));
     size_t count = elements.count;
@@ -417,13 +434,11 @@ void decoder_finish(RowDecoder *decoder)
     packer_finish(&decoder->packer);
 }
 
-void decode_row(RowDecoder *decoder, TupleTableSlot *slot)
+static pg_noinline void decode_any_row(RowDecoder *decoder, const Datum *values, const bool *nulls)
 {
     const RowLayout *layout = decoder->layout;
     const Field *key_field = &layout->fields[KEY_FIELD];
     const Field *item = &layout->fields[ITEM_FIELD];
-    const Datum *values = slot->tts_values;
-    const bool *nulls = slot->tts_isnull;
     bool has_key = key_field->place != NO_PLACE;
     uint64_t word;
 
@@ -431,8 +446,6 @@ void decode_row(RowDecoder *decoder, TupleTableSlot *slot)
         MemoryContextReset(decoder->scratch);
         decoder->has_used_scratch = false;
     }
-    slot_getsomeattrs(slot, decoder->needed_columns);
-    decoder->counts.rows++;
     if (unlikely((has_key && nulls[key_field->place]) ||
                  (item->is_required && nulls[item->place])) ||
         (layout->field_count > FIRST_OTHER_FIELD && !decode_attributes(decoder, values, nulls))) {
@@ -441,10 +454,39 @@ void decode_row(RowDecoder *decoder, TupleTableSlot *slot)
     }
 
     Bytes key = has_key ? key_of(decoder, key_field, values[key_field->place], &word) : NO_KEY;
+    if (has_key)
+        decoder->last_key = values[key_field->place];
     if (layout->shape == ONE_ITEM)
         decode_item(decoder, key, values[item->place], nulls[item->place]);
     else if (layout->shape == ITEM_ARRAY)
         decode_item_array(decoder, key, values[item->place], nulls[item->place]);
     else
         decode_row_of_cells(decoder, key, values, nulls);
+}
+
+/* Returns false, having done nothing, unless the row has a known item and continues the last run.
+ */
+ALWAYS_INLINE bool extend_with_word_pair(RowDecoder *decoder, const Datum *values,
+                                         const bool *nulls)
+{
+    int key_place = decoder->layout->fields[KEY_FIELD].place;
+    int item_place = decoder->layout->fields[ITEM_FIELD].place;
+    const Dictionary *items = decoder->dictionaries;
+    Datum item = values[item_place];
+
+    if (nulls[key_place] || nulls[item_place] || values[key_place] != decoder->last_key ||
+        item >= items->small_limit || items->small_ids[item] == NO_ID ||
+        !packer_can_extend(&decoder->packer, items->small_ids[item]))
+        return false;
+    packer_extend(&decoder->packer, items->small_ids[item], NULL);
+    return true;
+}
+
+void decode_row(RowDecoder *decoder, TupleTableSlot *slot)
+{
+    slot_getsomeattrs(slot, decoder->needed_columns);
+    decoder->counts.rows++;
+    if (!decoder->has_word_pairs ||
+        !extend_with_word_pair(decoder, slot->tts_values, slot->tts_isnull))
+        decode_any_row(decoder, slot->tts_values, slot->tts_isnull);
 }

@@ -77,6 +77,8 @@ typedef struct RowDecoder {
     MemoryContext scratch;
     bool has_used_scratch;
     int needed_columns;
+    bool has_word_pairs; /* a row is just a key and an item, both passed by value */
+    Datum last_key;      /* of the last row that was packed */
     Dictionary *dictionaries;
     Packer packer;        /* for the caller to open */
     uint64_t *attributes; /* those of each waiting row, and then the current row's */
