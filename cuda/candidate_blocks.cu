@@ -42,6 +42,7 @@ __global__ void write_members(ProductLaunch launch)
     }
 }
 
+/* A block intersects one candidate's two bitmaps, writes the result and counts it. */
 __global__ void count_candidates(ProductLaunch launch)
 {
     uint4 *out = slot(launch, launch.id_count + blockIdx.x);

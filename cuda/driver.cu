@@ -53,6 +53,7 @@ void discard(LaneState *state)
     *state = LaneState{};
 }
 
+/* A slot keeps its stream and its pinned buffers from one job to the next. */
 MineStatus open_lane(Lane *lane)
 {
     LaneState *state = &lanes[lane->slot];
@@ -89,6 +90,7 @@ MineStatus reserve(Lane *lane, size_t bytes)
     return MINE_OK;
 }
 
+/* Pinned buffers take turns, so that one is filled while another is copied. */
 MineStatus upload(Lane *lane, PoolOffset *to, HostRows from)
 {
     LaneState *state = &lanes[lane->slot];

@@ -42,6 +42,7 @@ __global__ void set_bits(SetBitsLaunch launch)
     }
 }
 
+/* Collects the words of a chunk in which the pattern occurs, with what its candidates need. */
 __device__ void find_live_words(const ExtensionLaunch &launch, const ExtensionTask &task,
                                 uint32_t first_word, LiveWords *live)
 {
@@ -65,6 +66,7 @@ __device__ void find_live_words(const ExtensionLaunch &launch, const ExtensionTa
     }
 }
 
+/* Each warp counts a few candidates over those words. */
 __device__ void count_live_words(const ExtensionLaunch &launch, const ExtensionTask &task,
                                  const LiveWords &live)
 {

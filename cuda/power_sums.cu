@@ -51,6 +51,7 @@ __device__ Run run_numbered(int degree, int number)
     }
 }
 
+/* Each row of blocks takes a few neighbouring sums, over all points. */
 __global__ void __launch_bounds__(THREADS) sum_points(PowerSumLaunch launch)
 {
     const Points points = launched_points(&launch);

@@ -121,6 +121,7 @@ __device__ bool is_first_pair(const PairMatrix &matrix, RowPair pair, uint64_t *
     return false;
 }
 
+/* Each lane screens one pair, and the whole warp completes those that share enough columns. */
 __global__ void __launch_bounds__(THREADS) find_pairs(RowPairLaunch launch)
 {
     const PairMatrix matrix = launched_matrix(&launch);

@@ -43,6 +43,7 @@ INLINE Lanes measure_lanes(Measure measure, Lanes bits, const void *extra, size_
                                     : counts;
 }
 
+/* Measures `a` against a few bitmaps at once, so that each of its words is loaded only once. */
 INLINE void measure_block(Measure measure, const uint64_t *a, const uint64_t *const *others,
                           int block, size_t word, size_t end, const void *extra, uint32_t *counts)
 {
@@ -253,6 +254,9 @@ INLINE Lanes load_up_to(const uint64_t *words, size_t available)
     return lanes_load(padded);
 }
 
+/*
+ * Packs the masked bits without PEXT. The moves depend only on the mask, so all sources share them.
+ */
 static TARGET void compress_by_shifting(const uint64_t *mask, BitmapRange sources, uint64_t *out,
                                         size_t out_stride)
 {

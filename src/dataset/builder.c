@@ -45,6 +45,7 @@ void builder_init(Worker *owner, DatasetBuilder *builder, DatasetFormat format,
     add_maps(owner, builder);
 }
 
+/* The partition that a chunk of runs belongs to. It is created when first needed. */
 static Partition *partition_for(Worker *owner, DatasetBuilder *builder, ChunkHeader header)
 {
     size_t count = builder->partitions.count;
@@ -105,6 +106,7 @@ void builder_open_packer(Worker *owner, DatasetBuilder *builder, Packer *packer)
                 (ChunkSink){store_own_runs, builder}, false);
 }
 
+/* Adds a sender's new values to the builder's dictionary, and extends that sender's map. */
 static void merge_values(Worker *owner, DatasetBuilder *builder, IdMaps maps, ChunkHeader header,
                          const char *bytes)
 {

@@ -137,6 +137,7 @@ ALWAYS_INLINE void move_field(Worker *worker, const char *field, size_t width, s
     }
 }
 
+/* Copies each run to the end of its list. `lists` has the list of each run. */
 static void move_chunk(Worker *worker, const Layout *layout, const StoredChunk *chunk,
                        const uint32_t *lists, uint64_t *cursors)
 {
@@ -184,6 +185,7 @@ static void move_chunk(Worker *worker, const Layout *layout, const StoredChunk *
     job_tick(worker, 5 * (size_t)chunk->header.count + 2 * (size_t)chunk->header.entries);
 }
 
+/* Sorts one list's entries in all columns alike. Most lists arrive in order already. */
 static void sort_by_first_attribute(Worker *worker, const Layout *layout, size_t first,
                                     uint32_t length)
 {
@@ -230,6 +232,7 @@ ALWAYS_INLINE void tally_list(Tally *tally, ListForm form, Column ids, Column ti
     tally->step = step;
 }
 
+/* Brings a partition's lists into their form, and counts their ids. */
 static void finish_lists(Worker *worker, const Layout *layout, const PartitionLists *part)
 {
     Tally *tally = &layout->tallies[worker->index];
@@ -256,6 +259,7 @@ static void finish_lists(Worker *worker, const Layout *layout, const PartitionLi
     }
 }
 
+/* All the work on one partition, which any thread may do. */
 static void lay_out_partition(Worker *worker, void *argument, size_t index, size_t end)
 {
     const Layout *layout = argument;
@@ -330,6 +334,7 @@ static Dataset create_columns(Worker *owner, const DatasetBuilder *builder, Buil
     return (Dataset){format, builder->dictionaries, .columns = columns};
 }
 
+/* Numbers the lists through all partitions, now that each partition's count is known. */
 static void join_partitions(Worker *owner, Layout *layout, size_t entries)
 {
     Dataset *dataset = &layout->dataset;

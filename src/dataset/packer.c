@@ -27,6 +27,7 @@ static Bytes dictionary_value(const Dictionary *dictionary, Coding coding, uint3
     return (Bytes){dictionary->strings.data[id]->bytes, dictionary->strings.data[id]->size};
 }
 
+/* Sends the values that a column's dictionary has gained since the last time. */
 static void send_column_values(Packer *packer, int column)
 {
     const Dictionary *dictionary = &packer->dictionaries[column];
@@ -150,6 +151,7 @@ void packer_finish(Packer *packer)
     job_free(packer->worker, packer->sent_values);
 }
 
+/* A chunk has one width of ids, so all narrow ones go out first. */
 static void widen_ids(Packer *packer)
 {
     send_all_runs(packer);

@@ -109,6 +109,7 @@ void partition_early_runs(Worker *owner, DatasetBuilder *builder)
     job_free(owner, parts);
 }
 
+/* The chunk with each key replaced by its number in `keys`. */
 static StoredChunk *numbered_copy(Worker *worker, const DatasetBuilder *builder,
                                   const StoredChunk *chunk, Dictionary *keys, IdVector *scratch)
 {

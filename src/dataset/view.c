@@ -95,6 +95,7 @@ static void set_list_bits(Worker *worker, const ItemView *view, size_t first_wor
     }
 }
 
+/* Sets bits in a small tile that stays in the cache, and copies that to the far-apart bitmaps. */
 static void write_words(Worker *worker, void *argument, size_t begin, size_t end)
 {
     const BitmapWriting *writing = argument;

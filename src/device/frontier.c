@@ -35,6 +35,7 @@ Frontier *frontier_create(Worker *owner, size_t batch_cost, BatchFunction run, v
     return frontier;
 }
 
+/* Makes a batch of the worker's new records, for any thread to take. */
 static void push_produced(Worker *worker, Frontier *frontier)
 {
     BatchBuffers *own = &frontier->buffers[worker->index];

@@ -41,6 +41,7 @@ static bool has_own_children(const Frame *frame)
     return !frame->shared && frame->node->next < frame->node->end;
 }
 
+/* Offers a frame's remaining children to all threads. The job's lock must be held. */
 static void share(Search *search, Frame *frame)
 {
     Frame **link = &search->shared;
@@ -80,6 +81,7 @@ static void finish_borrowed(Path *path, Frame *lender)
     job_unlock(job);
 }
 
+/* Expands one child, and pushes it if it has children. `lender` is set if it was borrowed. */
 static inline void visit(Path *path, const SearchNode *parent, uint32_t child, Frame *lender)
 {
     ArenaMark mark = arena_mark(&path->arena);
@@ -137,6 +139,7 @@ static Frame *borrow(Path *path, const Frame *awaited, uint32_t *child)
     return lender;
 }
 
+/* One thread's loop: its own children first, then borrowed ones, until the root is done. */
 static void walk(Worker *worker, void *argument)
 {
     Search *search = argument;

@@ -46,6 +46,7 @@ static void run_guarded(Worker *worker, WorkFunction function, void *argument)
     worker->escape = NULL;
 }
 
+/* Sleeps between regions, and runs each one that it is invited to. */
 static void *helper_main(void *self)
 {
     Worker *worker = self;

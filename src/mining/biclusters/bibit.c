@@ -40,6 +40,7 @@ static Finding completed_bicluster(Worker *worker, const Bibit *bibit)
     return (Finding){{columns, width}, height, .other_ids = {rows, height}};
 }
 
+/* Gives a bicluster to the sink. Only repeated rows can have left its rows out of order. */
 static void pass_on(Worker *worker, const Bibit *bibit, const Finding *bicluster)
 {
     if (bibit->matrix.repeats > 0)
@@ -91,6 +92,7 @@ void bibit_begin_attempt(Worker *owner, Bibit *bibit)
     bibit->scratch = NEW_PER_WORKER(owner, BibitScratch);
 }
 
+/* A closed set of columns is a bicluster if two of its rows share nothing else. */
 static void check_column_set(Worker *worker, void *context, const Finding *columns)
 {
     const Bibit *bibit = context;
@@ -144,6 +146,7 @@ static bool column_route_succeeds(Worker *owner, Bibit *bibit, double pair_secon
     return status == MINE_OK;
 }
 
+/* Estimates both routes, and takes the pairs if the column sets seem slower or prove so. */
 static void take_best_route(Worker *owner, Bibit *bibit)
 {
     const Job *job = owner->job;

@@ -89,6 +89,7 @@ static void run_batches(Worker *worker, void *argument)
     }
 }
 
+/* Puts the matrix on every device, and has all threads take batches of pairs. */
 void pair_route_on_devices(Worker *owner, void *argument)
 {
     Job *job = owner->job;

@@ -98,6 +98,7 @@ RowPair first_exact_pair(Worker *worker, const PairMatrix *matrix, PairScratch *
     return (RowPair){NO_ID, NO_ID};
 }
 
+/* Whether this is the first pair to meet in a bicluster. `seen` rules out most repeats early. */
 static bool reports_bicluster(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
                               RowPair pair)
 {

@@ -126,6 +126,7 @@ static void add_class(Worker *worker, const Apriori *apriori, const uint32_t *pr
     VECTOR_PUSH(worker, &scratch->found, class);
 }
 
+/* Counts the worker's batch of products, and makes a class of each row's hits. */
 static void flush_products(Worker *worker, const Apriori *apriori)
 {
     ProductBatch *batch = &apriori->products->batches[worker->index];
@@ -180,6 +181,7 @@ static Product prune_unit(Worker *worker, const Apriori *apriori, const Unit *un
     return shape;
 }
 
+/* Counts a range of units as products of bitmaps. */
 static void count_by_products(Worker *worker, void *argument, size_t begin, size_t end)
 {
     const Apriori *apriori = argument;
@@ -205,6 +207,7 @@ static void count_by_products(Worker *worker, void *argument, size_t begin, size
     flush_products(worker, apriori);
 }
 
+/* Counts the worker's batch of candidates, and makes a class of the hits that share a prefix. */
 static void flush_slices(Worker *worker, const Apriori *apriori)
 {
     SliceBatch *batch = &apriori->slices->batches[worker->index];
@@ -227,6 +230,7 @@ static void flush_slices(Worker *worker, const Apriori *apriori)
     batch->candidates.count = 0;
 }
 
+/* Counts a range of units candidate by candidate, through the baskets of the rarest item. */
 static void count_by_slices(Worker *worker, void *argument, size_t begin, size_t end)
 {
     const Apriori *apriori = argument;
@@ -256,6 +260,7 @@ static void count_by_slices(Worker *worker, void *argument, size_t begin, size_t
     flush_slices(worker, apriori);
 }
 
+/* Prices both ways of counting this level, on a sample of its units. */
 static bool slicing_is_cheaper(Worker *owner, const Apriori *apriori)
 {
     const Level *level = &apriori->level;
@@ -296,6 +301,7 @@ static void add_to_level(Worker *owner, Level *level, const Class *class)
     job_tick(owner, 100);
 }
 
+/* Makes the classes that were just found the level, and frees the one before. */
 static void begin_next_level(Worker *owner, Apriori *apriori)
 {
     Level *level = &apriori->level;
@@ -316,6 +322,7 @@ static void begin_next_level(Worker *owner, Apriori *apriori)
     }
 }
 
+/* Prepares each way of counting whose data fits. */
 static void create_counters(Worker *owner, Apriori *apriori)
 {
     const Root *root = apriori->root;

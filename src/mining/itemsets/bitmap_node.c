@@ -126,6 +126,7 @@ static void count_root_pairs(Worker *worker, void *argument, size_t begin, size_
     count_pairs_in(worker, pairing, begin, end, pairing->sums[worker->index]);
 }
 
+/* Fills pair_counts, a slice of words at a time, so that each slice is loaded only once. */
 static void count_all_pairs(Worker *worker, Arena *arena, const Miner *miner, Node *node,
                             bool is_root)
 {
@@ -167,6 +168,7 @@ Node *bitmap_node_finish(Worker *worker, Arena *arena, const Miner *miner, Node 
     return node;
 }
 
+/* A plane is a range of words whose bits all stand for the same number of baskets. */
 static size_t plane_end(const Node *node, size_t begin)
 {
     size_t end = node->shifts ? begin + 1 : node->words;
@@ -206,6 +208,7 @@ static size_t projected_words(Worker *worker, const Node *node, uint32_t count)
                                                                                             : 0;
 }
 
+/* Gives the node bitmaps of its own, with bits for only its `count` baskets. */
 static void project(Worker *worker, Arena *arena, Node *node, uint32_t count, size_t words)
 {
     const Node wide = *node;
@@ -301,6 +304,7 @@ static inline bool needs_guards(const Miner *miner, const uint64_t *kept, const 
     return kept < end;
 }
 
+/* Counts the parent's columns among one child's baskets, and builds that child. */
 Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                          uint32_t child)
 {

@@ -74,6 +74,7 @@ Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const N
     return node;
 }
 
+/* Visits one child, unless its count or its length rules it out. */
 static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
                           uint32_t child)
 {
@@ -100,6 +101,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     return (SearchNode *)list_node_expand(worker, arena, miner, parent, child, scratch);
 }
 
+/* Builds the root as lists or as bitmaps, whichever should be faster, and searches it. */
 void search_on_cpu(Worker *owner, const Miner *miner, const Root *root)
 {
     CpuSearch search = {miner, root->column_count, NEW_PER_WORKER(owner, ListScratch)};

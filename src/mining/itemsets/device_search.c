@@ -66,6 +66,7 @@ static Product class_shape(const DeviceSearch *search, const Class *class)
     };
 }
 
+/* Queues a class's rows from `first_row` on, in pieces that each fit a batch. */
 static void put_class(Worker *worker, const DeviceSearch *search, const OpenClass *open,
                       uint32_t first_row, bool looks_ahead)
 {
@@ -120,6 +121,7 @@ static Node class_node(Worker *worker, Arena *arena, const Root *root, const Cla
     };
 }
 
+/* Queues the class of the child that `row` of its parent makes. */
 static void put_child(Worker *worker, Arena *arena, const DeviceSearch *search,
                       const OpenClass *parent, uint32_t row, const Node *child,
                       const uint64_t *kept)
@@ -145,6 +147,7 @@ static void put_child(Worker *worker, Arena *arena, const DeviceSearch *search,
     put_class(worker, search, &open, 0, search->miner->query.pattern.target == TARGET_MAXIMAL);
 }
 
+/* Turns each row's hits into a child, which is reported and queued. */
 static void finish_rows(Worker *worker, Arena *arena, const DeviceSearch *search,
                         const Class *class, const Product *product, const Hit *hit, const Hit *end)
 {
@@ -172,6 +175,7 @@ static void finish_rows(Worker *worker, Arena *arena, const DeviceSearch *search
     }
 }
 
+/* Reports the set of all candidates if it is frequent, and else queues the class in full. */
 static void finish_look_ahead(Worker *worker, Arena *arena, const DeviceSearch *search,
                               const Class *class, const Hit *hit, const Hit *end)
 {
@@ -193,6 +197,7 @@ static void finish_look_ahead(Worker *worker, Arena *arena, const DeviceSearch *
     miner_report(worker, search->miner, &trail, hit->count, end - hit > 1);
 }
 
+/* Counts a batch of classes on a device, and queues what follows from the hits. */
 static void run_batch(Worker *worker, void *context, const uint32_t *begin, const uint32_t *end)
 {
     const DeviceSearch *search = context;

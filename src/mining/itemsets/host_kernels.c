@@ -5,6 +5,7 @@
 /* A tile's operands for this many words stay in the first two cache levels. */
 #define SLICE_WORDS 512
 
+/* Adds one range of words to the counts of a tile. */
 static void count_tile_slice(Worker *worker, const ProductLaunch *launch, Tile tile, uint32_t side,
                              size_t first_word, size_t words)
 {

@@ -60,6 +60,7 @@ ALWAYS_INLINE uint32_t tally_columns(Worker *worker, Selection selection, uint32
     return touched_count;
 }
 
+/* Writes the child as bitmaps of distinct rows. Returns false if that would not pay. */
 ALWAYS_INLINE bool merge_rows(Worker *worker, Arena *arena, Selection selection, Node *node)
 {
     if (node->column_count > MERGED_UP_TO_COLUMNS || selection.count < MERGED_FROM_BASKETS ||
@@ -102,6 +103,7 @@ ALWAYS_INLINE void write_bitmaps(Worker *worker, Arena *arena, Selection selecti
     node_set_bitmaps(worker, arena, node, bitmaps + stride, stride);
 }
 
+/* Writes the child as rows of its own columns, with each candidate's occurrences. */
 ALWAYS_INLINE void write_lists(Worker *worker, Arena *arena, Selection selection, Node *node,
                                size_t occurrences, bool with_guards)
 {
@@ -217,6 +219,7 @@ ALWAYS_INLINE Node *expand_to_one_word(Worker *worker, Arena *arena, const Miner
     return bitmap_node_finish(worker, arena, miner, node, false);
 }
 
+/* Counts the columns of one child's rows, and builds that child in the cheaper form. */
 ALWAYS_INLINE Node *expand_rows(Worker *worker, Arena *arena, const Miner *miner,
                                 const Node *parent, uint32_t child, ListScratch *scratch,
                                 size_t width)

@@ -35,6 +35,7 @@ static uint32_t *stripe_cursors(const RootLists *lists, size_t stripe)
     return lists->cursors + stripe * lists->root->column_count;
 }
 
+/* Finds how many entries a stripe's rows will take. */
 static void measure_stripe(Worker *worker, void *argument, size_t first, size_t last)
 {
     const RootLists *lists = argument;
@@ -53,6 +54,7 @@ static void measure_stripe(Worker *worker, void *argument, size_t first, size_t 
     lists->row_starts[first / lists->stripe_baskets + 1] = size;
 }
 
+/* Writes a stripe's baskets as sorted rows, and counts each column's occurrences in it. */
 static void write_rows(Worker *worker, void *argument, size_t first, size_t last)
 {
     const RootLists *lists = argument;
@@ -92,6 +94,7 @@ static void write_rows(Worker *worker, void *argument, size_t first, size_t last
     job_free(worker, scratch.data);
 }
 
+/* Cuts the baskets into stripes, and has their rows written end to end. */
 static void create_rows(Worker *owner, RootLists *lists)
 {
     const Root *root = lists->root;

@@ -24,6 +24,7 @@ void census_make_room(Worker *worker, Reporter *reporter, uint32_t fixed, uint32
         VECTOR_PUSH(worker, &reporter->census.data[fixed], 0);
 }
 
+/* Adds up the workers' counts of families. */
 Census miner_census(Worker *owner, const Miner *miner)
 {
     Reporter *sum = &miner->reporters[0];
@@ -48,6 +49,7 @@ Census miner_census(Worker *owner, const Miner *miner)
     return census;
 }
 
+/* Collects a trail's items in order. The first `fixed` are in every member of the family. */
 static inline Family gather_family(Worker *worker, Reporter *reporter, const Trail *trail,
                                    uint32_t fixed, uint32_t count)
 {
@@ -82,6 +84,7 @@ static inline bool emit(Worker *worker, const Miner *miner, const uint32_t *item
                        &(Finding){{items, length}, count});
 }
 
+/* Writes the member that has the picked optional items. */
 static void merge_picks(const Family *family, uint32_t picked)
 {
     uint32_t *out = family->itemset;

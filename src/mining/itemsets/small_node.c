@@ -34,6 +34,7 @@ static inline void report(const SmallSearch *search, const Trail *parent, const 
     }
 }
 
+/* Reports all itemsets below `trail`. `baskets` is NULL if the bitmaps have no others. */
 static void search_class(const SmallSearch *search, const Trail *trail, const uint64_t *baskets,
                          const Class *class)
 {

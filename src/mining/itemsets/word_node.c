@@ -31,6 +31,7 @@ static bool has_perfect_guard(Columns columns, uint32_t child)
     return is_found;
 }
 
+/* Reports all results below `trail`, by the same steps as a node of any other kind. */
 static void search_columns(const WordSearch *search, const Trail *trail, Columns columns)
 {
     Worker *worker = search->worker;

@@ -51,6 +51,7 @@ static void shift_powers(Wide *sums, int highest, int exponent, Wide shift)
             sums[j] = wide_add(sums[j], wide_multiply(sums[j - 1], shift));
 }
 
+/* Restates the sums about other centres and scales, by the binomial theorem. */
 static void reframe(Wide *sums, int degree, const PointFrame *from, const PointFrame *to)
 {
     Wide *y_sums = sums + 2 * (size_t)degree + 1;
@@ -94,6 +95,7 @@ static bool suits(double factor, double reach)
     return reach == 0 || (reach * factor <= 1 && reach * factor >= 0.25);
 }
 
+/* Extends the fit to new points, and moves its frame if they no longer suit it. */
 static void widen(FitSums *fit, int degree, Extent added, double count)
 {
     bool is_first = fit->count == 0;

@@ -75,6 +75,7 @@ static void poison(Fit *fit)
         fit->coefficients[j] = fit->std_errors[j] = fit->scaled_coefficients[j] = NAN;
 }
 
+/* Turns the solution in the frame into plain coefficients, and judges what rounding costs them. */
 static void write_coefficients(const FitSums *sums, int degree, Polynomial solution, Fit *fit)
 {
     const PointFrame *frame = &sums->frame;

@@ -50,6 +50,7 @@ static uint32_t count_of_set(Worker *worker, const RuleMining *mining, IdSpan se
     return *count;
 }
 
+/* Whether a part of the antecedent is at least as confident. `both` is room for its itemset. */
 static bool beats_rule(Worker *worker, const RuleMining *mining, const Finding *rule, IdSpan part,
                        uint32_t *both)
 {
@@ -215,6 +216,7 @@ static void store_on_device(Worker *owner, void *argument)
     run_on_device(owner, argument, STORING_SECONDS, store_itemsets);
 }
 
+/* Returns false, having written no rule, if the query or the memory limit rules a store out. */
 static bool mine_through_store(Worker *owner, RuleMining *mining)
 {
     const RuleQuery *query = mining->query;

@@ -12,6 +12,7 @@
 /* Counting goes through the words in slices, so that the pattern's own stay in the cache. */
 #define SLICE_WORDS 2048
 
+/* Marks each sequence's steps after the pattern's first end: SPAM's S-step transform. */
 static void write_later(const Sections *sections, const uint64_t *ends, uint64_t *later)
 {
     for (uint32_t word = 0; word < sections->short_words; word++)
@@ -87,6 +88,7 @@ static Suffix *list_suffixes(Worker *worker, Arena *arena, const Spam *spam, Occ
     return suffixes;
 }
 
+/* Notes which sequence each section holds, so that a node can list its supporters. */
 static void record_owners(Worker *worker, Arena *arena, Layout *layout, const Suffix *suffixes,
                           const uint64_t *first_bits, const uint32_t *steps, uint32_t count)
 {
@@ -259,6 +261,7 @@ static const uint32_t *compact(Worker *worker, Arena *arena, SpamNode *node)
     return live;
 }
 
+/* For each bitmap, counts the sequences in which it has a bit among the `allowed` ones. */
 static void count_candidates(Worker *worker, Arena *arena, const Sections *sections,
                              const uint64_t *allowed, const uint64_t *const *bitmaps,
                              uint32_t count, uint32_t *counts)

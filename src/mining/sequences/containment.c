@@ -44,6 +44,7 @@ static void keep_pattern(Worker *worker, void *context, const Finding *pattern)
     copy_ids(record + 2, pattern->ids.ids, pattern->ids.count);
 }
 
+/* Moves the workers' patterns into the trie, and sorts them by falling length. */
 static void build_trie(Worker *owner, Trie *trie)
 {
     WordVector order = {0};
@@ -79,6 +80,7 @@ static Finding pattern_at(Worker *worker, const Trie *trie, size_t index)
     return pattern;
 }
 
+/* Extends the first `count` nodes of `from` by one id, where the trie has such a child. */
 static void follow(Worker *worker, const Trie *trie, IdVector *from, size_t count, uint32_t id)
 {
     for (size_t i = 0; i < count; i++) {

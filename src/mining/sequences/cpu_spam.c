@@ -109,6 +109,7 @@ static IdSpan list_supporters(Worker *worker, SpamScratch *scratch, const SpamNo
     return (IdSpan){scratch->supporters.data, node->count};
 }
 
+/* Reports a pattern unless one more item, anywhere in it, leaves it enough sequences. */
 static void report_unless_absorbed(Worker *worker, const Spam *spam, SpamScratch *scratch,
                                    const SpamNode *node, const uint32_t *ids, IdSpan supporters)
 {
@@ -123,6 +124,7 @@ static void report_unless_absorbed(Worker *worker, const Spam *spam, SpamScratch
         spam_report(worker, spam, &(Finding){{ids, node->length}, node->count});
 }
 
+/* Visits one extension: prunes it, counts its own extensions, judges it, and projects it. */
 static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
                           uint32_t child)
 {

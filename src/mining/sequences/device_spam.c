@@ -55,6 +55,7 @@ static const uint32_t *next_pending(const uint32_t *record)
     return pending->ids + pending->length + pending->candidate_count;
 }
 
+/* A pattern's share of a batch: by its size, or by the words that it will load. */
 static size_t pending_cost(const DeviceSpam *search, const Pending *pending)
 {
     double words = (double)search->words;
@@ -91,6 +92,7 @@ static void put_extension(Worker *worker, const DeviceSpam *search, const Findin
     copy_ids(ids, frequent.ids + first_step, frequent.count - first_step);
 }
 
+/* Reports a pattern's frequent extensions, and queues each with its own candidates. */
 static void extend(Worker *worker, const DeviceSpam *search, const Pending *pending,
                    uint32_t first_cell, const Hit *hits, uint32_t hit_count)
 {
@@ -122,6 +124,7 @@ static void extend(Worker *worker, const DeviceSpam *search, const Pending *pend
     }
 }
 
+/* Counts the candidates of a batch's patterns on a device, and leaves the hits in the scratch. */
 static void count_batch(Worker *worker, const DeviceSpam *search, const uint32_t *begin,
                         const uint32_t *end)
 {
@@ -198,6 +201,7 @@ static void build_bitmaps(Worker *owner, Device *device, const Sequences *sequen
     device->used = resident;
 }
 
+/* Lays the searched sequences out in sections, and builds the item bitmaps on each device. */
 static void make_resident(Worker *owner, DeviceSpam *search)
 {
     Job *job = owner->job;

@@ -61,6 +61,7 @@ static void link_step(Worker *worker, const Matching *matching, size_t sequence,
     }
 }
 
+/* Links each sequence's steps from the pattern's last step back, then follows the first link. */
 static void match_range(Worker *worker, void *argument, size_t sequence, size_t end)
 {
     const Matching *matching = argument;

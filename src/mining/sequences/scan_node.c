@@ -23,6 +23,7 @@ static inline size_t tally_slot(uint32_t id)
     return (uint32_t)(id << 1 | id >> 31);
 }
 
+/* On the first pass this counts an extension; on the second it writes the occurrence. */
 static inline __attribute__((always_inline)) void meet(Scan *scan, bool delivers, uint32_t id,
                                                        Occurrence occurrence)
 {
@@ -102,6 +103,7 @@ static inline __attribute__((always_inline)) void scan_list(Worker *worker, Scan
     }
 }
 
+/* Meets every event as the first item of a pattern. */
 static inline __attribute__((always_inline)) void scan_root(Worker *worker, const Spam *spam,
                                                             Scan *scan, bool delivers)
 {

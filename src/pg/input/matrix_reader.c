@@ -64,6 +64,7 @@ static void require_columns(const Source *source, int *roles, int count)
 #define REPEAT_HINT                                                                                \
     "In the layouts 'rows' and 'wide' each row id comes once. Check layout and row_col."
 
+/* Takes every column but the row id as a cell, labelled by its name. */
 static void read_wide(Call *call, const Source *source, ReadRequest request, Input *input)
 {
     AttributeRequest *cells = palloc(source->column_count * sizeof *cells);
@@ -188,6 +189,7 @@ static void keep_ones(Input *input, double threshold)
     job_free(owner, ones);
 }
 
+/* Picks the layout, refuses arguments that do not go with it, and reads the matrix. */
 static void read_source(Call *call, double threshold, Input *input)
 {
     Layout given = choice_argument(call->arguments, &layout_parameter);

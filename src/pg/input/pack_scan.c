@@ -74,6 +74,7 @@ static void close_packer(PackScan *scan)
         dictionary_free(scan->decoder.worker, &scan->decoder.dictionaries[i]);
 }
 
+/* Each process sets up its own job and decoder, when it is first asked for a report. */
 static void start_packing(PackScan *scan)
 {
     MemoryContext query = scan->base.ss.ps.state->es_query_cxt;
@@ -96,6 +97,7 @@ static void start_packing(PackScan *scan)
     MemoryContextSwitchTo(caller);
 }
 
+/* Returns the chunks so far as a tuple, behind the counts since the last one. */
 static TupleTableSlot *finish_report(PackScan *scan)
 {
     TupleTableSlot *slot = scan->base.ss.ss_ScanTupleSlot;
@@ -117,6 +119,7 @@ static TupleTableSlot *finish_report(PackScan *scan)
     return ExecStoreVirtualTuple(slot);
 }
 
+/* Decodes rows until their chunks fill a report. */
 static TupleTableSlot *next_report(CustomScanState *node)
 {
     PackScan *scan = (PackScan *)node;

@@ -77,6 +77,7 @@ static void execute_query(SPIPlanPtr query, ParamListInfo parameters, DestReceiv
         elog(ERROR, "could not read the source: %s", SPI_result_code_string(result));
 }
 
+/* Runs `plan` if there is one, and else the query with its parameters. */
 static void run_read_only(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters,
                           RowFunction on_row, void *context)
 {

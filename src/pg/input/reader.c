@@ -54,6 +54,7 @@ static RowLayout *create_layout(Input *input, ItemShape shape, double threshold,
     return layout;
 }
 
+/* Describes the request's columns for the decoder, and sets up their Values. */
 static RowLayout *lay_out_rows(const Source *source, const ReadRequest *request, Input *input)
 {
     Call *call = input->call;

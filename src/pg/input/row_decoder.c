@@ -253,6 +253,7 @@ static void number_strings(RowDecoder *decoder, Elements *elements, size_t count
     elements->next = at;
 }
 
+/* Numbers an array's next elements, by a loop of its own for each common type. */
 static void number_elements(RowDecoder *decoder, Elements *elements, size_t count, uint32_t *ids)
 {
     const Field *field = &decoder->layout->fields[ITEM_FIELD];
@@ -352,6 +353,7 @@ void decode_cells(RowDecoder *decoder, Bytes key, Elements *cells, uint32_t widt
     end_ones(decoder, key);
 }
 
+/* Packs the positions of a row's ones, whichever shape its cells have. */
 static void decode_row_of_cells(RowDecoder *decoder, Bytes key, const Datum *values,
                                 const bool *nulls)
 {
@@ -383,6 +385,7 @@ static void decode_row_of_cells(RowDecoder *decoder, Bytes key, const Datum *val
     }
 }
 
+/* Looks up the items of all waiting rows together, and packs those rows. */
 static void pack_waiting_rows(RowDecoder *decoder)
 {
     WaitingRows *waiting = &decoder->waiting;
@@ -434,6 +437,7 @@ void decoder_finish(RowDecoder *decoder)
     packer_finish(&decoder->packer);
 }
 
+/* Skips the row, or packs it according to its shape. */
 static pg_noinline void decode_any_row(RowDecoder *decoder, const Datum *values, const bool *nulls)
 {
     const RowLayout *layout = decoder->layout;

@@ -67,6 +67,7 @@ static void take_row(void *context, TupleTableSlot *slot)
         note_progress(scan, scan->decoder.counts.rows);
 }
 
+/* Charges a process's memory to the call, and hands its chunks to the builder. */
 static void take_report(void *context, TupleTableSlot *slot)
 {
     SourceScan *scan = context;

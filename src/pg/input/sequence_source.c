@@ -17,6 +17,7 @@ typedef struct SequenceColumns {
     int item;
 } SequenceColumns;
 
+/* An array of items with no named time is a whole sequence. Any other shape needs a time. */
 static SequenceColumns choose_columns(Arguments arguments, const Source *source)
 {
     int roles[] = {column_from_argument(arguments, source, &sequence_col_parameter),

@@ -77,6 +77,7 @@ static Argument parse_bound(const char *name, const char *text)
     return (Argument){true, value, is_number ? NUMERICOID : INTERVALOID};
 }
 
+/* An interval as a numeric in the times' own unit: microseconds, or days for dates. */
 static Datum interval_bound(const char *name, Datum value, Oid time_type)
 {
     if (!counts_microseconds(time_type) && time_type != DATEOID)
@@ -99,6 +100,7 @@ static Datum interval_bound(const char *name, Datum value, Oid time_type)
                                            parse_as(numeric_in, rest > 0 ? "0.5" : "-0.5"));
 }
 
+/* A bound of any accepted type, as a numeric in the times' own unit. */
 static Datum read_bound(const char *name, Argument argument, Oid time_type)
 {
     const char *text = argument_as_string(argument);
@@ -198,6 +200,7 @@ static int compare_gap(Oid type, Datum earlier, Datum later, Datum bound)
     return compare_numerics(DirectFunctionCall2(numeric_sub, later, earlier), bound);
 }
 
+/* For each rank of time, the first rank that is on the other side of the bound. */
 static uint32_t *find_edges(const TimeScale *scale, Values *times, TimeBound bound)
 {
     Call *call = times->call;

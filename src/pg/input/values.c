@@ -154,6 +154,7 @@ static int compare_keyed_values(const void *a, const void *b, void *values)
     return compare_values(&((const Keyed *)a)->value, &((const Keyed *)b)->value, values);
 }
 
+/* Orders the ids so that equal values are neighbours. */
 static void sort_by_hash(Values *values)
 {
     Call *call = values->call;

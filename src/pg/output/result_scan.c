@@ -35,6 +35,7 @@ static void begin_scan(CustomScanState *node, EState *estate, int flags)
         (Expr *)call_of(node), node->ss.ps.ps_ExprContext, &node->ss.ps);
 }
 
+/* Evaluates the arguments and runs the miner, which returns its Results instead of tuples. */
 static Results *call_miner(ResultScan *scan)
 {
     ExprContext *context = scan->base.ss.ps.ps_ExprContext;
@@ -197,6 +198,7 @@ static bool needs_whole_row(const RelOptInfo *relation)
     return bms_is_member(-FirstLowInvalidHeapAttributeNumber, columns);
 }
 
+/* The planner's hook. The new path keeps the function scan's costs, so no plan changes shape. */
 static void replace_function_scan(PlannerInfo *root, RelOptInfo *relation, Index index,
                                   RangeTblEntry *entry)
 {
