@@ -23,7 +23,7 @@ typedef int64_t PoolOffset;
 #define IN_POOL(type)                                                                              \
     union {                                                                                        \
         PoolOffset offset;                                                                         \
-        type *element;                                                                             \
+        __typeof__(type) *element;                                                                 \
     }
 
 #define AT(launch, field)                                                                          \

@@ -64,16 +64,16 @@ static void nested_quotas_of_version_2(void **unused)
 /* A container may see its own group at the mount point, under the host's name for it. */
 static void separate_hierarchies_of_version_1(void **unused)
 {
+    const char *mounts = "1 0 0:1 /docker/a %s/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"
+                         "2 0 0:2 / %s/memory rw - cgroup cgroup rw,memory\n"
+                         "3 0 0:3 / %s/cpuset rw - cgroup cgroup rw,cpuset\n";
+
     (void)unused;
-    EXPECT_LIMITS(2, 4096, "mountinfo",
-                  "1 0 0:1 /docker/a %s/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"
-                  "2 0 0:2 / %s/memory rw - cgroup cgroup rw,memory\n"
-                  "3 0 0:3 / %s/cpuset rw - cgroup cgroup rw,cpuset\n",
-                  "cgroup", "3:cpuset:/\n2:memory:/a/b\n1:cpu,cpuacct:/docker/a/db\n",
-                  "cpu/cpu.cfs_quota_us", "200000\n", "cpu/cpu.cfs_period_us", "100000\n",
-                  "cpu/db/cpu.cfs_quota_us", "-1\n", "cpu/db/cpu.cfs_period_us", "100000\n",
-                  "memory/a/memory.limit_in_bytes", "4096\n", "memory/a/b/memory.limit_in_bytes",
-                  "9223372036854771712\n");
+    EXPECT_LIMITS(2, 4096, "mountinfo", mounts, "cgroup",
+                  "3:cpuset:/\n2:memory:/a/b\n1:cpu,cpuacct:/docker/a/db\n", "cpu/cpu.cfs_quota_us",
+                  "200000\n", "cpu/cpu.cfs_period_us", "100000\n", "cpu/db/cpu.cfs_quota_us",
+                  "-1\n", "cpu/db/cpu.cfs_period_us", "100000\n", "memory/a/memory.limit_in_bytes",
+                  "4096\n", "memory/a/b/memory.limit_in_bytes", "9223372036854771712\n");
 }
 
 static void no_control_groups(void **unused)

@@ -25,7 +25,7 @@ SELECT ok(boot_val::int BETWEEN 1024 AND 4194304, 'the memory limit is 4GB, or w
 -- One C function serves any declaration that uses its names: with fewer of them, or in another order.
 CREATE FUNCTION few(max_len int, source anycompatible, min_count bigint) RETURNS TABLE (count bigint, items text[])
 AS 'pg_mine', 'pg_mine_frequent_itemsets' LANGUAGE c;
-SELECT is(listing('few.*', format('few(1, %L, 2)', baskets('ab*2 a c'))), '2 {b}, 3 {a}', 'arguments and columns are bound by name');
+SELECT is(listing('few.*', format('few(1, %L, 2)', baskets('ab*2 a c'))), '(2,{b}), (3,{a})', 'arguments and columns are bound by name');
 
 CREATE FUNCTION mistyped_argument(source anycompatible, min_cont bigint) RETURNS TABLE (count bigint)
 AS 'pg_mine', 'pg_mine_frequent_itemsets' LANGUAGE c;
