@@ -46,6 +46,13 @@ stop_cluster() {
     rm -rf "$cluster"
 }
 
+# ASan must be loaded before the module is. It deadlocks if gettext's first malloc starts it, so an
+# empty library starts it before all others.
+asan_libraries() {
+    gcc -shared -fPIC -fsanitize=address -Wl,-z,initfirst -o "$cluster/first.so" -x c - <<<'int unused;'
+    echo "$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so) $cluster/first.so"
+}
+
 # start_cluster INSTALLER: INSTALLER puts pg_mine under the root directory that it is given.
 start_cluster() {
     cluster=$(mktemp -d "${TMPDIR:-/tmp}/pg_mine.XXXXXX")
@@ -81,10 +88,8 @@ start_cluster() {
         fi
     } >>"$cluster/run/data/postgresql.conf"
 
-    # ASan must be loaded before the module is. A server never frees much of its memory.
     local preload=()
-    [[ ${SANITIZE:-} != *address* ]] || preload=(
-        "LD_PRELOAD=$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
+    [[ ${SANITIZE:-} != *address* ]] || preload=("LD_PRELOAD=$(asan_libraries)"
         ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0)
     as_server env "${preload[@]}" "$server_bin/pg_ctl" start -s -w -D "$cluster/run/data" -l "$cluster/run/log" ||
         { cat "$cluster/run/log" >&2 && false; }

@@ -134,7 +134,8 @@ static MineStatus insert(Job *job, TopK *top, uint64_t score, const Finding *fin
         sift_up(top, top->count++, record);
     if (top->count == top->k) {
         assert(top->heap[0]->score >= top->floor);
-        atomic_store_explicit(&top->floor, top->heap[0]->score, memory_order_relaxed);
+        atomic_store_explicit(&top->floor_count, top->heap[0]->finding.count, memory_order_relaxed);
+        atomic_store_explicit(&top->floor, top->heap[0]->score, memory_order_release);
     }
     return MINE_OK;
 }
@@ -151,6 +152,16 @@ bool top_k_keep(Worker *worker, TopK *top, uint64_t score, const Finding *findin
     if (status != MINE_OK)
         job_fail(worker, status, NULL);
     job_tick(worker, 100 + finding->ids.count);
+    return enters;
+}
+
+bool top_k_would_keep(const TopK *bound, uint64_t score, const Finding *finding)
+{
+    pthread_mutex_t *lock = (pthread_mutex_t *)&bound->lock;
+
+    lock_take(lock);
+    bool enters = bound->count < bound->k || beats(bound, score, finding, bound->heap[0]);
+    lock_release(lock);
     return enters;
 }
 

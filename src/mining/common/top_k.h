@@ -26,7 +26,10 @@ typedef struct TopK {
     size_t capacity;
     char *spare; /* memory for more records */
     size_t spare_bytes;
+
+    /* The score and the count of the worst finding, once there are k. */
     _Alignas(CACHE_LINE) atomic_uint_fast64_t floor;
+    atomic_uint floor_count;
 } TopK;
 
 /* A `k` of 0 keeps nothing back. An attempt must create its own, as its memory goes with it. */
@@ -57,6 +60,31 @@ static inline uint64_t top_k_floor(const TopK *bound)
 {
     return bound ? atomic_load_explicit(&bound->floor, memory_order_relaxed) : 0;
 }
+
+typedef enum Chance {
+    CANNOT_ENTER,
+    MAY_ENTER,
+    DEPENDS_ON_ITEMS,
+} Chance;
+
+/* What the score and the count of a finding say, under pattern_tie_order. It takes no lock. */
+static inline Chance top_k_chance(const TopK *bound, uint64_t score, uint32_t count)
+{
+    uint64_t floor = bound ? atomic_load_explicit(&bound->floor, memory_order_acquire) : 0;
+
+    if (score != floor || floor == 0)
+        return score >= floor ? MAY_ENTER : CANNOT_ENTER;
+
+    /* If this count is a later floor's, the score has lost anyway. */
+    uint32_t floor_count = atomic_load_explicit(&bound->floor_count, memory_order_relaxed);
+    return count == floor_count ? DEPENDS_ON_ITEMS : count > floor_count ? MAY_ENTER : CANNOT_ENTER;
+}
+
+/*
+ * Whether the finding would be kept now. A search asks this of a made-up finding that is at least
+ * as good as any in a subtree, so that countless ties need not be listed.
+ */
+bool top_k_would_keep(const TopK *bound, uint64_t score, const Finding *finding);
 
 /* The most frequent pattern wins, then the shorter one. */
 static inline uint64_t pattern_score(uint32_t count, uint32_t length)

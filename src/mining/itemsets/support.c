@@ -71,29 +71,60 @@ static bool holds(const SupportIndex *index, uint32_t item, uint32_t basket)
     return id_set_has(lists_holding(&index->lists, item), basket);
 }
 
-uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t *items,
-                       uint32_t length)
+static uint32_t rarest_of(const SupportIndex *index, IdSpan items)
 {
-    uint32_t rarest = items[0];
+    uint32_t rarest = items.ids[0];
+
+    for (uint32_t i = 1; i < items.count; i++)
+        if (index->counts[items.ids[i]] < index->counts[rarest])
+            rarest = items.ids[i];
+    return rarest;
+}
+
+/* Counts those of the rarest item's baskets that hold the others too. `kept` may be NULL. */
+static uint32_t keep_holders(Worker *worker, const SupportIndex *index, IdSpan items,
+                             uint32_t rarest, IdSpan baskets, uint32_t *kept)
+{
     uint32_t count = 0;
 
-    for (uint32_t i = 1; i < length; i++)
-        if (index->counts[items[i]] < index->counts[rarest])
-            rarest = items[i];
-    if (index->bitmaps[rarest])
-        return count_in_bitmaps(worker, index, items, length);
-
-    IdSpan baskets = lists_holding(&index->lists, rarest);
     for (uint32_t at = 0; at < baskets.count; at++) {
         uint32_t found = 0;
 
-        while (found < length &&
-               (items[found] == rarest || holds(index, items[found], baskets.ids[at])))
+        while (found < items.count &&
+               (items.ids[found] == rarest || holds(index, items.ids[found], baskets.ids[at])))
             found++;
-        count += found == length;
+        if (kept)
+            kept[count] = baskets.ids[at];
+        count += found == items.count;
         job_tick(worker, 10 * (size_t)found + 10);
     }
     return count;
+}
+
+uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t *items,
+                       uint32_t length)
+{
+    IdSpan set = {items, length};
+    uint32_t rarest = rarest_of(index, set);
+
+    if (index->bitmaps[rarest])
+        return count_in_bitmaps(worker, index, items, length);
+    return keep_holders(worker, index, set, rarest, lists_holding(&index->lists, rarest), NULL);
+}
+
+uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets)
+{
+    uint32_t rarest = rarest_of(index, items);
+    const uint64_t *bitmap = index->bitmaps[rarest];
+    IdSpan holders = bitmap ? (IdSpan){baskets, (uint32_t)list_bits(bitmap, index->words, baskets)}
+                            : lists_holding(&index->lists, rarest);
+
+    return keep_holders(worker, index, items, rarest, holders, baskets);
+}
+
+const uint64_t *support_bitmap(const SupportIndex *index, uint32_t item)
+{
+    return index->bitmaps[item];
 }
 
 typedef struct GivenSets {

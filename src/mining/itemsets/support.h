@@ -12,6 +12,12 @@ SupportIndex *support_index_build(Worker *owner, const ItemView *baskets);
 uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t *items,
                        uint32_t length);
 
+/* Also writes those baskets to `baskets`, which needs room for all of the rarest item's. */
+uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets);
+
+/* The item's baskets, or NULL if it is too rare to have a bitmap. */
+const uint64_t *support_bitmap(const SupportIndex *index, uint32_t item);
+
 /*
  * Counts each list of `sets` that has any item, and passes it on as a finding. `item_of_id` leads
  * from the ids in those lists to the baskets' items, or to NO_ID.

@@ -148,7 +148,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     for (const SpamNode *link = node; link->length > 0; link = link->parent)
         ids[link->length - 1] = link->id;
     job_tick(worker, node->length);
-    if (!spam_may_lead_on(spam, ids, node->length))
+    if (!spam_may_lead_on(worker, spam, (IdSpan){ids, node->length}, node->count))
         return NULL;
 
     job_note_nodes(worker, 1, parent->extension_count);

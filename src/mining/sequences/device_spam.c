@@ -76,7 +76,7 @@ static void put_extension(Worker *worker, const DeviceSpam *search, const Findin
                       joining + frequent.count - first_step};
 
     if (header.candidate_count == 0 || !spam_admits(spam, pattern->count, pattern->ids.count + 1) ||
-        !spam_may_lead_on(spam, pattern->ids.ids, pattern->ids.count))
+        !spam_may_lead_on(worker, spam, pattern->ids, pattern->count))
         return;
     if (header.length + header.candidate_count + MARGIN > search->batch_cost)
         job_fail(worker, MINE_DEVICE_FULL, "a pattern is too long for a batch");

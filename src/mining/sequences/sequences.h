@@ -44,7 +44,8 @@ typedef struct Sequences {
     const uint32_t *first_events;
     const Event *events;
 
-    /* With time limits, its step t has the window first_steps[s] + t. Else both are NULL. */
+    /* With time limits that exclude anything, its step t has the window first_steps[s] + t. Else
+     * both are NULL. */
     const uint32_t *first_steps;
     const Window *windows;
     const uint64_t *times; /* indexed alike, if asked for */

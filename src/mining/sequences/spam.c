@@ -32,9 +32,26 @@ static uint32_t count_missing(IdSpan required, const uint32_t *ids, uint32_t len
     return missing;
 }
 
-bool spam_may_lead_on(const Spam *spam, const uint32_t *ids, uint32_t length)
+/* Among ties, the best pattern that a prefix could begin goes on with the first item only. */
+static bool may_win_ties(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t count)
+{
+    uint32_t length = MAX(prefix.count + (spam->query.pattern.target == TARGET_ALL),
+                          spam->query.pattern.min_length);
+    uint64_t score = pattern_score(count, length);
+
+    if (top_k_chance(spam->bound, score, count) != DEPENDS_ON_ITEMS)
+        return true;
+
+    uint32_t *best = VECTOR_RESERVE(worker, &spam->best_patterns[worker->index], length);
+    memset(copy_ids(best, prefix.ids, prefix.count), 0, (length - prefix.count) * sizeof *best);
+    return top_k_would_keep(spam->bound, score, &(Finding){{best, length}, count});
+}
+
+bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t count)
 {
     const SequenceQuery *query = &spam->query;
+    const uint32_t *ids = prefix.ids;
+    uint32_t length = prefix.count;
 
     if (query->starts_with != NO_ID) {
         uint32_t end = first_step_end(ids, length);
@@ -44,7 +61,8 @@ bool spam_may_lead_on(const Spam *spam, const uint32_t *ids, uint32_t length)
             return false;
     }
     return (uint64_t)length + count_missing(query->pattern.containing, ids, length) <=
-           query->pattern.max_length;
+               query->pattern.max_length &&
+           may_win_ties(worker, spam, prefix, count);
 }
 
 bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length)
@@ -77,6 +95,12 @@ static bool holds_required(const Spam *spam, const uint32_t *last_seen, uint32_t
            (query->ends_with == NO_ID || last_seen[query->ends_with] == sequence);
 }
 
+static bool has_item_filter(const SequenceQuery *query)
+{
+    return query->pattern.containing.count > 0 || query->starts_with != NO_ID ||
+           query->ends_with != NO_ID;
+}
+
 /* A sequence without a required item supports no result. It may support a rule's antecedent. */
 static void choose_sequences(Worker *owner, Spam *spam)
 {
@@ -87,8 +111,7 @@ static void choose_sequences(Worker *owner, Spam *spam)
     spam->searched = (IdSpan){searched, (uint32_t)sequences->count};
     spam->item_counts = sequences->item_counts;
     first_combination(searched, spam->searched.count);
-    if (spam->needs_prefix_counts || (query->pattern.containing.count == 0 &&
-                                      query->starts_with == NO_ID && query->ends_with == NO_ID))
+    if (spam->needs_prefix_counts || !has_item_filter(query))
         return;
 
     uint32_t *counts = NEW_ZEROED(owner, uint32_t, sequences->item_count);
@@ -126,19 +149,22 @@ static void search_round(Worker *owner, const Spam *spam)
 }
 
 /*
- * Where the first results lie deep, a threshold would rise too late to keep the search out of rare
- * patterns. The top k are then sought in rounds, from high thresholds down. Only a maximal pattern
- * depends on the threshold that it is judged under.
+ * Where the first results lie deep or may fail a filter, a threshold would rise too late to keep
+ * the search out of rare patterns. The top k are then sought in rounds, from high thresholds down.
+ * Only a maximal pattern depends on the threshold that it is judged under.
  */
 void spam_search(Worker *owner, Spam *spam)
 {
     PatternQuery *query = &spam->query.pattern;
     uint32_t lowest = query->min_count;
     bool lies_deep =
-        query->target == TARGET_CLOSED || (query->target == TARGET_ALL && query->min_length > 2);
+        query->target == TARGET_CLOSED ||
+        (query->target == TARGET_ALL &&
+         (query->min_length > 2 || has_item_filter(&spam->query) || spam->needs_prefix_counts));
     uint32_t next = 0;
 
     choose_sequences(owner, spam);
+    spam->best_patterns = NEW_PER_WORKER(owner, IdVector);
     for (size_t item = 0; spam->bound && lies_deep && item < spam->sequences->item_count; item++)
         next = MAX(next, spam->item_counts[item]);
     spam->reported_below = UINT32_MAX;

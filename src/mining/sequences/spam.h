@@ -17,6 +17,7 @@ typedef struct Spam {
     const uint32_t *item_counts;
 
     uint32_t reported_below; /* an earlier round has reported the patterns of higher counts */
+    IdVector *best_patterns; /* per worker */
 } Spam;
 
 static inline bool spam_admits(const Spam *spam, uint32_t count, uint32_t length)
@@ -41,8 +42,9 @@ static inline uint32_t joining_count(const Spam *spam, uint32_t count, uint32_t 
     return spam->sequences->has_item_sets ? kind_end - extension - 1 : 0;
 }
 
-/* Whether the pattern or one that it begins can pass the filters. */
-bool spam_may_lead_on(const Spam *spam, const uint32_t *ids, uint32_t length);
+/* Whether a pattern that is still to be reported and begins so can pass the filters and win ties.
+ */
+bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t count);
 
 bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length);
 

@@ -1,0 +1,327 @@
+/*
+ * The bounds and the order of the search. No rule below a node has a higher count, and at best it
+ * has no counterexample. A top k is sought in rounds of falling thresholds, because only good rules
+ * with high counts make that bound cut anything.
+ */
+#include "mining/rules/antecedents.h"
+
+#include "containers/sort.h"
+#include "mining/rules/antecedent_node.h"
+
+/* What an entry of a list costs, in units of one word of a bitmap. */
+#define ENTRY_COST 8
+
+typedef struct SearchScratch {
+    ColumnScratch columns;
+    IdVector antecedent;
+    IdVector best;
+    IdVector pool;
+} SearchScratch;
+
+typedef struct AntecedentSearch {
+    const RuleJudge *judge;
+    const PatternQuery *query;
+    const TopK *bound;
+    SearchScratch *scratch; /* per worker */
+    SearchNode root;
+    const uint64_t *consequents; /* in the low halves */
+
+    ItemView columns;
+    uint32_t *items;            /* by column */
+    IdSpan items_in_order;      /* the same, ascending */
+    AntecedentNode all_baskets; /* the columns that have bitmaps in the index */
+
+    /* This round finds the rules with counts from min_count up to below found_from. */
+    uint32_t min_count;
+    uint32_t found_from;
+    uint32_t column_end;
+} AntecedentSearch;
+
+/* Writes the set with one more item, which it must lack. */
+static IdSpan with_item(IdSpan set, uint32_t item, uint32_t *room)
+{
+    uint32_t at = set.count;
+
+    for (; at > 0 && set.ids[at - 1] > item; at--)
+        room[at] = set.ids[at - 1];
+    room[at] = item;
+    if (room != set.ids)
+        copy_ids(room, set.ids, at);
+    return (IdSpan){room, set.count + 1};
+}
+
+/*
+ * Whether any rule can be a result whose antecedent has the given one, and at least `more` further
+ * items from `pool`. Among ties the best would have the first items of the pool.
+ */
+static bool may_lead_to_result(Worker *worker, const AntecedentSearch *search, const Finding *rule,
+                               uint32_t more, IdSpan pool)
+{
+    uint32_t length = MAX(rule->ids.count + more + 1, search->query->min_length);
+    uint32_t count = MIN(rule->count, search->found_from - 1);
+    uint32_t consequent = rule->other_ids.ids[0];
+    uint64_t score = rule_score(&search->judge->query->filter,
+                                flawless_counts(search->judge, count, consequent), length);
+    Chance chance = top_k_chance(search->bound, score, count);
+
+    if (length > search->query->max_length || length - 1 - rule->ids.count > pool.count)
+        return false;
+    if (chance != DEPENDS_ON_ITEMS)
+        return chance == MAY_ENTER;
+
+    uint32_t *room = VECTOR_RESERVE(worker, &search->scratch[worker->index].best, length);
+    Finding best = {rule->ids, count, .other_ids = rule->other_ids};
+    for (uint32_t i = 0; i < pool.count && best.ids.count + 1 < length; i++)
+        if (pool.ids[i] != consequent && !id_set_has(rule->ids, pool.ids[i]))
+            best.ids = with_item(best.ids, pool.ids[i], room);
+    job_tick(worker, 20 * (size_t)length);
+    return best.ids.count + 1 == length && top_k_would_keep(search->bound, score, &best);
+}
+
+/* Offers the rule if it can be a result. Returns false if all with more items are redundant. */
+static bool visit_rule(Worker *worker, const AntecedentSearch *search, Finding *rule)
+{
+    const RuleJudge *judge = search->judge;
+    bool non_redundant = judge->query->non_redundant;
+
+    if (non_redundant) {
+        rule->antecedent_count = judge_count(worker, judge, rule->ids);
+        if (has_idle_item(worker, judge, rule))
+            return false;
+    }
+    if (rule->count < search->found_from && rule->ids.count + 1 >= search->query->min_length)
+        judge_rule(worker, judge, rule);
+    return !non_redundant || rule->antecedent_count > rule->count;
+}
+
+/* The items of a node's candidates. Their order matters only to a top k. */
+static IdSpan pool_of(Worker *worker, const AntecedentSearch *search, const AntecedentNode *node)
+{
+    uint32_t *pool =
+        VECTOR_RESERVE(worker, &search->scratch[worker->index].pool, node->candidate_count);
+
+    for (uint32_t i = 0; i < node->candidate_count; i++)
+        pool[i] = search->items[node->columns[i]];
+    if (search->bound)
+        sort_ids(worker, pool, node->candidate_count);
+    return (IdSpan){pool, node->candidate_count};
+}
+
+/* Visits the rule that each candidate makes, and keeps the candidates that longer rules may need.
+ */
+static void visit_candidates(Worker *worker, const AntecedentSearch *search, AntecedentNode *node)
+{
+    uint32_t *room = VECTOR_RESERVE(worker, &search->scratch[worker->index].antecedent,
+                                    node->antecedent.count + 1);
+    IdSpan pool = pool_of(worker, search, node);
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < node->candidate_count; i++) {
+        uint32_t item = search->items[node->columns[i]];
+
+        if (item == node->consequent)
+            continue;
+
+        Finding rule = {with_item(node->antecedent, item, room), node->counts[i],
+                        .other_ids = {&node->consequent, 1}};
+        job_tick(worker, 20 + rule.ids.count);
+        if (!may_lead_to_result(worker, search, &rule, 0, pool) ||
+            !visit_rule(worker, search, &rule) ||
+            !may_lead_to_result(worker, search, &rule, 1, pool))
+            continue;
+        node->columns[kept] = node->columns[i];
+        node->counts[kept] = node->counts[i];
+        if (node->bitmaps)
+            node->bitmaps[kept] = node->bitmaps[i];
+        kept++;
+    }
+    node->candidate_count = kept;
+    node->search = (SearchNode){1, MAX(kept, 1)};
+}
+
+static SearchNode *unless_empty(AntecedentNode *node)
+{
+    return node->search.next < node->search.end ? &node->search : NULL;
+}
+
+static SearchNode *open_from_lists(Worker *worker, Arena *arena, const AntecedentSearch *search,
+                                   IdSpan baskets, uint32_t end, AntecedentNode *node)
+{
+    ColumnScratch *scratch = &search->scratch[worker->index].columns;
+
+    count_in_lists(worker, arena, &search->columns, scratch, baskets, end, search->min_count, node);
+    visit_candidates(worker, search, node);
+    if (unless_empty(node))
+        write_candidates(worker, arena, &search->columns, scratch, baskets, node);
+    return unless_empty(node);
+}
+
+/* The baskets with all these items, if the index has every bitmap and lists would be slower. */
+static const uint64_t *dense_baskets(Worker *worker, Arena *arena, const AntecedentSearch *search,
+                                     IdSpan items, uint32_t count)
+{
+    const Dataset *dataset = search->columns.dataset;
+    size_t words = search->all_baskets.words;
+    double length = (double)(dataset_start(dataset, dataset->count) - dataset_start(dataset, 0)) /
+                    (double)dataset->count;
+
+    if (search->column_end > search->all_baskets.candidate_count ||
+        (double)search->column_end * (double)words > ENTRY_COST * length * count)
+        return NULL;
+
+    uint64_t *baskets =
+        memset(arena_push_words(worker, arena, words), 0xFF, words * sizeof *baskets);
+    for (uint32_t i = 0; i < items.count; i++) {
+        const uint64_t *bitmap = support_bitmap(search->judge->index, items.ids[i]);
+
+        if (!bitmap)
+            return NULL;
+        worker->bits->mask(baskets, baskets, bitmap, words);
+    }
+    return baskets;
+}
+
+/* A consequent's first antecedent is the required items but for itself, and may be empty. */
+static SearchNode *open_consequent(Worker *worker, Arena *arena, const AntecedentSearch *search,
+                                   uint32_t consequent)
+{
+    const RuleJudge *judge = search->judge;
+    IdSpan required = search->query->containing;
+    uint32_t *antecedent = ARENA_NEW(worker, arena, uint32_t, 2 * required.count + 1);
+    AntecedentNode *node = ARENA_NEW(worker, arena, AntecedentNode, 1);
+
+    *node = (AntecedentNode){.antecedent = {antecedent}, .consequent = consequent};
+    for (uint32_t i = 0; i < required.count; i++)
+        if (required.ids[i] != consequent)
+            antecedent[node->antecedent.count++] = required.ids[i];
+
+    IdSpan both = with_item(node->antecedent, consequent, antecedent + required.count);
+    Finding rule = {node->antecedent, judge_count(worker, judge, both),
+                    .other_ids = {&consequent, 1}};
+    if (rule.count < search->min_count || !side_allows(judge->query->antecedent_in, rule.ids) ||
+        !may_lead_to_result(worker, search, &rule, rule.ids.count == 0, search->items_in_order) ||
+        (rule.ids.count > 0 && !visit_rule(worker, search, &rule)))
+        return NULL;
+
+    const uint64_t *dense = dense_baskets(worker, arena, search, both, rule.count);
+    if (dense) {
+        count_in_bitmaps(worker, arena, &search->all_baskets, dense, search->column_end,
+                         search->min_count, node);
+        visit_candidates(worker, search, node);
+        return unless_empty(node);
+    }
+
+    uint32_t *baskets = ARENA_NEW(worker, arena, uint32_t, judge->baskets.item_counts[consequent]);
+    IdSpan holders = {baskets, support_list(worker, judge->index, both, baskets)};
+    return open_from_lists(worker, arena, search, holders, search->column_end, node);
+}
+
+static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
+                          uint32_t child)
+{
+    const AntecedentSearch *search = context;
+    const AntecedentNode *parent = (const AntecedentNode *)searched;
+
+    if (searched == &search->root)
+        return open_consequent(worker, arena, search, (uint32_t)search->consequents[child]);
+
+    AntecedentNode *node = ARENA_NEW(worker, arena, AntecedentNode, 1);
+    *node = (AntecedentNode){
+        .antecedent = with_item(parent->antecedent, search->items[parent->columns[child]],
+                                ARENA_NEW(worker, arena, uint32_t, parent->antecedent.count + 1)),
+        .consequent = parent->consequent};
+
+    /* The top k may have got better since the parent kept this candidate. */
+    Finding rule = {node->antecedent, parent->counts[child], .other_ids = {&node->consequent, 1}};
+    if (node->antecedent.count + 1 + child < search->query->min_length ||
+        !may_lead_to_result(worker, search, &rule, 1, search->items_in_order))
+        return NULL;
+    if (!parent->bitmaps)
+        return open_from_lists(worker, arena, search,
+                               (IdSpan){parent->lists + parent->starts[child], rule.count},
+                               parent->columns[child], node);
+
+    uint64_t *baskets = arena_push_words(worker, arena, parent->words);
+    const uint64_t *own = parent->bitmaps[child];
+    worker->bits->mask(baskets, parent->baskets ? parent->baskets : own, own, parent->words);
+    count_in_bitmaps(worker, arena, parent, baskets, child, search->min_count, node);
+    visit_candidates(worker, search, node);
+    return unless_empty(node);
+}
+
+/* Numbers the items that an antecedent may gain, from the most frequent on. */
+static void order_columns(Worker *owner, AntecedentSearch *search)
+{
+    const RuleJudge *judge = search->judge;
+    const ItemView *baskets = &judge->baskets;
+    uint32_t *in_order = NEW(owner, uint32_t, baskets->item_count);
+    uint64_t *keys = NEW(owner, uint64_t, baskets->item_count);
+    uint32_t *column_of_item = new_id_map(owner, baskets->item_count);
+    AntecedentNode *all = &search->all_baskets;
+    uint32_t count = 0;
+
+    for (uint32_t item = 0; item < baskets->item_count; item++) {
+        if (baskets->item_counts[item] < search->query->min_count ||
+            id_set_has(search->query->containing, item) ||
+            !side_allows(judge->query->antecedent_in, (IdSpan){&item, 1}))
+            continue;
+        in_order[count] = item;
+        keys[count++] = with_count(item, baskets->item_counts[item]);
+    }
+    sort_words(owner, keys, count);
+    search->items_in_order = (IdSpan){in_order, count};
+    search->items = NEW(owner, uint32_t, count);
+    *all = (AntecedentNode){.columns = NEW(owner, uint32_t, count),
+                            .bitmaps = NEW(owner, const uint64_t *, count),
+                            .words = words_for(baskets->dataset->count)};
+    for (uint32_t column = 0; column < count; column++) {
+        uint32_t item = search->items[column] = (uint32_t)keys[column];
+
+        column_of_item[item] = all->columns[column] = column;
+        all->bitmaps[column] = support_bitmap(judge->index, item);
+        all->candidate_count += all->bitmaps[column] != NULL;
+    }
+    search->columns = view_renumber(owner, baskets, column_of_item, count);
+    job_free(owner, column_of_item);
+    job_free(owner, keys);
+}
+
+/* Those with the best prospects come first: rare ones for lift, else frequent ones. */
+static uint32_t order_consequents(Worker *owner, AntecedentSearch *search, uint32_t *highest_count)
+{
+    const RuleJudge *judge = search->judge;
+    const RuleFilter *filter = &judge->query->filter;
+    uint64_t *keys = NEW(owner, uint64_t, judge->baskets.item_count);
+    uint32_t kept = 0;
+
+    for (uint32_t item = 0; item < judge->baskets.item_count; item++) {
+        uint32_t count = judge->baskets.item_counts[item];
+
+        if (count < search->query->min_count || !may_be_consequent(judge, item))
+            continue;
+        keys[kept++] = with_count(item, filter->rank_by == RANK_BY_LIFT ? ~count : count);
+        *highest_count = MAX(*highest_count, count);
+    }
+    sort_words(owner, keys, kept);
+    search->consequents = keys;
+    return kept;
+}
+
+void search_antecedents(Worker *owner, const RuleJudge *judge)
+{
+    AntecedentSearch search = {judge, &judge->query->pattern, top_k_bound(judge->top),
+                               NEW_PER_WORKER(owner, SearchScratch), .found_from = UINT32_MAX};
+    uint32_t lowest = search.query->min_count;
+    uint32_t consequents = order_consequents(owner, &search, &search.min_count);
+
+    job_name_algorithm(owner, "branch and bound, on the CPU alone");
+    order_columns(owner, &search);
+    for (; search.found_from > lowest; search.found_from = search.min_count) {
+        search.min_count = search.bound ? MAX(search.min_count / 2, lowest) : lowest;
+        while (search.column_end < search.columns.item_count &&
+               search.columns.item_counts[search.column_end] >= search.min_count)
+            search.column_end++;
+        search.root = (SearchNode){0, consequents};
+        search_run(owner, &search.root, expand, &search);
+    }
+}

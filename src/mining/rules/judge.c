@@ -1,0 +1,112 @@
+/* Looks counts up, or counts and remembers them, and tests rules for redundancy. */
+#include "mining/rules/judge.h"
+
+void judge_begin_attempt(Worker *owner, RuleJudge *judge)
+{
+    judge->top = top_k_create(owner, judge->query->pattern.top_k, pattern_tie_order, judge->sink);
+    judge->scratch = NEW_PER_WORKER(owner, JudgeScratch);
+}
+
+uint32_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set)
+{
+    job_tick(worker, 50);
+    if (set.count == 1)
+        return judge->baskets.item_counts[set.ids[0]];
+    if (!judge->index)
+        return store_count(&judge->store, set.ids, set.count);
+
+    uint32_t *count =
+        count_cache_slot(worker, &judge->scratch[worker->index].cache, set.ids, set.count);
+    if (*count == NO_ID)
+        *count = support_count(worker, judge->index, set.ids, set.count);
+    return *count;
+}
+
+/* Room for positions in the antecedent, for a part of it, and for that part with the consequent. */
+static uint32_t *subset_room(Worker *worker, const RuleJudge *judge, const Finding *rule)
+{
+    return VECTOR_RESERVE(worker, &judge->scratch[worker->index].subset,
+                          3 * (size_t)rule->ids.count + rule->other_ids.count);
+}
+
+/* The counts of the rule that has only the picked items of this one's antecedent. */
+static RuleCounts counts_of_part(Worker *worker, const RuleJudge *judge, const Finding *rule,
+                                 uint32_t *picks, uint32_t size)
+{
+    uint32_t *part = picks + rule->ids.count;
+    uint32_t *both = part + rule->ids.count;
+    uint32_t length = 0;
+    uint32_t taken = 0;
+
+    for (uint32_t i = 0; i < size; i++) {
+        part[i] = rule->ids.ids[picks[i]];
+        while (taken < rule->other_ids.count && rule->other_ids.ids[taken] < part[i])
+            both[length++] = rule->other_ids.ids[taken++];
+        both[length++] = part[i];
+    }
+    while (taken < rule->other_ids.count)
+        both[length++] = rule->other_ids.ids[taken++];
+    return (RuleCounts){judge_count(worker, judge, (IdSpan){both, length}),
+                        judge_count(worker, judge, (IdSpan){part, size})};
+}
+
+static bool is_redundant(Worker *worker, const RuleJudge *judge, const Finding *rule)
+{
+    uint32_t *picks = subset_room(worker, judge, rule);
+
+    /* The nearest subsets are the likeliest to do as well. */
+    for (uint32_t size = rule->ids.count - 1; size > 0; size--) {
+        first_combination(picks, size);
+        do {
+            RuleCounts part = counts_of_part(worker, judge, rule, picks, size);
+
+            if ((uint64_t)part.both * rule->antecedent_count >=
+                (uint64_t)rule->count * part.antecedent)
+                return true;
+        } while (next_combination(picks, size, rule->ids.count));
+
+        /* Without counterexamples, all sets between a flawless subset and this one are flawless. */
+        if (rule->count == rule->antecedent_count)
+            break;
+    }
+    return false;
+}
+
+bool has_idle_item(Worker *worker, const RuleJudge *judge, const Finding *rule)
+{
+    uint32_t *picks = subset_room(worker, judge, rule);
+    uint32_t size = rule->ids.count - 1;
+
+    if (size == 0)
+        return false;
+    first_combination(picks, size);
+    do {
+        RuleCounts part = counts_of_part(worker, judge, rule, picks, size);
+
+        if (part.antecedent - part.both == rule->antecedent_count - rule->count)
+            return true;
+    } while (next_combination(picks, size, rule->ids.count));
+    return false;
+}
+
+bool judge_rule(Worker *worker, const RuleJudge *judge, Finding *rule)
+{
+    const RuleQuery *query = judge->query;
+    size_t total = judge->baskets.dataset->count;
+
+    if (rule->antecedent_count == 0)
+        rule->antecedent_count = judge_count(worker, judge, rule->ids);
+    if (rule_confidence(rule_counts(rule, total)) < query->filter.min_confidence)
+        return false;
+    if (!side_allows(query->antecedent_in, rule->ids))
+        return true;
+    rule->consequent_count = judge_count(worker, judge, rule->other_ids);
+
+    RuleCounts counts = rule_counts(rule, total);
+    uint64_t score = rule_score(&query->filter, counts, rule->ids.count + rule->other_ids.count);
+    if (rule_passes(&query->filter, counts) &&
+        top_k_chance(judge->top, score, rule->count) != CANNOT_ENTER &&
+        !(query->non_redundant && is_redundant(worker, judge, rule)))
+        top_k_offer(worker, judge->top, score, rule);
+    return true;
+}
