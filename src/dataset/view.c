@@ -65,6 +65,35 @@ InvertedIndex view_invert(Worker *owner, const ItemView *view)
     return (InvertedIndex){cursors, lists};
 }
 
+ItemView view_transpose(Worker *owner, const ItemView *view)
+{
+    static const Coding codings[] = {CODING_WORDS};
+    InvertedIndex index = view_invert(owner, view);
+    size_t list_count = view->dataset->count;
+    uint32_t *ids = (uint32_t *)index.lists;
+    uint32_t *id_counts = NEW_ZEROED(owner, uint32_t, list_count + 1);
+    uint32_t *item_of_id = new_id_map(owner, list_count + 1);
+    Dictionary *numbers = NEW_ZEROED(owner, Dictionary, 1);
+    Column *column = NEW(owner, Column, 1);
+    Dataset *dataset = NEW(owner, Dataset, 1);
+
+    /* List i gets the id i + 1, as the first one stands for NULL. */
+    dictionary_skip_zero(owner, numbers);
+    for (uint32_t list = 0; list < list_count; list++)
+        item_of_id[dictionary_add_word(owner, numbers, list)] = list;
+    for (size_t entry = 0; entry < index.starts[view->item_count]; entry++)
+        id_counts[++ids[entry]]++;
+    *column = (Column){ids, sizeof *ids};
+    *dataset = (Dataset){{false, 1, codings},
+                         numbers,
+                         view->item_count,
+                         {index.starts, sizeof *index.starts},
+                         column,
+                         id_counts};
+    assert(dataset_is_sound(dataset));
+    return view_create(owner, dataset, item_of_id, list_count);
+}
+
 typedef struct BitmapWriting {
     const ItemView *view;
     uint64_t *bitmaps;

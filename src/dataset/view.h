@@ -37,6 +37,9 @@ static inline IdSpan lists_holding(const InvertedIndex *index, uint32_t item)
                     index->starts[item + 1] - index->starts[item]};
 }
 
+/* A view with a list for each item, whose items are the numbers of the lists that hold it. */
+ItemView view_transpose(Worker *owner, const ItemView *view);
+
 /* A bitmap over the lists for each item, `stride` words apart and padded with zeros. */
 uint64_t *view_bitmaps(Worker *owner, const ItemView *view, size_t stride);
 

@@ -90,7 +90,8 @@ typedef struct Family {
     bool is_cpu_only;
 } Family;
 
-extern const Family dataset_family, itemset_family, census_family, rule_family, child_job_family,
-    sequence_family, sequential_rule_family, match_family, bicluster_family, fit_family;
+extern const Family dataset_family, itemset_family, few_basket_family, census_family, rule_family,
+    child_job_family, sequence_family, sequential_rule_family, match_family, bicluster_family,
+    fit_family;
 
 #endif

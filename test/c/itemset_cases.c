@@ -127,6 +127,38 @@ static void mine_itemsets(Worker *owner, const void *argument, Results *results)
 
 const Family itemset_family = {"itemsets", prepare_itemsets, mine_itemsets, add_itemset};
 
+/* Closed itemsets of a few baskets with many items, which are mined from the baskets' side. */
+static void *prepare_few_baskets(Random *random, Results *expected)
+{
+    ItemsetCase *input = calloc(1, sizeof *input);
+    PatternQuery *query = &input->query.pattern;
+    uint32_t rows = pick(random, 1, 9);
+    uint32_t items[MAX_TABLE_COLUMNS];
+
+    table_fill(random, &input->table, rows, pick(random, 40, 100), pick(random, 10, 70));
+    *query = (PatternQuery){pick(random, 1, 3), TARGET_CLOSED, pick(random, 1, 6), UINT32_MAX};
+    for (uint32_t baskets = 1; baskets < 1U << rows; baskets++) {
+        IdSpan shared = {items, 0};
+
+        for (uint32_t item = 0; item < input->table.columns; item++) {
+            uint32_t row = 0;
+
+            while (row < rows && (!(baskets >> row & 1) || input->table.cells[row][item]))
+                row++;
+            items[shared.count] = item;
+            shared.count += row == rows;
+        }
+
+        uint32_t count = (uint32_t)__builtin_popcount(baskets);
+        if (count >= query->min_count && shared.count >= query->min_length &&
+            table_count(&input->table, shared, NULL) == count)
+            add_itemset(input, &(Finding){shared, count}, expected);
+    }
+    return input;
+}
+
+const Family few_basket_family = {"few baskets", prepare_few_baskets, mine_itemsets, add_itemset};
+
 static void *prepare_census(Random *random, Results *expected)
 {
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};

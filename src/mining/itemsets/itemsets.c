@@ -42,6 +42,10 @@ static void search(Worker *owner, const ItemView *baskets, Miner *miner, Itemset
 
     job_name_algorithm(owner, method == BY_APRIORI ? "apriori" : "frontier expansion");
     miner->reporters = NEW_PER_WORKER(owner, Reporter);
+    if (transposing_pays(miner, baskets)) {
+        search_transposed(owner, miner, baskets);
+        return;
+    }
     if (!root_build(owner, miner, baskets, &root))
         return;
     if (miner_stops_at_child(miner, &root.trail, INT32_MAX, 1))

@@ -117,6 +117,10 @@ Census miner_census(Worker *owner, const Miner *miner);
 /* Builds the root and reports its own results. Returns false if there is nothing to search. */
 bool root_build(Worker *owner, const Miner *miner, const ItemView *baskets, Root *root);
 
+/* For closed itemsets, instead of a root. */
+bool transposing_pays(const Miner *miner, const ItemView *baskets);
+void search_transposed(Worker *owner, const Miner *miner, const ItemView *baskets);
+
 void search_on_cpu(Worker *owner, const Miner *miner, const Root *root);
 void search_on_devices(Worker *owner, const Miner *miner, const Root *root);
 void search_by_levels(Worker *owner, const Miner *miner, const Root *root);

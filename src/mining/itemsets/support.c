@@ -1,4 +1,4 @@
-/* Each item's baskets as a bitmap or as a sorted list, whichever is smaller. */
+/* Frequent items have a bitmap of their baskets, and rare ones a sorted list. Some have both. */
 #include "mining/itemsets/support.h"
 
 #include "containers/sort.h"
@@ -6,13 +6,37 @@
 
 #define SLICE_WORDS 512
 #define SETS_PER_RANGE 16
+#define RARER_WITH_BITMAP 32
+#define MOST_BYTES_PER_OCCURRENCE 32
 
 struct SupportIndex {
     const uint32_t *counts;
     size_t words;
-    const uint64_t **bitmaps; /* NULL for an item with a list */
+    const uint64_t **bitmaps; /* NULL for the rarest items */
     InvertedIndex lists;
 };
+
+/* Testing a bit is much faster than searching a list, so rarer items get a bitmap too if that is
+ * cheap. */
+static size_t least_count_with_bitmap(Worker *owner, const ItemView *baskets, size_t words)
+{
+    size_t least = words / RARER_WITH_BITMAP + 1;
+    size_t bytes = 0;
+    size_t occurrences = 0;
+
+    for (size_t item = 0; item < baskets->item_count; item++) {
+        bytes += baskets->item_counts[item] >= least ? words * sizeof(uint64_t) : 0;
+        occurrences += baskets->item_counts[item];
+    }
+    return bytes <= MIN(job_room(owner) / 8, MOST_BYTES_PER_OCCURRENCE * occurrences)
+               ? MIN(least, words)
+               : words;
+}
+
+static bool has_list(const SupportIndex *index, uint32_t item)
+{
+    return index->counts[item] < index->words;
+}
 
 SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)
 {
@@ -21,13 +45,16 @@ SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)
     size_t stride = bitmap_stride(words);
     uint32_t *bitmap_of_item = new_id_map(owner, baskets->item_count);
     uint32_t *list_of_item = new_id_map(owner, baskets->item_count);
+    size_t least = least_count_with_bitmap(owner, baskets, words);
     uint32_t bitmap_count = 0;
+    bool has_lists = false;
 
     for (uint32_t item = 0; item < baskets->item_count; item++) {
-        if (baskets->item_counts[item] >= words)
+        if (baskets->item_counts[item] >= least)
             bitmap_of_item[item] = bitmap_count++;
-        else
+        if (baskets->item_counts[item] < words)
             list_of_item[item] = item;
+        has_lists |= list_of_item[item] != NO_ID;
     }
 
     ItemView dense = view_renumber(owner, baskets, bitmap_of_item, bitmap_count);
@@ -35,7 +62,7 @@ SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)
     const uint64_t *bitmaps = view_bitmaps(owner, &dense, stride);
     *index = (SupportIndex){baskets->item_counts, words,
                             NEW(owner, const uint64_t *, baskets->item_count)};
-    if (bitmap_count < baskets->item_count)
+    if (has_lists)
         index->lists = view_invert(owner, &sparse);
     for (uint32_t item = 0; item < baskets->item_count; item++)
         index->bitmaps[item] =
@@ -107,7 +134,7 @@ uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t
     IdSpan set = {items, length};
     uint32_t rarest = rarest_of(index, set);
 
-    if (index->bitmaps[rarest])
+    if (!has_list(index, rarest))
         return count_in_bitmaps(worker, index, items, length);
     return keep_holders(worker, index, set, rarest, lists_holding(&index->lists, rarest), NULL);
 }
@@ -115,7 +142,7 @@ uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t
 uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets)
 {
     uint32_t rarest = rarest_of(index, items);
-    const uint64_t *bitmap = index->bitmaps[rarest];
+    const uint64_t *bitmap = has_list(index, rarest) ? NULL : index->bitmaps[rarest];
     IdSpan holders = bitmap ? (IdSpan){baskets, (uint32_t)list_bits(bitmap, index->words, baskets)}
                             : lists_holding(&index->lists, rarest);
 

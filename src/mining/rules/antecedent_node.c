@@ -12,33 +12,46 @@ static void make_room(Worker *worker, Arena *arena, AntecedentNode *node, size_t
     node->counts = node->columns + candidates;
 }
 
+/* A basket's columns before `end`, which last until the next call. */
+static inline IdSpan columns_of(Worker *worker, const ItemView *columns,
+                                const ColumnScratch *scratch, uint32_t basket, uint32_t end)
+{
+    IdList list = dataset_list(columns->dataset, basket);
+    const uint32_t *column_of_id = columns->item_of_id;
+    uint32_t *restrict row = scratch->row;
+    uint32_t length = 0;
+
+    for (uint32_t i = 0; i < list.length; i++) {
+        row[length] = column_of_id[list_id(list, i)];
+        length += row[length] < end;
+    }
+    job_tick(worker, 2 * (size_t)list.length + 20);
+    return (IdSpan){row, length};
+}
+
 void count_in_lists(Worker *worker, Arena *arena, const ItemView *columns, ColumnScratch *scratch,
                     IdSpan baskets, uint32_t end, uint32_t min_count, AntecedentNode *node)
 {
     if (!scratch->tally)
-        *scratch = (ColumnScratch){NEW_ZEROED(worker, uint32_t, columns->item_count + 1),
-                                   NEW(worker, uint32_t, columns->item_count + 2)};
+        *scratch = (ColumnScratch){NEW_ZEROED(worker, uint32_t, columns->item_count),
+                                   NEW(worker, uint32_t, columns->item_count + 1),
+                                   NEW(worker, uint32_t, columns->item_count + 1)};
 
     uint32_t *restrict tally = scratch->tally;
     uint32_t *restrict touched = scratch->touched;
     uint32_t touched_count = 0;
     uint32_t kept = 0;
 
-    /* All other items land on `end`, which saves a branch. */
     for (uint32_t at = 0; at < baskets.count; at++) {
-        IdList list = dataset_list(columns->dataset, baskets.ids[at]);
+        IdSpan row = columns_of(worker, columns, scratch, baskets.ids[at], end);
 
-        for (uint32_t i = 0; i < list.length; i++) {
-            uint32_t column = MIN(columns->item_of_id[list_id(list, i)], end);
-
-            touched[touched_count] = column;
-            touched_count += tally[column] == 0;
-            tally[column] = column < end ? tally[column] + 1 : 1;
+        for (uint32_t i = 0; i < row.count; i++) {
+            touched[touched_count] = row.ids[i];
+            touched_count += tally[row.ids[i]]++ == 0;
         }
-        job_tick(worker, 2 * (size_t)list.length + 20);
     }
     for (uint32_t i = 0; i < touched_count; i++) {
-        if (touched[i] < end && tally[touched[i]] >= min_count)
+        if (tally[touched[i]] >= min_count)
             touched[kept++] = touched[i];
         else
             tally[touched[i]] = 0;
@@ -80,23 +93,25 @@ void count_in_bitmaps(Worker *worker, Arena *arena, const AntecedentNode *parent
     }
 }
 
-/* `places` has each column's place among the candidates, plus 1. Others land in a spare bitmap. */
+/* Where the node's candidates end among all columns. */
+static uint32_t candidate_end(const AntecedentNode *node)
+{
+    return node->columns[node->candidate_count - 1] + 1;
+}
+
+/* Columns that are no candidates land in a spare bitmap at the front, which saves a branch. */
 static void write_bitmaps(Worker *worker, Arena *arena, const ItemView *columns,
-                          const uint32_t *places, IdSpan baskets, AntecedentNode *node)
+                          const ColumnScratch *scratch, IdSpan baskets, AntecedentNode *node)
 {
     size_t stride = bitmap_stride(node->words = words_for(baskets.count));
     uint64_t *bitmaps =
         arena_push_zeroed_words(worker, arena, stride * (node->candidate_count + 1));
 
     for (uint32_t at = 0; at < baskets.count; at++) {
-        IdList list = dataset_list(columns->dataset, baskets.ids[at]);
+        IdSpan row = columns_of(worker, columns, scratch, baskets.ids[at], candidate_end(node));
 
-        for (uint32_t i = 0; i < list.length; i++)
-            set_bit(bitmaps +
-                        stride *
-                            places[MIN(columns->item_of_id[list_id(list, i)], columns->item_count)],
-                    at);
-        job_tick(worker, 2 * (size_t)list.length + 20);
+        for (uint32_t i = 0; i < row.count; i++)
+            set_bit(bitmaps + stride * scratch->tally[row.ids[i]], at);
     }
     node->bitmaps = ARENA_NEW(worker, arena, const uint64_t *, node->candidate_count);
     for (uint32_t i = 0; i < node->candidate_count; i++)
@@ -104,7 +119,7 @@ static void write_bitmaps(Worker *worker, Arena *arena, const ItemView *columns,
 }
 
 static void write_lists(Worker *worker, Arena *arena, const ItemView *columns,
-                        const uint32_t *places, IdSpan baskets, AntecedentNode *node)
+                        const ColumnScratch *scratch, IdSpan baskets, AntecedentNode *node)
 {
     size_t *ends = ARENA_NEW(worker, arena, size_t, node->candidate_count + 1);
     size_t used = ends[0] = 0;
@@ -115,16 +130,11 @@ static void write_lists(Worker *worker, Arena *arena, const ItemView *columns,
 
     uint32_t *lists = ARENA_NEW(worker, arena, uint32_t, used);
     for (uint32_t at = 0; at < baskets.count; at++) {
-        IdList list = dataset_list(columns->dataset, baskets.ids[at]);
+        IdSpan row = columns_of(worker, columns, scratch, baskets.ids[at], candidate_end(node));
 
-        for (uint32_t i = 0; i < list.length; i++) {
-            uint32_t place =
-                places[MIN(columns->item_of_id[list_id(list, i)], columns->item_count)];
-
-            if (place > 0)
-                lists[ends[place]++] = baskets.ids[at];
-        }
-        job_tick(worker, 3 * (size_t)list.length + 20);
+        for (uint32_t i = 0; i < row.count; i++)
+            if (scratch->tally[row.ids[i]] > 0)
+                lists[ends[scratch->tally[row.ids[i]]]++] = baskets.ids[at];
     }
     node->lists = lists;
     node->starts = ends;
@@ -135,14 +145,15 @@ void write_candidates(Worker *worker, Arena *arena, const ItemView *columns, Col
 {
     uint64_t occurrences = 0;
 
+    /* Meanwhile the tally holds each candidate's place, plus 1. */
     for (uint32_t i = 0; i < node->candidate_count; i++) {
         scratch->tally[node->columns[i]] = i + 1;
         occurrences += node->counts[i];
     }
     if (bitmaps_pay(worker, baskets.count, node->candidate_count, occurrences))
-        write_bitmaps(worker, arena, columns, scratch->tally, baskets, node);
+        write_bitmaps(worker, arena, columns, scratch, baskets, node);
     else
-        write_lists(worker, arena, columns, scratch->tally, baskets, node);
+        write_lists(worker, arena, columns, scratch, baskets, node);
     for (uint32_t i = 0; i < node->candidate_count; i++)
         scratch->tally[node->columns[i]] = 0;
 }

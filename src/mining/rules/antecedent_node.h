@@ -33,6 +33,7 @@ typedef struct AntecedentNode {
 typedef struct ColumnScratch {
     _Alignas(CACHE_LINE) uint32_t *tally; /* zero between uses */
     uint32_t *touched;
+    uint32_t *row;
 } ColumnScratch;
 
 /* These two give the node its candidates: the columns before `end` with at least `min_count`. */

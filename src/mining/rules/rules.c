@@ -149,13 +149,29 @@ static ItemView usable_items(Worker *owner, const ItemView *baskets, const RuleQ
     return view_renumber(owner, baskets, kept, baskets->item_count);
 }
 
-/* Whether bounds can spare the search most itemsets. Pairs are few enough to be listed. */
-static bool suits_branch_and_bound(const RuleQuery *query)
+/* A rule's lift is at most the inverse of its consequent's support. */
+static bool lift_rules_out_many_consequents(const RuleJudge *judge)
 {
+    size_t ruled_out = 0;
+
+    for (uint32_t item = 0; item < judge->baskets.item_count; item++) {
+        uint32_t count = judge->baskets.item_counts[item];
+
+        ruled_out +=
+            count > 0 && !rule_passes(&judge->query->filter, flawless_counts(judge, count, item));
+    }
+    return 3 * ruled_out > judge->baskets.item_count;
+}
+
+/* Whether bounds can spare the search most itemsets. Pairs are few enough to be listed. */
+static bool suits_branch_and_bound(const RuleJudge *judge)
+{
+    const RuleQuery *query = judge->query;
     bool is_ranked = query->pattern.top_k > 0 && query->filter.rank_by != RANK_BY_COUNT;
 
     return query->max_consequent_length == 1 && query->pattern.max_length > 2 &&
-           (is_ranked || query->non_redundant || (query->antecedent_in && !query->consequent_in));
+           (is_ranked || query->non_redundant || (query->antecedent_in && !query->consequent_in) ||
+            lift_rules_out_many_consequents(judge));
 }
 
 /* The query with the limits that its side filters imply. */
@@ -180,7 +196,7 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
         return;
     if (query.antecedent_in && query.consequent_in)
         judge.baskets = usable_items(owner, baskets, &query);
-    if (suits_branch_and_bound(&query)) {
+    if (suits_branch_and_bound(&judge)) {
         judge.index = support_index_build(owner, &judge.baskets);
         judge_begin_attempt(owner, &judge);
         search_antecedents(owner, &judge);

@@ -82,7 +82,9 @@ static bool open_node(Worker *worker, Arena *arena, const Spam *spam, SpamNode *
                                    node->counts[i],
                                    prefix_count_after(node, node->extensions[i])});
     }
-    if (node->extension_count == 0 || !spam_admits(spam, best, node->length + 1 + reports))
+    if (node->extension_count == 0 || !spam_admits(spam, best, node->length + 1 + reports) ||
+        !spam_can_complete(spam, (IdSpan){ids, node->length},
+                           (IdSpan){node->extensions, node->extension_count}))
         return false;
     node->search = (SearchNode){0, node->extension_count};
     if (spam->bound) {
@@ -192,7 +194,7 @@ void spam_on_cpu(Worker *owner, const Spam *spam)
     uint32_t single;
 
     job_name_algorithm(owner,
-                       sequences->windows ? "spam with time limits, on the CPU alone" : "spam");
+                       sequences->has_limits ? "spam with time limits, on the CPU alone" : "spam");
     scan_count_root(owner, &arena, spam, &root);
     if (open_node(owner, &arena, spam, &root, &single)) {
         size_t events =

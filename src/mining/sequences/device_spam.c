@@ -107,8 +107,11 @@ static void extend(Worker *worker, const DeviceSpam *search, const Pending *pend
         first_step += !(frequent[i] & NEW_STEP);
     }
 
+    bool goes_on = spam_can_complete(search->spam, (IdSpan){ids, pending->length},
+                                     (IdSpan){frequent, hit_count});
+
     /* All are reported before any is queued, which lets a threshold rise first. */
-    for (int queues = 0; queues <= 1; queues++) {
+    for (int queues = 0; queues <= goes_on; queues++) {
         for (uint32_t i = 0; i < hit_count; i++) {
             Finding pattern = {{ids, pending->length + 1},
                                hits[i].count,

@@ -216,5 +216,6 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
                        preparation.events,
                        preparation.first_steps,
                        preparation.windows,
-                       preparation.times};
+                       preparation.times,
+                       preparation.keeps_steps};
 }

@@ -49,6 +49,7 @@ typedef struct Sequences {
     const uint32_t *first_steps;
     const Window *windows;
     const uint64_t *times; /* indexed alike, if asked for */
+    bool has_limits;       /* even if they exclude nothing */
 } Sequences;
 
 typedef struct SequenceQuery {

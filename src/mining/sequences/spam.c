@@ -65,6 +65,30 @@ bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t 
            may_win_ties(worker, spam, prefix, count);
 }
 
+static bool can_add(IdSpan extensions, uint32_t item)
+{
+    return id_set_has(extensions, item) || id_set_has(extensions, item | NEW_STEP);
+}
+
+bool spam_can_complete(const Spam *spam, IdSpan prefix, IdSpan extensions)
+{
+    const SequenceQuery *query = &spam->query;
+
+    /* Under time limits an item that cannot follow now may follow later. */
+    if (spam->sequences->windows || prefix.count == 0)
+        return true;
+    for (uint32_t i = 0; i < query->pattern.containing.count; i++) {
+        uint32_t item = query->pattern.containing.ids[i];
+
+        if (!has_item(prefix.ids, 0, prefix.count, item) && !can_add(extensions, item))
+            return false;
+    }
+    return query->ends_with == NO_ID || can_add(extensions, query->ends_with) ||
+           (extensions.count > 0 && !(extensions.ids[0] & NEW_STEP) &&
+            has_item(prefix.ids, step_begin(prefix.ids, prefix.count), prefix.count,
+                     query->ends_with));
+}
+
 bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length)
 {
     return length >= query->pattern.min_length && length <= query->pattern.max_length &&
@@ -191,7 +215,7 @@ void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *que
                        {[NODES] = costs->extensions.node + 2 * words * costs->extensions.word,
                         [CELLS] = costs->extensions.cell + live_words * costs->extensions.word}};
 
-    if (sequences->windows)
+    if (sequences->has_limits)
         mine(owner, argument);
     else
         run_on_best_device(owner, plan);

@@ -46,6 +46,12 @@ static inline uint32_t joining_count(const Spam *spam, uint32_t count, uint32_t 
  */
 bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t count);
 
+/*
+ * Whether a longer pattern can have the items that the filters ask for. `extensions` ascend, and
+ * include all of the prefix's frequent ones.
+ */
+bool spam_can_complete(const Spam *spam, IdSpan prefix, IdSpan extensions);
+
 bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length);
 
 /* Emits the pattern if it passes the filters. */

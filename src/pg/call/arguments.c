@@ -7,6 +7,14 @@
 
 #include "pg/common/errors.h"
 
+bool has_parameter(Arguments arguments, const Parameter *parameter)
+{
+    for (int i = 0; i < arguments.fcinfo->nargs; i++)
+        if (arguments.signature->parameters[i] == parameter)
+            return true;
+    return false;
+}
+
 Argument any_argument(Arguments arguments, const Parameter *parameter)
 {
     FunctionCallInfo fcinfo = arguments.fcinfo;

@@ -15,6 +15,9 @@ typedef struct Argument {
     Oid type;
 } Argument;
 
+/* Whether the function's declaration has it. */
+bool has_parameter(Arguments arguments, const Parameter *parameter);
+
 Argument any_argument(Arguments arguments, const Parameter *parameter);
 
 /* These two return NULL if the argument is not given. */

@@ -17,9 +17,13 @@
 
 RunRecord last_run;
 
-static void raise_failure(void *call)
+static void raise_failure(void *context)
 {
-    fail_as_job_did(&((Call *)call)->job);
+    const Call *call = context;
+
+    /* No argument makes the source any smaller. */
+    fail_as_job_did(&call->job, call->is_mining && call->narrowing_hint ? call->narrowing_hint
+                                                                        : SMALLER_SOURCE_HINT);
 }
 
 /* Runs server code from a hook, while helpers may be at work. */

@@ -40,6 +40,7 @@ typedef struct Call {
     int64 skipped_rows;
     double expected_rows;
     bool is_mining;
+    const char *narrowing_hint; /* the arguments that would shrink the search, if there are any */
     double start;
     double next_notice;
 } Call;

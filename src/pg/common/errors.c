@@ -1,23 +1,22 @@
 /* The SQL error for each way in which a job can fail. */
 #include "pg/common/errors.h"
 
-#define NARROWING_HINT "Raise minsup or min_count, or pass max_len, top_k or target => 'closed'"
-
-void fail_as_job_did(const Job *job)
+void fail_as_job_did(const Job *job, const char *narrowing)
 {
     const char *detail = job->detail;
 
     switch ((MineStatus)job->status) {
     case MINE_MEMORY_LIMIT:
         FAIL(ERRCODE_OUT_OF_MEMORY,
-             NARROWING_HINT "; or have a superuser raise pg_mine.memory_limit.",
+             psprintf("%s; or have a superuser raise pg_mine.memory_limit.", narrowing),
              "mining needs more than pg_mine.memory_limit (%zu kB)",
              job->options.memory_limit / KILOBYTE);
     case MINE_OUT_OF_MEMORY:
         FAIL(ERRCODE_OUT_OF_MEMORY, "Lower pg_mine.memory_limit to what the machine can give.",
              "the system refused memory for mining");
     case MINE_RESULT_LIMIT:
-        FAIL(ERRCODE_PROGRAM_LIMIT_EXCEEDED, NARROWING_HINT "; or raise pg_mine.max_results.",
+        FAIL(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+             psprintf("%s; or raise pg_mine.max_results.", narrowing),
              "the result has more than pg_mine.max_results (%llu) rows",
              (unsigned long long)job->options.max_results);
     case MINE_SIZE_LIMIT:

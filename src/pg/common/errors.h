@@ -14,6 +14,9 @@
     BAD_TYPE("Run ALTER EXTENSION pg_mine UPDATE.",                                                \
              "the function's declaration does not match the pg_mine library")
 
-_Noreturn void fail_as_job_did(const Job *job);
+#define SMALLER_SOURCE_HINT "Pass a smaller source"
+
+/* `narrowing` begins the hint for a limit: what the caller could change to stay below it. */
+_Noreturn void fail_as_job_did(const Job *job, const char *narrowing);
 
 #endif

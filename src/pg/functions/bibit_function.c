@@ -48,6 +48,8 @@ static void bibit(Call *call)
     query.min_rows = (uint32_t)integer_argument(call->arguments, &mnr);
     query.min_columns = (uint32_t)integer_argument(call->arguments, &mnc);
     query.top_k = integer_argument(call->arguments, &top_k_parameter);
+    call->narrowing_hint =
+        query.top_k > 0 ? "Raise mnr or mnc, or lower top_k" : "Raise mnr or mnc, or pass top_k";
     read_matrix(call, &input);
     call->results->current.other_labels = label_rows(call, &input);
 

@@ -60,7 +60,8 @@ Thresholds thresholds_from_arguments(Arguments arguments, bool for_rules)
         thresholds.rules = rule_filter_from_arguments(arguments);
 
     if (!has_threshold && query->top_k == 0)
-        BAD_ARGUMENT("Pass minsup or min_count, or top_k where the function takes it.",
+        BAD_ARGUMENT(has_parameter(arguments, &top_k_parameter) ? "Pass minsup, min_count or top_k."
+                                                                : "Pass minsup or min_count.",
                      "a threshold is required");
     if (!has_threshold && query->target == TARGET_MAXIMAL)
         BAD_ARGUMENT("Pass minsup or min_count, or use target => 'closed'.",
@@ -102,6 +103,21 @@ static uint32_t kth_largest_count(Worker *owner, const uint32_t *counts, size_t 
     return count;
 }
 
+/* Names only arguments that the function has. A length does not shorten a search for closed ones.
+ */
+static const char *narrowing_hint(Arguments arguments, const PatternQuery *query)
+{
+    if (query->top_k > 0)
+        return "Raise minsup or min_count, or lower top_k";
+    if (!has_parameter(arguments, &top_k_parameter))
+        return "Raise minsup or min_count";
+    if (query->target != TARGET_ALL)
+        return "Raise minsup or min_count, or pass top_k";
+    return has_parameter(arguments, &target_parameter)
+               ? "Raise minsup or min_count, or pass max_len, top_k or target => 'closed'"
+               : "Raise minsup or min_count, or pass max_len or top_k";
+}
+
 bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
 {
     Call *call = input->call;
@@ -111,6 +127,7 @@ bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
     IdSpan excluded =
         find_ids(&input->items, array_argument(call->arguments, &excluding_parameter));
 
+    call->narrowing_hint = narrowing_hint(call->arguments, query);
     copy_ids(counts, input->dataset.id_counts, id_count);
     for (uint32_t i = 0; i < excluded.count; i++)
         if (excluded.ids[i] != NO_ID)
