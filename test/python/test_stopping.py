@@ -122,6 +122,7 @@ def test_growth_stays_within_the_memory_limit(expected, name):
         session.run(
             "SET jit = off; SELECT count(*) FROM wide_lines UNION SELECT count(*) FROM long_events"
         )
+        session.run("SET work_mem = '256kB'")  # the source's own, which the limit leaves out
         session.run(digest(SHORT[0]))
         before = status(session, "VmRSS")
         with pytest.raises(psycopg.errors.OutOfMemory, match="memory_limit"):

@@ -32,7 +32,10 @@ static void set_later(Worker *worker, Arena *arena, SpamNode *node)
 {
     uint64_t *later = arena_push_words(worker, arena, node->layout->sections.words);
 
-    write_later(&node->layout->sections, node->ends, later);
+    if (node->layout->reaches)
+        gap_bitmaps_reach(worker, node->layout, node->ends, later);
+    else
+        write_later(&node->layout->sections, node->ends, later);
     node->later = later;
 }
 
@@ -247,7 +250,9 @@ static const uint32_t *compact(Worker *worker, Arena *arena, SpamNode *node)
 
     Layout *layout = ARENA_NEW(worker, arena, Layout, 1);
     to.ends = gather(worker, arena, from->ends, live, to.short_words);
-    *layout = (Layout){to, NULL, old->owners};
+    *layout = (Layout){to, NULL, old->owners, old->reaches};
+    if (old->reaches)
+        layout->origins = gather(worker, arena, old->origins, live, to.words);
     if (old->owners) {
         uint32_t *firsts = ARENA_NEW(worker, arena, uint32_t, to.short_words + to.long_count);
 
@@ -301,7 +306,11 @@ void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNod
 {
     uint32_t first_step = parent->item_step_count;
     uint32_t joining = joining_count(spam, parent->extension_count, first_step, extension);
-    uint32_t stepping = parent->extension_count - first_step;
+    bool has_gaps = parent->layout->reaches != NULL;
+    const uint32_t *step_ids = has_gaps ? parent->all_steps.ids : parent->extensions + first_step;
+    const uint64_t *const *step_bitmaps =
+        has_gaps ? parent->all_bitmaps : parent->bitmaps + first_step;
+    uint32_t stepping = has_gaps ? parent->all_steps.count : parent->extension_count - first_step;
     uint32_t total = joining + stepping;
     const uint64_t **bitmaps = ARENA_NEW(worker, arena, const uint64_t *, total);
     uint32_t *ids = ARENA_NEW(worker, arena, uint32_t, 2 * total);
@@ -310,17 +319,30 @@ void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNod
                        node->layout->sections.words >= COMPACT_FROM_WORDS &&
                        node->count < node->layout->sections.words;
     const uint32_t *live = may_compact ? compact(worker, arena, node) : NULL;
+    uint32_t words = node->layout->sections.words;
 
-    for (uint32_t i = total; i-- > 0;) {
-        uint32_t source = i < joining ? extension + 1 + i : first_step + i - joining;
-
-        ids[i] = i < joining ? item_of(parent->extensions[source]) : parent->extensions[source];
-        if (i < joining && source >= first_step)
-            bitmaps[i] = bitmaps[joining + source - first_step];
+    for (uint32_t i = 0; i < stepping; i++) {
+        ids[joining + i] = step_ids[i];
+        bitmaps[joining + i] =
+            live ? gather(worker, arena, step_bitmaps[i], live, words) : step_bitmaps[i];
+    }
+    for (uint32_t i = 0, source = extension + 1, step = 0; i < joining; i++, source++) {
+        ids[i] = item_of(parent->extensions[source]);
+        while (step < stepping && item_of(step_ids[step]) < ids[i])
+            step++;
+        if (step < stepping && item_of(step_ids[step]) == ids[i])
+            bitmaps[i] = bitmaps[joining + step];
         else
-            bitmaps[i] = live ? gather(worker, arena, parent->bitmaps[source], live,
-                                       node->layout->sections.words)
+            bitmaps[i] = live ? gather(worker, arena, parent->bitmaps[source], live, words)
                               : parent->bitmaps[source];
+    }
+    if (has_gaps) {
+        size_t bytes = stepping * sizeof *bitmaps;
+
+        node->all_steps = parent->all_steps;
+        node->all_bitmaps = live
+                                ? memcpy(arena_push(worker, arena, bytes), bitmaps + joining, bytes)
+                                : parent->all_bitmaps;
     }
     set_later(worker, arena, node);
     if (joining > 0)

@@ -28,6 +28,23 @@ static SpamScratch *scratch_of(Worker *worker, const CpuSpam *search)
     return scratch;
 }
 
+/* Per supporter, bitmaps count every item at every node, while lists scan only the windows. */
+static bool gap_bitmaps_pay(Worker *worker, const Sequences *sequences, const SpamNode *root)
+{
+    uint32_t steps = sequences->first_steps[sequences->count];
+    double events = sequences->first_events[sequences->count];
+    double words = 1.5 * steps / WORD_BITS + (double)sequences->count / 16;
+    double bytes = words * (WORD_BITS * sizeof(Reach) + root->extension_count * sizeof(uint64_t));
+    double reached = 0;
+
+    for (const Window *window = sequences->windows; window < sequences->windows + steps; window++)
+        reached += window->last_next + 1 - MIN(window->first_next, window->last_next + 1);
+
+    double as_bitmaps = root->extension_count * MAX(words / (double)sequences->count, 1);
+    double as_lists = EVENT_COST * reached / steps * events / steps + 40;
+    return bytes < (double)job_room(worker) / 4 && as_bitmaps < as_lists;
+}
+
 /* Compares what an average child would cost either way. `events` follow the node's own ends. */
 static bool bitmaps_pay(Worker *worker, const Spam *spam, const SpamNode *node, size_t events)
 {
@@ -36,8 +53,12 @@ static bool bitmaps_pay(Worker *worker, const Spam *spam, const SpamNode *node, 
     double words = 1.5 * (double)events / WORD_BITS + node->count / 16.0 + 1;
     double child_count = 0;
 
-    if (spam->sequences->windows || forced != REPRESENTATION_AUTO)
-        return !spam->sequences->windows && forced == REPRESENTATION_BITMAPS;
+    if (spam->sequences->windows && (spam->sequences->has_span || node->length > 0))
+        return false;
+    if (forced != REPRESENTATION_AUTO)
+        return forced == REPRESENTATION_BITMAPS;
+    if (spam->sequences->windows)
+        return gap_bitmaps_pay(worker, spam->sequences, node);
     if (extensions * words * sizeof(uint64_t) >
         (double)job_room(worker) / 4 / (node->length > 0 ? worker->job->threads : 1))
         return false;
@@ -56,7 +77,10 @@ static void project(Worker *worker, Arena *arena, const Spam *spam, SpamScratch 
 {
     if (bitmaps_pay(worker, spam, node, events)) {
         scan_forget(scratch, node);
-        bitmaps_from_list(worker, arena, spam, scratch, list, node);
+        if (spam->sequences->windows)
+            gap_bitmaps_build(worker, arena, spam, scratch, node);
+        else
+            bitmaps_from_list(worker, arena, spam, scratch, list, node);
     } else {
         scan_deliver(worker, arena, spam, scratch, list, node);
     }

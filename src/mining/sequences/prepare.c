@@ -12,7 +12,8 @@ typedef struct PrepareScratch {
     _Alignas(CACHE_LINE) IdVector step_items;
     WordVector times;
     bool has_item_sets;
-    bool has_narrow_window; /* whether the limits rule out any later step */
+    bool has_narrow_gap; /* whether those limits rule out any later step */
+    bool has_narrow_span;
 } PrepareScratch;
 
 typedef struct Preparation {
@@ -82,14 +83,12 @@ static uint32_t advance(const TimeLimits *limits, TimeBound bound, bool verdict,
     return step;
 }
 
-/* Returns whether any of the windows leaves out a later step. */
-static bool write_windows(Worker *worker, const TimeLimits *limits, const uint64_t *times,
-                          uint32_t count, Window *windows)
+static void write_windows(Worker *worker, PrepareScratch *scratch, const TimeLimits *limits,
+                          const uint64_t *times, uint32_t count, Window *windows)
 {
     uint32_t first = 0;
     uint32_t gap_end = 0;
     uint32_t span_end = 0;
-    bool is_narrow = false;
 
     for (uint32_t step = 0; step < count; step++) {
         first = advance(limits, MIN_GAP, false, times, step, first, count);
@@ -97,10 +96,10 @@ static bool write_windows(Worker *worker, const TimeLimits *limits, const uint64
         span_end = advance(limits, MAX_SPAN, true, times, step, span_end, count);
         windows[step] = (Window){
             first, (uint32_t)MIN(gap_end - 1, (uint64_t)step + 1 + limits->max_skip), span_end - 1};
-        is_narrow |= first > step + 1 || windows[step].last_next + 1 < count || span_end < count;
+        scratch->has_narrow_gap |= first > step + 1 || windows[step].last_next + 1 < count;
+        scratch->has_narrow_span |= span_end < count;
         job_tick(worker, 20);
     }
-    return is_narrow;
 }
 
 /* Writes a sequence's events and its steps' times, and returns the number of steps. */
@@ -148,9 +147,8 @@ static void write_range(Worker *worker, void *argument, size_t sequence, size_t 
                          preparation->events + preparation->first_events[sequence], times);
 
         if (preparation->keeps_steps)
-            scratch->has_narrow_window |=
-                write_windows(worker, preparation->limits, times, steps,
-                              preparation->windows + preparation->first_steps[sequence]);
+            write_windows(worker, scratch, preparation->limits, times, steps,
+                          preparation->windows + preparation->first_steps[sequence]);
     }
 }
 
@@ -183,6 +181,7 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
     };
     bool has_item_sets = false;
     bool needs_windows = keeps_times;
+    bool has_span = false;
 
     if (preparation.keeps_steps)
         preparation.first_steps = NEW(owner, uint32_t, count + 1);
@@ -195,13 +194,14 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
     parallel_for(owner, count, SEQUENCES_PER_RANGE, write_range, &preparation);
     for (int i = 0; i < owner->job->threads; i++) {
         has_item_sets |= preparation.scratch[i].has_item_sets;
-        needs_windows |= preparation.scratch[i].has_narrow_window;
+        needs_windows |= preparation.scratch[i].has_narrow_gap;
+        has_span |= preparation.scratch[i].has_narrow_span;
         job_free(owner, preparation.scratch[i].step_items.data);
         job_free(owner, preparation.scratch[i].times.data);
     }
 
     /* Limits that exclude nothing are dropped, since every search is faster without any. */
-    if (!needs_windows) {
+    if (!needs_windows && !has_span) {
         job_free(owner, preparation.first_steps);
         job_free(owner, preparation.windows);
         preparation.first_steps = NULL;
@@ -217,5 +217,6 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
                        preparation.first_steps,
                        preparation.windows,
                        preparation.times,
-                       preparation.keeps_steps};
+                       preparation.keeps_steps,
+                       has_span};
 }

@@ -50,6 +50,7 @@ typedef struct Sequences {
     const Window *windows;
     const uint64_t *times; /* indexed alike, if asked for */
     bool has_limits;       /* even if they exclude nothing */
+    bool has_span;         /* one that excludes something */
 } Sequences;
 
 typedef struct SequenceQuery {

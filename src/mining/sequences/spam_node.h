@@ -22,11 +22,21 @@ typedef struct OccurrenceList {
     const Occurrence *end;
 } OccurrenceList;
 
+/* The steps that may follow one, as distances from it: from `first` up to before `end`. */
+typedef struct Reach {
+    uint32_t first;
+    uint32_t end;
+} Reach;
+
 /* Sections, and the sequence in each: that of word w's section i is owners[first_owners[w] + i]. */
 typedef struct Layout {
     Sections sections;
     const uint32_t *first_owners; /* per short word, and then per long sequence */
     const uint32_t *owners;       /* NULL for target all, which never asks */
+
+    /* Under limits on gaps: bit b of word w has reaches[WORD_BITS * origins[w] + b]. Else NULL. */
+    const Reach *reaches;
+    const uint64_t *origins;
 } Layout;
 
 typedef struct SpamNode {
@@ -53,6 +63,11 @@ typedef struct SpamNode {
     const uint64_t **bitmaps;
     const uint64_t *ends;
     const uint64_t *later;
+
+    /* Under limits on gaps, an S-step that fails here may succeed below. So all of them are kept.
+     */
+    IdSpan all_steps;
+    const uint64_t *const *all_bitmaps;
 } SpamNode;
 
 typedef struct ExtensionTally {
@@ -85,6 +100,11 @@ void scan_forget(SpamScratch *scratch, const SpamNode *node);
 /* Gives a node that was counted from lists its bitmaps. */
 void bitmaps_from_list(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
                        OccurrenceList list, SpamNode *node);
+
+/* The same for the root under limits on gaps, and what an S-step can reach from a node's ends. */
+void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
+                       SpamNode *root);
+void gap_bitmaps_reach(Worker *worker, const Layout *layout, const uint64_t *ends, uint64_t *later);
 
 /* Sets the child's `ends`, which the two functions after this one need. */
 void bitmaps_extend(Worker *worker, Arena *arena, const SpamNode *parent, uint32_t extension,
