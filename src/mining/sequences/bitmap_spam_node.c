@@ -250,7 +250,7 @@ static const uint32_t *compact(Worker *worker, Arena *arena, SpamNode *node)
 
     Layout *layout = ARENA_NEW(worker, arena, Layout, 1);
     to.ends = gather(worker, arena, from->ends, live, to.short_words);
-    *layout = (Layout){to, NULL, old->owners, old->reaches};
+    *layout = (Layout){to, NULL, old->owners, old->reaches, .unlimited = old->unlimited};
     if (old->reaches)
         layout->origins = gather(worker, arena, old->origins, live, to.words);
     if (old->owners) {
@@ -301,6 +301,32 @@ static void count_candidates(Worker *worker, Arena *arena, const Sections *secti
     }
 }
 
+/* Sets all_steps. An item is out only if it is too rare at any distance after the pattern. */
+static void keep_possible_steps(Worker *worker, Arena *arena, SpamNode *node, IdSpan steps,
+                                const uint64_t *const *bitmaps, const uint32_t *counts,
+                                uint32_t min_count)
+{
+    const Sections *sections = &node->layout->sections;
+    uint64_t *later = arena_push_words(worker, arena, sections->words);
+    const uint64_t **kept = ARENA_NEW(worker, arena, const uint64_t *, steps.count);
+    uint32_t *ids = ARENA_NEW(worker, arena, uint32_t, 2 * steps.count);
+    uint32_t *unlimited_counts = ids + steps.count;
+    uint32_t failed = 0;
+
+    for (uint32_t i = 0; i < steps.count; i++)
+        if (counts[i] < min_count)
+            kept[failed++] = bitmaps[i];
+    write_later(sections, node->ends, later);
+    count_candidates(worker, arena, sections, later, kept, failed, unlimited_counts);
+    node->all_steps = (IdSpan){ids, 0};
+    node->all_bitmaps = kept;
+    for (uint32_t i = 0; i < steps.count; i++) {
+        ids[node->all_steps.count] = steps.ids[i];
+        kept[node->all_steps.count] = bitmaps[i];
+        node->all_steps.count += counts[i] >= min_count || *unlimited_counts++ >= min_count;
+    }
+}
+
 void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNode *parent,
                    uint32_t extension, SpamNode *node)
 {
@@ -336,14 +362,6 @@ void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNod
             bitmaps[i] = live ? gather(worker, arena, parent->bitmaps[source], live, words)
                               : parent->bitmaps[source];
     }
-    if (has_gaps) {
-        size_t bytes = stepping * sizeof *bitmaps;
-
-        node->all_steps = parent->all_steps;
-        node->all_bitmaps = live
-                                ? memcpy(arena_push(worker, arena, bytes), bitmaps + joining, bytes)
-                                : parent->all_bitmaps;
-    }
     set_later(worker, arena, node);
     if (joining > 0)
         count_candidates(worker, arena, &node->layout->sections, node->ends, bitmaps, joining,
@@ -353,6 +371,9 @@ void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNod
 
     uint32_t min_count = spam_min_count(spam);
     uint32_t kept = 0;
+    if (has_gaps)
+        keep_possible_steps(worker, arena, node, (IdSpan){step_ids, stepping}, bitmaps + joining,
+                            counts + joining, min_count);
     for (uint32_t i = 0; i < total; i++) {
         bool is_frequent = counts[i] >= min_count;
 

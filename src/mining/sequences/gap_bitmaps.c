@@ -11,16 +11,19 @@ static uint32_t step_count(const Sequences *sequences, uint32_t sequence)
     return sequences->first_steps[sequence + 1] - sequences->first_steps[sequence];
 }
 
-static void write_reaches(const Sequences *sequences, uint32_t sequence, Reach *reaches)
+static void write_reaches(const Sequences *sequences, uint32_t sequence, size_t first_bit,
+                          Reach *reaches, uint64_t *unlimited)
 {
     const Window *windows = sequences->windows + sequences->first_steps[sequence];
 
     for (uint32_t step = 0; step < step_count(sequences, sequence); step++) {
         uint32_t end = windows[step].last_next + 1;
 
-        reaches[step] = windows[step].first_next < end
-                            ? (Reach){windows[step].first_next - step, end - step}
-                            : (Reach){0, 0};
+        if (windows[step].first_next == step + 1 && end == step_count(sequences, sequence))
+            set_bit(unlimited, first_bit + step);
+        reaches[first_bit + step] = windows[step].first_next < end
+                                        ? (Reach){windows[step].first_next - step, end - step}
+                                        : (Reach){0, 0};
     }
 }
 
@@ -40,6 +43,7 @@ void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScrat
     uint64_t *all = arena_push_zeroed_words(worker, arena, (root->extension_count + 2) * stride);
     uint64_t *bitmaps = all + stride; /* row 0 takes the items that are not frequent */
     uint64_t *origins = ARENA_NEW(worker, arena, uint64_t, sections.words);
+    uint64_t *unlimited = arena_push_zeroed_words(worker, arena, sections.words);
     Reach *reaches = ARENA_NEW(worker, arena, Reach, (size_t)sections.words * WORD_BITS);
 
     root->bitmaps = ARENA_NEW(worker, arena, const uint64_t *, root->extension_count);
@@ -55,7 +59,7 @@ void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScrat
             set_bit(bitmaps + scratch->item_rows[event->item] * stride,
                     first_bits[i] + event->step);
         if (firsts[0] < firsts[1])
-            write_reaches(sequences, searched.ids[i], reaches + first_bits[i]);
+            write_reaches(sequences, searched.ids[i], first_bits[i], reaches, unlimited);
         job_tick(worker,
                  6 * (size_t)step_count(sequences, searched.ids[i]) + firsts[1] - firsts[0]);
     }
@@ -63,7 +67,7 @@ void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScrat
         scratch->item_rows[item_of(root->extensions[i])] = 0;
     for (uint32_t word = 0; word < sections.words; word++)
         origins[word] = word;
-    *layout = (Layout){sections, .reaches = reaches, .origins = origins};
+    *layout = (Layout){sections, .reaches = reaches, .origins = origins, .unlimited = unlimited};
     root->layout = layout;
     root->ends = root->later = memset(all, 0xFF, sections.words * sizeof *all);
     root->all_steps = (IdSpan){root->extensions, root->extension_count};
@@ -89,9 +93,11 @@ void gap_bitmaps_reach(Worker *worker, const Layout *layout, const uint64_t *end
 
     for (size_t word = 0; word < sections->short_words; word++) {
         const Reach *reaches = layout->reaches + WORD_BITS * layout->origins[word];
-        uint64_t allowed = 0;
+        uint64_t unlimited = ends[word] & layout->unlimited[layout->origins[word]];
+        uint64_t allowed = after_first(unlimited, sections->ends[word]);
 
-        for (uint64_t rest = ends[word]; rest; rest &= rest - 1) {
+        /* An end after an unlimited one reaches nothing more. */
+        for (uint64_t rest = ends[word] & ~unlimited & ~allowed; rest; rest &= rest - 1) {
             size_t bit = (size_t)__builtin_ctzll(rest);
 
             allowed |= bits_below(bit + reaches[bit].end) & ~bits_below(bit + reaches[bit].first);

@@ -37,6 +37,7 @@ typedef struct Layout {
     /* Under limits on gaps: bit b of word w has reaches[WORD_BITS * origins[w] + b]. Else NULL. */
     const Reach *reaches;
     const uint64_t *origins;
+    const uint64_t *unlimited; /* by origin: the steps that reach all later ones */
 } Layout;
 
 typedef struct SpamNode {
@@ -64,7 +65,7 @@ typedef struct SpamNode {
     const uint64_t *ends;
     const uint64_t *later;
 
-    /* Under limits on gaps, an S-step that fails here may succeed below. So all of them are kept.
+    /* Under limits on gaps, an S-step that fails here may succeed below. These are all that may.
      */
     IdSpan all_steps;
     const uint64_t *const *all_bitmaps;
