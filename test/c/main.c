@@ -61,6 +61,7 @@ static void begin_run(CaseRun *run, const Family *family, uint64_t seed, DeviceC
     run->forced.spam_mode = (int)pick(&random, SPAM_AUTO, SPAM_TRANSACTION_WISE);
     run->forced.bibit_route = (int)pick(&random, ROUTE_AUTO, ROUTE_COLUMNS);
     run->forced.transfer = (int)pick(&random, TRANSFER_PINNED, TRANSFER_MAPPED);
+    run->forced.bounds_rules = chance(&random, 40);
     options->gpu_memory_limit = chance(&random, 50) ? 0 : 12 * MEGABYTE;
 }
 

@@ -42,7 +42,8 @@ typedef struct ForcedMethods {
     int apriori_counting;
     int spam_mode;
     int bibit_route;
-    int transfer; /* a TransferMode, for the points of a fit */
+    int transfer;      /* a TransferMode, for the points of a fit */
+    bool bounds_rules; /* wherever branch and bound can find them */
 } ForcedMethods;
 
 static inline const ForcedMethods *forced_methods(const Job *job)

@@ -307,8 +307,10 @@ static uint32_t order_consequents(Worker *owner, AntecedentSearch *search, uint3
     return kept;
 }
 
-void search_antecedents(Worker *owner, const RuleJudge *judge)
+void search_antecedents(Worker *owner, RuleJudge *judge)
 {
+    judge_begin_attempt(owner, judge);
+
     AntecedentSearch search = {judge, &judge->query->pattern, top_k_bound(judge->top),
                                NEW_PER_WORKER(owner, SearchScratch), .found_from = UINT32_MAX};
     uint32_t lowest = search.query->min_count;

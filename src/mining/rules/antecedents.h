@@ -8,7 +8,7 @@
 
 #include "mining/rules/judge.h"
 
-/* The judge must have an index, and have begun an attempt. */
-void search_antecedents(Worker *owner, const RuleJudge *judge);
+/* The judge must have an index. */
+void search_antecedents(Worker *owner, RuleJudge *judge);
 
 #endif

@@ -2,9 +2,10 @@
  * Chooses among three ways to find rules. An unfiltered search needs the counts of all frequent
  * itemsets anyway, so it stores them and then splits each one. A search that filters items, ranks
  * by count or would not fit in memory splits each itemset as it is found, and counts subsets on
- * demand. Where few of the itemsets can make a result, antecedents.h searches for the rules
- * themselves.
+ * demand. Where the itemsets prove many and few can make a result, antecedents.h searches for the
+ * rules themselves.
  */
+#include "mining/common/forced.h"
 #include "mining/rules/antecedents.h"
 #include "runtime/threads.h"
 
@@ -13,6 +14,15 @@
 /* Roughly what an itemset takes either way, for the choice of device. */
 #define STORING_SECONDS 50e-9
 #define SPLITTING_SECONDS 2e-6
+
+/* Branch and bound passes over the data several times, which is worth it only from so many
+ * itemsets. */
+#define OCCURRENCES_PER_LISTED_ITEMSET 2
+#define MOST_LISTED_ITEMSETS (2 * MEGABYTE)
+
+/* With so few baskets, ties decide a ranking by count, and only branch and bound can bound by them.
+ */
+#define FEW_BASKETS 1024
 
 typedef struct StoredPart {
     RuleJudge *judge;
@@ -83,7 +93,8 @@ static void store_itemsets(Worker *owner, void *argument)
     ItemsetQuery query = {.pattern = judge->query->pattern};
 
     query.pattern.min_length = 2;
-    itemsets_search(owner, &judge->baskets, &query, store_sink(owner, &judge->store));
+    itemsets_search(owner, &judge->baskets, &query,
+                    store_sink(owner, &judge->store, judge->most_stored));
     store_index(owner, &judge->store);
 }
 
@@ -114,7 +125,8 @@ static void store_on_device(Worker *owner, void *argument)
     run_on_device(owner, argument, STORING_SECONDS, store_itemsets);
 }
 
-/* Returns false, having written no rule, if the query or the memory limit rules a store out. */
+/* Returns false, having written no rule, if the query rules a store out or the itemsets are too
+ * many. */
 static bool mine_through_store(Worker *owner, RuleJudge *judge)
 {
     const RuleQuery *query = judge->query;
@@ -167,11 +179,21 @@ static bool lift_rules_out_many_consequents(const RuleJudge *judge)
 static bool suits_branch_and_bound(const RuleJudge *judge)
 {
     const RuleQuery *query = judge->query;
-    bool is_ranked = query->pattern.top_k > 0 && query->filter.rank_by != RANK_BY_COUNT;
+    bool is_ranked = query->pattern.top_k > 0 && (query->filter.rank_by != RANK_BY_COUNT ||
+                                                  judge->baskets.dataset->count <= FEW_BASKETS);
 
-    return query->max_consequent_length == 1 && query->pattern.max_length > 2 &&
+    return query->pattern.max_length > 2 &&
            (is_ranked || query->non_redundant || (query->antecedent_in && !query->consequent_in) ||
             lift_rules_out_many_consequents(judge));
+}
+
+static size_t itemsets_worth_listing(const ItemView *baskets)
+{
+    size_t occurrences = 0;
+
+    for (size_t item = 0; item < baskets->item_count; item++)
+        occurrences += baskets->item_counts[item];
+    return MIN(occurrences / OCCURRENCES_PER_LISTED_ITEMSET, MOST_LISTED_ITEMSETS);
 }
 
 /* The query with the limits that its side filters imply. */
@@ -196,13 +218,17 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
         return;
     if (query.antecedent_in && query.consequent_in)
         judge.baskets = usable_items(owner, baskets, &query);
-    if (suits_branch_and_bound(&judge)) {
+
+    bool is_forced = query.max_consequent_length == 1 && forced_methods(owner->job)->bounds_rules;
+    bool may_bound =
+        is_forced || (query.max_consequent_length == 1 && suits_branch_and_bound(&judge));
+    judge.most_stored = may_bound ? itemsets_worth_listing(&judge.baskets) : SIZE_MAX;
+    if (is_forced || !mine_through_store(owner, &judge)) {
         judge.index = support_index_build(owner, &judge.baskets);
-        judge_begin_attempt(owner, &judge);
-        search_antecedents(owner, &judge);
-    } else if (!mine_through_store(owner, &judge)) {
-        judge.index = support_index_build(owner, &judge.baskets);
-        run_on_device(owner, &judge, SPLITTING_SECONDS, split_as_found);
+        if (may_bound)
+            search_antecedents(owner, &judge);
+        else
+            run_on_device(owner, &judge, SPLITTING_SECONDS, split_as_found);
     }
     top_k_finish(owner, judge.top);
 }

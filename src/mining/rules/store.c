@@ -5,18 +5,22 @@
 
 static void store_itemset(Worker *worker, void *context, const Finding *found)
 {
-    StorePart *part = &((ItemsetStore *)context)->parts[worker->index];
+    const ItemsetStore *store = context;
+    StorePart *part = &store->parts[worker->index];
     StoredItemset *itemset =
         arena_push(worker, &part->storage, sizeof *itemset + found->ids.count * sizeof(uint32_t));
 
+    if (part->itemsets.count >= store->most_per_part)
+        job_fail(worker, MINE_RESULT_LIMIT, NULL);
     *itemset = (StoredItemset){found->count, found->ids.count};
     copy_ids(itemset->items, found->ids.ids, found->ids.count);
     VECTOR_PUSH(worker, &part->itemsets, itemset);
 }
 
-Sink store_sink(Worker *owner, ItemsetStore *store)
+Sink store_sink(Worker *owner, ItemsetStore *store, size_t most_per_thread)
 {
-    *store = (ItemsetStore){.parts = NEW_PER_WORKER(owner, StorePart)};
+    *store =
+        (ItemsetStore){.parts = NEW_PER_WORKER(owner, StorePart), .most_per_part = most_per_thread};
     return (Sink){store_itemset, store, job_room(owner) / STORED_ITEMSET_BYTES + 1};
 }
 

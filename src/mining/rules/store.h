@@ -23,9 +23,11 @@ typedef struct ItemsetStore {
     const StoredItemset *_Atomic *slots; /* NULL where free */
     size_t slot_count;
     size_t count;
+    size_t most_per_part;
 } ItemsetStore;
 
-Sink store_sink(Worker *owner, ItemsetStore *store);
+/* The sink fails with MINE_RESULT_LIMIT once a thread has stored too many. */
+Sink store_sink(Worker *owner, ItemsetStore *store, size_t most_per_thread);
 
 /* Ends the filling. */
 void store_index(Worker *owner, ItemsetStore *store);
