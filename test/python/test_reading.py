@@ -83,10 +83,10 @@ def lines(request, lasting_session):
 
     id, at, item, other = map(typed, ("id", "at", "item", "other"))
     lasting_session.run(
-        f"""DROP TABLE IF EXISTS lines; CREATE TABLE lines WITH (fillfactor = 10) AS
+        f"""DROP TABLE IF EXISTS lines; CREATE TABLE lines WITH (fillfactor = 40) AS
         SELECT n, {id} id, {at} AS at, {item} item, (id + item) % 3 > 0 is_one,
                CASE WHEN n % 50 > 0 THEN (ARRAY[{item}, {other}, {at}])[:n % 4] END items
-        FROM numbers"""
+        FROM numbers; ANALYZE lines"""
     )
 
 
