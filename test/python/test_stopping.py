@@ -124,10 +124,11 @@ def test_growth_stays_within_the_memory_limit(expected, name):
         )
         session.run("SET work_mem = '256kB'")  # the source's own, which the limit leaves out
         session.run(digest(SHORT[0]))
-        before = status(session, "VmRSS")
+        before = status(session, "VmRSS") - status(session, "RssShmem")
         with pytest.raises(psycopg.errors.OutOfMemory, match="memory_limit"):
             session.run(f"SELECT count(*) FROM {LONG[name]}")
-        assert status(session, "VmHWM") - before <= 1.1 * limit
+        # The shared buffers that the source's scan touches are the server's.
+        assert status(session, "VmHWM") - status(session, "RssShmem") - before <= 1.1 * limit
 
 
 @pytest.mark.parametrize("function", ["frequent_itemsets", "association_rules"])
