@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench import biclusters, chart, choice, devices, fits, overheads, peers, reading
+from bench import biclusters, chart, choice, devices, fits, overheads, peers, reading, stalls
 from bench.database import Session
 from bench.measure import Bench, Skip
 
@@ -14,7 +14,7 @@ BENCHMARKS = {
         *(overheads.returning, overheads.top_k, overheads.small_calls),
         *(reading.reading, reading.random_reading, reading.array_reading),
         *(reading.large_reading, reading.shaped_reading),
-        *(overheads.growth, overheads.stopping),
+        *(overheads.growth, overheads.stopping, stalls.stalls),
         *(devices.threads, devices.quest, devices.apriori, devices.gpu_sequences, choice.auto),
         *(biclusters.bibit, biclusters.routes, fits.polyfit, fits.gpu_polyfit),
     )

@@ -27,14 +27,20 @@ typedef struct IdSpan {
     uint32_t count;
 } IdSpan;
 
-static inline bool id_set_has(IdSpan set, uint32_t id)
+/* The id's position, or NO_ID. */
+static inline uint32_t id_set_find(IdSpan set, uint32_t id)
 {
     const uint32_t *at = set.ids;
     uint32_t left = set.count;
 
     for (; left > 1; left -= left / 2)
         at += at[left / 2] <= id ? left / 2 : 0;
-    return left == 1 && *at == id;
+    return left == 1 && *at == id ? (uint32_t)(at - set.ids) : NO_ID;
+}
+
+static inline bool id_set_has(IdSpan set, uint32_t id)
+{
+    return id_set_find(set, id) != NO_ID;
 }
 
 static inline size_t divide_up(size_t value, size_t divisor)

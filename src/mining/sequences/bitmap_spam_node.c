@@ -28,14 +28,20 @@ static void write_later(const Sections *sections, const uint64_t *ends, uint64_t
     }
 }
 
+void bitmaps_write_later(Worker *worker, const Layout *layout, const uint64_t *ends,
+                         uint64_t *later)
+{
+    if (layout->reaches)
+        gap_bitmaps_reach(worker, layout, ends, 0, layout->sections.words, later);
+    else
+        write_later(&layout->sections, ends, later);
+}
+
 static void set_later(Worker *worker, Arena *arena, SpamNode *node)
 {
     uint64_t *later = arena_push_words(worker, arena, node->layout->sections.words);
 
-    if (node->layout->reaches)
-        gap_bitmaps_reach(worker, node->layout, node->ends, later);
-    else
-        write_later(&node->layout->sections, node->ends, later);
+    bitmaps_write_later(worker, node->layout, node->ends, later);
     node->later = later;
 }
 
@@ -187,23 +193,39 @@ static uint32_t first_live_word(const uint64_t *bits, uint32_t word, uint32_t en
     return word;
 }
 
-void bitmaps_list_supporters(const SpamNode *node, uint32_t *supporters)
+uint32_t bitmaps_count_sequences(Worker *worker, const Layout *layout, const uint64_t *ends)
 {
+    const Sections *sections = &layout->sections;
+    uint32_t count;
+
+    worker->bits->count_sections(ends, (BitmapRange){&ends, 1, 0, sections->short_words},
+                                 sections->ends, &count);
+    for (const uint32_t *start = sections->long_starts;
+         start < sections->long_starts + sections->long_count; start++)
+        count += first_live_word(ends, start[0], start[1]) < start[1];
+    job_tick(worker, sections->words);
+    return count;
+}
+
+uint32_t bitmaps_list_supporters(const SpamNode *node, uint32_t most, uint32_t *supporters)
+{
+    uint32_t count = 0;
     const Layout *layout = node->layout;
     const Sections *sections = &layout->sections;
 
-    for (uint32_t word = 0; word < sections->short_words; word++) {
+    for (uint32_t word = 0; word < sections->short_words && count < most; word++) {
         int width_shift = __builtin_ctz((unsigned)__builtin_ctzll(sections->ends[word]) + 1);
 
         for (uint64_t rest = occupied_sections(node->ends[word], sections->ends[word]); rest;
              rest &= rest - 1)
-            *supporters++ =
+            supporters[count++] =
                 layout->owners[layout->first_owners[word] + (__builtin_ctzll(rest) >> width_shift)];
     }
-    for (uint32_t i = 0; i < sections->long_count; i++)
+    for (uint32_t i = 0; i < sections->long_count && count < most; i++)
         if (first_live_word(node->ends, sections->long_starts[i], sections->long_starts[i + 1]) <
             sections->long_starts[i + 1])
-            *supporters++ = layout->owners[layout->first_owners[sections->short_words + i]];
+            supporters[count++] = layout->owners[layout->first_owners[sections->short_words + i]];
+    return count;
 }
 
 static uint64_t *gather(Worker *worker, Arena *arena, const uint64_t *from, const uint32_t *live,
@@ -250,7 +272,8 @@ static const uint32_t *compact(Worker *worker, Arena *arena, SpamNode *node)
 
     Layout *layout = ARENA_NEW(worker, arena, Layout, 1);
     to.ends = gather(worker, arena, from->ends, live, to.short_words);
-    *layout = (Layout){to, NULL, old->owners, old->reaches, .unlimited = old->unlimited};
+    *layout = *old;
+    layout->sections = to;
     if (old->reaches)
         layout->origins = gather(worker, arena, old->origins, live, to.words);
     if (old->owners) {

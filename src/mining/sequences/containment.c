@@ -1,5 +1,5 @@
 /*
- * Closed and maximal patterns by comparing all frequent ones with each other. Time limits need
+ * Closed and maximal patterns by comparing frequent ones with each other. Time limits need
  * this, because a pattern can then be absorbed by one that is several items longer while none in
  * between is frequent. The GPU uses it too, since it counts patterns without listing their
  * sequences.
@@ -19,12 +19,17 @@ typedef struct TrieScratch {
     uint32_t *matched_in; /* for each node, the last pattern that it was found in */
 } TrieScratch;
 
+typedef struct TrieNode {
+    uint32_t count;
+    uint32_t length;
+} TrieNode;
+
 /* Frequent patterns as a trie. A node's word is its parent's number and its own last id. */
 typedef struct Trie {
     const Spam *spam;
     TrieScratch *scratch;
     Dictionary nodes;
-    IdVector counts;
+    VECTOR(TrieNode) facts;
     uint64_t *longest_first;
     atomic_bool *absorbed;
 } Trie;
@@ -44,6 +49,13 @@ static void keep_pattern(Worker *worker, void *context, const Finding *pattern)
     copy_ids(record + 2, pattern->ids.ids, pattern->ids.count);
 }
 
+/* Notes that a pattern of this count contains the node's. */
+static void absorb(const Trie *trie, uint32_t node, uint32_t count)
+{
+    if (trie->spam->query.pattern.target == TARGET_MAXIMAL || trie->facts.data[node].count == count)
+        atomic_store_explicit(&trie->absorbed[node], true, memory_order_relaxed);
+}
+
 /* Moves the workers' patterns into the trie, and sorts them by falling length. */
 static void build_trie(Worker *owner, Trie *trie)
 {
@@ -57,7 +69,8 @@ static void build_trie(Worker *owner, Trie *trie)
 
             for (uint32_t i = 0; i < record[0]; i++)
                 node = dictionary_add_word(owner, &trie->nodes, node_word(node, record[2 + i]));
-            VECTOR_RESERVE(owner, &trie->counts, trie->nodes.count)[node] = record[1];
+            VECTOR_RESERVE(owner, &trie->facts, trie->nodes.count)
+            [node] = (TrieNode){record[1], record[0]};
             VECTOR_PUSH(owner, &order, node_word(~record[0], node));
             job_tick(owner, 30 * (size_t)record[0]);
         }
@@ -66,6 +79,13 @@ static void build_trie(Worker *owner, Trie *trie)
     sort_words(owner, order.data, order.count);
     trie->longest_first = order.data;
     trie->absorbed = NEW_ZEROED(owner, atomic_bool, trie->nodes.count);
+    for (uint32_t node = 0; node < trie->nodes.count; node++) {
+        uint32_t parent = (uint32_t)(trie->nodes.words.data[node] >> 32);
+
+        if (parent != NO_ID)
+            absorb(trie, parent, trie->facts.data[node].count);
+        job_tick(owner, 10);
+    }
 }
 
 static Finding pattern_at(Worker *worker, const Trie *trie, size_t index)
@@ -73,7 +93,7 @@ static Finding pattern_at(Worker *worker, const Trie *trie, size_t index)
     uint32_t length = ~(uint32_t)(trie->longest_first[index] >> 32);
     uint32_t node = (uint32_t)trie->longest_first[index];
     uint32_t *ids = VECTOR_RESERVE(worker, &trie->scratch[worker->index].ids, length);
-    Finding pattern = {{ids, length}, trie->counts.data[node]};
+    Finding pattern = {{ids, length}, trie->facts.data[node].count};
 
     for (; length > 0; node = (uint32_t)(trie->nodes.words.data[node] >> 32))
         ids[--length] = (uint32_t)trie->nodes.words.data[node];
@@ -96,7 +116,7 @@ static void follow(Worker *worker, const Trie *trie, IdVector *from, size_t coun
 static void absorb_into(Worker *worker, const Trie *trie, uint32_t node, Finding pattern)
 {
     TrieScratch *scratch = &trie->scratch[worker->index];
-    bool any_count = trie->spam->query.pattern.target == TARGET_MAXIMAL;
+    uint32_t max_length = trie->spam->query.pattern.max_length;
 
     scratch->matched.count = 0;
     VECTOR_PUSH(worker, &scratch->matched, NO_ID);
@@ -113,9 +133,9 @@ static void absorb_into(Worker *worker, const Trie *trie, uint32_t node, Finding
             if (part == node || scratch->matched_in[part] == node)
                 continue;
             scratch->matched_in[part] = node;
-            VECTOR_PUSH(worker, &scratch->matched, part);
-            if (any_count || trie->counts.data[part] == pattern.count)
-                atomic_store_explicit(&trie->absorbed[part], true, memory_order_relaxed);
+            absorb(trie, part, pattern.count);
+            if (trie->facts.data[part].length < max_length)
+                VECTOR_PUSH(worker, &scratch->matched, part);
         }
     }
 }
@@ -158,6 +178,7 @@ void spam_by_containment(Worker *owner, const Spam *spam)
     listing.query = (SequenceQuery){
         {spam->query.pattern.min_count, TARGET_ALL, 1, UINT32_MAX, 0, {NULL, 0}}, NO_ID, NO_ID};
     listing.bound = NULL;
+    listing.listed_for = spam->query.pattern.target;
     listing.reported_below = UINT32_MAX;
     listing.sink = (Sink){keep_pattern, &trie};
     if (owner->job->device_count > 0)
@@ -170,7 +191,7 @@ void spam_by_containment(Worker *owner, const Spam *spam)
     parallel_for(owner, trie.nodes.count, PATTERNS_PER_RANGE, report_range, &trie);
 
     dictionary_free(owner, &trie.nodes);
-    job_free(owner, trie.counts.data);
+    job_free(owner, trie.facts.data);
     job_free(owner, trie.longest_first);
     job_free(owner, (void *)trie.absorbed);
     for (int i = 0; i < owner->job->threads; i++)

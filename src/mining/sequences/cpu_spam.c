@@ -2,8 +2,8 @@
 #include "containers/sort.h"
 #include "mining/sequences/spam_node.h"
 
-/* What scanning one event twice costs, in units of one word of one candidate. */
-#define EVENT_COST 5.0
+/* So many of a pattern's sequences are asked first whether an item could be inserted. */
+#define SAMPLED_SUPPORTERS 24
 
 /* A GPU would list every pattern of a pruned subtree, and they can be countless. */
 #define PRUNED_SUBTREE_NODES (1U << 30)
@@ -13,36 +13,18 @@ typedef struct CpuSpam {
     SpamScratch *scratch; /* per worker */
 } CpuSpam;
 
-static SpamScratch *scratch_of(Worker *worker, const CpuSpam *search)
+static SpamScratch *ready_scratch(Worker *worker, const Spam *spam, SpamScratch *scratch)
 {
-    SpamScratch *scratch = &search->scratch[worker->index];
-    const Sequences *sequences = search->spam->sequences;
+    const Sequences *sequences = spam->sequences;
 
     if (!scratch->tallies) {
         scratch->tallies = NEW_ZEROED(worker, ExtensionTally, 2 * sequences->item_count);
         scratch->touched = NEW(worker, uint32_t, 2 * sequences->item_count + 1);
         scratch->item_rows = NEW_ZEROED(worker, uint32_t, sequences->item_count);
-        if (search->spam->query.pattern.target != TARGET_ALL)
+        if (spam->query.pattern.target != TARGET_ALL)
             scratch->check = insertion_check_create(worker, sequences);
     }
     return scratch;
-}
-
-/* Per supporter, bitmaps count every item at every node, while lists scan only the windows. */
-static bool gap_bitmaps_pay(Worker *worker, const Sequences *sequences, const SpamNode *root)
-{
-    uint32_t steps = sequences->first_steps[sequences->count];
-    double events = sequences->first_events[sequences->count];
-    double words = 1.5 * steps / WORD_BITS + (double)sequences->count / 16;
-    double bytes = words * (WORD_BITS * sizeof(Reach) + root->extension_count * sizeof(uint64_t));
-    double reached = 0;
-
-    for (const Window *window = sequences->windows; window < sequences->windows + steps; window++)
-        reached += window->last_next + 1 - MIN(window->first_next, window->last_next + 1);
-
-    double as_bitmaps = root->extension_count * MAX(words / (double)sequences->count, 1);
-    double as_lists = EVENT_COST * reached / steps * events / steps + 40;
-    return bytes < (double)job_room(worker) / 4 && as_bitmaps < as_lists;
 }
 
 /* Compares what an average child would cost either way. `events` follow the node's own ends. */
@@ -53,12 +35,12 @@ static bool bitmaps_pay(Worker *worker, const Spam *spam, const SpamNode *node, 
     double words = 1.5 * (double)events / WORD_BITS + node->count / 16.0 + 1;
     double child_count = 0;
 
-    if (spam->sequences->windows && (spam->sequences->has_span || node->length > 0))
+    if (spam->sequences->windows && node->length > 0)
         return false;
     if (forced != REPRESENTATION_AUTO)
         return forced == REPRESENTATION_BITMAPS;
     if (spam->sequences->windows)
-        return gap_bitmaps_pay(worker, spam->sequences, node);
+        return gap_bitmaps_pay(worker, spam, node->extension_count);
     if (extensions * words * sizeof(uint64_t) >
         (double)job_room(worker) / 4 / (node->length > 0 ? worker->job->threads : 1))
         return false;
@@ -84,6 +66,17 @@ static void project(Worker *worker, Arena *arena, const Spam *spam, SpamScratch 
     } else {
         scan_deliver(worker, arena, spam, scratch, list, node);
     }
+}
+
+void project_root(Worker *owner, Arena *arena, const Spam *spam, SpamScratch *scratch,
+                  SpamNode *root)
+{
+    const Sequences *sequences = spam->sequences;
+    size_t events =
+        (size_t)sequences->first_events[sequences->count] * root->count / sequences->count;
+
+    project(owner, arena, spam, ready_scratch(owner, spam, scratch), (OccurrenceList){NULL, NULL},
+            root, events);
 }
 
 static uint32_t prefix_count_after(const SpamNode *node, uint32_t id)
@@ -122,17 +115,33 @@ static bool open_node(Worker *worker, Arena *arena, const Spam *spam, SpamNode *
     return true;
 }
 
+/* Lists at least `most`, if there are so many. */
 static IdSpan list_supporters(Worker *worker, SpamScratch *scratch, const SpamNode *node,
-                              OccurrenceList list)
+                              OccurrenceList list, uint32_t most)
 {
     uint32_t *supporters = VECTOR_RESERVE(worker, &scratch->supporters, node->count);
+    uint32_t count = node->layout ? bitmaps_list_supporters(node, most, supporters) : 0;
 
-    if (node->layout)
-        bitmaps_list_supporters(node, supporters);
-    for (const Occurrence *at = list.begin; at != list.end; at++)
+    for (const Occurrence *at = list.begin; at != list.end && count < most; at++)
         if (at == list.begin || at[-1].sequence != at->sequence)
-            *supporters++ = at->sequence;
-    return (IdSpan){scratch->supporters.data, node->count};
+            supporters[count++] = at->sequence;
+    return (IdSpan){supporters, count};
+}
+
+/* The sequences in which insertions must be tried: none, if a sample rules out all that matter. */
+static IdSpan supporters_to_try(Worker *worker, const CpuSpam *search, const SpamNode *node,
+                                OccurrenceList list, IdSpan pattern, bool *may_last)
+{
+    SpamScratch *scratch = &search->scratch[worker->index];
+
+    *may_last =
+        !search->spam->masks ||
+        may_have_insertion(worker, search->spam->masks, pattern,
+                           list_supporters(worker, scratch, node, list, SAMPLED_SUPPORTERS));
+    if (!*may_last && (search->spam->query.pattern.target == TARGET_CLOSED ||
+                       node->count == search->spam->query.pattern.min_count))
+        return (IdSpan){NULL, 0};
+    return list_supporters(worker, scratch, node, list, node->count);
 }
 
 /* Reports a pattern unless one more item, anywhere in it, leaves it enough sequences. */
@@ -145,8 +154,9 @@ static void report_unless_absorbed(Worker *worker, const Spam *spam, SpamScratch
     for (uint32_t i = 0; i < node->extension_count; i++)
         if (node->counts[i] >= needed)
             return;
-    if (query_accepts(&spam->query, ids, node->length) &&
-        !has_insertion(worker, scratch->check, ids, node->length, supporters, needed))
+    if (supporters.count == 0 ||
+        (query_accepts(&spam->query, ids, node->length) &&
+         !has_insertion(worker, scratch->check, ids, node->length, supporters, needed)))
         spam_report(worker, spam, &(Finding){{ids, node->length}, node->count});
 }
 
@@ -154,7 +164,8 @@ static void report_unless_absorbed(Worker *worker, const Spam *spam, SpamScratch
 static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
                           uint32_t child)
 {
-    const Spam *spam = ((const CpuSpam *)context)->spam;
+    const CpuSpam *search = context;
+    const Spam *spam = search->spam;
     const SpamNode *parent = (const SpamNode *)searched;
     uint32_t extension = parent->order ? (uint32_t)parent->order[child] : child;
     uint32_t id = parent->extensions[extension];
@@ -163,7 +174,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     if (!spam_admits(spam, parent->counts[extension], parent->length + 2 - judges))
         return NULL;
 
-    SpamScratch *scratch = scratch_of(worker, context);
+    SpamScratch *scratch = ready_scratch(worker, spam, &search->scratch[worker->index]);
     SpamNode *node = ARENA_NEW(worker, arena, SpamNode, 1);
     uint32_t *ids = VECTOR_RESERVE(worker, &scratch->pattern, parent->length + 2);
     *node = (SpamNode){.parent = parent,
@@ -182,17 +193,19 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     OccurrenceList list = {NULL, NULL};
     IdSpan supporters = {NULL, 0};
     size_t events = 0;
+    bool may_last = false;
     if (parent->layout)
         bitmaps_extend(worker, arena, parent, extension, node);
     else
-        list = (OccurrenceList){parent->occurrences + parent->starts[extension],
-                                parent->occurrences + parent->starts[extension + 1]};
-    if (judges) {
-        supporters = list_supporters(worker, scratch, node, list);
-        if (has_lasting_insertion(worker, scratch->check, ids, node->length, supporters)) {
-            job_note_nodes(worker, PRUNED_SUBTREE_NODES, 0);
-            return NULL;
-        }
+        list = extension_list(parent, extension);
+    if (judges)
+        supporters =
+            supporters_to_try(worker, search, node, list, (IdSpan){ids, node->length}, &may_last);
+    if (may_last ? has_lasting_insertion(worker, scratch->check, ids, node->length, supporters)
+                 : spam->listed_for != TARGET_ALL &&
+                       has_detour(worker, arena, spam, scratch, node, extension)) {
+        job_note_nodes(worker, PRUNED_SUBTREE_NODES, 0);
+        return NULL;
     }
     if (parent->layout)
         bitmaps_count(worker, arena, spam, parent, extension, node);
@@ -213,7 +226,7 @@ void spam_on_cpu(Worker *owner, const Spam *spam)
 {
     const Sequences *sequences = spam->sequences;
     CpuSpam search = {spam, NEW_PER_WORKER(owner, SpamScratch)};
-    SpamNode root = {.count = spam->searched.count};
+    SpamNode root;
     Arena arena = {0};
     uint32_t single;
 
@@ -221,11 +234,7 @@ void spam_on_cpu(Worker *owner, const Spam *spam)
                        sequences->has_limits ? "spam with time limits, on the CPU alone" : "spam");
     scan_count_root(owner, &arena, spam, &root);
     if (open_node(owner, &arena, spam, &root, &single)) {
-        size_t events =
-            (size_t)sequences->first_events[sequences->count] * root.count / sequences->count;
-
-        project(owner, &arena, spam, scratch_of(owner, &search), (OccurrenceList){NULL, NULL},
-                &root, events);
+        project_root(owner, &arena, spam, search.scratch, &root);
         search_run(owner, &root.search, expand, &search);
     }
     arena_free(owner, &arena);

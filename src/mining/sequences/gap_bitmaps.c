@@ -1,122 +1,214 @@
 /*
- * SPAM's bitmaps under limits on gaps. Every step has a bit, and knows the steps that may follow
- * it. An S-step then allows the union of those over the pattern's ends, which is found once a node,
- * and candidates are counted as without limits. A span would need each match's start, so it takes
- * lists.
+ * SPAM's bitmaps under time limits. Every step has a bit, and knows the steps that may follow it.
+ * An S-step then allows the union of those over the pattern's ends, which is found once a node, and
+ * candidates are counted as without limits.
+ *
+ * A span would need each match's start. Instead, a sequence is written once for each longest
+ * stretch that lies within the span, and no step reaches beyond its own stretch.
  */
 #include "mining/sequences/spam_node.h"
 
-static uint32_t step_count(const Sequences *sequences, uint32_t sequence)
-{
-    return sequences->first_steps[sequence + 1] - sequences->first_steps[sequence];
-}
+#define HIGHEST_BIT (1ULL << (WORD_BITS - 1))
 
-static void write_reaches(const Sequences *sequences, uint32_t sequence, size_t first_bit,
-                          Reach *reaches, uint64_t *unlimited)
+/* What an occurrence costs as a list besides its events, in the units of EVENT_COST. */
+#define OCCURRENCE_COST 40
+
+typedef struct Stretch {
+    uint32_t first;
+    uint32_t end;
+} Stretch;
+
+/* Moves on to the sequence's next stretch. It begins with a zeroed one. */
+static inline bool next_stretch(const Sequences *sequences, uint32_t sequence, Stretch *stretch)
 {
     const Window *windows = sequences->windows + sequences->first_steps[sequence];
 
-    for (uint32_t step = 0; step < step_count(sequences, sequence); step++) {
-        uint32_t end = windows[step].last_next + 1;
+    if (stretch->end == sequences->first_steps[sequence + 1] - sequences->first_steps[sequence])
+        return false;
+    while (windows[stretch->first].last_in_span < stretch->end)
+        stretch->first++;
+    stretch->end = windows[stretch->first].last_in_span + 1;
+    return true;
+}
 
-        if (windows[step].first_next == step + 1 && end == step_count(sequences, sequence))
-            set_bit(unlimited, first_bit + step);
-        reaches[first_bit + step] = windows[step].first_next < end
-                                        ? (Reach){windows[step].first_next - step, end - step}
-                                        : (Reach){0, 0};
+static uint64_t bit_count(Worker *worker, const Sequences *sequences, uint32_t sequence)
+{
+    uint64_t bits = 0;
+    Stretch stretch = {0};
+
+    while (next_stretch(sequences, sequence, &stretch))
+        bits += stretch.end - stretch.first;
+    job_tick(worker, stretch.first + 5);
+    return bits;
+}
+
+/* Per supporter, bitmaps count every item at every node, while lists scan only the windows. */
+bool gap_bitmaps_pay(Worker *worker, const Spam *spam, uint32_t item_count)
+{
+    const Sequences *sequences = spam->sequences;
+    double events = 0;
+    double steps = 1;
+    double words = 0;
+    double reached = 0;
+
+    for (uint32_t i = 0; i < spam->searched.count; i++) {
+        uint32_t sequence = spam->searched.ids[i];
+        uint32_t first = sequences->first_steps[sequence];
+        uint32_t count = sequences->first_steps[sequence + 1] - first;
+        uint64_t in_reach = 0;
+
+        for (const Window *at = sequences->windows + first; at < sequences->windows + first + count;
+             at++) {
+            uint32_t end = MIN(at->last_next, at->last_in_span) + 1;
+
+            in_reach += end - MIN(at->first_next, end);
+        }
+        reached += (double)in_reach;
+        steps += count;
+        events += sequences->first_events[sequence + 1] - sequences->first_events[sequence];
+        words += 1.5 * (double)bit_count(worker, sequences, sequence) / WORD_BITS + 1.0 / 16;
+        job_tick(worker, count);
+    }
+
+    double bytes = words * (WORD_BITS * sizeof(Reach) + item_count * sizeof(uint64_t));
+    double as_bitmaps = item_count * MAX(words / spam->searched.count, 1);
+    double as_lists = EVENT_COST * reached / steps * events / steps + OCCURRENCE_COST;
+    return bytes < (double)job_room(worker) / 4 && words < UINT32_MAX && as_bitmaps < as_lists;
+}
+
+typedef struct GapWriting {
+    const Sequences *sequences;
+    const uint32_t *item_rows;
+    uint64_t *bitmaps; /* row 0 takes the items that are not frequent */
+    size_t stride;
+    Reach *reaches;
+    uint64_t *unlimited;
+    uint64_t *run_ends;
+} GapWriting;
+
+/* Goes backwards, so that each step knows where its run ends. `first_bit` is that of step 0. */
+static void write_reaches(const GapWriting *writing, const Window *windows, Stretch stretch,
+                          size_t first_bit)
+{
+    uint32_t run_end = stretch.end;
+
+    for (uint32_t step = stretch.end; step-- > stretch.first;) {
+        uint32_t end = MIN(windows[step].last_next + 1, stretch.end);
+        size_t bit = first_bit + step;
+
+        if (end == step + 1) {
+            run_end = end;
+            set_bit(writing->run_ends, bit);
+        }
+        if (end == step + 1 || (windows[step].first_next == step + 1 && end == run_end &&
+                                (first_bit + end - 1) / WORD_BITS == bit / WORD_BITS))
+            set_bit(writing->unlimited, bit);
+        writing->reaches[bit] = windows[step].first_next < end
+                                    ? (Reach){windows[step].first_next - step, end - step}
+                                    : (Reach){0, 0};
+    }
+}
+
+static void write_sequence(Worker *worker, const GapWriting *writing, uint32_t sequence, size_t bit)
+{
+    const Sequences *sequences = writing->sequences;
+    const Event *first = sequences->events + sequences->first_events[sequence];
+    const Event *end = sequences->events + sequences->first_events[sequence + 1];
+
+    for (Stretch stretch = {0}; next_stretch(sequences, sequence, &stretch);
+         bit += stretch.end - stretch.first) {
+        while (first < end && first->step < stretch.first)
+            first++;
+
+        const Event *event = first;
+        for (; event < end && event->step < stretch.end; event++)
+            set_bit(writing->bitmaps + writing->item_rows[event->item] * writing->stride,
+                    bit + event->step - stretch.first);
+        write_reaches(writing, sequences->windows + sequences->first_steps[sequence], stretch,
+                      bit - stretch.first);
+        job_tick(worker, 6 * (size_t)(stretch.end - stretch.first) + (size_t)(event - first));
     }
 }
 
 void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
                        SpamNode *root)
 {
-    const Sequences *sequences = spam->sequences;
     IdSpan searched = spam->searched;
     uint64_t *first_bits = ARENA_NEW(worker, arena, uint64_t, searched.count);
     Layout *layout = ARENA_NEW(worker, arena, Layout, 1);
 
     for (uint32_t i = 0; i < searched.count; i++)
-        first_bits[i] = step_count(sequences, searched.ids[i]);
+        first_bits[i] = bit_count(worker, spam->sequences, searched.ids[i]);
 
     Sections sections = sections_assign(worker, arena, first_bits, searched.count);
     size_t stride = bitmap_stride(sections.words);
-    uint64_t *all = arena_push_zeroed_words(worker, arena, (root->extension_count + 2) * stride);
-    uint64_t *bitmaps = all + stride; /* row 0 takes the items that are not frequent */
+    uint64_t *all = arena_push_zeroed_words(worker, arena, (root->extension_count + 4) * stride);
     uint64_t *origins = ARENA_NEW(worker, arena, uint64_t, sections.words);
-    uint64_t *unlimited = arena_push_zeroed_words(worker, arena, sections.words);
-    Reach *reaches = ARENA_NEW(worker, arena, Reach, (size_t)sections.words * WORD_BITS);
+    GapWriting writing = {spam->sequences,
+                          scratch->item_rows,
+                          all + 3 * stride,
+                          stride,
+                          ARENA_NEW(worker, arena, Reach, (size_t)sections.words * WORD_BITS),
+                          all + stride,
+                          all + 2 * stride};
 
     root->bitmaps = ARENA_NEW(worker, arena, const uint64_t *, root->extension_count);
     for (uint32_t i = 0; i < root->extension_count; i++) {
         scratch->item_rows[item_of(root->extensions[i])] = i + 1;
-        root->bitmaps[i] = bitmaps + (i + 1) * stride;
+        root->bitmaps[i] = writing.bitmaps + (i + 1) * stride;
     }
-    for (uint32_t i = 0; i < searched.count; i++) {
-        const uint32_t *firsts = sequences->first_events + searched.ids[i];
-
-        for (const Event *event = sequences->events + firsts[0];
-             event < sequences->events + firsts[1]; event++)
-            set_bit(bitmaps + scratch->item_rows[event->item] * stride,
-                    first_bits[i] + event->step);
-        if (firsts[0] < firsts[1])
-            write_reaches(sequences, searched.ids[i], first_bits[i], reaches, unlimited);
-        job_tick(worker,
-                 6 * (size_t)step_count(sequences, searched.ids[i]) + firsts[1] - firsts[0]);
-    }
+    for (uint32_t i = 0; i < searched.count; i++)
+        write_sequence(worker, &writing, searched.ids[i], first_bits[i]);
     for (uint32_t i = 0; i < root->extension_count; i++)
         scratch->item_rows[item_of(root->extensions[i])] = 0;
-    for (uint32_t word = 0; word < sections.words; word++)
+    for (uint32_t word = 0; word < sections.words; word++) {
         origins[word] = word;
-    *layout = (Layout){sections, .reaches = reaches, .origins = origins, .unlimited = unlimited};
+        writing.run_ends[word] |= HIGHEST_BIT;
+    }
+    *layout = (Layout){sections, .reaches = writing.reaches, .origins = origins,
+                       .unlimited = writing.unlimited, .run_ends = writing.run_ends};
     root->layout = layout;
     root->ends = root->later = memset(all, 0xFF, sections.words * sizeof *all);
     root->all_steps = (IdSpan){root->extensions, root->extension_count};
     root->all_bitmaps = root->bitmaps;
 }
 
-/* The bits of a word below `end`, which is at most WORD_BITS. */
+/* The bits of a word below `end`, which may lie beyond it. */
 static inline uint64_t bits_below(size_t end)
 {
     return end < WORD_BITS ? (1ULL << end) - 1 : UINT64_MAX;
 }
 
-static void set_range(uint64_t *bitmap, size_t begin, size_t end)
+void gap_bitmaps_reach(Worker *worker, const Layout *layout, const uint64_t *ends, size_t begin,
+                       size_t end, uint64_t *later)
 {
-    for (size_t word = begin / WORD_BITS; begin < end; begin = ++word * WORD_BITS)
-        bitmap[word] |= bits_below(end - word * WORD_BITS) & ~bits_below(begin % WORD_BITS);
-}
+    size_t reached = 0; /* reaches only move forward, so no later word is filled twice */
 
-void gap_bitmaps_reach(Worker *worker, const Layout *layout, const uint64_t *ends, uint64_t *later)
-{
-    const Sections *sections = &layout->sections;
-    size_t reached = 0;
+    memset(later + begin, 0, (end - begin) * sizeof *later);
+    for (size_t word = begin; word < end; word++) {
+        if (ends[word] == 0)
+            continue;
 
-    for (size_t word = 0; word < sections->short_words; word++) {
-        const Reach *reaches = layout->reaches + WORD_BITS * layout->origins[word];
-        uint64_t unlimited = ends[word] & layout->unlimited[layout->origins[word]];
-        uint64_t allowed = after_first(unlimited, sections->ends[word]);
+        size_t origin = layout->origins[word];
+        const Reach *reaches = layout->reaches + WORD_BITS * origin;
+        uint64_t unlimited = ends[word] & layout->unlimited[origin];
+        uint64_t allowed = after_first(unlimited, layout->run_ends[origin]);
 
-        /* An end after an unlimited one reaches nothing more. */
+        /* An end after an unlimited one of its run reaches nothing more. */
         for (uint64_t rest = ends[word] & ~unlimited & ~allowed; rest; rest &= rest - 1) {
             size_t bit = (size_t)__builtin_ctzll(rest);
+            size_t first = bit + reaches[bit].first;
+            size_t last = bit + reaches[bit].end;
 
-            allowed |= bits_below(bit + reaches[bit].end) & ~bits_below(bit + reaches[bit].first);
+            allowed |= bits_below(last) & ~bits_below(first);
+            if (!RARELY(last > WORD_BITS))
+                continue;
+            first = MAX(word * WORD_BITS + MAX(first, WORD_BITS), reached);
+            reached = last += word * WORD_BITS;
+            for (size_t at = first / WORD_BITS; first < last; first = ++at * WORD_BITS)
+                later[at] |= bits_below(last - at * WORD_BITS) & ~bits_below(first % WORD_BITS);
         }
-        later[word] = allowed;
+        later[word] |= allowed;
     }
-
-    /* Reaches only move forward, so in long sequences no bit is set twice. */
-    memset(later + sections->short_words, 0,
-           (sections->words - sections->short_words) * sizeof *later);
-    for (size_t word = sections->short_words; word < sections->words; word++) {
-        for (uint64_t rest = ends[word]; rest; rest &= rest - 1) {
-            size_t bit = (size_t)__builtin_ctzll(rest);
-            Reach reach = layout->reaches[WORD_BITS * layout->origins[word] + bit];
-            size_t at = word * WORD_BITS + bit;
-
-            set_range(later, MAX(at + reach.first, reached), at + reach.end);
-            reached = MAX(reached, at + reach.end);
-        }
-    }
-    job_tick(worker, 10 * (size_t)sections->words);
+    job_tick(worker, 10 * (end - begin));
 }

@@ -16,21 +16,32 @@ typedef struct Scan {
     size_t events;
     bool keeps_all; /* else only a sequence's first occurrence can matter */
     Occurrence *out;
+    uint32_t followed_id;
 } Scan;
+
+typedef enum Pass {
+    TALLY,   /* counts every extension */
+    DELIVER, /* writes the occurrences of the frequent ones */
+    FOLLOW,  /* appends those of one */
+} Pass;
 
 static inline size_t tally_slot(uint32_t id)
 {
     return (uint32_t)(id << 1 | id >> 31);
 }
 
-/* On the first pass this counts an extension; on the second it writes the occurrence. */
-static inline __attribute__((always_inline)) void meet(Scan *scan, bool delivers, uint32_t id,
-                                                       Occurrence occurrence)
+ALWAYS_INLINE void meet(Scan *scan, Pass pass, uint32_t id, Occurrence occurrence)
 {
+    if (pass == FOLLOW) {
+        *scan->out = occurrence;
+        scan->out += id == scan->followed_id;
+        return;
+    }
+
     ExtensionTally *tally = &scan->tallies[tally_slot(id)];
     bool is_first = tally->last_sequence != occurrence.sequence + 1;
 
-    if (!delivers) {
+    if (pass == TALLY) {
         scan->touched[scan->touched_count] = id;
         scan->touched_count += tally->count == 0;
         *tally =
@@ -46,8 +57,8 @@ static inline __attribute__((always_inline)) void meet(Scan *scan, bool delivers
  * last one leaves the most span, and each occurrence scans only up to where the next one takes
  * over.
  */
-static inline __attribute__((always_inline)) void
-scan_sequence(Scan *scan, bool delivers, const Occurrence *first, const Occurrence *last)
+ALWAYS_INLINE void scan_sequence(Scan *scan, Pass pass, const Occurrence *first,
+                                 const Occurrence *last)
 {
     const Sequences *sequences = scan->sequences;
     const Event *events = sequences->events;
@@ -58,12 +69,12 @@ scan_sequence(Scan *scan, bool delivers, const Occurrence *first, const Occurren
     for (const Occurrence *from = first; sequences->has_item_sets && from <= last; from++)
         for (uint32_t next = from->event + 1;
              next < end && events[next].step == events[from->event].step; next++)
-            meet(scan, delivers, events[next].item, (Occurrence){sequence, next, from->last_step});
+            meet(scan, pass, events[next].item, (Occurrence){sequence, next, from->last_step});
     if (!sequences->windows) {
         while (at < end && events[at].step == events[first->event].step)
             at++;
         for (; at < end; at++)
-            meet(scan, delivers, events[at].item | NEW_STEP, (Occurrence){sequence, at, 0});
+            meet(scan, pass, events[at].item | NEW_STEP, (Occurrence){sequence, at, 0});
         scan->events += end - first->event;
         return;
     }
@@ -79,14 +90,13 @@ scan_sequence(Scan *scan, bool delivers, const Occurrence *first, const Occurren
         while (at < end && events[at].step < window->first_next)
             at++;
         for (; at < end && events[at].step <= last_step; at++)
-            meet(scan, delivers, events[at].item | NEW_STEP,
+            meet(scan, pass, events[at].item | NEW_STEP,
                  (Occurrence){sequence, at, from->last_step});
         scan->events += at - begin + 1;
     }
 }
 
-static inline __attribute__((always_inline)) void scan_list(Worker *worker, Scan *scan,
-                                                            bool delivers, OccurrenceList list)
+ALWAYS_INLINE void scan_list(Worker *worker, Scan *scan, Pass pass, OccurrenceList list)
 {
     for (const Occurrence *first = list.begin, *last; first < list.end; first = last + 1) {
         size_t before = scan->events;
@@ -98,14 +108,36 @@ static inline __attribute__((always_inline)) void scan_list(Worker *worker, Scan
         }
         for (last = first; last + 1 < list.end && last[1].sequence == first->sequence;)
             last++;
-        scan_sequence(scan, delivers, first, last);
+        scan_sequence(scan, pass, first, last);
         job_tick(worker, 2 * (scan->events - before) + 10);
     }
 }
 
+uint32_t scan_follow(Worker *worker, const Sequences *sequences, OccurrenceList list, uint32_t id,
+                     OccurrenceVector *followed)
+{
+    Scan scan = {sequences, .followed_id = id};
+    bool keeps_all = sequences->has_item_sets || sequences->windows;
+    uint32_t count = 0;
+
+    for (const Occurrence *first = list.begin, *last; first < list.end; first = last + 1) {
+        size_t events = sequences->first_events[first->sequence + 1] - first->event;
+        Occurrence *begin =
+            VECTOR_RESERVE(worker, followed, followed->count + events) + followed->count;
+
+        for (last = first; last + 1 < list.end && last[1].sequence == first->sequence;)
+            last++;
+        scan.out = begin;
+        scan_sequence(&scan, FOLLOW, first, last);
+        count += scan.out > begin;
+        followed->count += keeps_all ? (size_t)(scan.out - begin) : scan.out > begin;
+        job_tick(worker, events + 10);
+    }
+    return count;
+}
+
 /* Meets every event as the first item of a pattern. */
-static inline __attribute__((always_inline)) void scan_root(Worker *worker, const Spam *spam,
-                                                            Scan *scan, bool delivers)
+ALWAYS_INLINE void scan_root(Worker *worker, const Spam *spam, Scan *scan, Pass pass)
 {
     const Sequences *sequences = spam->sequences;
 
@@ -121,7 +153,7 @@ static inline __attribute__((always_inline)) void scan_root(Worker *worker, cons
                           .last_in_span
                     : 0;
 
-            meet(scan, delivers, event->item | NEW_STEP, (Occurrence){sequence, at, last_step});
+            meet(scan, pass, event->item | NEW_STEP, (Occurrence){sequence, at, last_step});
             job_tick(worker, 4);
         }
     }
@@ -137,6 +169,7 @@ static Scan new_scan(const Spam *spam, const SpamScratch *scratch)
 
 void scan_count_root(Worker *worker, Arena *arena, const Spam *spam, SpamNode *root)
 {
+    *root = (SpamNode){.count = spam->searched.count};
     root->extensions = ARENA_NEW(worker, arena, uint32_t, spam->sequences->item_count);
     root->counts = ARENA_NEW(worker, arena, uint32_t, spam->sequences->item_count);
     for (uint32_t item = 0; item < spam->sequences->item_count; item++) {
@@ -153,7 +186,7 @@ size_t scan_count(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *s
     uint32_t min_count = spam_min_count(spam);
     uint32_t frequent = 0;
 
-    scan_list(worker, &scan, false, list);
+    scan_list(worker, &scan, TALLY, list);
     for (uint32_t i = 0; i < scan.touched_count; i++) {
         ExtensionTally *tally = &scan.tallies[tally_slot(scan.touched[i])];
 
@@ -184,7 +217,7 @@ void scan_forget(SpamScratch *scratch, const SpamNode *node)
 static void tally_root(Worker *worker, const Spam *spam, Scan *scan, const SpamNode *root)
 {
     if (scan->keeps_all)
-        scan_root(worker, spam, scan, false);
+        scan_root(worker, spam, scan, TALLY);
     for (uint32_t item = 0; item < spam->sequences->item_count; item++)
         scan->tallies[tally_slot(item | NEW_STEP)].count = 0;
     for (uint32_t i = 0; i < root->extension_count; i++)
@@ -210,10 +243,10 @@ void scan_deliver(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *s
     node->occurrences = scan.out =
         ARENA_NEW(worker, arena, Occurrence, starts[node->extension_count]);
     if (node->length > 0) {
-        scan_list(worker, &scan, true, list);
+        scan_list(worker, &scan, DELIVER, list);
         scan_forget(scratch, node);
     } else {
-        scan_root(worker, spam, &scan, true);
+        scan_root(worker, spam, &scan, DELIVER);
         memset(scan.tallies, 0, 2 * spam->sequences->item_count * sizeof *scan.tallies);
     }
 }

@@ -1,5 +1,6 @@
 /* Splits each frequent pattern before its last step, as Zaki's cSPADE does. */
 #include "mining/common/count_cache.h"
+#include "mining/sequences/pattern_counter.h"
 #include "mining/sequences/spam.h"
 #include "mining/sequences/steps.h"
 
@@ -12,7 +13,8 @@ typedef struct RuleMining {
 
     /* Made anew for each attempt. */
     TopK *top;
-    CountCache *caches; /* per worker */
+    CountCache *caches;          /* per worker */
+    PatternCounter *antecedents; /* if the search leaves out sequences that they may match */
 } RuleMining;
 
 /* How many sequences have a step with all these items. The first carries NEW_STEP. */
@@ -52,10 +54,16 @@ static void split_pattern(Worker *worker, void *context, const Finding *pattern)
     RuleCounts counts = rule_counts(pattern, mining->sequences->count);
     Finding rule = *pattern;
 
+    /* A higher count of the antecedent could only make the rule worse. */
     if (split == 0 || rule_confidence(counts) < mining->filter->min_confidence)
         return;
     rule.consequent_count = counts.consequent =
         count_step(worker, mining, (IdSpan){ids.ids + split, ids.count - split});
+    if (mining->antecedents && rule_passes(mining->filter, counts) &&
+        rule_score(mining->filter, counts, ids.count) >= top_k_floor(mining->top) &&
+        !has_required_items(mining->query, (IdSpan){ids.ids, split}))
+        rule.antecedent_count = counts.antecedent =
+            pattern_count(worker, mining->antecedents, (IdSpan){ids.ids, split});
     if (rule_passes(mining->filter, counts))
         top_k_offer(worker, mining->top, rule_score(mining->filter, counts, ids.count), &rule);
 }
@@ -63,7 +71,7 @@ static void split_pattern(Worker *worker, void *context, const Finding *pattern)
 static void mine(Worker *owner, void *argument)
 {
     RuleMining *mining = argument;
-    Spam spam = {mining->sequences, *mining->query, .needs_prefix_counts = true,
+    Spam spam = {mining->sequences, *mining->query, .makes_rules = true,
                  .sink = {split_pattern, mining}};
 
     mining->top = top_k_create(owner, spam.query.pattern.top_k, pattern_tie_order, mining->sink);
@@ -71,6 +79,12 @@ static void mine(Worker *owner, void *argument)
     spam.query.pattern.min_length = MAX(spam.query.pattern.min_length, 2);
     if (mining->filter->rank_by == RANK_BY_COUNT)
         spam.bound = top_k_bound(mining->top);
+    spam_choose_sequences(owner, &spam);
+    mining->antecedents = NULL;
+    if (spam.searched.count < mining->sequences->count &&
+        (spam.query.ends_with != NO_ID || spam.query.pattern.containing.count > 0))
+        mining->antecedents = pattern_counter_create(owner, mining->sequences, spam.item_counts,
+                                                     spam.query.pattern.min_count);
     spam_search(owner, &spam);
     top_k_finish(owner, mining->top);
 }

@@ -108,6 +108,14 @@ void spam_report(Worker *worker, const Spam *spam, const Finding *pattern)
         sink_put(worker, spam->sink, pattern);
 }
 
+bool has_required_items(const SequenceQuery *query, IdSpan pattern)
+{
+    return count_missing(query->pattern.containing, pattern.ids, pattern.count) == 0 &&
+           (query->starts_with == NO_ID ||
+            has_item(pattern.ids, 0, pattern.count, query->starts_with)) &&
+           (query->ends_with == NO_ID || has_item(pattern.ids, 0, pattern.count, query->ends_with));
+}
+
 static bool holds_required(const Spam *spam, const uint32_t *last_seen, uint32_t sequence)
 {
     const SequenceQuery *query = &spam->query;
@@ -125,17 +133,18 @@ static bool has_item_filter(const SequenceQuery *query)
            query->ends_with != NO_ID;
 }
 
-/* A sequence without a required item supports no result. It may support a rule's antecedent. */
-static void choose_sequences(Worker *owner, Spam *spam)
+/* A sequence that lacks a required item or is too short supports no result. */
+void spam_choose_sequences(Worker *owner, Spam *spam)
 {
     const Sequences *sequences = spam->sequences;
     const SequenceQuery *query = &spam->query;
     uint32_t *searched = NEW(owner, uint32_t, sequences->count);
+    uint32_t least_events = spam->makes_rules ? 1 : query->pattern.min_length;
 
     spam->searched = (IdSpan){searched, (uint32_t)sequences->count};
     spam->item_counts = sequences->item_counts;
     first_combination(searched, spam->searched.count);
-    if (spam->needs_prefix_counts || !has_item_filter(query))
+    if (least_events <= 2 && !has_item_filter(query))
         return;
 
     uint32_t *counts = NEW_ZEROED(owner, uint32_t, sequences->item_count);
@@ -149,7 +158,7 @@ static void choose_sequences(Worker *owner, Spam *spam)
         job_tick(owner, 3 * (size_t)(end - begin) + 5);
         for (const Event *event = begin; event < end; event++)
             last_seen[event->item] = sequence;
-        if (!holds_required(spam, last_seen, sequence))
+        if (end - begin < least_events || !holds_required(spam, last_seen, sequence))
             continue;
         searched[spam->searched.count++] = sequence;
         for (const Event *event = begin; event < end; event++) {
@@ -184,10 +193,13 @@ void spam_search(Worker *owner, Spam *spam)
     bool lies_deep =
         query->target == TARGET_CLOSED ||
         (query->target == TARGET_ALL &&
-         (query->min_length > 2 || has_item_filter(&spam->query) || spam->needs_prefix_counts));
+         (query->min_length > 2 || has_item_filter(&spam->query) || spam->makes_rules));
     uint32_t next = 0;
 
-    choose_sequences(owner, spam);
+    if (query->min_length > query->max_length)
+        return;
+    if (query->target != TARGET_ALL && !spam->sequences->windows && owner->job->device_count == 0)
+        spam->masks = position_masks_create(owner, spam->sequences, spam->searched);
     spam->best_patterns = NEW_PER_WORKER(owner, IdVector);
     for (size_t item = 0; spam->bound && lies_deep && item < spam->sequences->item_count; item++)
         next = MAX(next, spam->item_counts[item]);
@@ -234,6 +246,7 @@ static void mine(Worker *owner, void *argument)
     spam.bound = top_k_bound(top);
     if (spam.bound)
         spam.sink = (Sink){offer, top};
+    spam_choose_sequences(owner, &spam);
     spam_search(owner, &spam);
     top_k_finish(owner, top);
 }

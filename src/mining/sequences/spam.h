@@ -3,18 +3,23 @@
 #define PG_MINE_SPAM_H
 
 #include "mining/common/forced.h"
-#include "mining/sequences/sequences.h"
+#include "mining/sequences/position_masks.h"
 
 typedef struct Spam {
     const Sequences *sequences;
     SequenceQuery query; /* its top_k is the sink's business */
     const TopK *bound;   /* patterns whose pattern_score is below its floor may be skipped */
-    bool needs_prefix_counts;
+    bool makes_rules;
     Sink sink;
 
     /* The sequences that hold every item the filters ask for, and the items' counts in them. */
     IdSpan searched;
     const uint32_t *item_counts;
+
+    const PositionMasks *masks; /* may be NULL */
+
+    /* A search for all patterns may leave out those that do not matter to this target. */
+    Target listed_for;
 
     uint32_t reported_below; /* an earlier round has reported the patterns of higher counts */
     IdVector *best_patterns; /* per worker */
@@ -57,7 +62,13 @@ bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t len
 /* Emits the pattern if it passes the filters. */
 void spam_report(Worker *worker, const Spam *spam, const Finding *pattern);
 
-/* Searches on the job's GPUs if they are open, and then only for target all. */
+/* Whether only the searched sequences can match this pattern. */
+bool has_required_items(const SequenceQuery *query, IdSpan pattern);
+
+/* Fills in the searched sequences and their counts. */
+void spam_choose_sequences(Worker *owner, Spam *spam);
+
+/* Searches those, on the job's GPUs if they are open. */
 void spam_search(Worker *owner, Spam *spam);
 
 /* Runs `mine` on the best device. Time limits are for the CPU alone. */
@@ -67,7 +78,7 @@ void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *que
 void spam_on_cpu(Worker *owner, const Spam *spam);
 void spam_on_devices(Worker *owner, const Spam *spam);
 
-/* Lists all frequent patterns, and reports those that no other one absorbs. */
+/* Lists frequent patterns, and reports those that no other one absorbs. */
 void spam_by_containment(Worker *owner, const Spam *spam);
 
 #endif

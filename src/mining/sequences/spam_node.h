@@ -10,6 +10,9 @@
 #include "mining/sequences/sections.h"
 #include "mining/sequences/spam.h"
 
+/* What scanning one event twice costs, in units of one word of one candidate. */
+#define EVENT_COST 5.0
+
 /* Where a match can end, and the last step that the span of its latest start allows. */
 typedef struct Occurrence {
     uint32_t sequence;
@@ -21,6 +24,8 @@ typedef struct OccurrenceList {
     const Occurrence *begin;
     const Occurrence *end;
 } OccurrenceList;
+
+typedef VECTOR(Occurrence) OccurrenceVector;
 
 /* The steps that may follow one, as distances from it: from `first` up to before `end`. */
 typedef struct Reach {
@@ -34,10 +39,13 @@ typedef struct Layout {
     const uint32_t *first_owners; /* per short word, and then per long sequence */
     const uint32_t *owners;       /* NULL for target all, which never asks */
 
-    /* Under limits on gaps: bit b of word w has reaches[WORD_BITS * origins[w] + b]. Else NULL. */
+    /* Under time limits: bit b of word w has reaches[WORD_BITS * origins[w] + b]. Else NULL. */
     const Reach *reaches;
     const uint64_t *origins;
-    const uint64_t *unlimited; /* by origin: the steps that reach all later ones */
+
+    /* By origin. No step reaches past the end of its run, and unlimited ones reach all up to it. */
+    const uint64_t *unlimited;
+    const uint64_t *run_ends;
 } Layout;
 
 typedef struct SpamNode {
@@ -65,11 +73,16 @@ typedef struct SpamNode {
     const uint64_t *ends;
     const uint64_t *later;
 
-    /* Under limits on gaps, an S-step that fails here may succeed below. These are all that may.
-     */
+    /* Under time limits, an S-step that fails here may succeed below. These are all that may. */
     IdSpan all_steps;
     const uint64_t *const *all_bitmaps;
 } SpamNode;
+
+static inline OccurrenceList extension_list(const SpamNode *node, uint32_t extension)
+{
+    return (OccurrenceList){node->occurrences + node->starts[extension],
+                            node->occurrences + node->starts[extension + 1]};
+}
 
 typedef struct ExtensionTally {
     uint32_t last_sequence; /* plus 1 */
@@ -83,8 +96,13 @@ typedef struct SpamScratch {
     uint32_t *item_rows; /* zero between nodes */
     IdVector pattern;
     IdVector supporters;
+    OccurrenceVector followed;
     InsertionCheck *check;
 } SpamScratch;
+
+/* Gives a counted root its lists or its bitmaps. The scratch may be zeroed. */
+void project_root(Worker *owner, Arena *arena, const Spam *spam, SpamScratch *scratch,
+                  SpamNode *root);
 
 /* These fill in the node's extensions, with their counts. */
 void scan_count_root(Worker *worker, Arena *arena, const Spam *spam, SpamNode *root);
@@ -98,18 +116,36 @@ void scan_deliver(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *s
                   OccurrenceList list, SpamNode *node);
 void scan_forget(SpamScratch *scratch, const SpamNode *node);
 
+/* Appends the occurrences of the pattern with one more id. Returns how many sequences have any. */
+uint32_t scan_follow(Worker *worker, const Sequences *sequences, OccurrenceList list, uint32_t id,
+                     OccurrenceVector *followed);
+
 /* Gives a node that was counted from lists its bitmaps. */
 void bitmaps_from_list(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
                        OccurrenceList list, SpamNode *node);
 
-/* The same for the root under limits on gaps, and what an S-step can reach from a node's ends. */
+/* The same for the root under time limits. */
+bool gap_bitmaps_pay(Worker *worker, const Spam *spam, uint32_t item_count);
 void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
                        SpamNode *root);
-void gap_bitmaps_reach(Worker *worker, const Layout *layout, const uint64_t *ends, uint64_t *later);
+
+/* What an S-step can reach from these ends: in all words, or in those of some whole sequences. */
+void bitmaps_write_later(Worker *worker, const Layout *layout, const uint64_t *ends,
+                         uint64_t *later);
+void gap_bitmaps_reach(Worker *worker, const Layout *layout, const uint64_t *ends, size_t begin,
+                       size_t end, uint64_t *later);
+
+uint32_t bitmaps_count_sequences(Worker *worker, const Layout *layout, const uint64_t *ends);
 
 /* Sets the child's `ends`, which the two functions after this one need. */
 void bitmaps_extend(Worker *worker, Arena *arena, const SpamNode *parent, uint32_t extension,
                     SpamNode *node);
-void bitmaps_list_supporters(const SpamNode *node, uint32_t *supporters);
+
+/* Lists the first `most`, or up to a word's more. Returns how many. */
+uint32_t bitmaps_list_supporters(const SpamNode *node, uint32_t most, uint32_t *supporters);
+
+/* Whether no pattern that begins with the node's can be of the target that the search lists for. */
+bool has_detour(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
+                const SpamNode *node, uint32_t extension);
 
 #endif

@@ -1,0 +1,206 @@
+"""Seeded questions, in search of those that cost much more than a wider or an easier one."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import psycopg
+
+from bench import public_data
+from bench.database import Session
+from bench.measure import Bench, need_public_data, print_heading, print_row
+
+QUESTIONS = 2000
+LONGEST_SECONDS = 2.0
+NOTICED_SECONDS = 0.05
+TIMES_THE_WIDER = 5
+TIMES_THE_TOLD = 10
+
+Arguments = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Source:
+    table: str
+    counts: tuple[int, int]
+    """The range of thresholds, in which listing everything takes up to a second or so."""
+    items: list[str]
+    """Those that reach the lower threshold, from the most frequent on."""
+    gaps: tuple[object, ...] | None
+    """Time limits that mean something here, from tight to loose. Baskets have none."""
+
+
+@dataclass(frozen=True)
+class Question:
+    function: str
+    source: Source
+    base: Arguments
+    filters: Arguments
+
+    def __str__(self) -> str:
+        arguments = (f"{name} => {value}" for name, value in (self.base | self.filters).items())
+        return f"{self.function}('{self.source.table}', {', '.join(arguments)})"
+
+    def without(self, name: str) -> "Question":
+        return replace(
+            self, filters={key: self.filters[key] for key in self.filters if key != name}
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    ending: Arguments | None
+    """The threshold that a full top k ends at. It is None if the call was stopped."""
+
+
+def frequent_items(session: Session, function: str, table: str, count: int) -> list[str]:
+    call = f"{function}('{table}', min_count => {count}, max_len => 1)"
+    return [item for (item,) in session.rows(f"SELECT items[1] FROM {call} ORDER BY count DESC, 1")]
+
+
+def load_sources(session: Session) -> Iterator[Source]:
+    for kind in "itemsets", "sequences":
+        listed: dict[str, list[int]] = {}
+        for answer in public_data.answers(kind):
+            if answer.target == "all":
+                listed.setdefault(answer.dataset, []).append(int(answer.threshold))
+        for dataset, counts in listed.items():
+            low = min(counts) * 5 // 4 + 1
+            span = (low, min(max(*counts, 2 * low), 8 * low))
+            if kind == "itemsets":
+                table = public_data.load_basket_arrays(session, dataset)
+                items = frequent_items(session, "frequent_itemsets", table, low)
+            else:
+                table = public_data.load_events(session, dataset)
+                items = frequent_items(session, "spam_mine", table, low)
+            if len(items) > 4:
+                yield Source(table, span, items, None if kind == "itemsets" else (1, 3, 10, 50))
+    log = public_data.load_loan_log(session)
+    session.run(f"CREATE TABLE IF NOT EXISTS loans AS SELECT case_id, at, activity FROM {log}")
+    days = ("'1 hour'", "'2 days'", "'10 days'", "'30 days'")
+    yield Source("loans", (1500, 5000), frequent_items(session, "spam_mine", "loans", 1500), days)
+
+
+def draw_question(draw: random.Random, source: Source) -> Question:
+    def item() -> str:
+        return source.items[int(len(source.items) ** draw.random()) - 1]
+
+    def items(most: int) -> str:
+        quoted = (f'"{item()}"' for _ in range(draw.randint(1, most)))
+        return f"$${{{','.join(quoted)}}}$$"
+
+    is_rule = draw.random() < 0.45
+    offered: Arguments = {
+        "min_len": draw.randint(2, 6),
+        "max_len": draw.randint(2, 5),
+        "containing": items(2),
+        "excluding": items(3),
+    }
+    low, high = source.counts
+    base: Arguments = {"min_count": round(low * (high / low) ** draw.random())}
+    if source.gaps:
+        function = "sequential_rules" if is_rule else "spam_mine"
+        offered |= {
+            "starts_with": f"$${item()}$$",
+            "ends_with": f"$${item()}$$",
+            "min_gap": draw.choice(source.gaps[:2]),
+            "max_gap": draw.choice(source.gaps),
+            "max_span": draw.choice(source.gaps[1:]),
+            "max_skip": draw.choice((0, 1, 3, 20)),
+        }
+    else:
+        function = "association_rules" if is_rule else "frequent_itemsets"
+    if is_rule:
+        base["minconf"] = 0
+        offered |= {"minconf": draw.choice((0.3, 0.7, 0.95)), "min_lift": draw.choice((1.1, 2, 10))}
+    else:
+        base["target"] = draw.choice(("'all'", "'all'", "'closed'", "'maximal'"))
+    if function == "association_rules":
+        base["max_consequent_len"] = draw.choice((1, 1, 1, 2, 3))
+        offered |= {"antecedent_in": items(8), "consequent_in": items(3), "non_redundant": True}
+    if draw.random() < 0.5:
+        base["top_k"] = draw.choice((1, 10, 100, 1000))
+        if is_rule:
+            ranks = ("'count'", "'confidence'", "'lift'", "'leverage'")
+            base["rank_by"] = draw.choice(ranks[:3] if source.gaps else ranks)
+    names = draw.sample(sorted(offered), draw.choice((0, 1, 1, 1, 2, 2, 3)))
+    return Question(function, source, base, {name: offered[name] for name in names})
+
+
+def run_once(session: Session, question: Question, seconds: float) -> Outcome:
+    rank = str(question.base.get("rank_by")).strip("'")
+    measure, threshold = {
+        "confidence": ("confidence", "minconf"),
+        "lift": ("lift", "min_lift"),
+    }.get(rank, ("count", "min_count"))
+    session.run(f"SET statement_timeout = {round(1000 * seconds) + 1}")
+    start = time.perf_counter()
+    try:
+        rows, least = session.row(f"SELECT count(*), min({measure}) FROM {question}")
+    except (psycopg.errors.QueryCanceled, psycopg.errors.OutOfMemory):
+        return Outcome(max(seconds, time.perf_counter() - start), None)
+    except psycopg.errors.ProgramLimitExceeded:
+        return Outcome(time.perf_counter() - start, None)
+    finally:
+        elapsed = time.perf_counter() - start
+        session.run("RESET statement_timeout")
+
+    # A maximal pattern depends on its threshold, so a higher one asks another question.
+    is_cut = rows == question.base.get("top_k") and question.base.get("target") != "'maximal'"
+    return Outcome(elapsed, {threshold: least} if is_cut else {})
+
+
+def finishes_within(session: Session, question: Question, seconds: float) -> Outcome | None:
+    outcome = run_once(session, question, seconds)
+    return outcome if outcome.ending is not None and outcome.seconds < seconds else None
+
+
+def told(question: Question, ending: Arguments) -> Question:
+    filters = {name: value for name, value in question.filters.items() if name not in ending}
+    return replace(question, base=question.base | ending, filters=filters)
+
+
+def find_stalls(session: Session, question: Question) -> Iterator[tuple[str, float, str, float]]:
+    """Gives each stall's kind, the call's seconds, and what is faster with its seconds."""
+    outcome = run_once(session, question, LONGEST_SECONDS)
+    if NOTICED_SECONDS < outcome.seconds < LONGEST_SECONDS / 4:
+        outcome = min(
+            outcome, run_once(session, question, LONGEST_SECONDS), key=lambda run: run.seconds
+        )
+    if outcome.seconds <= NOTICED_SECONDS:
+        return
+    if outcome.ending:
+        easier = told(question, outcome.ending)
+        if fast := finishes_within(session, easier, outcome.seconds / TIMES_THE_TOLD):
+            yield "top k", outcome.seconds, f"given {outcome.ending}", fast.seconds
+    for name in question.filters:
+        fast = finishes_within(session, question.without(name), outcome.seconds / TIMES_THE_WIDER)
+        if not fast:
+            continue
+
+        # A filter that rejects the best results makes a top k search below them.
+        goes_deeper = fast.ending and fast.ending != outcome.ending
+        kind = "a deeper top k" if goes_deeper else "filter"
+        yield kind, outcome.seconds, f"without {name}", fast.seconds
+
+
+def stalls(bench: Bench) -> None:
+    """Calls over 50 ms that take 5 times as long as without one of their filters, or 10 times as
+    long as when given the threshold that their top k ends at. One thread; calls stop at 2 s."""
+    need_public_data()
+    session = bench.session
+    sources = list(load_sources(session))
+    kinds: Counter[str] = Counter()
+    count = bench.scaled(QUESTIONS)
+    print_heading("kind", "call", "seconds", "faster", "seconds")
+    with session.using(threads=1, device="cpu"):
+        for seed in range(count):
+            draw = random.Random(seed)
+            question = draw_question(draw, draw.choice(sources))
+            for kind, seconds, faster, fast_seconds in find_stalls(session, question):
+                kinds[kind] += 1
+                print_row(kind, f"`{question}`", seconds, faster, fast_seconds)
+    print(f"\n{count} calls; stalls by kind: {dict(kinds)}")

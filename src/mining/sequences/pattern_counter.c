@@ -1,0 +1,118 @@
+/* Follows a pattern down from the search's root, as bitmaps or as lists. */
+#include "mining/sequences/pattern_counter.h"
+
+#include "mining/sequences/spam_node.h"
+
+/* Where one prefix of the last pattern ends. */
+typedef struct Prefix {
+    uint32_t id;
+    uint32_t count; /* NO_ID until it is asked for */
+    OccurrenceList list;
+    OccurrenceVector storage;
+    uint64_t *ends;
+    uint64_t *later;
+    bool has_later;
+} Prefix;
+
+typedef struct Prefixes {
+    _Alignas(CACHE_LINE) VECTOR(Prefix) each; /* by length, less 1; they keep their memory */
+    uint32_t matched;
+} Prefixes;
+
+struct PatternCounter {
+    const Sequences *sequences;
+    SpamNode root;
+    Arena arena;
+    Prefixes *prefixes; /* per worker */
+};
+
+PatternCounter *pattern_counter_create(Worker *owner, const Sequences *sequences,
+                                       const uint32_t *uses, uint32_t least_use)
+{
+    PatternCounter *counter = NEW_ZEROED(owner, PatternCounter, 1);
+    uint32_t *all = NEW(owner, uint32_t, sequences->count);
+    uint32_t *counts = NEW(owner, uint32_t, sequences->item_count);
+    Spam spam = {sequences,
+                 {{.min_count = 1}},
+                 .searched = {all, (uint32_t)sequences->count},
+                 .item_counts = counts};
+    SpamScratch scratch = {0};
+
+    first_combination(all, spam.searched.count);
+    for (size_t item = 0; item < sequences->item_count; item++)
+        counts[item] = uses[item] >= least_use ? sequences->item_counts[item] : 0;
+    counter->sequences = sequences;
+    counter->prefixes = NEW_PER_WORKER(owner, Prefixes);
+    scan_count_root(owner, &counter->arena, &spam, &counter->root);
+    if (counter->root.extension_count > 0)
+        project_root(owner, &counter->arena, &spam, &scratch, &counter->root);
+    job_free(owner, all);
+    job_free(owner, counts);
+    return counter;
+}
+
+/* `shorter` is NULL for the pattern's first item, which is the root's extension `item`. */
+static void follow_in_bitmaps(Worker *worker, const SpamNode *root, Prefix *shorter, uint32_t item,
+                              Prefix *prefix)
+{
+    size_t words = root->layout->sections.words;
+    const uint64_t *from = shorter ? shorter->ends : root->later;
+
+    if (!prefix->ends) {
+        prefix->ends = NEW(worker, uint64_t, 2 * words);
+        prefix->later = prefix->ends + words;
+    }
+    if (shorter && prefix->id & NEW_STEP) {
+        if (!shorter->has_later)
+            bitmaps_write_later(worker, root->layout, shorter->ends, shorter->later);
+        shorter->has_later = true;
+        from = shorter->later;
+    }
+    worker->bits->mask(prefix->ends, from, root->bitmaps[item], words);
+    job_tick(worker, 2 * words);
+    prefix->has_later = false;
+    prefix->count = NO_ID;
+}
+
+static void follow(Worker *worker, const PatternCounter *counter, Prefix *shorter, Prefix *prefix)
+{
+    const SpamNode *root = &counter->root;
+    uint32_t item =
+        id_set_find((IdSpan){root->extensions, root->extension_count}, prefix->id | NEW_STEP);
+
+    assert(item != NO_ID);
+    if (root->layout) {
+        follow_in_bitmaps(worker, root, shorter, item, prefix);
+    } else if (shorter) {
+        prefix->storage.count = 0;
+        prefix->count =
+            scan_follow(worker, counter->sequences, shorter->list, prefix->id, &prefix->storage);
+        prefix->list =
+            (OccurrenceList){prefix->storage.data, prefix->storage.data + prefix->storage.count};
+    } else {
+        prefix->count = root->counts[item];
+        prefix->list = extension_list(root, item);
+    }
+}
+
+uint32_t pattern_count(Worker *worker, const PatternCounter *counter, IdSpan pattern)
+{
+    Prefixes *prefixes = &counter->prefixes[worker->index];
+
+    while (prefixes->each.count < pattern.count)
+        VECTOR_PUSH(worker, &prefixes->each, (Prefix){0});
+
+    Prefix *each = prefixes->each.data;
+    for (uint32_t i = 0; i < pattern.count; i++) {
+        if (i < prefixes->matched && each[i].id == pattern.ids[i])
+            continue;
+        each[i].id = pattern.ids[i];
+        follow(worker, counter, i > 0 ? &each[i - 1] : NULL, &each[i]);
+        prefixes->matched = i + 1;
+    }
+
+    Prefix *whole = &each[pattern.count - 1];
+    if (whole->count == NO_ID)
+        whole->count = bitmaps_count_sequences(worker, counter->root.layout, whole->ends);
+    return whole->count;
+}

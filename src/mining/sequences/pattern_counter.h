@@ -1,0 +1,19 @@
+/*
+ * Counts given patterns in all sequences, on the CPU. Each thread keeps the matches of its last
+ * pattern's prefixes, so patterns that begin alike should come one after another.
+ */
+#ifndef PG_MINE_PATTERN_COUNTER_H
+#define PG_MINE_PATTERN_COUNTER_H
+
+#include "mining/sequences/sequences.h"
+
+typedef struct PatternCounter PatternCounter;
+
+/* Patterns may have only the items whose entry in `uses` is at least `least_use`. */
+PatternCounter *pattern_counter_create(Worker *owner, const Sequences *sequences,
+                                       const uint32_t *uses, uint32_t least_use);
+
+/* The pattern is not empty, and the items of each step ascend. */
+uint32_t pattern_count(Worker *worker, const PatternCounter *counter, IdSpan pattern);
+
+#endif

@@ -1,0 +1,20 @@
+/*
+ * For each short sequence and each item, the steps that hold it as one word. With those, a few of a
+ * pattern's sequences mostly show that no item can be inserted in all, much faster than
+ * insertions.h can decide it.
+ */
+#ifndef PG_MINE_POSITION_MASKS_H
+#define PG_MINE_POSITION_MASKS_H
+
+#include "mining/sequences/sequences.h"
+
+typedef struct PositionMasks PositionMasks;
+
+/* Returns NULL if the items are too many for the sequences' lengths, or for the memory. */
+PositionMasks *position_masks_create(Worker *owner, const Sequences *sequences, IdSpan searched);
+
+/* Returns false only if no item fits any one gap or step of the pattern in all these sequences. */
+bool may_have_insertion(Worker *worker, const PositionMasks *masks, IdSpan pattern,
+                        IdSpan supporters);
+
+#endif
