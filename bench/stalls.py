@@ -126,6 +126,11 @@ def draw_question(draw: random.Random, source: Source) -> Question:
         if is_rule:
             ranks = ("'count'", "'confidence'", "'lift'", "'leverage'")
             base["rank_by"] = draw.choice(ranks[:3] if source.gaps else ranks)
+        needs_threshold = (
+            base.get("rank_by", "'count'") != "'count'" or "'maximal'" in base.values()
+        )
+        if not needs_threshold and draw.random() < 0.7:
+            del base["min_count"]
     names = draw.sample(sorted(offered), draw.choice((0, 1, 1, 1, 2, 2, 3)))
     return Question(function, source, base, {name: offered[name] for name in names})
 
@@ -172,6 +177,8 @@ def find_stalls(session: Session, question: Question) -> Iterator[tuple[str, flo
         )
     if outcome.seconds <= NOTICED_SECONDS:
         return
+    if outcome.ending is None:
+        yield "stopped", outcome.seconds, "", 0
     if outcome.ending:
         easier = told(question, outcome.ending)
         if fast := finishes_within(session, easier, outcome.seconds / TIMES_THE_TOLD):

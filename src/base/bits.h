@@ -5,6 +5,7 @@
 #include "base/util.h"
 
 #define WORD_BITS 64
+#define HIGHEST_BIT (1ULL << (WORD_BITS - 1))
 
 typedef enum SimdLevel {
     SIMD_AUTO,

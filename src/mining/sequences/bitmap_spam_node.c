@@ -216,15 +216,23 @@ uint32_t bitmaps_list_supporters(const SpamNode *node, uint32_t most, uint32_t *
     for (uint32_t word = 0; word < sections->short_words && count < most; word++) {
         int width_shift = __builtin_ctz((unsigned)__builtin_ctzll(sections->ends[word]) + 1);
 
-        for (uint64_t rest = occupied_sections(node->ends[word], sections->ends[word]); rest;
-             rest &= rest - 1)
-            supporters[count++] =
-                layout->owners[layout->first_owners[word] + (__builtin_ctzll(rest) >> width_shift)];
+        const uint32_t *owners = layout->owners + layout->first_owners[word];
+        uint64_t rest = occupied_sections(node->ends[word], sections->ends[word]);
+
+        /* Whether a word has one supporter or none cannot be predicted, so that takes no branch. */
+        do {
+            supporters[count] = owners[__builtin_ctzll(rest | HIGHEST_BIT) >> width_shift];
+            count += rest != 0;
+        } while (rest &= rest - 1);
     }
-    for (uint32_t i = 0; i < sections->long_count && count < most; i++)
-        if (first_live_word(node->ends, sections->long_starts[i], sections->long_starts[i + 1]) <
-            sections->long_starts[i + 1])
-            supporters[count++] = layout->owners[layout->first_owners[sections->short_words + i]];
+    for (uint32_t i = 0; i < sections->long_count && count < most; i++) {
+        uint64_t any = 0;
+
+        for (uint32_t word = sections->long_starts[i]; word < sections->long_starts[i + 1]; word++)
+            any |= node->ends[word];
+        supporters[count] = layout->owners[layout->first_owners[sections->short_words + i]];
+        count += any != 0;
+    }
     return count;
 }
 

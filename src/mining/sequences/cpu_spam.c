@@ -3,7 +3,7 @@
 #include "mining/sequences/spam_node.h"
 
 /* So many of a pattern's sequences are asked first whether an item could be inserted. */
-#define SAMPLED_SUPPORTERS 24
+#define SAMPLED_SUPPORTERS 128
 
 /* A GPU would list every pattern of a pruned subtree, and they can be countless. */
 #define PRUNED_SUBTREE_NODES (1U << 30)
@@ -119,7 +119,7 @@ static bool open_node(Worker *worker, Arena *arena, const Spam *spam, SpamNode *
 static IdSpan list_supporters(Worker *worker, SpamScratch *scratch, const SpamNode *node,
                               OccurrenceList list, uint32_t most)
 {
-    uint32_t *supporters = VECTOR_RESERVE(worker, &scratch->supporters, node->count);
+    uint32_t *supporters = VECTOR_RESERVE(worker, &scratch->supporters, node->count + 1);
     uint32_t count = node->layout ? bitmaps_list_supporters(node, most, supporters) : 0;
 
     for (const Occurrence *at = list.begin; at != list.end && count < most; at++)

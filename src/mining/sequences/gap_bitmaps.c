@@ -8,8 +8,6 @@
  */
 #include "mining/sequences/spam_node.h"
 
-#define HIGHEST_BIT (1ULL << (WORD_BITS - 1))
-
 /* What an occurrence costs as a list besides its events, in the units of EVENT_COST. */
 #define OCCURRENCE_COST 40
 

@@ -16,11 +16,16 @@ typedef struct Insertion {
 
 typedef struct InsertionScratch {
     _Alignas(CACHE_LINE) VECTOR(Insertion) possible;
+    IdVector longer;
+    IdVector step_starts;
 } InsertionScratch;
 
 struct PositionMasks {
     const Sequences *sequences;
-    const uint64_t **rows; /* by sequence, a word for each item; NULL for a long one */
+
+    /* An item's words lie together, as a search stays with the same few items for long. */
+    const uint64_t **rows; /* by sequence: its word for item 0, or NULL if it is long */
+    size_t stride;
     InsertionScratch *scratch;
 };
 
@@ -39,8 +44,8 @@ PositionMasks *position_masks_create(Worker *owner, const Sequences *sequences, 
     PositionMasks *masks = NEW(owner, PositionMasks, 1);
     uint64_t *row = NEW_ZEROED(owner, uint64_t, words);
     *masks = (PositionMasks){sequences, NEW_ZEROED(owner, const uint64_t *, sequences->count),
-                             NEW_PER_WORKER(owner, InsertionScratch)};
-    for (uint32_t i = 0; i < searched.count; i++, row += sequences->item_count) {
+                             searched.count, NEW_PER_WORKER(owner, InsertionScratch)};
+    for (uint32_t i = 0; i < searched.count; i++, row++) {
         const Event *event = sequences->events + sequences->first_events[searched.ids[i]];
         const Event *end = sequences->events + sequences->first_events[searched.ids[i] + 1];
 
@@ -49,13 +54,14 @@ PositionMasks *position_masks_create(Worker *owner, const Sequences *sequences, 
             continue;
         masks->rows[searched.ids[i]] = row;
         for (; event < end; event++)
-            row[event->item] |= 1ULL << event->step;
+            row[event->item * masks->stride] |= 1ULL << event->step;
     }
     return masks;
 }
 
 /* Writes the sequence's steps at which each place can lie, and returns the number of places. */
-static inline size_t locate_places(const uint64_t *row, IdSpan pattern, uint64_t *places)
+static inline size_t locate_places(const uint64_t *row, size_t stride, IdSpan pattern,
+                                   uint64_t *places)
 {
     uint64_t allowed = UINT64_MAX;
     uint64_t matches = 0;
@@ -67,7 +73,7 @@ static inline size_t locate_places(const uint64_t *row, IdSpan pattern, uint64_t
             places[count] = matches = allowed;
             count += PLACES_PER_STEP;
         }
-        places[count - 1] = matches &= row[item_of(pattern.ids[i])];
+        places[count - 1] = matches &= row[item_of(pattern.ids[i]) * stride];
     }
     allowed = UINT64_MAX;
     for (size_t place = count; place > 0; place -= PLACES_PER_STEP) {
@@ -97,7 +103,7 @@ static size_t list_insertions(Worker *worker, const PositionMasks *masks, IdSpan
     const Event *first = sequences->events + sequences->first_events[sequence];
     const Event *end = sequences->events + sequences->first_events[sequence + 1];
     uint64_t places[PLACES_PER_STEP * WORD_BITS];
-    size_t place_count = locate_places(masks->rows[sequence], pattern, places);
+    size_t place_count = locate_places(masks->rows[sequence], masks->stride, pattern, places);
     Insertion *possible = VECTOR_RESERVE(worker, &masks->scratch[worker->index].possible,
                                          place_count * (size_t)(end - first));
     size_t count = 0;
@@ -117,32 +123,96 @@ static size_t list_insertions(Worker *worker, const PositionMasks *masks, IdSpan
     return count;
 }
 
-bool may_have_insertion(Worker *worker, const PositionMasks *masks, IdSpan pattern,
-                        IdSpan supporters)
+/* Writes the pattern with the insertion made. */
+static void insert(IdSpan pattern, Insertion insertion, uint32_t *longer)
 {
-    uint64_t places[PLACES_PER_STEP * WORD_BITS];
     uint32_t at = 0;
 
-    while (at < supporters.count && !masks->rows[supporters.ids[at]])
+    for (uint32_t begun = 0;
+         (begun += pattern.ids[at] / NEW_STEP) <= insertion.place / PLACES_PER_STEP;)
         at++;
-    if (at == supporters.count)
-        return true;
 
-    size_t count = list_insertions(worker, masks, pattern, supporters.ids[at]);
-    Insertion *possible = masks->scratch[worker->index].possible.data;
-    while (count > 0 && ++at < supporters.count) {
+    bool joins = insertion.place % PLACES_PER_STEP;
+    uint32_t step_begin = at;
+    while (joins && at < pattern.count && (at == step_begin || !(pattern.ids[at] & NEW_STEP)) &&
+           item_of(pattern.ids[at]) < insertion.item)
+        at++;
+    *copy_ids(longer, pattern.ids, at) = insertion.item | (at == step_begin ? NEW_STEP : 0);
+    copy_ids(longer + at + 1, pattern.ids + at, pattern.count - at);
+    if (joins && at == step_begin)
+        longer[at + 1] &= ~NEW_STEP;
+}
+
+static bool fits_long_supporters(Worker *worker, const PositionMasks *masks, IdSpan pattern,
+                                 Insertion insertion, IdSpan supporters)
+{
+    const Sequences *sequences = masks->sequences;
+    InsertionScratch *scratch = &masks->scratch[worker->index];
+    uint32_t *longer = VECTOR_RESERVE(worker, &scratch->longer, pattern.count + 1);
+
+    insert(pattern, insertion, longer);
+
+    uint32_t steps = list_step_starts(worker, &scratch->step_starts, longer, pattern.count + 1);
+    const uint32_t *starts = scratch->step_starts.data;
+    for (uint32_t i = 0; i < supporters.count; i++) {
+        if (masks->rows[supporters.ids[i]])
+            continue;
+
+        uint32_t at = sequences->first_events[supporters.ids[i]];
+        uint32_t end = sequences->first_events[supporters.ids[i] + 1];
+        job_tick(worker, end - at);
+        for (uint32_t step = 0; step < steps; step++) {
+            at = find_step(sequences->events, at, end,
+                           (IdSpan){longer + starts[step], starts[step + 1] - starts[step]});
+            if (at == end)
+                return false;
+            at = next_step(sequences->events, at, end);
+        }
+    }
+    return true;
+}
+
+/* Strikes out the insertions that one of the short sequences has no room for. */
+static size_t keep_possible(const PositionMasks *masks, IdSpan pattern, IdSpan supporters,
+                            Insertion *possible, size_t count)
+{
+    uint64_t places[PLACES_PER_STEP * WORD_BITS];
+    size_t stride = masks->stride;
+
+    for (uint32_t at = 0; count > 0 && at < supporters.count; at++) {
         const uint64_t *row = masks->rows[supporters.ids[at]];
         size_t kept = 0;
 
         if (!row)
             continue;
-        locate_places(row, pattern, places);
+        locate_places(row, stride, pattern, places);
         for (size_t i = 0; i < count; i++) {
             Insertion insertion = possible[kept] = possible[i];
 
-            kept += (row[insertion.item] & places[insertion.place]) != 0;
+            kept += (row[insertion.item * stride] & places[insertion.place]) != 0;
         }
         count = kept;
     }
+    return count;
+}
+
+bool may_have_insertion(Worker *worker, const PositionMasks *masks, IdSpan pattern,
+                        IdSpan supporters)
+{
+    uint32_t first = 0;
+
+    while (first < supporters.count && !masks->rows[supporters.ids[first]])
+        first++;
+    if (first == supporters.count)
+        return true;
+
+    size_t count = list_insertions(worker, masks, pattern, supporters.ids[first++]);
+    Insertion *possible = masks->scratch[worker->index].possible.data;
+    count =
+        keep_possible(masks, pattern, (IdSpan){supporters.ids + first, supporters.count - first},
+                      possible, count);
+    while (count > 0 &&
+           !fits_long_supporters(worker, masks, pattern, possible[count - 1], supporters))
+        count--;
     return count > 0;
 }

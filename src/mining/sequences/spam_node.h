@@ -141,7 +141,7 @@ uint32_t bitmaps_count_sequences(Worker *worker, const Layout *layout, const uin
 void bitmaps_extend(Worker *worker, Arena *arena, const SpamNode *parent, uint32_t extension,
                     SpamNode *node);
 
-/* Lists the first `most`, or up to a word's more. Returns how many. */
+/* Lists the first `most`, or up to a word's more. Returns how many. It needs a spare place. */
 uint32_t bitmaps_list_supporters(const SpamNode *node, uint32_t most, uint32_t *supporters);
 
 /* Whether no pattern that begins with the node's can be of the target that the search lists for. */
