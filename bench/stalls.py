@@ -177,7 +177,7 @@ def find_stalls(session: Session, question: Question) -> Iterator[tuple[str, flo
         )
     if outcome.seconds <= NOTICED_SECONDS:
         return
-    if outcome.ending is None:
+    if outcome.ending is None and "top_k" in question.base:
         yield "stopped", outcome.seconds, "", 0
     if outcome.ending:
         easier = told(question, outcome.ending)

@@ -37,6 +37,19 @@ ItemView view_renumber(Worker *owner, const ItemView *view, const uint32_t *new_
     return view_create(owner, view->dataset, item_of_id, item_count);
 }
 
+ItemView view_restrict(Worker *owner, const ItemView *view, IdSpan some, IdSpan others)
+{
+    uint32_t *kept = new_id_map(owner, view->item_count);
+
+    for (uint32_t item = 0; item < view->item_count; item++)
+        if (id_set_has(some, item) || id_set_has(others, item))
+            kept[item] = item;
+
+    ItemView restricted = view_renumber(owner, view, kept, view->item_count);
+    job_free(owner, kept);
+    return restricted;
+}
+
 InvertedIndex view_invert(Worker *owner, const ItemView *view)
 {
     uint64_t total = 0;

@@ -23,6 +23,9 @@ ItemView view_create(Worker *owner, const Dataset *dataset, const uint32_t *item
 ItemView view_renumber(Worker *owner, const ItemView *view, const uint32_t *new_items,
                        size_t item_count);
 
+/* The view with only the items that are in either set. They keep their numbers. */
+ItemView view_restrict(Worker *owner, const ItemView *view, IdSpan some, IdSpan others);
+
 /* Item i's lists, in ascending order, are lists[starts[i]] up to lists[starts[i + 1]]. */
 typedef struct InvertedIndex {
     const uint32_t *starts;

@@ -181,3 +181,19 @@ void search_run(Worker *owner, SearchNode *root, ExpandFunction expand, void *co
     share(&search, &search.root);
     threads_run(owner, MAX_THREADS, walk, &search);
 }
+
+void search_alone(Worker *worker, Arena *arena, SearchNode *root, ExpandFunction expand,
+                  void *context)
+{
+    Search search = {.expand = expand, .context = context, .root = {.node = root}};
+    Path path = {worker, &search, *arena, root ? &search.root : NULL};
+
+    search.root.mark = arena_mark(arena);
+    while (path.top) {
+        if (has_own_children(path.top))
+            visit(&path, path.top->node, path.top->node->next++, NULL);
+        else
+            pop(&path);
+    }
+    *arena = path.arena;
+}

@@ -21,4 +21,8 @@ typedef SearchNode *(*ExpandFunction)(Worker *worker, Arena *arena, void *contex
 
 void search_run(Worker *owner, SearchNode *root, ExpandFunction expand, void *context);
 
+/* Searches below `root`, which may be NULL, on the calling thread, and on top of its arena. */
+void search_alone(Worker *worker, Arena *arena, SearchNode *root, ExpandFunction expand,
+                  void *context);
+
 #endif

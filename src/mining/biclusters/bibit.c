@@ -9,6 +9,7 @@
 
 /* The estimate of the column route may take this share of what the pair route would. */
 #define ESTIMATE_SHARE 0.03
+#define TRIAL_SHARE 0.6
 #define SHORTEST_TRIAL_SECONDS 0.0005
 #define CHECKING_SECONDS 2e-6 /* roughly, for a set of columns */
 
@@ -135,10 +136,10 @@ static bool is_overdue(void *deadline)
     return clock_seconds() > *(const double *)deadline;
 }
 
-/* The estimate for column sets can be far too low, so they get only as long as pairs need. */
+/* The estimate for column sets can be far too low, so they get less time than pairs need. */
 static bool column_route_succeeds(Worker *owner, Bibit *bibit, double pair_seconds)
 {
-    double deadline = clock_seconds() + MAX(pair_seconds, SHORTEST_TRIAL_SECONDS);
+    double deadline = clock_seconds() + MAX(TRIAL_SHARE * pair_seconds, SHORTEST_TRIAL_SECONDS);
     Trial trial = {is_overdue, &deadline, NULL};
     MineStatus status = job_attempt(owner, column_route, bibit, &trial);
     if (status != MINE_OK && status != MINE_ABANDONED && status != MINE_MEMORY_LIMIT)
@@ -167,7 +168,8 @@ static void take_best_route(Worker *owner, Bibit *bibit)
         by_pairs = gpu_runtime_is_ready(&job->options)
                        ? forecast_device(&job->options, on_cpu, on_gpu)
                        : (Forecast){GPU_LOSES, on_cpu};
-    if (by_columns < by_pairs.seconds && column_route_succeeds(owner, bibit, by_pairs.seconds))
+    if (by_columns < TRIAL_SHARE * by_pairs.seconds &&
+        column_route_succeeds(owner, bibit, by_pairs.seconds))
         return;
     run_on_best_device(
         owner, (DevicePlan){pair_route_on_cpu, pair_route_on_devices, bibit, by_pairs.prospect});

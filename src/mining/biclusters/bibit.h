@@ -35,11 +35,12 @@ PairScratch *bibit_scratch(Worker *worker, const Bibit *bibit);
 /* Reports the completed pattern in the worker's scratch. */
 void bibit_report(Worker *worker, const Bibit *bibit);
 
+void bibit_report_pair(Worker *worker, void *bibit, RowPair pair);
 void pair_route_on_cpu(Worker *owner, void *bibit);
 void pair_route_on_devices(Worker *owner, void *bibit);
 
 /* Seconds on one thread, from a sample. The second may take about `allowance` seconds. */
-double estimate_pair_route(Worker *owner, const Bibit *bibit);
+double estimate_pair_route(Worker *owner, Bibit *bibit);
 double estimate_column_route(Worker *owner, const Bibit *bibit, double allowance);
 
 #endif

@@ -1,7 +1,9 @@
 /* Estimates what each route would take. The samples are seeded, and affect no result. */
 #include "mining/biclusters/bibit.h"
 
-#define SAMPLED_RUNS 32
+#define FIRST_SAMPLED_RUNS 32
+#define MOST_SAMPLED_RUNS 256
+#define PAIRS_PER_SAMPLED_ONE 400
 #define PAIRS_PER_RUN 64
 #define MOST_PROBES 200
 
@@ -15,20 +17,34 @@ static void ignore_pair(Worker *worker, void *context, RowPair pair)
     (void)worker, (void)context, (void)pair;
 }
 
-double estimate_pair_route(Worker *owner, const Bibit *bibit)
+/* Times evenly spread runs of pairs. A top k is kept meanwhile, since its floor saves most work. */
+static double time_sample(Worker *owner, Bibit *bibit, uint64_t runs)
 {
     uint64_t pairs = pair_count(bibit->matrix.rows);
-    uint64_t run = CLAMP(pairs / SAMPLED_RUNS / 50, 1, PAIRS_PER_RUN);
-    uint64_t spacing = MAX(pairs / SAMPLED_RUNS, run);
-    PairScratch scratch = pair_scratch_create(owner, &bibit->matrix);
+    uint64_t run = CLAMP(pairs / runs / 50, 1, PAIRS_PER_RUN);
+    uint64_t spacing = MAX(pairs / runs, run);
+    PairScratch *scratch = bibit_scratch(owner, bibit);
+    PairFunction found = top_k_bound(bibit->top) ? bibit_report_pair : ignore_pair;
     double start = clock_seconds();
     uint64_t sampled = 0;
 
-    for (uint64_t begin = spacing / 2; begin + run <= pairs; begin += spacing, sampled += run)
-        search_pairs(owner, &bibit->matrix, &scratch, begin, begin + run, ignore_pair, NULL);
+    for (uint64_t begin = spacing / 3; begin + run <= pairs; begin += spacing, sampled += run)
+        search_pairs(owner, &bibit->matrix, scratch, begin, begin + run, found, bibit);
+    return (clock_seconds() - start) * (double)pairs / (double)MAX(sampled, 1);
+}
 
-    double seconds = (clock_seconds() - start) * (double)pairs / (double)MAX(sampled, 1);
-    pair_scratch_free(owner, &scratch);
+/* A small sample runs cold, and takes several times too long. So a larger one follows it. */
+double estimate_pair_route(Worker *owner, Bibit *bibit)
+{
+    uint64_t mark = budget_mark(&owner->job->budget);
+    uint64_t runs = pair_count(bibit->matrix.rows) / PAIRS_PER_RUN / PAIRS_PER_SAMPLED_ONE;
+
+    bibit_begin_attempt(owner, bibit);
+
+    double seconds = time_sample(owner, bibit, FIRST_SAMPLED_RUNS);
+    if (runs > FIRST_SAMPLED_RUNS)
+        seconds = time_sample(owner, bibit, MIN(runs, MOST_SAMPLED_RUNS) | 1);
+    budget_rollback(&owner->job->budget, mark);
     return seconds;
 }
 

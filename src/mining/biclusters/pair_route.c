@@ -10,18 +10,19 @@
 /* What a pair costs depends on the data, so batches grow or shrink to about this duration. */
 #define BATCH_SECONDS 0.004
 
-static void report_pair(Worker *worker, void *context, RowPair pair)
+void bibit_report_pair(Worker *worker, void *bibit, RowPair pair)
 {
     (void)pair;
-    bibit_report(worker, context);
+    bibit_report(worker, bibit);
+    bibit_scratch(worker, bibit)->min_cells = top_k_floor(((Bibit *)bibit)->top);
 }
 
 static void search_range(Worker *worker, void *argument, size_t begin, size_t end)
 {
     const Bibit *bibit = argument;
 
-    search_pairs(worker, &bibit->matrix, bibit_scratch(worker, bibit), begin, end, report_pair,
-                 argument);
+    search_pairs(worker, &bibit->matrix, bibit_scratch(worker, bibit), begin, end,
+                 bibit_report_pair, argument);
     job_step_done(worker->job);
 }
 

@@ -50,7 +50,9 @@ static inline bool meet_exactly(const PairMatrix *matrix, RowPair pair, const ui
     return true;
 }
 
-bool complete_pattern(Worker *worker, const PairMatrix *matrix, PairScratch *scratch)
+/* Returns false, and may stop early, if the rows are fewer than `min_rows`. */
+static bool find_rows(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
+                      uint64_t min_rows)
 {
     const uint64_t *so_far = NULL;
     uint64_t count = 0;
@@ -68,16 +70,20 @@ bool complete_pattern(Worker *worker, const PairMatrix *matrix, PairScratch *scr
             }
             count = worker->bits->intersect(scratch->rows, so_far, column, matrix->column_words);
             so_far = scratch->rows;
-            if (count + matrix->repeats < matrix->min_rows)
+            if (count + matrix->repeats < min_rows)
                 return false;
         }
     }
     if (so_far != scratch->rows)
         count = worker->bits->intersect(scratch->rows, so_far, so_far, matrix->column_words);
-    for (uint32_t word = 0; count < matrix->min_rows && word < words_for(matrix->repeated_rows);
-         word++)
+    for (uint32_t word = 0; count < min_rows && word < words_for(matrix->repeated_rows); word++)
         count += repeats_in_word(matrix, word, scratch->rows[word]);
-    return count >= matrix->min_rows;
+    return count >= min_rows;
+}
+
+void complete_pattern(Worker *worker, const PairMatrix *matrix, PairScratch *scratch)
+{
+    find_rows(worker, matrix, scratch, 0);
 }
 
 RowPair first_exact_pair(Worker *worker, const PairMatrix *matrix, PairScratch *scratch)
@@ -100,7 +106,7 @@ RowPair first_exact_pair(Worker *worker, const PairMatrix *matrix, PairScratch *
 
 /* Whether this is the first pair to meet in a bicluster. `seen` rules out most repeats early. */
 static bool reports_bicluster(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
-                              RowPair pair)
+                              RowPair pair, uint32_t width)
 {
     meet_rows(worker, matrix, scratch, pair);
 
@@ -110,7 +116,8 @@ static bool reports_bicluster(Worker *worker, const PairMatrix *matrix, PairScra
     if (seen->first != NO_ID && meet_exactly(matrix, *seen, scratch->columns))
         return false;
     *seen = pair;
-    if (!complete_pattern(worker, matrix, scratch))
+    if (!find_rows(worker, matrix, scratch,
+                   MAX(matrix->min_rows, divide_up(scratch->min_cells, width))))
         return false;
 
     RowPair first = first_exact_pair(worker, matrix, scratch);
@@ -136,7 +143,7 @@ void search_pairs(Worker *worker, const PairMatrix *matrix, PairScratch *scratch
         job_tick(worker, count * (3 * (size_t)matrix->row_words + 2));
         for (uint32_t i = 0; i < count; i++, pair.second++)
             if (shared[i] >= matrix->min_columns && is_pair(matrix, pair) &&
-                reports_bicluster(worker, matrix, scratch, pair))
+                reports_bicluster(worker, matrix, scratch, pair, shared[i]))
                 found(worker, context, pair);
         begin += count;
     }

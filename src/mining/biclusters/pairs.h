@@ -15,6 +15,7 @@ typedef struct PairScratch {
     uint32_t *row_list;
     RowPair *seen; /* by a pattern's hash, an earlier pair that had it */
     size_t seen_mask;
+    uint64_t min_cells; /* smaller biclusters may be skipped; it only ever rises */
 } PairScratch;
 
 PairScratch pair_scratch_create(Worker *worker, const PairMatrix *matrix);
@@ -22,8 +23,8 @@ void pair_scratch_free(Worker *worker, PairScratch *scratch);
 
 void meet_rows(Worker *worker, const PairMatrix *matrix, PairScratch *scratch, RowPair pair);
 
-/* Finds the rows that have the pattern. Returns false, perhaps early, if they are too few. */
-bool complete_pattern(Worker *worker, const PairMatrix *matrix, PairScratch *scratch);
+/* Finds the rows that have the pattern. */
+void complete_pattern(Worker *worker, const PairMatrix *matrix, PairScratch *scratch);
 
 /* The first pair of the completed rows that meets in just the pattern; NO_ID twice if none does. */
 RowPair first_exact_pair(Worker *worker, const PairMatrix *matrix, PairScratch *scratch);

@@ -5,6 +5,7 @@
  * frequent too.
  */
 #include "containers/dictionary.h"
+#include "containers/sort.h"
 #include "runtime/threads.h"
 #include "mining/itemsets/product.h"
 #include "mining/itemsets/miner.h"
@@ -18,6 +19,12 @@
 
 /* What looking up one basket id costs on the CPU, in units of one word of a product. */
 #define SLICE_COST_ON_CPU 50
+
+/* Sparser bitmaps than this take longer to write than lists take to count. */
+#define MOST_WORDS_PER_OCCURRENCE 32
+
+/* What finding a pair in the baskets costs, in units of listing one candidate. */
+#define FOUND_PAIR_COST 4
 
 /* The prefix and then the members. */
 typedef struct Class {
@@ -55,6 +62,7 @@ typedef struct Apriori {
     const Root *root;
     ProductCounter *products; /* NULL if bitmaps are ruled out */
     SliceCounter *slices;     /* NULL if lists are */
+    InvertedIndex holders;    /* if few pairs occur at all, so that only those are candidates */
     Level level;
     Arena *next_storage;
     LevelScratch *scratch;
@@ -68,6 +76,25 @@ static Class *new_class(Worker *worker, Arena *arena, size_t length)
     return class;
 }
 
+/* Lists the columns before this one that share a basket with it. */
+static uint32_t find_neighbours(Worker *worker, const Apriori *apriori, uint32_t column)
+{
+    const ItemView *columns = &apriori->root->columns;
+    IdVector *found = &apriori->scratch[worker->index].partners;
+    IdSpan baskets = lists_holding(&apriori->holders, column);
+
+    found->count = 0;
+    for (uint32_t at = 0; at < baskets.count; at++) {
+        IdList list = dataset_list(columns->dataset, baskets.ids[at]);
+
+        for (uint32_t i = 0; i < list.length; i++)
+            if (columns->item_of_id[list_id(list, i)] < column)
+                VECTOR_PUSH(worker, found, columns->item_of_id[list_id(list, i)]);
+        job_tick(worker, 5 * (size_t)list.length);
+    }
+    return sort_distinct_ids(worker, found->data, found->count);
+}
+
 /* Lists the positions of the members before `row` that survive subset pruning with it. */
 static uint32_t find_partners(Worker *worker, const Apriori *apriori, const Unit *unit,
                               uint32_t row)
@@ -77,11 +104,13 @@ static uint32_t find_partners(Worker *worker, const Apriori *apriori, const Unit
     uint32_t length = level->prefix_length;
     const uint32_t *members = unit->prefix + length;
     uint32_t *subset = VECTOR_RESERVE(worker, &scratch->subset, length);
-    uint32_t *partners = VECTOR_RESERVE(worker, &scratch->partners, row);
+    uint32_t *partners = VECTOR_RESERVE(worker, &scratch->partners, row + 1);
     uint32_t count = row;
 
-    for (uint32_t i = 0; i < row; i++)
-        partners[i] = i;
+    if (length == 0 && apriori->holders.starts)
+        return find_neighbours(worker, apriori, row);
+    if (length == 0)
+        first_combination(partners, row);
     for (uint32_t dropped = 0; dropped < length && count > 0; dropped++) {
         *copy_ids(copy_ids(subset, unit->prefix, dropped), unit->prefix + dropped + 1,
                   length - dropped - 1) = members[row];
@@ -92,14 +121,20 @@ static uint32_t find_partners(Worker *worker, const Apriori *apriori, const Unit
 
         const Class *list = level->classes.data[class];
         IdSpan frequent = {list->ids + length, list->length - length};
+        bool is_shorter = dropped == 0 && frequent.count < row;
         uint32_t kept = 0;
-        for (uint32_t i = 0; i < count; i++) {
-            partners[kept] = partners[i];
-            kept += id_set_has(frequent, members[partners[i]]);
+        for (uint32_t i = 0; is_shorter && i < frequent.count; i++) {
+            partners[kept] = id_set_find((IdSpan){members, row}, frequent.ids[i]);
+            kept += partners[kept] != NO_ID;
         }
+        for (uint32_t i = 0; !is_shorter && i < count; i++) {
+            partners[kept] = dropped == 0 ? i : partners[i];
+            kept += id_set_has(frequent, members[partners[kept]]);
+        }
+        job_tick(worker, 10 * (size_t)MIN(count, frequent.count) + 50);
         count = kept;
     }
-    job_tick(worker, (size_t)(row + 20) * (5 * length + 1));
+    job_tick(worker, count + 20);
     return count;
 }
 
@@ -328,13 +363,16 @@ static void create_counters(Worker *owner, Apriori *apriori)
     const Root *root = apriori->root;
     AprioriCounting forced = forced_methods(owner->job)->apriori_counting;
     size_t stride = round_up(words_for(root->basket_count), DEVICE_WORD_GROUP);
-    bool bitmaps_fit = root->column_count * stride * sizeof(uint64_t) <= job_room(owner) / 2;
+    size_t bitmap_words = root->column_count * stride;
+    bool bitmaps_fit = bitmap_words * sizeof(uint64_t) <= job_room(owner) / 2;
     SliceCounter *slices = slice_counter_create(owner, root);
     bool lists_fit = slices->pool_bytes <= devices_limit(owner->job) / 2 &&
                      root->occurrences * sizeof(uint32_t) <= job_room(owner) / 3;
 
     if (forced == APRIORI_SLICING || (forced == APRIORI_AUTO && (lists_fit || !bitmaps_fit)))
         apriori->slices = slices;
+    if (lists_fit && bitmap_words > MOST_WORDS_PER_OCCURRENCE * root->occurrences)
+        bitmaps_fit = false;
     if (forced == APRIORI_BITMAPS || (forced == APRIORI_AUTO && bitmaps_fit))
         apriori->products = product_counter_create(
             owner,
@@ -342,6 +380,21 @@ static void create_counters(Worker *owner, Apriori *apriori)
             apriori->slices ? slices->pool_bytes : 0);
     else
         devices_reserve(owner, slices->pool_bytes);
+}
+
+static bool few_pairs_occur(Worker *owner, const Root *root)
+{
+    const Dataset *baskets = root->columns.dataset;
+    double pairs = 0;
+
+    for (size_t basket = 0; basket < baskets->count; basket++) {
+        double length = dataset_list(baskets, basket).length;
+
+        pairs += length * length;
+        job_tick(owner, 2);
+    }
+    return FOUND_PAIR_COST * pairs < (double)root->column_count * root->column_count &&
+           root->occurrences * sizeof(uint32_t) <= job_room(owner) / 4;
 }
 
 void search_by_levels(Worker *owner, const Miner *miner, const Root *root)
@@ -363,6 +416,8 @@ void search_by_levels(Worker *owner, const Miner *miner, const Root *root)
     if (owner->job->device_count == 0)
         devices_open_cpu(owner);
     create_counters(owner, &apriori);
+    if (apriori.slices && few_pairs_occur(owner, root))
+        apriori.holders = view_invert(owner, &root->columns);
 
     while (level->units.count > 0 &&
            root->trail.fixed + level->prefix_length + 2 <= miner->query.pattern.max_length) {

@@ -13,7 +13,8 @@
 typedef struct AntecedentNode {
     SearchNode search;
     IdSpan antecedent;
-    uint32_t consequent;
+    IdSpan consequent;
+    uint32_t consequent_count;
 
     uint32_t candidate_count;
     uint32_t *columns; /* ascending */

@@ -16,6 +16,7 @@ typedef struct SearchScratch {
     IdVector antecedent;
     IdVector best;
     IdVector pool;
+    Arena arena; /* for longer consequents */
 } SearchScratch;
 
 typedef struct AntecedentSearch {
@@ -24,7 +25,7 @@ typedef struct AntecedentSearch {
     const TopK *bound;
     SearchScratch *scratch; /* per worker */
     SearchNode root;
-    const uint64_t *consequents; /* in the low halves */
+    uint32_t *consequents; /* the single ones */
 
     ItemView columns;
     uint32_t *items;            /* by column */
@@ -57,25 +58,27 @@ static IdSpan with_item(IdSpan set, uint32_t item, uint32_t *room)
 static bool may_lead_to_result(Worker *worker, const AntecedentSearch *search, const Finding *rule,
                                uint32_t more, IdSpan pool)
 {
-    uint32_t length = MAX(rule->ids.count + more + 1, search->query->min_length);
+    uint32_t length =
+        MAX(rule->ids.count + more + rule->other_ids.count, search->query->min_length);
+    uint32_t antecedent_length = length - rule->other_ids.count;
     uint32_t count = MIN(rule->count, search->found_from - 1);
-    uint32_t consequent = rule->other_ids.ids[0];
-    uint64_t score = rule_score(&search->judge->query->filter,
-                                flawless_counts(search->judge, count, consequent), length);
+    uint64_t score =
+        rule_score(&search->judge->query->filter,
+                   flawless_counts(search->judge, count, rule->consequent_count), length);
     Chance chance = top_k_chance(search->bound, score, count);
 
-    if (length > search->query->max_length || length - 1 - rule->ids.count > pool.count)
+    if (length > search->query->max_length || antecedent_length - rule->ids.count > pool.count)
         return false;
     if (chance != DEPENDS_ON_ITEMS)
         return chance == MAY_ENTER;
 
     uint32_t *room = VECTOR_RESERVE(worker, &search->scratch[worker->index].best, length);
     Finding best = {rule->ids, count, .other_ids = rule->other_ids};
-    for (uint32_t i = 0; i < pool.count && best.ids.count + 1 < length; i++)
-        if (pool.ids[i] != consequent && !id_set_has(rule->ids, pool.ids[i]))
+    for (uint32_t i = 0; i < pool.count && best.ids.count < antecedent_length; i++)
+        if (!id_set_has(rule->other_ids, pool.ids[i]) && !id_set_has(rule->ids, pool.ids[i]))
             best.ids = with_item(best.ids, pool.ids[i], room);
     job_tick(worker, 20 * (size_t)length);
-    return best.ids.count + 1 == length && top_k_would_keep(search->bound, score, &best);
+    return best.ids.count == antecedent_length && top_k_would_keep(search->bound, score, &best);
 }
 
 /* Offers the rule if it can be a result. Returns false if all with more items are redundant. */
@@ -89,9 +92,15 @@ static bool visit_rule(Worker *worker, const AntecedentSearch *search, Finding *
         if (has_idle_item(worker, judge, rule))
             return false;
     }
-    if (rule->count < search->found_from && rule->ids.count + 1 >= search->query->min_length)
+    if (rule->count < search->found_from &&
+        rule->ids.count + rule->other_ids.count >= search->query->min_length)
         judge_rule(worker, judge, rule);
     return !non_redundant || rule->antecedent_count > rule->count;
+}
+
+static Finding rule_of(const AntecedentNode *node, IdSpan antecedent, uint32_t count)
+{
+    return (Finding){antecedent, count, 0, node->consequent_count, node->consequent};
 }
 
 /* The items of a node's candidates. Their order matters only to a top k. */
@@ -119,11 +128,10 @@ static void visit_candidates(Worker *worker, const AntecedentSearch *search, Ant
     for (uint32_t i = 0; i < node->candidate_count; i++) {
         uint32_t item = search->items[node->columns[i]];
 
-        if (item == node->consequent)
+        if (id_set_has(node->consequent, item))
             continue;
 
-        Finding rule = {with_item(node->antecedent, item, room), node->counts[i],
-                        .other_ids = {&node->consequent, 1}};
+        Finding rule = rule_of(node, with_item(node->antecedent, item, room), node->counts[i]);
         job_tick(worker, 20 + rule.ids.count);
         if (!may_lead_to_result(worker, search, &rule, 0, pool) ||
             !visit_rule(worker, search, &rule) ||
@@ -183,21 +191,26 @@ static const uint64_t *dense_baskets(Worker *worker, Arena *arena, const Anteced
 
 /* A consequent's first antecedent is the required items but for itself, and may be empty. */
 static SearchNode *open_consequent(Worker *worker, Arena *arena, const AntecedentSearch *search,
-                                   uint32_t consequent)
+                                   IdSpan consequent, uint32_t consequent_count)
 {
     const RuleJudge *judge = search->judge;
     IdSpan required = search->query->containing;
-    uint32_t *antecedent = ARENA_NEW(worker, arena, uint32_t, 2 * required.count + 1);
+    uint32_t *antecedent =
+        ARENA_NEW(worker, arena, uint32_t, 2 * required.count + consequent.count);
     AntecedentNode *node = ARENA_NEW(worker, arena, AntecedentNode, 1);
+    IdSpan both = consequent;
 
-    *node = (AntecedentNode){.antecedent = {antecedent}, .consequent = consequent};
-    for (uint32_t i = 0; i < required.count; i++)
-        if (required.ids[i] != consequent)
-            antecedent[node->antecedent.count++] = required.ids[i];
+    *node = (AntecedentNode){{0}, {antecedent}, consequent, consequent_count};
+    for (uint32_t i = 0; i < required.count; i++) {
+        if (id_set_has(consequent, required.ids[i]))
+            continue;
+        antecedent[node->antecedent.count++] = required.ids[i];
+        both = with_item(both, required.ids[i], antecedent + required.count);
+    }
 
-    IdSpan both = with_item(node->antecedent, consequent, antecedent + required.count);
-    Finding rule = {node->antecedent, judge_count(worker, judge, both),
-                    .other_ids = {&consequent, 1}};
+    Finding rule = rule_of(node, node->antecedent,
+                           both.count > consequent.count ? judge_count(worker, judge, both)
+                                                         : consequent_count);
     if (rule.count < search->min_count || !side_allows(judge->query->antecedent_in, rule.ids) ||
         !may_lead_to_result(worker, search, &rule, rule.ids.count == 0, search->items_in_order) ||
         (rule.ids.count > 0 && !visit_rule(worker, search, &rule)))
@@ -211,7 +224,8 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
         return unless_empty(node);
     }
 
-    uint32_t *baskets = ARENA_NEW(worker, arena, uint32_t, judge->baskets.item_counts[consequent]);
+    uint32_t *baskets =
+        ARENA_NEW(worker, arena, uint32_t, judge->baskets.item_counts[consequent.ids[0]]);
     IdSpan holders = {baskets, support_list(worker, judge->index, both, baskets)};
     return open_from_lists(worker, arena, search, holders, search->column_end, node);
 }
@@ -223,17 +237,19 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     const AntecedentNode *parent = (const AntecedentNode *)searched;
 
     if (searched == &search->root)
-        return open_consequent(worker, arena, search, (uint32_t)search->consequents[child]);
+        return open_consequent(worker, arena, search, (IdSpan){search->consequents + child, 1},
+                               search->judge->baskets.item_counts[search->consequents[child]]);
 
     AntecedentNode *node = ARENA_NEW(worker, arena, AntecedentNode, 1);
     *node = (AntecedentNode){
         .antecedent = with_item(parent->antecedent, search->items[parent->columns[child]],
                                 ARENA_NEW(worker, arena, uint32_t, parent->antecedent.count + 1)),
-        .consequent = parent->consequent};
+        .consequent = parent->consequent,
+        .consequent_count = parent->consequent_count};
 
     /* The top k may have got better since the parent kept this candidate. */
-    Finding rule = {node->antecedent, parent->counts[child], .other_ids = {&node->consequent, 1}};
-    if (node->antecedent.count + 1 + child < search->query->min_length ||
+    Finding rule = rule_of(node, node->antecedent, parent->counts[child]);
+    if (node->antecedent.count + node->consequent.count + child < search->query->min_length ||
         !may_lead_to_result(worker, search, &rule, 1, search->items_in_order))
         return NULL;
     if (!parent->bitmaps)
@@ -297,14 +313,53 @@ static uint32_t order_consequents(Worker *owner, AntecedentSearch *search, uint3
     for (uint32_t item = 0; item < judge->baskets.item_count; item++) {
         uint32_t count = judge->baskets.item_counts[item];
 
-        if (count < search->query->min_count || !may_be_consequent(judge, item))
-            continue;
-        keys[kept++] = with_count(item, filter->rank_by == RANK_BY_LIFT ? ~count : count);
-        *highest_count = MAX(*highest_count, count);
+        if (count >= search->query->min_count &&
+            may_be_consequent(judge, (IdSpan){&item, 1}, count))
+            keys[kept++] = with_count(item, filter->rank_by == RANK_BY_LIFT ? ~count : count);
+        if (side_allows(judge->query->consequent_in, (IdSpan){&item, 1}))
+            *highest_count = MAX(*highest_count, count);
     }
     sort_words(owner, keys, kept);
-    search->consequents = keys;
+    search->consequents = NEW(owner, uint32_t, kept);
+    for (uint32_t i = 0; i < kept; i++)
+        search->consequents[i] = (uint32_t)keys[i];
+    job_free(owner, keys);
     return kept;
+}
+
+static void search_consequent(Worker *worker, void *context, const Finding *itemset)
+{
+    const AntecedentSearch *search = context;
+    Arena *arena = &search->scratch[worker->index].arena;
+
+    if (!may_be_consequent(search->judge, itemset->ids, itemset->count))
+        return;
+    search_alone(worker, arena,
+                 open_consequent(worker, arena, search, itemset->ids, itemset->count), expand,
+                 context);
+    arena_release(arena, (ArenaMark){0});
+}
+
+/* They are frequent itemsets, and the thread that finds one searches its antecedents. */
+static void search_longer_consequents(Worker *owner, AntecedentSearch *search,
+                                      const ItemView *allowed)
+{
+    uint32_t most = MIN(search->judge->query->max_consequent_length, search->query->max_length - 1);
+
+    if (most > 1)
+        itemsets_search(owner, allowed, &(ItemsetQuery){{search->min_count, TARGET_ALL, 2, most}},
+                        (Sink){search_consequent, search});
+}
+
+/* The best rule that is left has no counterexample, and the rarest consequent. */
+static bool rarer_rules_may_enter(const AntecedentSearch *search)
+{
+    const RuleFilter *filter = &search->judge->query->filter;
+    uint32_t count = MIN(search->found_from - 1, search->min_count);
+    RuleCounts counts = flawless_counts(search->judge, count, search->query->min_count);
+
+    return search->found_from > search->query->min_count && count >= search->query->min_count &&
+           top_k_chance(search->bound, rule_score(filter, counts, 2), count) != CANNOT_ENTER;
 }
 
 void search_antecedents(Worker *owner, RuleJudge *judge)
@@ -315,15 +370,18 @@ void search_antecedents(Worker *owner, RuleJudge *judge)
                                NEW_PER_WORKER(owner, SearchScratch), .found_from = UINT32_MAX};
     uint32_t lowest = search.query->min_count;
     uint32_t consequents = order_consequents(owner, &search, &search.min_count);
+    const IdSpan *side = judge->query->consequent_in;
+    ItemView allowed = side ? view_restrict(owner, &judge->baskets, *side, *side) : judge->baskets;
 
-    job_name_algorithm(owner, "branch and bound, on the CPU alone");
     order_columns(owner, &search);
-    for (; search.found_from > lowest; search.found_from = search.min_count) {
+    for (; rarer_rules_may_enter(&search); search.found_from = search.min_count) {
         search.min_count = search.bound ? MAX(search.min_count / 2, lowest) : lowest;
         while (search.column_end < search.columns.item_count &&
                search.columns.item_counts[search.column_end] >= search.min_count)
             search.column_end++;
         search.root = (SearchNode){0, consequents};
         search_run(owner, &search.root, expand, &search);
+        search_longer_consequents(owner, &search, &allowed);
     }
+    job_name_algorithm(owner, "branch and bound, on the CPU alone");
 }

@@ -100,7 +100,8 @@ bool judge_rule(Worker *worker, const RuleJudge *judge, Finding *rule)
         return false;
     if (!side_allows(query->antecedent_in, rule->ids))
         return true;
-    rule->consequent_count = judge_count(worker, judge, rule->other_ids);
+    if (rule->consequent_count == 0)
+        rule->consequent_count = judge_count(worker, judge, rule->other_ids);
 
     RuleCounts counts = rule_counts(rule, total);
     uint64_t score = rule_score(&query->filter, counts, rule->ids.count + rule->other_ids.count);

@@ -54,19 +54,16 @@ static inline bool side_allows(const IdSpan *allowed, IdSpan items)
 
 /* The counts of a rule without a counterexample, which no measure ranks below any other's. */
 static inline RuleCounts flawless_counts(const RuleJudge *judge, uint32_t count,
-                                         uint32_t consequent)
+                                         uint32_t consequent_count)
 {
-    return (RuleCounts){count, count, judge->baskets.item_counts[consequent],
-                        (uint32_t)judge->baskets.dataset->count};
+    return (RuleCounts){count, count, consequent_count, (uint32_t)judge->baskets.dataset->count};
 }
 
-/* Whether the filters leave any rule with just this item as its consequent. */
-static inline bool may_be_consequent(const RuleJudge *judge, uint32_t item)
+/* Whether the filters leave any rule with just this consequent, which has that count. */
+static inline bool may_be_consequent(const RuleJudge *judge, IdSpan items, uint32_t count)
 {
-    uint32_t count = judge->baskets.item_counts[item];
-
-    return side_allows(judge->query->consequent_in, (IdSpan){&item, 1}) &&
-           rule_passes(&judge->query->filter, flawless_counts(judge, count, item));
+    return side_allows(judge->query->consequent_in, items) &&
+           rule_passes(&judge->query->filter, flawless_counts(judge, count, count));
 }
 
 #endif

@@ -53,7 +53,8 @@ static void split_itemset(Worker *worker, void *context, const Finding *itemset)
             continue;
         }
         if (query->max_consequent_length == 1
-                ? !may_be_consequent(judge, items[next])
+                ? !may_be_consequent(judge, (IdSpan){items + next, 1},
+                                     judge->baskets.item_counts[items[next]])
                 : !side_allows(query->consequent_in, (IdSpan){items + next, 1}))
             continue;
         picks[picked] = next;
@@ -150,17 +151,6 @@ static bool mine_through_store(Worker *owner, RuleJudge *judge)
     return true;
 }
 
-/* With both sides restricted, no other item can be in a rule. */
-static ItemView usable_items(Worker *owner, const ItemView *baskets, const RuleQuery *query)
-{
-    uint32_t *kept = new_id_map(owner, baskets->item_count);
-
-    for (uint32_t item = 0; item < baskets->item_count; item++)
-        if (id_set_has(*query->antecedent_in, item) || id_set_has(*query->consequent_in, item))
-            kept[item] = item;
-    return view_renumber(owner, baskets, kept, baskets->item_count);
-}
-
 /* A rule's lift is at most the inverse of its consequent's support. */
 static bool lift_rules_out_many_consequents(const RuleJudge *judge)
 {
@@ -170,7 +160,7 @@ static bool lift_rules_out_many_consequents(const RuleJudge *judge)
         uint32_t count = judge->baskets.item_counts[item];
 
         ruled_out +=
-            count > 0 && !rule_passes(&judge->query->filter, flawless_counts(judge, count, item));
+            count > 0 && !rule_passes(&judge->query->filter, flawless_counts(judge, count, count));
     }
     return 3 * ruled_out > judge->baskets.item_count;
 }
@@ -179,8 +169,9 @@ static bool lift_rules_out_many_consequents(const RuleJudge *judge)
 static bool suits_branch_and_bound(const RuleJudge *judge)
 {
     const RuleQuery *query = judge->query;
-    bool is_ranked = query->pattern.top_k > 0 && (query->filter.rank_by != RANK_BY_COUNT ||
-                                                  judge->baskets.dataset->count <= FEW_BASKETS);
+    bool is_ranked = query->pattern.top_k > 0 &&
+                     (query->filter.rank_by != RANK_BY_COUNT || query->filter.min_lift > 1 ||
+                      judge->baskets.dataset->count <= FEW_BASKETS);
 
     return query->pattern.max_length > 2 &&
            (is_ranked || query->non_redundant || (query->antecedent_in && !query->consequent_in) ||
@@ -217,11 +208,10 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
         query.max_consequent_length == 0)
         return;
     if (query.antecedent_in && query.consequent_in)
-        judge.baskets = usable_items(owner, baskets, &query);
+        judge.baskets = view_restrict(owner, baskets, *query.antecedent_in, *query.consequent_in);
 
-    bool is_forced = query.max_consequent_length == 1 && forced_methods(owner->job)->bounds_rules;
-    bool may_bound =
-        is_forced || (query.max_consequent_length == 1 && suits_branch_and_bound(&judge));
+    bool is_forced = forced_methods(owner->job)->bounds_rules;
+    bool may_bound = is_forced || suits_branch_and_bound(&judge);
     judge.most_stored = may_bound ? itemsets_worth_listing(&judge.baskets) : SIZE_MAX;
     if (is_forced || !mine_through_store(owner, &judge)) {
         judge.index = support_index_build(owner, &judge.baskets);

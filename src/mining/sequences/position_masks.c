@@ -108,12 +108,12 @@ static size_t list_insertions(Worker *worker, const PositionMasks *masks, IdSpan
                                          place_count * (size_t)(end - first));
     size_t count = 0;
 
-    /* With one item a step, a step's number is its event's, and no item can join one. */
-    for (uint32_t place = 0; !sequences->has_item_sets && place < place_count;
-         place += PLACES_PER_STEP)
+    /* Where every step has one item, its number is its event's, and no item can join it. */
+    bool is_plain = !sequences->has_item_sets && end[-1].step + 1 == end - first;
+    for (uint32_t place = 0; is_plain && place < place_count; place += PLACES_PER_STEP)
         for (uint64_t rest = places[place]; rest; rest &= rest - 1)
             possible[count++] = (Insertion){first[__builtin_ctzll(rest)].item, place};
-    for (uint32_t place = 0; sequences->has_item_sets && place < place_count; place++)
+    for (uint32_t place = 0; !is_plain && place < place_count; place++)
         for (const Event *event = first; event < end && places[place] >> event->step; event++)
             if (places[place] >> event->step & 1 &&
                 !(place % PLACES_PER_STEP &&
