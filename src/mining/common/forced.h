@@ -44,6 +44,7 @@ typedef struct ForcedMethods {
     int bibit_route;
     int transfer;      /* a TransferMode, for the points of a fit */
     bool bounds_rules; /* wherever branch and bound can find them */
+    bool keeps_guards_wide;
 } ForcedMethods;
 
 static inline const ForcedMethods *forced_methods(const Job *job)

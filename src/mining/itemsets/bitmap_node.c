@@ -9,11 +9,20 @@
 #define CACHED_BYTES (384 * KILOBYTE)
 #define MOST_PAIRED_COLUMNS 1024
 
+/* Guards stay wide where every bitmap is this long, and theirs at most so many times as long. */
+#define WIDE_GUARDS_FROM_WORDS 8
+#define WIDEST_GUARDS 32
+
+static inline uint32_t narrow_columns(const Node *node)
+{
+    return node->wide.bitmaps ? node->candidate_count : node->column_count;
+}
+
 void node_set_bitmaps(Worker *worker, Arena *arena, Node *node, const uint64_t *bitmaps,
                       size_t stride)
 {
-    node->bitmaps = ARENA_NEW(worker, arena, const uint64_t *, node->column_count);
-    for (uint32_t column = 0; column < node->column_count; column++)
+    node->bitmaps = ARENA_NEW(worker, arena, const uint64_t *, narrow_columns(node));
+    for (uint32_t column = 0; column < narrow_columns(node); column++)
         node->bitmaps[column] = bitmaps + column * stride;
 }
 
@@ -21,7 +30,7 @@ uint64_t *node_new_bitmaps(Worker *worker, Arena *arena, Node *node, size_t word
 {
     *stride = bitmap_stride(words);
 
-    uint64_t *bitmaps = arena_push_words(worker, arena, *stride * node->column_count);
+    uint64_t *bitmaps = arena_push_words(worker, arena, *stride * narrow_columns(node));
     node->words = words;
     node_set_bitmaps(worker, arena, node, bitmaps, *stride);
     return bitmaps;
@@ -132,8 +141,8 @@ static void count_all_pairs(Worker *worker, Arena *arena, const Miner *miner, No
 {
     size_t cells = (size_t)node->candidate_count * node->column_count;
     uint32_t *sums = memset(ARENA_NEW(worker, arena, uint32_t, cells), 0, cells * sizeof *sums);
-    size_t slice = round_up(CACHED_BYTES / sizeof(uint64_t) / node->column_count, 64);
-    Pairing pairing = {node, miner_has_guards(miner), MIN(slice, 1024),
+    size_t slice = round_up(CACHED_BYTES / sizeof(uint64_t) / narrow_columns(node), 64);
+    Pairing pairing = {node, miner_has_guards(miner) && !node->wide.bitmaps, MIN(slice, 1024),
                        arena_push_words(worker, arena, node->words), NULL};
 
     node->pair_counts = sums;
@@ -161,7 +170,7 @@ Node *bitmap_node_finish(Worker *worker, Arena *arena, const Miner *miner, Node 
         return NULL;
     if (miner->query.pattern.target == TARGET_MAXIMAL && look_ahead(worker, arena, miner, node))
         return NULL;
-    if (node->words * node->column_count * sizeof(uint64_t) > CACHED_BYTES &&
+    if (node->words * narrow_columns(node) * sizeof(uint64_t) > CACHED_BYTES &&
         node->candidate_count > 4 && node->column_count <= MOST_PAIRED_COLUMNS &&
         node->words >= 128 && !miner->query.bound)
         count_all_pairs(worker, arena, miner, node, is_root);
@@ -211,26 +220,26 @@ static size_t projected_words(Worker *worker, const Node *node, uint32_t count)
 /* Gives the node bitmaps of its own, with bits for only its `count` baskets. */
 static void project(Worker *worker, Arena *arena, Node *node, uint32_t count, size_t words)
 {
-    const Node wide = *node;
-    uint8_t *shifts = wide.shifts ? ARENA_NEW(worker, arena, uint8_t, words) : NULL;
+    const Node whole = *node;
+    uint8_t *shifts = whole.shifts ? ARENA_NEW(worker, arena, uint8_t, words) : NULL;
     size_t stride;
     uint64_t *bitmaps = node_new_bitmaps(worker, arena, node, words, &stride);
 
-    for (size_t begin = 0, end, written = 0; begin < wide.words; begin = end) {
-        end = plane_end(&wide, begin);
+    for (size_t begin = 0, end, written = 0; begin < whole.words; begin = end) {
+        end = plane_end(&whole, begin);
 
-        size_t plane_words = packed_words(worker, &wide, count, begin, end);
+        size_t plane_words = packed_words(worker, &whole, count, begin, end);
         size_t group = MAX(WORDS_PER_CALL / (end - begin), 8);
-        for (size_t first = 0; first < node->column_count; first += group) {
-            size_t columns = MIN(group, node->column_count - first);
+        for (size_t first = 0; first < narrow_columns(node); first += group) {
+            size_t columns = MIN(group, narrow_columns(node) - first);
 
-            worker->bits->compress(wide.baskets,
-                                   (BitmapRange){wide.bitmaps + first, columns, begin, end},
+            worker->bits->compress(whole.baskets,
+                                   (BitmapRange){whole.bitmaps + first, columns, begin, end},
                                    bitmaps + first * stride + written, stride);
             job_tick(worker, 2 * columns * (end - begin));
         }
         if (shifts)
-            memset(shifts + written, wide.shifts[begin], plane_words);
+            memset(shifts + written, whole.shifts[begin], plane_words);
         written += plane_words;
     }
     node->baskets = NULL;
@@ -252,25 +261,33 @@ static inline void count_columns(Worker *worker, const Node *node, const uint64_
     }
 }
 
-/* Most guards are too rare to hold all baskets, and most others miss one of the first. */
-static bool has_perfect_guard(const Node *parent, uint32_t child, const uint64_t *baskets)
+static bool holds_all(const uint64_t *guard, const uint64_t *a, const uint64_t *b, size_t word,
+                      size_t end)
 {
+    while (word < end && (a[word] & b[word] & ~guard[word]) == 0)
+        word++;
+    return word == end;
+}
+
+/* Most guards are too rare to hold all baskets, and most others miss one of the first. */
+static bool has_perfect_guard(const Node *parent, uint32_t child)
+{
+    WideBitmaps all = parent->wide.bitmaps
+                          ? parent->wide
+                          : (WideBitmaps){parent->bitmaps, parent->baskets, parent->words};
+    const uint64_t *own = all.bitmaps[child];
+    const uint64_t *baskets = all.baskets ? all.baskets : own;
     size_t first = 0;
 
-    while (baskets[first] == 0)
+    while ((baskets[first] & own[first]) == 0)
         first++;
-    for (uint32_t guard = child + 1; guard < parent->column_count; guard++) {
-        const uint64_t *bitmap = parent->bitmaps[guard];
-        size_t word = first;
 
-        if ((parent->counts[guard] < parent->counts[child]) |
-            ((baskets[word] & ~bitmap[word]) != 0))
-            continue;
-        while (word < parent->words && (baskets[word] & ~bitmap[word]) == 0)
-            word++;
-        if (word == parent->words)
+    uint64_t first_baskets = baskets[first] & own[first];
+    for (uint32_t guard = child + 1; guard < parent->column_count; guard++)
+        if (((parent->counts[guard] >= parent->counts[child]) &
+             ((first_baskets & ~all.bitmaps[guard][first]) == 0)) &&
+            holds_all(all.bitmaps[guard], baskets, own, first, all.words))
             return true;
-    }
     return false;
 }
 
@@ -304,6 +321,45 @@ static inline bool needs_guards(const Miner *miner, const uint64_t *kept, const 
     return kept < end;
 }
 
+/* Appends the guards with bounds for their counts. None is perfect. */
+static inline uint64_t *keep_uncounted(const Node *parent, uint32_t child, uint64_t *kept)
+{
+    for (uint32_t column = child + 1; column < parent->column_count; column++)
+        *kept++ = with_count(column, MIN(parent->counts[column], parent->counts[child] - 1));
+    return kept;
+}
+
+static const uint64_t **pick_bitmaps(Worker *worker, Arena *arena, const uint64_t *const *bitmaps,
+                                     const uint64_t *kept, uint32_t count)
+{
+    const uint64_t **picked = ARENA_NEW(worker, arena, const uint64_t *, count);
+
+    for (uint32_t column = 0; column < count; column++)
+        picked[column] = bitmaps[(uint32_t)kept[column]];
+    return picked;
+}
+
+static WideBitmaps wide_child(Worker *worker, Arena *arena, WideBitmaps parent, uint32_t child,
+                              const uint64_t *kept, uint32_t count)
+{
+    uint64_t *baskets = arena_push_words(worker, arena, parent.words);
+
+    worker->bits->mask(baskets, parent.baskets, parent.bitmaps[child], parent.words);
+    job_tick(worker, parent.words);
+    return (WideBitmaps){pick_bitmaps(worker, arena, parent.bitmaps, kept, count), baskets,
+                         parent.words};
+}
+
+static bool wide_guards_pay(Worker *worker, const Miner *miner, const Node *node)
+{
+    size_t least_words = miner_min_count(miner) / WORD_BITS;
+
+    return miner->query.pattern.target == TARGET_CLOSED && !node->wide.bitmaps &&
+           (forced_methods(worker->job)->keeps_guards_wide ||
+            (least_words >= WIDE_GUARDS_FROM_WORDS && !node->shifts &&
+             node->words <= WIDEST_GUARDS * least_words));
+}
+
 /* Counts the parent's columns among one child's baskets, and builds that child. */
 Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                          uint32_t child)
@@ -312,29 +368,32 @@ Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const
     uint64_t *kept =
         arena_push(worker, arena, (columns + 1) * (sizeof(uint64_t) + sizeof(uint32_t)));
     uint32_t *room = (uint32_t *)(kept + columns + 1);
-    const uint64_t *baskets = baskets_with(worker, parent, child, 0, parent->words,
-                                           arena_push_words(worker, arena, parent->words));
 
-    if (miner_has_guards(miner) && has_perfect_guard(parent, child, baskets))
+    if (miner_has_guards(miner) && has_perfect_guard(parent, child))
         return NULL;
 
+    const uint64_t *baskets = baskets_with(worker, parent, child, 0, parent->words,
+                                           arena_push_words(worker, arena, parent->words));
     uint64_t *kept_end = keep_frequent(worker, miner, parent, child, baskets, 0, child, room, kept);
     if (needs_guards(miner, kept, kept_end, parent->counts[child]))
-        kept_end = keep_frequent(worker, miner, parent, child, baskets, child + 1, columns, room,
-                                 kept_end);
+        kept_end = parent->wide.bitmaps ? keep_uncounted(parent, child, kept_end)
+                                        : keep_frequent(worker, miner, parent, child, baskets,
+                                                        child + 1, columns, room, kept_end);
 
     Node *node =
         node_from_counts(worker, arena, miner, parent, child, kept, (uint32_t)(kept_end - kept));
     if (!node)
         return NULL;
 
-    const uint64_t **bitmaps = ARENA_NEW(worker, arena, const uint64_t *, node->column_count);
-    for (uint32_t column = 0, end = node->column_count; column < end; column++)
-        bitmaps[column] = parent->bitmaps[(uint32_t)kept[column]];
-    node->bitmaps = bitmaps;
+    if (parent->wide.bitmaps)
+        node->wide = wide_child(worker, arena, parent->wide, child, kept, node->column_count);
+    node->bitmaps = pick_bitmaps(worker, arena, parent->bitmaps, kept, narrow_columns(node));
     node->baskets = baskets;
     node->words = parent->words;
     node->shifts = parent->shifts;
+
+    if (wide_guards_pay(worker, miner, node))
+        node->wide = (WideBitmaps){node->bitmaps, baskets, node->words};
 
     size_t words = projected_words(worker, node, parent->counts[child]);
     if (words > 0)

@@ -16,6 +16,13 @@ static inline uint32_t row_end(Column rows)
     return UINT32_MAX >> (32 - 8 * rows.width);
 }
 
+/* Bitmaps over an ancestor's baskets, and which of those are a node's own. NULL is all. */
+typedef struct WideBitmaps {
+    const uint64_t **bitmaps;
+    const uint64_t *baskets;
+    size_t words;
+} WideBitmaps;
+
 typedef struct Node {
     SearchNode search;
     Trail trail;
@@ -33,6 +40,13 @@ typedef struct Node {
     size_t words;
     const uint8_t *shifts;
     const uint32_t *pair_counts; /* if set: for each candidate, a row of column_count */
+
+    /*
+     * A closed search asks of a guard only whether it is perfect, which its first words mostly
+     * refute. So where bitmaps are long, guards stay as an ancestor had them, and their counts are
+     * just bounds. Then this has every column, and `bitmaps` only the candidates.
+     */
+    WideBitmaps wide;
 
     /*
      * As lists. A row is its columns in ascending order, and then row_end. Candidate c has the

@@ -72,7 +72,8 @@ static void search_columns(const WordSearch *search, const Trail *trail, Columns
 
 bool search_if_one_word(Worker *worker, Arena *arena, const Miner *miner, const Node *node)
 {
-    if (node->words > 1 || node->shifts || node->candidate_count > MOST_CANDIDATES)
+    if (node->words > 1 || node->shifts || node->wide.bitmaps ||
+        node->candidate_count > MOST_CANDIDATES)
         return false;
 
     uint64_t baskets = node->baskets ? *node->baskets : UINT64_MAX;
