@@ -7,7 +7,7 @@
 #ifndef PG_MINE_ANTECEDENT_NODE_H
 #define PG_MINE_ANTECEDENT_NODE_H
 
-#include "mining/itemsets/support.h"
+#include "mining/rules/counterexamples.h"
 #include "runtime/search.h"
 
 typedef struct AntecedentNode {
@@ -15,6 +15,7 @@ typedef struct AntecedentNode {
     IdSpan antecedent;
     IdSpan consequent;
     uint32_t consequent_count;
+    Counterexamples counterexamples;
 
     uint32_t candidate_count;
     uint32_t *columns; /* ascending */

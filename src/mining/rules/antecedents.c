@@ -81,13 +81,30 @@ static bool may_lead_to_result(Worker *worker, const AntecedentSearch *search, c
     return best.ids.count == antecedent_length && top_k_would_keep(search->bound, score, &best);
 }
 
+/* Sets the count of an antecedent that has one more item than the node's, unless that is idle. */
+static bool is_idle_by_bitmaps(Worker *worker, const AntecedentSearch *search,
+                               const AntecedentNode *node, uint32_t candidate, Finding *rule)
+{
+    const Counterexamples *before = &node->counterexamples;
+    const uint64_t *item = search->all_baskets.bitmaps[node->columns[candidate]];
+
+    if (makes_an_item_idle(worker, before, item))
+        return true;
+
+    uint32_t count = count_counterexamples(worker, before, item);
+    rule->antecedent_count = rule->count + count;
+
+    /* A rule from one item is never redundant. */
+    return before->tracks_items && count == before->count && node->antecedent.count > 0;
+}
+
 /* Offers the rule if it can be a result. Returns false if all with more items are redundant. */
 static bool visit_rule(Worker *worker, const AntecedentSearch *search, Finding *rule)
 {
     const RuleJudge *judge = search->judge;
     bool non_redundant = judge->query->non_redundant;
 
-    if (non_redundant) {
+    if (non_redundant && rule->antecedent_count == 0) {
         rule->antecedent_count = judge_count(worker, judge, rule->ids);
         if (has_idle_item(worker, judge, rule))
             return false;
@@ -134,6 +151,7 @@ static void visit_candidates(Worker *worker, const AntecedentSearch *search, Ant
         Finding rule = rule_of(node, with_item(node->antecedent, item, room), node->counts[i]);
         job_tick(worker, 20 + rule.ids.count);
         if (!may_lead_to_result(worker, search, &rule, 0, pool) ||
+            (node->counterexamples.baskets && is_idle_by_bitmaps(worker, search, node, i, &rule)) ||
             !visit_rule(worker, search, &rule) ||
             !may_lead_to_result(worker, search, &rule, 1, pool))
             continue;
@@ -216,6 +234,11 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
         (rule.ids.count > 0 && !visit_rule(worker, search, &rule)))
         return NULL;
 
+    if (search->column_end <= search->all_baskets.candidate_count)
+        node->counterexamples =
+            counterexamples_of(worker, arena, judge->index, judge->baskets.dataset->count, &rule,
+                               judge->query->non_redundant);
+
     const uint64_t *dense = dense_baskets(worker, arena, search, both, rule.count);
     if (dense) {
         count_in_bitmaps(worker, arena, &search->all_baskets, dense, search->column_end,
@@ -252,6 +275,10 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     if (node->antecedent.count + node->consequent.count + child < search->query->min_length ||
         !may_lead_to_result(worker, search, &rule, 1, search->items_in_order))
         return NULL;
+    if (parent->counterexamples.baskets)
+        node->counterexamples =
+            counterexamples_with(worker, arena, &parent->counterexamples,
+                                 search->all_baskets.bitmaps[parent->columns[child]]);
     if (!parent->bitmaps)
         return open_from_lists(worker, arena, search,
                                (IdSpan){parent->lists + parent->starts[child], rule.count},

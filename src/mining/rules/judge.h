@@ -37,9 +37,8 @@ uint32_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set);
 bool judge_rule(Worker *worker, const RuleJudge *judge, Finding *rule);
 
 /*
- * Whether some item of the antecedent rules out no counterexample: a basket with the antecedent but
- * not the consequent. Then this rule is redundant, and so is any with a larger antecedent. It needs
- * antecedent_count.
+ * Whether the antecedent has an idle item, as counterexamples.h defines it, judged by counts alone.
+ * It needs antecedent_count.
  */
 bool has_idle_item(Worker *worker, const RuleJudge *judge, const Finding *rule);
 
