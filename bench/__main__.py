@@ -3,7 +3,18 @@
 import argparse
 from pathlib import Path
 
-from bench import biclusters, chart, choice, devices, fits, overheads, peers, reading, stalls
+from bench import (
+    biclusters,
+    chart,
+    choice,
+    devices,
+    fits,
+    overheads,
+    peers,
+    questions,
+    reading,
+    stalls,
+)
 from bench.database import Session
 from bench.measure import Bench, Skip
 
@@ -11,6 +22,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(peers.counting, peers.listing, peers.higher_listing, peers.rules, peers.sequences),
+        *(peers.selective_rules, peers.few_baskets, questions.questions),
         *(overheads.returning, overheads.top_k, overheads.small_calls),
         *(reading.reading, reading.random_reading, reading.array_reading),
         *(reading.large_reading, reading.shaped_reading),

@@ -3,15 +3,17 @@
 import importlib
 import tempfile
 import time
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-from bench import public_data
+from bench import generated_data, public_data
 from bench.measure import (
     COUNTED,
     Bench,
     Skip,
+    Timing,
     check_equal,
     need_public_data,
     print_heading,
@@ -25,6 +27,10 @@ def peer(module: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise Skip(f"{module} is not installed") from error
+
+
+def fastest(timings: Iterable[Timing]) -> Timing:
+    return min(timings, key=lambda timing: timing.seconds)
 
 
 def a_third_higher(answer: public_data.Answer) -> int:
@@ -46,12 +52,9 @@ def counting(bench: Bench) -> None:
             ours = bench.query(
                 f"{COUNTED}('{table}', min_count => {count})", threads=1, device="cpu"
             )
-            theirs = min(
-                (
-                    bench.time(partial(miner, baskets, supp=-count, report="#"))
-                    for miner in (fim.fpgrowth, fim.eclat)
-                ),
-                key=lambda timing: timing.seconds,
+            theirs = fastest(
+                bench.time(partial(miner, baskets, supp=-count, report="#"))
+                for miner in (fim.fpgrowth, fim.eclat)
             )
             # pyfim leaves out the sets made only of items that are in every basket.
             universal = sum(all(item in basket for basket in baskets) for item in baskets[0])
@@ -81,7 +84,7 @@ def compare_listings(bench: Bench, is_higher: bool) -> float:
             bench.time(partial(miner, baskets, target=target, supp=-count))
             for miner in (fim.fpgrowth, fim.eclat)
         ]
-        theirs = min(timings, key=lambda timing: timing.seconds)
+        theirs = fastest(timings)
         if not is_higher:
             check_equal(ours.result[0], answer.summary[0])
         check_equal(ours.result[0] - theirs.result in (0, 1), True)  # see counting()
@@ -125,6 +128,58 @@ def rules(bench: Bench) -> None:
     for name, timing in ("pg_mine", ours), ("pyfim", pyfim), ("mlxtend", mlxtend):
         print_row(name, timing.seconds, timing.seconds / ours.seconds)
     bench.speedups["rules, against mlxtend"] = mlxtend.seconds / ours.seconds
+
+
+def selective_rules(bench: Bench) -> None:
+    """Rules with one consequent that few itemsets give, against pyfim's filters."""
+    need_public_data()
+    fim = peer("fim")
+    print_heading(
+        "data", "min_count", "minconf", "min_lift", "rows", "pg_mine s", "pyfim s", "ratio"
+    )
+    for dataset, count, confidence, lift in (
+        ("chess", 1500, 0.9, 1.3),
+        ("mushroom", 800, 0.9, 5),
+        ("retail", 10, 0.8, 100),
+    ):
+        table = public_data.load_basket_arrays(bench.session, dataset)
+        baskets = public_data.baskets(dataset)
+        arguments = f"min_count => {count}, minconf => {confidence}, min_lift => {lift}"
+        ours = bench.query(
+            f"SELECT count(*) FROM association_rules('{table}', {arguments})", threads=1
+        )
+        filters = {"conf": 100 * confidence, "eval": "l", "thresh": 100 * lift}
+        theirs = fastest(
+            bench.time(partial(miner, baskets, "r", supp=-count, zmin=2, mode="o", **filters))
+            for miner in (fim.fpgrowth, fim.eclat)
+        )
+        check_equal(ours.result[0], theirs.result)
+        ratio = theirs.seconds / ours.seconds
+        print_row(
+            dataset, count, confidence, lift, theirs.result, ours.seconds, theirs.seconds, ratio
+        )
+
+
+def few_baskets(bench: Bench) -> None:
+    """Closed itemsets of few baskets with many items, against pyfim's carpenter and ista."""
+    fim = peer("fim")
+    print_heading("baskets", "items", "min_count", "rows", "pg_mine s", "carpenter s", "ista s")
+    for rows, items, density, count in ((20, 2000, 0.5, 1), (20, 2000, 0.5, 6), (60, 5000, 0.1, 2)):
+        baskets = [
+            [item for item, bit in enumerate(row) if bit == "1"]
+            for row in generated_data.random_bit_rows(rows, items, density)
+        ]
+        table = bench.session.create("few_baskets", "basket int, items int[]", enumerate(baskets))
+        call = f"frequent_itemsets('{table}', min_count => {count}, target => 'closed')"
+        ours = bench.query(f"SELECT count(*) FROM {call}", threads=1, device="cpu")
+        theirs = [
+            bench.time(partial(miner, baskets, target="c", supp=-count))
+            for miner in (fim.carpenter, fim.ista)
+        ]
+        check_equal(ours.result[0], *(timing.result for timing in theirs))
+        print_row(
+            rows, items, count, ours.result[0], ours.seconds, *(each.seconds for each in theirs)
+        )
 
 
 def time_cspade(dataset: str, count: int, repeats: int) -> tuple[float, int]:

@@ -111,6 +111,13 @@ def load_loan_log(session: Session) -> str:
     return "loan_log"
 
 
+def load_loans(session: Session) -> str:
+    """The loan log in a shape that needs no column names."""
+    log = load_loan_log(session)
+    session.run(f"CREATE TABLE IF NOT EXISTS loans AS SELECT case_id, at, activity FROM {log}")
+    return "loans"
+
+
 def load_online_retail(session: Session) -> str:
     if not session.has_table("online_retail"):
         session.run(

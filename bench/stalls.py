@@ -78,10 +78,9 @@ def load_sources(session: Session) -> Iterator[Source]:
                 items = frequent_items(session, "spam_mine", table, low)
             if len(items) > 4:
                 yield Source(table, span, items, None if kind == "itemsets" else (1, 3, 10, 50))
-    log = public_data.load_loan_log(session)
-    session.run(f"CREATE TABLE IF NOT EXISTS loans AS SELECT case_id, at, activity FROM {log}")
+    loans = public_data.load_loans(session)
     days = ("'1 hour'", "'2 days'", "'10 days'", "'30 days'")
-    yield Source("loans", (1500, 5000), frequent_items(session, "spam_mine", "loans", 1500), days)
+    yield Source(loans, (1500, 5000), frequent_items(session, "spam_mine", loans, 1500), days)
 
 
 def draw_question(draw: random.Random, source: Source) -> Question:

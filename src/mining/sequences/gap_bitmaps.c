@@ -11,6 +11,9 @@
 /* What an occurrence costs as a list besides its events, in the units of EVENT_COST. */
 #define OCCURRENCE_COST 40
 
+/* Below this support a node's words are mostly dead ones, which double the cost of bitmaps. */
+#define SPARSE_SUPPORT 0.005
+
 typedef struct Stretch {
     uint32_t first;
     uint32_t end;
@@ -69,8 +72,14 @@ bool gap_bitmaps_pay(Worker *worker, const Spam *spam, uint32_t item_count)
     }
 
     double bytes = words * (WORD_BITS * sizeof(Reach) + item_count * sizeof(uint64_t));
-    double as_bitmaps = item_count * MAX(words / spam->searched.count, 1);
-    double as_lists = EVENT_COST * reached / steps * events / steps + OCCURRENCE_COST;
+    double holders = 1;
+    for (size_t item = 0; item < sequences->item_count; item++)
+        holders += spam->item_counts[item];
+
+    bool is_sparse = spam->query.pattern.min_count < SPARSE_SUPPORT * spam->searched.count;
+    double as_bitmaps = item_count * MAX(words / spam->searched.count, 1) * (1 + is_sparse);
+    double as_lists =
+        events / holders * (EVENT_COST * reached / steps * events / steps + OCCURRENCE_COST);
     return bytes < (double)job_room(worker) / 4 && words < UINT32_MAX && as_bitmaps < as_lists;
 }
 
