@@ -22,6 +22,7 @@ cudaError_t tensor_kernel_architecture(int *architecture);
 cudaError_t launch_by_name(const char *name, const void *launch, cudaStream_t stream);
 
 cudaError_t launch_select(const SelectLaunch &launch, cudaStream_t stream);
+cudaError_t launch_sums(const SumsLaunch &launch, cudaStream_t stream);
 cudaError_t launch_tiles(const ProductLaunch &launch, cudaStream_t stream);
 cudaError_t launch_candidate_blocks(const ProductLaunch &launch, cudaStream_t stream);
 cudaError_t launch_slices(const SliceLaunch &launch, cudaStream_t stream);

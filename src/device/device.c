@@ -168,13 +168,20 @@ static void zero_on_host(Worker *worker, const void *argument)
     job_tick(worker, launch->bytes / 16);
 }
 
-PoolOffset device_take_zeroed(Worker *worker, Device *device, size_t bytes)
+void device_zero(Worker *worker, Device *device, PoolOffset place, size_t bytes)
 {
     static const Kernel zero_kernel = {"zero", zero_on_host};
-    ZeroLaunch launch = {.memory = {device_take(worker, device, bytes)}, .bytes = bytes};
+    ZeroLaunch launch = {.memory = {place}, .bytes = bytes};
 
     CALL(worker, device, launch, &zero_kernel, &launch);
-    return launch.memory.offset;
+}
+
+PoolOffset device_take_zeroed(Worker *worker, Device *device, size_t bytes)
+{
+    PoolOffset place = device_take(worker, device, bytes);
+
+    device_zero(worker, device, place, bytes);
+    return place;
 }
 
 void device_upload(Worker *worker, Device *device, PoolOffset to, HostRows from)
@@ -239,14 +246,15 @@ void device_fetch(Worker *worker, Device *device, void *to, PoolOffset from, siz
              MIN(STAGING_BYTES, bytes - done));
 }
 
-Device *device_acquire(Worker *worker)
+/* Takes the first free one of `count` devices from `first` on. */
+static Device *acquire_among(Worker *worker, int first, int count)
 {
     Job *job = worker->job;
 
     job_lock(job);
     for (;; job_wait(worker)) {
-        for (int i = 0; i < job->device_count; i++) {
-            Device *device = &job->devices[(worker->index + i) % job->device_count];
+        for (int i = 0; i < count; i++) {
+            Device *device = &job->devices[(first + i) % job->device_count];
 
             if (!device->busy) {
                 device->busy = true;
@@ -256,6 +264,16 @@ Device *device_acquire(Worker *worker)
             }
         }
     }
+}
+
+Device *device_acquire(Worker *worker)
+{
+    return acquire_among(worker, worker->index, worker->job->device_count);
+}
+
+Device *device_acquire_one(Worker *worker, int index)
+{
+    return acquire_among(worker, index, 1);
 }
 
 void device_release(Worker *worker, Device *device)

@@ -35,8 +35,14 @@ size_t devices_limit(const Job *job);
 /* Replaces each device's pool by an empty one. Devices may be left out, and indexes change. */
 void devices_reserve(Worker *owner, size_t bytes);
 
+static inline size_t device_room(const Device *device)
+{
+    return device->reserved - device->used;
+}
+
 PoolOffset device_take(Worker *worker, Device *device, size_t bytes);
 PoolOffset device_take_zeroed(Worker *worker, Device *device, size_t bytes);
+void device_zero(Worker *worker, Device *device, PoolOffset place, size_t bytes);
 void device_upload(Worker *worker, Device *device, PoolOffset to, HostRows from);
 
 /* Makes host data readable by kernels. */
@@ -48,8 +54,9 @@ void device_wait(Worker *worker, Device *device);
 /* Waits for the work before it. */
 void device_fetch(Worker *worker, Device *device, void *to, PoolOffset from, size_t bytes);
 
-/* Waits for any free device. Releasing it drops all that was taken in between. */
+/* Waits for any free device, or for one. Releasing it drops all that was taken in between. */
 Device *device_acquire(Worker *worker);
+Device *device_acquire_one(Worker *worker, int index);
 void device_release(Worker *worker, Device *device);
 
 #endif

@@ -18,7 +18,22 @@ static void select_on_host(Worker *worker, const void *argument)
     job_tick(worker, launch->cells);
 }
 
-static const Kernel select_kernel = {"select", select_on_host};
+static void sums_on_host(Worker *worker, const void *argument)
+{
+    const SumsLaunch *launch = argument;
+    Sums total = {0, 0};
+
+    for (Sums *sums = AT(launch, sums); sums < AT(launch, sums) + launch->count; sums++) {
+        Sums own = *sums;
+
+        *sums = total;
+        total = (Sums){total.first + own.first, total.second + own.second};
+    }
+    job_tick(worker, launch->count);
+}
+
+const Kernel select_kernel = {"select", select_on_host};
+const Kernel sums_kernel = {"sums", sums_on_host};
 
 size_t tally_bytes(size_t cells)
 {
@@ -43,8 +58,7 @@ void device_select(Worker *worker, Device *device, PoolOffset counts, size_t cel
     launch.hit_count.offset = device_take(worker, device, sizeof(uint32_t));
     launch.scratch.offset = device_take(worker, device, SELECT_SCRATCH_BYTES);
 
-    size_t most =
-        CLAMP((device->reserved - device->used) / sizeof(Hit), 1, MIN(cells, MAX_SELECT_CELLS));
+    size_t most = CLAMP(device_room(device) / sizeof(Hit), 1, MIN(cells, MAX_SELECT_CELLS));
     launch.hits.offset = device_take(worker, device, most * sizeof(Hit));
     hits->count = 0;
     for (size_t first = 0; first < cells; first += most) {

@@ -41,15 +41,18 @@ ANY_DEVICE uint32_t lowest_bit(uint64_t bits)
 /* Bitmaps on a device are padded with zeros to whole groups of this many words. */
 #define DEVICE_WORD_GROUP 64
 
-/* The two kernels that every family needs. */
+/* The kernels that every family needs. */
 typedef struct ZeroLaunch {
     char *pool;
     IN_POOL(char) memory;
     size_t bytes;
 } ZeroLaunch;
 
-#define SELECT_SCRATCH_BYTES (128 * KILOBYTE)
+/* The scratch for selecting among so many cells, or for summing so many elements. */
+#define SCRATCH_BYTES(elements) MAX((size_t)(elements) / 64, 128 * KILOBYTE)
+#define SUMS_SCRATCH_BYTES(elements) SCRATCH_BYTES(16 * (size_t)(elements))
 #define MAX_SELECT_CELLS (8 * MEGABYTE)
+#define SELECT_SCRATCH_BYTES SCRATCH_BYTES(MAX_SELECT_CELLS)
 
 /* A cell is one count of a batch, and a hit is a cell whose count is high enough. */
 typedef struct Hit {
@@ -67,5 +70,20 @@ typedef struct SelectLaunch {
     IN_POOL(uint32_t) hit_count;
     IN_POOL(char) scratch;
 } SelectLaunch;
+
+typedef struct Sums {
+    uint64_t first;
+    uint64_t second;
+} Sums;
+
+/* Replaces each element by the sums of those before it. */
+typedef struct SumsLaunch {
+    char *pool;
+    IN_POOL(Sums) sums;
+    uint32_t count;
+    IN_POOL(char) scratch;
+} SumsLaunch;
+
+extern const struct Kernel select_kernel, sums_kernel;
 
 #endif

@@ -5,12 +5,6 @@
 #include "device/choice.h"
 #include "mining/common/top_k.h"
 
-typedef enum Target {
-    TARGET_ALL,
-    TARGET_CLOSED,
-    TARGET_MAXIMAL,
-} Target;
-
 typedef struct PatternQuery {
     uint32_t min_count;
     Target target;
@@ -20,12 +14,16 @@ typedef struct PatternQuery {
     IdSpan containing;
 } PatternQuery;
 
-/* Whether a pattern this frequent and this long can still be a result. `bound` may be NULL. */
+/* `bound` may be NULL. */
+static inline Admission query_admission(const PatternQuery *query, const TopK *bound)
+{
+    return (Admission){query->min_length, query->max_length, top_k_floor(bound)};
+}
+
 static inline bool query_admits(const PatternQuery *query, const TopK *bound, uint32_t count,
                                 uint32_t length)
 {
-    length = MAX(length, query->min_length);
-    return length <= query->max_length && pattern_score(count, length) >= top_k_floor(bound);
+    return admits(query_admission(query, bound), count, length);
 }
 
 /* The count that an extension needs. Any frequent one refutes a maximal pattern. */

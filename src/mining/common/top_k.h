@@ -6,6 +6,7 @@
 #define PG_MINE_TOP_K_H
 
 #include "mining/common/finding.h"
+#include "mining/common/score.h"
 
 /* Between findings of equal score: negative if `a` is the better one. */
 typedef int (*TieOrder)(const Finding *a, const Finding *b);
@@ -85,16 +86,5 @@ static inline Chance top_k_chance(const TopK *bound, uint64_t score, uint32_t co
  * as good as any in a subtree, so that countless ties need not be listed.
  */
 bool top_k_would_keep(const TopK *bound, uint64_t score, const Finding *finding);
-
-/* The most frequent pattern wins, then the shorter one. */
-static inline uint64_t pattern_score(uint32_t count, uint32_t length)
-{
-    return (uint64_t)count << 32 | (UINT32_MAX - length);
-}
-
-static inline uint32_t score_count(uint64_t score)
-{
-    return (uint32_t)(score >> 32);
-}
 
 #endif

@@ -397,7 +397,7 @@ static bool few_pairs_occur(Worker *owner, const Root *root)
            root->occurrences * sizeof(uint32_t) <= job_room(owner) / 4;
 }
 
-void search_by_levels(Worker *owner, const Miner *miner, const Root *root)
+void search_by_apriori(Worker *owner, const Miner *miner, const Root *root)
 {
     Apriori apriori = {miner, root, .level = {.storage = NEW_PER_WORKER(owner, Arena)},
                        .next_storage = NEW_PER_WORKER(owner, Arena),

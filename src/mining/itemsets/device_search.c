@@ -231,7 +231,7 @@ static void run_batch(Worker *worker, void *context, const uint32_t *begin, cons
     }
 }
 
-void search_on_devices(Worker *owner, const Miner *miner, const Root *root)
+void search_products_on_devices(Worker *owner, const Miner *miner, const Root *root)
 {
     size_t stride = round_up(words_for(root->basket_count), DEVICE_WORD_GROUP);
     BitMatrix bitmaps = {view_bitmaps(owner, &root->columns, stride), root->column_count, stride};

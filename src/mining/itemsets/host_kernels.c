@@ -1,6 +1,8 @@
 /* The itemset kernels on the CPU, which Apriori uses there, and the emulated GPU too. */
 #include "device/device.h"
 #include "mining/itemsets/kernels.h"
+#include "mining/itemsets/level_kernels.h"
+#include "mining/itemsets/unpack_kernel.h"
 
 /* A tile's operands for this many words stay in the first two cache levels. */
 #define SLICE_WORDS 512
@@ -82,3 +84,6 @@ static void count_slices(Worker *worker, const void *argument)
 const Kernel tiles_kernel = {"tiles", count_tiles};
 const Kernel candidate_blocks_kernel = {"candidate_blocks", count_candidates};
 const Kernel slices_kernel = {"slices", count_slices};
+
+LEVEL_KERNELS(DEFINE_ELEMENTWISE)
+UNPACK_KERNELS(DEFINE_ELEMENTWISE)

@@ -52,10 +52,13 @@ static void search(Worker *owner, const ItemView *baskets, Miner *miner, Itemset
         for (uint32_t column = 0; column < root.column_count; column++)
             miner_report_leaf(owner, miner, &root.trail, root.items[column],
                               root.columns.item_counts[column]);
+    else if (owner->job->device_count > 0 && levels_pay(owner->job, &root) &&
+             (method != BY_APRIORI || forced_methods(owner->job)->apriori_counting == APRIORI_AUTO))
+        search_levels_on_devices(owner, miner, &root);
     else if (method == BY_APRIORI)
-        search_by_levels(owner, miner, &root);
+        search_by_apriori(owner, miner, &root);
     else if (owner->job->device_count > 0)
-        search_on_devices(owner, miner, &root);
+        search_products_on_devices(owner, miner, &root);
     else
         search_on_cpu(owner, miner, &root);
 }

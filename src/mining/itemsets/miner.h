@@ -122,7 +122,12 @@ bool transposing_pays(const Miner *miner, const ItemView *baskets);
 void search_transposed(Worker *owner, const Miner *miner, const ItemView *baskets);
 
 void search_on_cpu(Worker *owner, const Miner *miner, const Root *root);
-void search_on_devices(Worker *owner, const Miner *miner, const Root *root);
-void search_by_levels(Worker *owner, const Miner *miner, const Root *root);
+
+/* A GPU has two searches. The one by levels is chosen where it pays and fits the open devices. */
+bool levels_pay(const Job *job, const Root *root);
+void search_levels_on_devices(Worker *owner, const Miner *miner, const Root *root);
+void search_products_on_devices(Worker *owner, const Miner *miner, const Root *root);
+
+void search_by_apriori(Worker *owner, const Miner *miner, const Root *root);
 
 #endif

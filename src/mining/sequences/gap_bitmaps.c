@@ -32,7 +32,7 @@ static inline bool next_stretch(const Sequences *sequences, uint32_t sequence, S
     return true;
 }
 
-static uint64_t bit_count(Worker *worker, const Sequences *sequences, uint32_t sequence)
+static uint64_t unrolled_steps(Worker *worker, const Sequences *sequences, uint32_t sequence)
 {
     uint64_t bits = 0;
     Stretch stretch = {0};
@@ -67,7 +67,7 @@ bool gap_bitmaps_pay(Worker *worker, const Spam *spam, uint32_t item_count)
         reached += (double)in_reach;
         steps += count;
         events += sequences->first_events[sequence + 1] - sequences->first_events[sequence];
-        words += 1.5 * (double)bit_count(worker, sequences, sequence) / WORD_BITS + 1.0 / 16;
+        words += 1.5 * (double)unrolled_steps(worker, sequences, sequence) / WORD_BITS + 1.0 / 16;
         job_tick(worker, count);
     }
 
@@ -145,7 +145,7 @@ void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScrat
     Layout *layout = ARENA_NEW(worker, arena, Layout, 1);
 
     for (uint32_t i = 0; i < searched.count; i++)
-        first_bits[i] = bit_count(worker, spam->sequences, searched.ids[i]);
+        first_bits[i] = unrolled_steps(worker, spam->sequences, searched.ids[i]);
 
     Sections sections = sections_assign(worker, arena, first_bits, searched.count);
     size_t stride = bitmap_stride(sections.words);

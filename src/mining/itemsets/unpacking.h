@@ -1,0 +1,21 @@
+/* Sends baskets to a device as they are packed. It maps their ids to columns itself. */
+#ifndef PG_MINE_UNPACKING_H
+#define PG_MINE_UNPACKING_H
+
+#include "dataset/view.h"
+#include "device/device.h"
+
+/* Where the baskets go: into zeroed bitmaps with these strides, or with strides of 0 into entries.
+ */
+typedef struct UnpackTarget {
+    PoolOffset place;
+    size_t column_stride;
+    size_t word_stride;
+} UnpackTarget;
+
+/* The least room that unpacking needs meanwhile. It is faster with some megabytes. */
+size_t unpacking_bytes(const ItemView *columns);
+
+void unpack_baskets(Worker *worker, Device *device, const ItemView *columns, UnpackTarget target);
+
+#endif
