@@ -63,6 +63,7 @@ static void begin_run(CaseRun *run, const Family *family, uint64_t seed, DeviceC
     run->forced.transfer = (int)pick(&random, TRANSFER_PINNED, TRANSFER_MAPPED);
     run->forced.bounds_rules = chance(&random, 40);
     run->forced.keeps_guards_wide = chance(&random, 30);
+    run->forced.masks_steps = chance(&random, 70);
     options->gpu_memory_limit = chance(&random, 50) ? 0 : 12 * MEGABYTE;
 }
 

@@ -45,6 +45,7 @@ typedef struct ForcedMethods {
     int transfer;      /* a TransferMode, for the points of a fit */
     bool bounds_rules; /* wherever branch and bound can find them */
     bool keeps_guards_wide;
+    bool masks_steps; /* unless a representation is forced */
 } ForcedMethods;
 
 static inline const ForcedMethods *forced_methods(const Job *job)

@@ -18,6 +18,7 @@
 /* Branch and bound passes over the data several times, which is worth it only from so many
  * itemsets. */
 #define OCCURRENCES_PER_LISTED_ITEMSET 2
+#define LONGER_CONSEQUENTS_COST 8
 #define MOST_LISTED_ITEMSETS (2 * MEGABYTE)
 
 /* With so few baskets, ties decide a ranking by count, and only branch and bound can bound by them.
@@ -94,6 +95,8 @@ static void store_itemsets(Worker *owner, void *argument)
     ItemsetQuery query = {.pattern = judge->query->pattern};
 
     query.pattern.min_length = 2;
+    if (judge->query->consequent_in)
+        query.any_of = *judge->query->consequent_in;
     itemsets_search(owner, &judge->baskets, &query,
                     store_sink(owner, &judge->store, judge->most_stored));
     store_index(owner, &judge->store);
@@ -126,21 +129,18 @@ static void store_on_device(Worker *owner, void *argument)
     run_on_device(owner, argument, STORING_SECONDS, store_itemsets);
 }
 
-/* Returns false, having written no rule, if the query rules a store out or the itemsets are too
- * many. */
-static bool mine_through_store(Worker *owner, RuleJudge *judge)
+/* Returns false if the itemsets are too many. */
+static bool try_storing(Worker *owner, RuleJudge *judge, WorkFunction store)
 {
-    const RuleQuery *query = judge->query;
+    MineStatus status = job_attempt(owner, store, judge, NULL);
 
-    if (query->pattern.containing.count > 0 || query->consequent_in ||
-        (query->pattern.top_k > 0 && query->filter.rank_by == RANK_BY_COUNT))
-        return false;
-
-    MineStatus status = job_attempt(owner, store_on_device, judge, NULL);
-    if (status == MINE_MEMORY_LIMIT || status == MINE_RESULT_LIMIT)
-        return false;
-    if (status != MINE_OK)
+    if (status != MINE_OK && status != MINE_MEMORY_LIMIT && status != MINE_RESULT_LIMIT)
         job_fail(owner, status, owner->job->detail);
+    return status == MINE_OK;
+}
+
+static void split_store(Worker *owner, RuleJudge *judge)
+{
     judge_begin_attempt(owner, judge);
     job_begin_steps(owner->job, judge->store.count);
     for (int i = 0; i < owner->job->threads; i++) {
@@ -148,7 +148,6 @@ static bool mine_through_store(Worker *owner, RuleJudge *judge)
 
         parallel_for(owner, stored.part->itemsets.count, ITEMSETS_PER_RANGE, split_stored, &stored);
     }
-    return true;
 }
 
 /* A rule's lift is at most the inverse of its consequent's support. */
@@ -173,17 +172,23 @@ static bool suits_branch_and_bound(const RuleJudge *judge)
                      (query->filter.rank_by != RANK_BY_COUNT || query->filter.min_lift > 1 ||
                       judge->baskets.dataset->count <= FEW_BASKETS);
 
+    if (query->pattern.top_k > 0 && !is_ranked && query->max_consequent_length > 1)
+        return false;
     return query->pattern.max_length > 2 &&
            (is_ranked || query->non_redundant || (query->antecedent_in && !query->consequent_in) ||
             lift_rules_out_many_consequents(judge));
 }
 
-static size_t itemsets_worth_listing(const ItemView *baskets)
+/* Longer consequents multiply the searches for antecedents. */
+static size_t itemsets_worth_listing(const RuleJudge *judge)
 {
+    const ItemView *baskets = &judge->baskets;
     size_t occurrences = 0;
 
     for (size_t item = 0; item < baskets->item_count; item++)
         occurrences += baskets->item_counts[item];
+    if (judge->query->max_consequent_length > 1)
+        occurrences *= LONGER_CONSEQUENTS_COST;
     return MIN(occurrences / OCCURRENCES_PER_LISTED_ITEMSET, MOST_LISTED_ITEMSETS);
 }
 
@@ -212,13 +217,19 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
 
     bool is_forced = forced_methods(owner->job)->bounds_rules;
     bool may_bound = is_forced || suits_branch_and_bound(&judge);
-    judge.most_stored = may_bound ? itemsets_worth_listing(&judge.baskets) : SIZE_MAX;
-    if (is_forced || !mine_through_store(owner, &judge)) {
+    bool is_cut_by_count = query.pattern.top_k > 0 && query.filter.rank_by == RANK_BY_COUNT;
+    bool has_all_subsets = query.pattern.containing.count == 0 && !query.consequent_in;
+    judge.most_stored = may_bound ? itemsets_worth_listing(&judge) : SIZE_MAX;
+
+    bool is_stored = !is_forced && !is_cut_by_count && (may_bound || has_all_subsets) &&
+                     try_storing(owner, &judge, store_on_device);
+    if (!is_stored || !has_all_subsets)
         judge.index = support_index_build(owner, &judge.baskets);
-        if (may_bound)
-            search_antecedents(owner, &judge);
-        else
-            run_on_device(owner, &judge, SPLITTING_SECONDS, split_as_found);
-    }
+    if (is_stored)
+        split_store(owner, &judge);
+    else if (may_bound)
+        search_antecedents(owner, &judge);
+    else
+        run_on_device(owner, &judge, SPLITTING_SECONDS, split_as_found);
     top_k_finish(owner, judge.top);
 }

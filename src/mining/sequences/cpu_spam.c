@@ -2,6 +2,12 @@
 #include "containers/sort.h"
 #include "mining/sequences/spam_node.h"
 
+/* Masks are counted in bulk, which pays from about so many sequences a node. */
+#define STEPS_FROM_COUNT 100
+
+/* What a supporter costs as steps, in units of one word of one candidate. */
+#define STEP_COST 40
+
 /* So many of a pattern's sequences are asked first whether an item could be inserted. */
 #define SAMPLED_SUPPORTERS 128
 
@@ -79,6 +85,24 @@ void project_root(Worker *owner, Arena *arena, const Spam *spam, SpamScratch *sc
             root, events);
 }
 
+/* Bitmaps count every item in every word, and steps only look at the supporters. */
+static bool steps_pay(Worker *owner, const Spam *spam, const SpamNode *root)
+{
+    const Sequences *sequences = spam->sequences;
+    const ForcedMethods *forced = forced_methods(owner->job);
+    double words = 1.5 * sequences->first_events[sequences->count] / WORD_BITS * root->count /
+                   (double)sequences->count;
+    uint32_t min_count = spam_min_count(spam);
+
+    if (root->extension_count > MOST_MASK_WORDS * WORD_BITS || sequences->has_span ||
+        spam->listed_for != TARGET_ALL || forced->representation != REPRESENTATION_AUTO)
+        return false;
+    return forced->masks_steps ||
+           (min_count >= STEPS_FROM_COUNT &&
+            STEP_COST * (double)min_count < root->extension_count * words &&
+            step_table_bytes(spam, root->extension_count) < (double)job_room(owner) / 2);
+}
+
 static uint32_t prefix_count_after(const SpamNode *node, uint32_t id)
 {
     return id & NEW_STEP ? node->count : node->prefix_count;
@@ -115,13 +139,25 @@ static bool open_node(Worker *worker, Arena *arena, const Spam *spam, SpamNode *
     return true;
 }
 
+/* Where a node's pattern ends, unless that is a bitmap. */
+typedef struct Ends {
+    OccurrenceList list;
+    IdSpan steps;
+} Ends;
+
 /* Lists at least `most`, if there are so many. */
-static IdSpan list_supporters(Worker *worker, SpamScratch *scratch, const SpamNode *node,
-                              OccurrenceList list, uint32_t most)
+static IdSpan list_supporters(Worker *worker, SpamScratch *scratch, const SpamNode *node, Ends ends,
+                              uint32_t most)
 {
+    OccurrenceList list = ends.list;
+    IdSpan steps = ends.steps;
     uint32_t *supporters = VECTOR_RESERVE(worker, &scratch->supporters, node->count + 1);
     uint32_t count = node->layout ? bitmaps_list_supporters(node, most, supporters) : 0;
 
+    for (uint32_t i = 0; i < steps.count && count < most; i++) {
+        supporters[count] = node->table->sequences[steps.ids[i] & ~FIRST_OF_SEQUENCE];
+        count += steps.ids[i] / FIRST_OF_SEQUENCE;
+    }
     for (const Occurrence *at = list.begin; at != list.end && count < most; at++)
         if (at == list.begin || at[-1].sequence != at->sequence)
             supporters[count++] = at->sequence;
@@ -130,18 +166,18 @@ static IdSpan list_supporters(Worker *worker, SpamScratch *scratch, const SpamNo
 
 /* The sequences in which insertions must be tried: none, if a sample rules out all that matter. */
 static IdSpan supporters_to_try(Worker *worker, const CpuSpam *search, const SpamNode *node,
-                                OccurrenceList list, IdSpan pattern, bool *may_last)
+                                Ends ends, IdSpan pattern, bool *may_last)
 {
     SpamScratch *scratch = &search->scratch[worker->index];
 
     *may_last =
         !search->spam->masks ||
         may_have_insertion(worker, search->spam->masks, pattern,
-                           list_supporters(worker, scratch, node, list, SAMPLED_SUPPORTERS));
+                           list_supporters(worker, scratch, node, ends, SAMPLED_SUPPORTERS));
     if (!*may_last && (search->spam->query.pattern.target == TARGET_CLOSED ||
                        node->count == search->spam->query.pattern.min_count))
         return (IdSpan){NULL, 0};
-    return list_supporters(worker, scratch, node, list, node->count);
+    return list_supporters(worker, scratch, node, ends, node->count);
 }
 
 /* Reports a pattern unless one more item, anywhere in it, leaves it enough sequences. */
@@ -181,7 +217,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
                        .id = id,
                        .length = parent->length + 1,
                        .count = parent->counts[extension],
-                       .prefix_count = prefix_count_after(parent, id)};
+                       .prefix_count = prefix_count_after(parent, id),
+                       .table = parent->table};
     for (const SpamNode *link = node; link->length > 0; link = link->parent)
         ids[link->length - 1] = link->id;
     job_tick(worker, node->length);
@@ -190,17 +227,20 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
 
     job_note_nodes(worker, 1, parent->extension_count);
 
-    OccurrenceList list = {NULL, NULL};
+    Ends ends = {0};
     IdSpan supporters = {NULL, 0};
     size_t events = 0;
     bool may_last = false;
     if (parent->layout)
         bitmaps_extend(worker, arena, parent, extension, node);
+    else if (parent->table)
+        ends.steps = (IdSpan){parent->steps + parent->starts[extension],
+                              parent->starts[extension + 1] - parent->starts[extension]};
     else
-        list = extension_list(parent, extension);
+        ends.list = extension_list(parent, extension);
     if (judges)
         supporters =
-            supporters_to_try(worker, search, node, list, (IdSpan){ids, node->length}, &may_last);
+            supporters_to_try(worker, search, node, ends, (IdSpan){ids, node->length}, &may_last);
     if (may_last ? has_lasting_insertion(worker, scratch->check, ids, node->length, supporters)
                  : spam->listed_for != TARGET_ALL &&
                        has_detour(worker, arena, spam, scratch, node, extension)) {
@@ -209,15 +249,19 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     }
     if (parent->layout)
         bitmaps_count(worker, arena, spam, parent, extension, node);
+    else if (parent->table)
+        steps_count(worker, arena, spam, ends.steps, node);
     else
-        events = scan_count(worker, arena, spam, scratch, list, node);
+        events = scan_count(worker, arena, spam, scratch, ends.list, node);
     if (judges)
         report_unless_absorbed(worker, spam, scratch, node, ids, supporters);
 
     bool is_open = open_node(worker, arena, spam, node, ids);
-    if (!parent->layout && is_open)
-        project(worker, arena, spam, scratch, list, node, events);
-    else if (!parent->layout)
+    if (parent->table && is_open)
+        steps_deliver(worker, arena, spam, scratch, ends.steps, node);
+    else if (parent->occurrences && is_open)
+        project(worker, arena, spam, scratch, ends.list, node, events);
+    else if (parent->occurrences)
         scan_forget(scratch, node);
     return is_open ? &node->search : NULL;
 }
@@ -234,7 +278,14 @@ void spam_on_cpu(Worker *owner, const Spam *spam)
                        sequences->has_limits ? "spam with time limits, on the CPU alone" : "spam");
     scan_count_root(owner, &arena, spam, &root);
     if (open_node(owner, &arena, spam, &root, &single)) {
-        project_root(owner, &arena, spam, search.scratch, &root);
+        if (steps_pay(owner, spam, &root)) {
+            root.table = step_table_build(owner, &arena, spam,
+                                          (IdSpan){root.extensions, root.extension_count});
+            steps_deliver(owner, &arena, spam, search.scratch,
+                          (IdSpan){root.table->all_steps, root.table->step_count}, &root);
+        } else {
+            project_root(owner, &arena, spam, search.scratch, &root);
+        }
         search_run(owner, &root.search, expand, &search);
     }
     arena_free(owner, &arena);

@@ -1,6 +1,7 @@
 /*
  * A node of the search on the CPU: a pattern and its frequent extensions. Sparse nodes hold the
- * places where each extension ends, and scan on from there. Dense ones hold SPAM's bitmaps.
+ * places where each extension ends, and scan on from there, or over few items look up masks. Dense
+ * ones hold SPAM's bitmaps.
  */
 #ifndef PG_MINE_SPAM_NODE_H
 #define PG_MINE_SPAM_NODE_H
@@ -8,7 +9,7 @@
 #include "runtime/search.h"
 #include "mining/sequences/insertions.h"
 #include "mining/sequences/sections.h"
-#include "mining/sequences/spam.h"
+#include "mining/sequences/step_table.h"
 
 /* What scanning one event twice costs, in units of one word of one candidate. */
 #define EVENT_COST 5.0
@@ -67,6 +68,10 @@ typedef struct SpamNode {
     const Occurrence *occurrences;
     const uint32_t *starts;
 
+    /* As steps of a table, which are listed likewise. */
+    const StepTable *table;
+    const uint32_t *steps;
+
     /* As bitmaps: one for each extension's item, and the steps at and after the pattern's ends. */
     const Layout *layout;
     const uint64_t **bitmaps;
@@ -97,6 +102,8 @@ typedef struct SpamScratch {
     IdVector pattern;
     IdVector supporters;
     OccurrenceVector followed;
+    IdVector found_steps;
+    WordVector found_masks;
     InsertionCheck *check;
 } SpamScratch;
 
@@ -115,6 +122,11 @@ void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNod
 void scan_deliver(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
                   OccurrenceList list, SpamNode *node);
 void scan_forget(SpamScratch *scratch, const SpamNode *node);
+
+/* The same two passes for a node that has a table, and ends at these steps. */
+void steps_count(Worker *worker, Arena *arena, const Spam *spam, IdSpan steps, SpamNode *node);
+void steps_deliver(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
+                   IdSpan steps, SpamNode *node);
 
 /* Appends the occurrences of the pattern with one more id. Returns how many sequences have any. */
 uint32_t scan_follow(Worker *worker, const Sequences *sequences, OccurrenceList list, uint32_t id,

@@ -1,0 +1,38 @@
+/*
+ * The searched sequences over few items, with each step as a mask of the root's extensions. A step
+ * also has the union of the steps that may follow it, so that all extensions of a match are known
+ * from one look-up. The steps of all sequences are numbered in one series.
+ */
+#ifndef PG_MINE_STEP_TABLE_H
+#define PG_MINE_STEP_TABLE_H
+
+#include "mining/sequences/spam.h"
+#include "runtime/arena.h"
+
+#define MOST_MASK_WORDS 4
+
+/* In a list of steps, this marks the first of each sequence. */
+#define FIRST_OF_SEQUENCE 0x80000000U
+
+typedef struct StepRange {
+    uint32_t first;
+    uint32_t end;
+} StepRange;
+
+typedef struct StepTable {
+    size_t words; /* of a mask: 1, 2 or 4 */
+    IdSpan ids;   /* by bit, as S-steps */
+    uint32_t step_count;
+    uint64_t *masks;     /* for each step its own, and then those that may follow */
+    StepRange *reaches;  /* the steps that may follow */
+    uint32_t *sequences; /* each step's; NULL for target all, which never asks */
+    uint32_t *all_steps; /* as a list */
+} StepTable;
+
+/* What the table takes, with the root's lists. */
+double step_table_bytes(const Spam *spam, uint32_t item_count);
+
+/* The sequences must have no span. */
+const StepTable *step_table_build(Worker *owner, Arena *arena, const Spam *spam, IdSpan ids);
+
+#endif
