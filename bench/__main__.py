@@ -9,6 +9,7 @@ from bench import (
     choice,
     devices,
     fits,
+    gpu_jobs,
     overheads,
     peers,
     questions,
@@ -28,6 +29,8 @@ BENCHMARKS = {
         *(reading.large_reading, reading.shaped_reading),
         *(overheads.growth, overheads.stopping, stalls.stalls),
         *(devices.threads, devices.quest, devices.apriori, devices.gpu_sequences, choice.auto),
+        *(gpu_jobs.gpu_grocer, gpu_jobs.gpu_arrays, gpu_jobs.gpu_public),
+        *(gpu_jobs.gpu_quest, gpu_jobs.gpu_paths),
         *(biclusters.bibit, biclusters.routes, fits.polyfit, fits.gpu_polyfit),
     )
 }

@@ -14,6 +14,7 @@ QUEST_BASKETS = 2_000_000
 
 # Product i of 50,000 is about as frequent as 1 / (i + 100).
 PRODUCT = "floor(100 * 501 ^ random() - 100)::int"
+ARRAYS_OF_FOUR = (76_900_000, 4, "floor(1002 * random() * random())::int")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,22 @@ GROCERS = (
         "bigint", "int", f"10000000000 + {{basket}}, {PRODUCT}", "hashint8(basket) # hashint4(item)"
     ),
 )
+
+
+def clicks(bench: Bench) -> str:
+    """A year of 30 clicks a visitor on 1,000 pages, in random order."""
+    count = bench.scaled(CLICKS)
+    row = (
+        f"random() * {count // 30}::float8, timestamptz '2025-01-01' + random() * interval '1 year'"
+        ", '/page/' || floor(1001 ^ random())"
+    )
+    columns = "visitor bigint, at timestamptz, page text"
+    return generated_data.computed(bench.session, "clicks", columns, count, row)
+
+
+def short_arrays(bench: Bench, count: int, length: int, item: str) -> str:
+    row = f"ARRAY[{', '.join([item] * length)}]"
+    return generated_data.computed(bench.session, "arrays", "items int[]", bench.scaled(count), row)
 
 
 @contextmanager
@@ -103,13 +120,7 @@ def random_reading(bench: Bench) -> None:
     """Lines and clicks in random order, beside a query that sums the hashes of id and item."""
     session = bench.session
     compare_grocers(bench, in_order=False)
-    count = bench.scaled(CLICKS)
-    row = (
-        f"random() * {count // 30}::float8, timestamptz '2025-01-01' + random() * interval '1 year'"
-        ", '/page/' || floor(1001 ^ random())"
-    )
-    columns = "visitor bigint, at timestamptz, page text"
-    with dropping(session, generated_data.computed(session, "clicks", columns, count, row)):
+    with dropping(session, clicks(bench)):
         scan = "SELECT sum(hashint8(visitor) # hashtext(page)) FROM clicks"
         compare(
             bench, "clicks", scan, "SELECT count(*) FROM spam_mine('clicks', 0.5, max_len => 1)"
@@ -137,12 +148,11 @@ def large_reading(bench: Bench) -> None:
         "table", "count(*) s", "reading s", "ratio", "itemsets", "whole call s", "peak MB"
     )
     for count, length, item, limit in (
-        (76_900_000, 4, "floor(1002 * random() * random())::int", "4GB"),
+        (*ARRAYS_OF_FOUR, "4GB"),
         (100_000_000, 10, PRODUCT, "6GB"),
     ):
         rows = bench.scaled(count)
-        row = f"ARRAY[{', '.join([item] * length)}]"
-        table = generated_data.computed(session, "arrays", "items int[]", rows, row)
+        table = short_arrays(bench, count, length, item)
         with dropping(session, table), session.using(memory_limit=limit):
             scan = with_workers(bench, max(bench.workers), f"SELECT count(*) FROM {table}")
             call = bench.query(f"SELECT count(*) FROM frequent_itemsets('{table}', 0.00001)")

@@ -11,13 +11,18 @@ namespace
 constexpr int STAGING_BUFFERS = 4;
 constexpr size_t KEPT_POOL_BYTES = 32 * MEGABYTE;
 
+/* Pinned buffers take turns, so that one is filled while another is copied. */
+struct Staging {
+    char *buffers;
+    cudaEvent_t done[STAGING_BUFFERS];
+    int next;
+};
+
 struct LaneState {
     bool is_open;
     int card;
     cudaStream_t stream;
-    char *staging;
-    cudaEvent_t staging_done[STAGING_BUFFERS];
-    int next_buffer;
+    Staging staging[MOST_UPLOADERS]; /* all but the first are made when they are needed */
     char *pool;
     size_t pool_bytes;
 };
@@ -44,13 +49,31 @@ void discard(LaneState *state)
     if (state->stream) {
         cudaSetDevice(state->card);
         free_pool(state);
-        cudaFreeHost(state->staging);
-        for (cudaEvent_t event : state->staging_done)
-            if (event)
-                cudaEventDestroy(event);
+        for (Staging &staging : state->staging) {
+            cudaFreeHost(staging.buffers);
+            for (cudaEvent_t event : staging.done)
+                if (event)
+                    cudaEventDestroy(event);
+        }
         cudaStreamDestroy(state->stream);
     }
     *state = LaneState{};
+}
+
+/* Only the first uploader must keep the bus busy alone, or map a buffer while a kernel reads
+ * another. */
+int buffer_count(const Lane *lane)
+{
+    return lane->uploader == 0 ? STAGING_BUFFERS : 1;
+}
+
+MineStatus create_staging(Lane *lane, Staging *staging)
+{
+    for (int i = 0; i < buffer_count(lane); i++)
+        if (!staging->done[i])
+            TRY(cudaEventCreateWithFlags(&staging->done[i], cudaEventDisableTiming));
+    TRY(cudaHostAlloc(&staging->buffers, buffer_count(lane) * STAGING_BYTES, cudaHostAllocMapped));
+    return MINE_OK;
 }
 
 /* A slot keeps its stream and its pinned buffers from one job to the next. */
@@ -64,9 +87,8 @@ MineStatus open_lane(Lane *lane)
         state->card = lane->card;
         TRY(cudaSetDevice(lane->card));
         TRY(cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking));
-        TRY(cudaHostAlloc(&state->staging, STAGING_BUFFERS * STAGING_BYTES, cudaHostAllocMapped));
-        for (cudaEvent_t &event : state->staging_done)
-            TRY(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+        if (MineStatus status = create_staging(lane, state->staging); status != MINE_OK)
+            return status;
         state->is_open = true;
     }
     TRY(cudaSetDevice(lane->card));
@@ -90,12 +112,11 @@ MineStatus reserve(Lane *lane, size_t bytes)
     return MINE_OK;
 }
 
-/* Pinned buffers take turns, so that one is filled while another is copied. */
 MineStatus upload(Lane *lane, PoolOffset *to, HostRows from)
 {
     LaneState *state = &lanes[lane->slot];
-    int buffer = state->next_buffer;
-    char *staged = state->staging + buffer * STAGING_BYTES;
+    Staging *staging = &state->staging[lane->uploader];
+    int buffer = staging->next;
     char *target = lane->pool + *to;
     size_t bytes = from.count * from.bytes;
 
@@ -103,8 +124,13 @@ MineStatus upload(Lane *lane, PoolOffset *to, HostRows from)
     if (lane->transfer == TRANSFER_PAGEABLE && from.count == 1)
         return status_of(lane, cudaMemcpyAsync(target, from.first, bytes, cudaMemcpyHostToDevice,
                                                state->stream));
-    state->next_buffer = (buffer + 1) % STAGING_BUFFERS;
-    TRY(cudaEventSynchronize(state->staging_done[buffer]));
+    if (MineStatus status = staging->buffers ? MINE_OK : create_staging(lane, staging);
+        status != MINE_OK)
+        return status;
+
+    char *staged = staging->buffers + buffer * STAGING_BYTES;
+    staging->next = (buffer + 1) % buffer_count(lane);
+    TRY(cudaEventSynchronize(staging->done[buffer]));
     gather_rows(staged, from);
 
     /* The next kernel reads a mapped buffer, and the caller waits for it before the next round. */
@@ -114,7 +140,7 @@ MineStatus upload(Lane *lane, PoolOffset *to, HostRows from)
         return MINE_OK;
     }
     TRY(cudaMemcpyAsync(target, staged, bytes, cudaMemcpyHostToDevice, state->stream));
-    return status_of(lane, cudaEventRecord(state->staging_done[buffer], state->stream));
+    return status_of(lane, cudaEventRecord(staging->done[buffer], state->stream));
 }
 
 MineStatus launch_kernel(Lane *lane, const Kernel *kernel, void *launch)
@@ -139,10 +165,10 @@ MineStatus fetch(Lane *lane, void *to, PoolOffset from, size_t bytes)
     const LaneState *state = &lanes[lane->slot];
 
     TRY(cudaSetDevice(lane->card));
-    TRY(cudaMemcpyAsync(state->staging, lane->pool + from, bytes, cudaMemcpyDeviceToHost,
+    TRY(cudaMemcpyAsync(state->staging->buffers, lane->pool + from, bytes, cudaMemcpyDeviceToHost,
                         state->stream));
     TRY(cudaStreamSynchronize(state->stream));
-    memcpy(to, state->staging, bytes);
+    memcpy(to, state->staging->buffers, bytes);
     return MINE_OK;
 }
 

@@ -1,7 +1,8 @@
 /*
- * SPAM's S-steps and I-steps. A block matches its pattern in a chunk of words, and keeps in shared
- * memory only the words where it occurs; its warps then take the candidates. Candidate-wise, a
- * block goes through all chunks. Transaction-wise, the chunks are spread over the grid.
+ * SPAM's S-steps and I-steps in short sequences. A block matches its pattern in a chunk of words,
+ * and keeps in shared memory only the words where it occurs; its warps then take the candidates.
+ * Candidate-wise, a block goes through all chunks. Transaction-wise, the chunks are spread over the
+ * grid.
  */
 #include "mining/sequences/bitmap_match.h"
 #include "launch.cuh"
@@ -12,7 +13,6 @@ namespace
 constexpr unsigned THREADS = 256;
 constexpr unsigned WARPS = THREADS / WARP;
 constexpr uint32_t CHUNK_WORDS = 1024;
-constexpr uint32_t LONG_SEQUENCES_PER_CHUNK = 64;
 constexpr size_t MOST_CHUNKS = 65535;
 
 /* Candidates that share one pass over the live words. */
@@ -26,41 +26,26 @@ struct LiveWords {
     uint32_t count;
 };
 
-__global__ void set_bits(SetBitsLaunch launch)
-{
-    uint32_t sequence = blockIdx.x * WARPS + threadIdx.x / WARP;
-
-    if (sequence >= launch.sequence_count || AT(&launch, first_bits)[sequence] == NO_BIT)
-        return;
-    for (uint32_t at = AT(&launch, first_events)[sequence] + threadIdx.x % WARP;
-         at < AT(&launch, first_events)[sequence + 1]; at += WARP) {
-        uint64_t bit = AT(&launch, first_bits)[sequence] + AT(&launch, events)[at].step;
-        uint64_t *word =
-            AT(&launch, bitmaps) + AT(&launch, events)[at].item * launch.stride + bit / 64;
-
-        atomicOr(reinterpret_cast<unsigned long long *>(word), 1ULL << bit % 64);
-    }
-}
-
 /* Collects the words of a chunk in which the pattern occurs, with what its candidates need. */
 __device__ void find_live_words(const ExtensionLaunch &launch, const ExtensionTask &task,
                                 uint32_t first_word, LiveWords *live)
 {
     const unsigned lane = threadIdx.x % WARP;
+    const bool has_item_steps = !(AT(&launch, ids)[task.candidates] & NEW_STEP);
 
     for (uint32_t word = first_word + threadIdx.x; word < first_word + CHUNK_WORDS;
          word += THREADS) {
-        uint64_t ends = word < launch.short_words ? match_short(&launch, &task, word) : 0;
-        unsigned found = __ballot_sync(ALL_LANES, ends != 0);
+        uint64_t ends = word < launch.bitmaps.short_words ? match_short(&launch, &task, word) : 0;
+        uint64_t later = ends ? later_in_short(&launch, ends, word) : 0;
+        bool is_live = (has_item_steps ? ends : later) != 0;
+        unsigned found = __ballot_sync(ALL_LANES, is_live);
         uint32_t at = lane == 0 && found ? atomicAdd(&live->count, __popc(found)) : 0;
 
         at = __shfl_sync(ALL_LANES, at, 0) + __popc(found & ((1U << lane) - 1));
-        if (ends != 0) {
-            uint64_t section_ends = AT(&launch, section_ends)[word];
-
+        if (is_live) {
             live->ends[at] = ends;
-            live->later[at] = after_first(ends, section_ends);
-            live->section_ends[at] = section_ends;
+            live->later[at] = later;
+            live->section_ends[at] = AT(&launch, bitmaps.section_ends)[word];
             live->words[at] = word;
         }
     }
@@ -81,7 +66,7 @@ __device__ void count_live_words(const ExtensionLaunch &launch, const ExtensionT
             uint32_t id =
                 AT(&launch, ids)[task.candidates + min(first + i, task.candidate_count - 1)];
 
-            bitmaps[i] = AT(&launch, bitmaps) + (id & ~NEW_STEP) * launch.stride;
+            bitmaps[i] = item_bitmap(&launch, id);
             steps[i] = id & NEW_STEP;
         }
         for (uint32_t at = threadIdx.x % WARP; at < live.count; at += WARP) {
@@ -109,7 +94,7 @@ __global__ void __launch_bounds__(THREADS) extend_short(ExtensionLaunch launch)
     __shared__ LiveWords live;
     const ExtensionTask task = AT(&launch, tasks)[blockIdx.x];
 
-    for (size_t word = blockIdx.y * CHUNK_WORDS; word < launch.short_words;
+    for (size_t word = blockIdx.y * CHUNK_WORDS; word < launch.bitmaps.short_words;
          word += gridDim.y * CHUNK_WORDS) {
         if (threadIdx.x == 0)
             live.count = 0;
@@ -122,42 +107,13 @@ __global__ void __launch_bounds__(THREADS) extend_short(ExtensionLaunch launch)
     }
 }
 
-/* A warp takes one long sequence, and its lanes the candidates. */
-__global__ void __launch_bounds__(THREADS) extend_long(ExtensionLaunch launch)
-{
-    const ExtensionTask task = AT(&launch, tasks)[blockIdx.x];
-
-    for (uint32_t sequence = blockIdx.y * WARPS + threadIdx.x / WARP; sequence < launch.long_count;
-         sequence += gridDim.y * WARPS) {
-        LongMatch match = match_long(&launch, &task, sequence);
-
-        for (uint32_t i = threadIdx.x % WARP; match.bit != NO_BIT && i < task.candidate_count;
-             i += WARP)
-            if (extends_long(&launch, &match, AT(&launch, ids)[task.candidates + i]))
-                atomicAdd(&AT(&launch, counts)[task.first_cell + i], 1);
-    }
-}
-
-dim3 grid_for(const ExtensionLaunch &launch, size_t chunks)
-{
-    return dim3(launch.task_count, launch.transaction_wise ? MIN(chunks, MOST_CHUNKS) : 1);
-}
-
 } // namespace
-
-cudaError_t launch_set_bits(const SetBitsLaunch &launch, cudaStream_t stream)
-{
-    set_bits<<<divide_up(launch.sequence_count, WARPS), THREADS, 0, stream>>>(launch);
-    return cudaGetLastError();
-}
 
 cudaError_t launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream)
 {
-    if (launch.short_words > 0)
-        extend_short<<<grid_for(launch, divide_up(launch.short_words, CHUNK_WORDS)), THREADS, 0,
-                       stream>>>(launch);
-    if (launch.long_count > 0)
-        extend_long<<<grid_for(launch, divide_up(launch.long_count, LONG_SEQUENCES_PER_CHUNK)),
-                      THREADS, 0, stream>>>(launch);
+    size_t chunks = divide_up(launch.bitmaps.short_words, CHUNK_WORDS);
+    dim3 grid(launch.task_count, launch.transaction_wise ? MIN(chunks, MOST_CHUNKS) : 1);
+
+    extend_short<<<grid, THREADS, 0, stream>>>(launch);
     return cudaGetLastError();
 }

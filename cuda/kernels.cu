@@ -2,6 +2,7 @@
 #include "launch.cuh"
 #include "mining/itemsets/level_kernels.h"
 #include "mining/itemsets/unpack_kernel.h"
+#include "mining/sequences/bitmap_match.h"
 
 namespace
 {
@@ -34,7 +35,7 @@ constexpr unsigned ELEMENTS_PER_BLOCK = 256;
         return cudaGetLastError();                                                                 \
     }
 #define LIST_ON_GPU(function, Launch) {#function, launch_as<Launch, launch_##function>},
-#define ELEMENTWISE_KERNELS(X) LEVEL_KERNELS(X) UNPACK_KERNELS(X)
+#define ELEMENTWISE_KERNELS(X) LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X)
 
 ELEMENTWISE_KERNELS(DEFINE_ON_GPU)
 
@@ -47,7 +48,6 @@ const struct {
                {"tiles", launch_as<ProductLaunch, launch_tiles>},
                {"candidate_blocks", launch_as<ProductLaunch, launch_candidate_blocks>},
                {"slices", launch_as<SliceLaunch, launch_slices>},
-               {"set_bits", launch_as<SetBitsLaunch, launch_set_bits>},
                {"extensions", launch_as<ExtensionLaunch, launch_extensions>},
                {"row_pairs", launch_as<RowPairLaunch, launch_row_pairs>},
                {"power_sums", launch_as<PowerSumLaunch, launch_power_sums>},

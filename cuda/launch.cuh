@@ -26,7 +26,6 @@ cudaError_t launch_sums(const SumsLaunch &launch, cudaStream_t stream);
 cudaError_t launch_tiles(const ProductLaunch &launch, cudaStream_t stream);
 cudaError_t launch_candidate_blocks(const ProductLaunch &launch, cudaStream_t stream);
 cudaError_t launch_slices(const SliceLaunch &launch, cudaStream_t stream);
-cudaError_t launch_set_bits(const SetBitsLaunch &launch, cudaStream_t stream);
 cudaError_t launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream);
 cudaError_t launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream);
 cudaError_t launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream);

@@ -68,6 +68,11 @@ static inline size_t dataset_start(const Dataset *dataset, size_t list)
     return column_at(dataset->starts, list);
 }
 
+static inline size_t dataset_entries(const Dataset *dataset)
+{
+    return dataset_start(dataset, dataset->count) - dataset_start(dataset, 0);
+}
+
 static inline IdList dataset_list(const Dataset *dataset, size_t list)
 {
     size_t start = dataset_start(dataset, list);

@@ -1,7 +1,8 @@
 /*
  * Under `auto` a search runs on the CPU as a trial, which keeps count of what a GPU would have
- * needed for the same work. Once that is clearly less and the driver is ready, it starts over
- * there.
+ * needed for the same work. Once that is clearly less and the driver is ready, the search
+ * is asked to finish its open branches and leave the others to the GPU. If that takes longer than
+ * the GPU would need for all that was done, it starts over there instead.
  */
 #include "device/choice.h"
 
@@ -18,6 +19,7 @@ typedef struct CpuTrial {
     const DevicePlan *plan;
     double start;
     bool is_decided; /* the GPU was found to be faster, and to be usable or not */
+    double deadline; /* for yielding */
 } CpuTrial;
 
 /* A driver is started once it would have saved this session the time that starting it takes. */
@@ -39,16 +41,23 @@ Forecast forecast_device(const JobOptions *options, double cpu_seconds, double g
     return forgone_seconds > start_seconds ? on_gpu : on_cpu;
 }
 
+static double gpu_seconds_so_far(const CpuTrial *trial)
+{
+    double seconds = 0;
+
+    for (int kind = 0; kind < EFFORT_KINDS; kind++)
+        seconds += (double)trial->job->effort[kind] * trial->plan->effort_seconds[kind];
+    return seconds;
+}
+
 static bool gpu_would_win(const CpuTrial *trial)
 {
     const Job *job = trial->job;
     const CostProfile *costs = gpu_costs(&job->options);
     double on_cpu = clock_seconds() - trial->start;
-    double on_gpu = costs->search + trial->plan->upload_bytes * costs->upload_byte;
+    double on_gpu =
+        costs->search + trial->plan->upload_bytes * costs->upload_byte + gpu_seconds_so_far(trial);
     double share_done = (double)job->steps_done / MAX((double)job->steps_total, 1);
-
-    for (int kind = 0; kind < EFFORT_KINDS; kind++)
-        on_gpu += (double)job->effort[kind] * trial->plan->effort_seconds[kind];
 
     /* The driver may be ready just as the search ends. The share can mislead, so it only delays. */
     bool is_nearly_done = on_cpu < 2 * costs->start && on_cpu * (1 - share_done) < on_gpu;
@@ -60,17 +69,27 @@ static void make_way_for_driver(Job *job)
     threads_rest(job, gpu_runtime_is_starting() ? job->threads / THREADS_PER_RESTING_ONE : 0);
 }
 
-static bool gpu_should_take_over(void *argument)
+static bool gpu_should_start_over(void *argument)
 {
     CpuTrial *trial = argument;
-    const JobOptions *options = &trial->job->options;
+    Job *job = trial->job;
 
-    make_way_for_driver(trial->job);
-    if (trial->is_decided || !gpu_would_win(trial))
+    make_way_for_driver(job);
+    if (job->yields_at > 0)
+        return clock_seconds() > trial->deadline;
+    if (trial->is_decided || job->device_count > 0 || !gpu_would_win(trial))
         return false;
-    gpu_runtime_start(options);
-    trial->is_decided = gpu_runtime_is_ready(options);
-    return trial->is_decided && gpu_is_usable(options);
+    gpu_runtime_start(&job->options);
+    trial->is_decided = gpu_runtime_is_ready(&job->options);
+    trial->deadline = clock_seconds() + gpu_seconds_so_far(trial);
+    job->yields_at = trial->is_decided && gpu_is_usable(&job->options);
+    return false;
+}
+
+void continue_on_gpu(Worker *owner)
+{
+    owner->job->yields_at = 0;
+    devices_open_gpus(owner);
 }
 
 static void run_on_gpu(Worker *owner, void *argument)
@@ -82,36 +101,49 @@ static void run_on_gpu(Worker *owner, void *argument)
     devices_close(owner->job);
 }
 
+/* Returns MINE_ABANDONED if a GPU should start over, and a GPU's own failure if it went on there.
+ */
+static MineStatus run_as_trial(Worker *owner, const DevicePlan *plan)
+{
+    Job *job = owner->job;
+    Trial trial = {gpu_should_start_over, &(CpuTrial){job, plan, clock_seconds()}, NULL};
+
+    for (int kind = 0; kind < EFFORT_KINDS; kind++)
+        job->effort[kind] = 0;
+    job_begin_steps(job, 0);
+    make_way_for_driver(job);
+    job->yields_at = job->options.yields_at;
+
+    MineStatus status = job_attempt(owner, plan->on_cpu, plan->argument, &trial);
+    job->yields_at = 0;
+    devices_close(job);
+    return status;
+}
+
 void run_on_best_device(Worker *owner, DevicePlan plan)
 {
     Job *job = owner->job;
     DeviceChoice choice = job->options.device;
-    MineStatus status;
+    MineStatus status = MINE_ABANDONED;
 
-    if (choice == DEVICE_GPU) {
+    if (choice == DEVICE_GPU && !plan.cpu_may_stand_in) {
         run_on_gpu(owner, &plan);
         return;
     }
     if (choice == DEVICE_AUTO && plan.prospect == GPU_MAY_WIN) {
-        Trial trial = {gpu_should_take_over, &(CpuTrial){job, &plan, clock_seconds(), false}, NULL};
+        uint64_t opened = job->gpu_openings;
 
-        for (int kind = 0; kind < EFFORT_KINDS; kind++)
-            job->effort[kind] = 0;
-        job_begin_steps(job, 0);
-        make_way_for_driver(job);
-        status = job_attempt(owner, plan.on_cpu, plan.argument, &trial);
-        if (status == MINE_OK)
-            return;
-        if (status != MINE_ABANDONED)
+        status = run_as_trial(owner, &plan);
+        if (status != MINE_OK && status != MINE_ABANDONED && job->gpu_openings == opened)
             job_fail(owner, status, job->detail);
     }
-    if (choice == DEVICE_AUTO && plan.prospect != GPU_LOSES) {
+    if (status == MINE_ABANDONED &&
+        (choice == DEVICE_GPU || (choice == DEVICE_AUTO && plan.prospect != GPU_LOSES)))
         status = job_attempt(owner, run_on_gpu, &plan, NULL);
-        if (status == MINE_OK)
-            return;
-        if (status == MINE_RESULT_LIMIT || status == MINE_SIZE_LIMIT)
-            job_fail(owner, status, job->detail);
-    }
-    plan.on_cpu(owner, plan.argument);
+    if (status == MINE_RESULT_LIMIT || status == MINE_SIZE_LIMIT ||
+        (choice == DEVICE_GPU && status == MINE_DEVICE_FAILED))
+        job_fail(owner, status, job->detail);
+    if (status != MINE_OK)
+        plan.on_cpu(owner, plan.argument);
     devices_close(job);
 }

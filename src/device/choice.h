@@ -24,6 +24,8 @@ typedef struct DevicePlan {
     /* For GPU_MAY_WIN: what a GPU must be sent first, and its seconds for a unit of each effort. */
     double upload_bytes;
     double effort_seconds[EFFORT_KINDS];
+
+    bool cpu_may_stand_in; /* even under `gpu`, if there is none or it is too small */
 } DevicePlan;
 
 typedef struct Forecast {
@@ -35,5 +37,8 @@ Forecast forecast_device(const JobOptions *options, double cpu_seconds, double g
 
 /* Either function may be abandoned or fail half way, so neither may change its input. */
 void run_on_best_device(Worker *owner, DevicePlan plan);
+
+/* For an `on_cpu` whose search has yielded: opens the GPUs, on which it then goes on. */
+void continue_on_gpu(Worker *owner);
 
 #endif

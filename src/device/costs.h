@@ -17,6 +17,9 @@ typedef struct CostProfile {
         double words_per_slice; /* the words that could be counted instead of one list look-up */
     } products;
     struct {
+        double node, basket; /* for each that a node has at the least */
+    } levels;
+    struct {
         double node, cell, word, batch_words;
     } extensions;
     struct {

@@ -9,6 +9,7 @@
 #include "device/cards.h"
 
 #define POOL_ALIGNMENT 256
+#define PARALLEL_UPLOAD_FROM_BYTES (24 * MEGABYTE)
 #define SPIN_SECONDS 2e-3
 #define NAP_NANOSECONDS 50000
 
@@ -61,6 +62,9 @@ static size_t limit_of(const Device *device, const JobOptions *options, const Ca
 void devices_open_gpus(Worker *owner)
 {
     Job *job = owner->job;
+
+    job->gpu_openings++;
+
     CardList list = gpu_require_cards(owner);
     MineStatus status = MINE_DEVICE_MISSING;
 
@@ -214,6 +218,36 @@ PoolOffset device_place(Worker *worker, Device *device, const void *from, size_t
     else
         device_upload(worker, device, to, whole);
     return to;
+}
+
+typedef struct LargeUpload {
+    const Device *device;
+    PoolOffset to;
+    const char *from;
+    size_t bytes;
+    atomic_size_t next;
+} LargeUpload;
+
+static void upload_pieces(Worker *worker, void *argument)
+{
+    LargeUpload *upload = argument;
+    Device own = *upload->device;
+
+    own.lane.uploader = worker->index;
+    for (size_t at; (at = atomic_fetch_add(&upload->next, STAGING_BYTES)) < upload->bytes;)
+        device_upload(worker, &own, upload->to + (PoolOffset)at,
+                      (HostRows){upload->from + at, MIN(STAGING_BYTES, upload->bytes - at), 1});
+}
+
+/* One thread cannot copy into pinned memory as fast as the bus takes it from there. */
+PoolOffset device_place_large(Worker *owner, Device *device, const void *from, size_t bytes)
+{
+    if (device->is_cpu || bytes < PARALLEL_UPLOAD_FROM_BYTES)
+        return device_place(owner, device, from, bytes);
+
+    LargeUpload upload = {device, device_take(owner, device, bytes), from, bytes};
+    threads_run(owner, MOST_UPLOADERS, upload_pieces, &upload);
+    return upload.to;
 }
 
 void device_launch(Worker *worker, Device *device, const Kernel *kernel, void *launch)

@@ -48,6 +48,9 @@ void device_upload(Worker *worker, Device *device, PoolOffset to, HostRows from)
 /* Makes host data readable by kernels. */
 PoolOffset device_place(Worker *worker, Device *device, const void *from, size_t bytes);
 
+/* The same on several threads, and so not within a parallel region. */
+PoolOffset device_place_large(Worker *owner, Device *device, const void *from, size_t bytes);
+
 /* Queues a kernel. `launch` is the kernel's own struct, and may be reused on return. */
 void device_launch(Worker *worker, Device *device, const Kernel *kernel, void *launch);
 void device_wait(Worker *worker, Device *device);

@@ -17,6 +17,9 @@ struct Worker;
 /* An upload of at most this size is one transfer, and can be mapped instead. */
 #define STAGING_BYTES (2 * MEGABYTE)
 
+/* So many threads may upload to one lane at once, each through a copy of it. */
+#define MOST_UPLOADERS 6
+
 /* How host memory reaches a card. */
 typedef enum TransferMode {
     TRANSFER_PINNED,   /* copied to a pinned buffer, and from there */
@@ -43,6 +46,7 @@ typedef struct Lane {
     int slot; /* below MAX_LISTED_GPUS, for what the driver keeps from one job to the next */
     TransferMode transfer;
     struct Worker *worker; /* the thread that is using it */
+    int uploader;          /* 0, except in such a copy */
 
     size_t free_bytes;
     bool has_tensor_cores;

@@ -119,9 +119,13 @@ struct Job {
     const Trial *expired_trial;
     atomic_uint_fast64_t effort[EFFORT_KINDS];
 
+    /* If not 0, a search that can hand over to a GPU begins fewer root children than this. */
+    atomic_uint yields_at;
+
     /* The device layer fills these in. */
     struct Device *devices;
     int device_count;
+    uint64_t gpu_openings;
     void (*close_devices)(Job *job);
 
     /* What the call did, for progress reports and mine_last_run(). */

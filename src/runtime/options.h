@@ -21,6 +21,7 @@ typedef struct JobOptions {
     uint64_t max_results; /* 0 is no limit */
 
     DeviceChoice device;
+    unsigned yields_at; /* for tests: `auto` hands every search over to a GPU at this point */
     int gpus[MAX_LISTED_GPUS];
     int gpu_count;           /* 0 is all */
     size_t gpu_memory_limit; /* 0 is half of what is free */

@@ -24,6 +24,7 @@ typedef struct Search {
     ExpandFunction expand;
     void *context;
     Frame root;
+    bool yields;
     Frame *shared; /* frames with children left to take, oldest first */
     _Alignas(CACHE_LINE) atomic_bool hungry;
 } Search;
@@ -125,6 +126,12 @@ static Frame *borrow(Path *path, const Frame *awaited, uint32_t *child)
     Frame *lender = NULL;
 
     job_lock(job);
+    if (search->yields && search->shared == &search->root &&
+        search->root.node->next >= job->yields_at - 1) {
+        search->root.unfinished -= search->root.node->end - search->root.node->next;
+        search->shared = search->root.next_shared;
+        job_wake_all(job);
+    }
     while (awaited->unfinished > 0 && !search->shared) {
         atomic_store_explicit(&search->hungry, true, memory_order_relaxed);
         job_wait(path->worker);
@@ -171,15 +178,25 @@ static void walk(Worker *worker, void *argument)
     arena_free(worker, &path.arena);
 }
 
-void search_run(Worker *owner, SearchNode *root, ExpandFunction expand, void *context)
+static void run(Worker *owner, Search *search)
 {
-    Search search = {.expand = expand, .context = context, .root = {.node = root}};
+    const SearchNode *root = search->root.node;
 
     if (root->next >= root->end)
         return;
     job_begin_steps(owner->job, root->end - root->next);
-    share(&search, &search.root);
-    threads_run(owner, MAX_THREADS, walk, &search);
+    share(search, &search->root);
+    threads_run(owner, MAX_THREADS, walk, search);
+}
+
+void search_run(Worker *owner, SearchNode *root, ExpandFunction expand, void *context)
+{
+    run(owner, &(Search){expand, context, {root}});
+}
+
+void search_until_yield(Worker *owner, SearchNode *root, ExpandFunction expand, void *context)
+{
+    run(owner, &(Search){expand, context, {root}, .yields = true});
 }
 
 void search_alone(Worker *worker, Arena *arena, SearchNode *root, ExpandFunction expand,

@@ -21,6 +21,10 @@ typedef SearchNode *(*ExpandFunction)(Worker *worker, Arena *arena, void *contex
 
 void search_run(Worker *owner, SearchNode *root, ExpandFunction expand, void *context);
 
+/* The same, but once the job should yield, it leaves the root's children from `next` on unsearched.
+ */
+void search_until_yield(Worker *owner, SearchNode *root, ExpandFunction expand, void *context);
+
 /* Searches below `root`, which may be NULL, on the calling thread, and on top of its arena. */
 void search_alone(Worker *worker, Arena *arena, SearchNode *root, ExpandFunction expand,
                   void *context);

@@ -88,6 +88,7 @@ typedef struct Family {
     void (*mine)(Worker *owner, const void *input, Results *results);
     void (*record)(const void *input, const Finding *finding, Results *results);
     bool is_cpu_only;
+    bool hands_over; /* from the CPU to a GPU, in the midst of a search */
 } Family;
 
 extern const Family dataset_family, itemset_family, few_basket_family, census_family, rule_family,

@@ -125,7 +125,8 @@ static void mine_itemsets(Worker *owner, const void *argument, Results *results)
     itemsets_mine(owner, &baskets, &input->query.pattern, input->method, row_sink(owner->job));
 }
 
-const Family itemset_family = {"itemsets", prepare_itemsets, mine_itemsets, add_itemset};
+const Family itemset_family = {"itemsets", prepare_itemsets, mine_itemsets, add_itemset,
+                               .hands_over = true};
 
 /* Closed itemsets of a few baskets with many items, which are mined from the baskets' side. */
 static void *prepare_few_baskets(Random *random, Results *expected)
@@ -193,7 +194,7 @@ static void take_census(Worker *owner, const void *argument, Results *results)
     results_add(results, &totals);
 }
 
-const Family census_family = {"census", prepare_census, take_census};
+const Family census_family = {"census", prepare_census, take_census, .hands_over = true};
 
 static void add_rule(const void *argument, const Finding *rule, Results *results)
 {
@@ -295,4 +296,4 @@ static void mine_rules(Worker *owner, const void *argument, Results *results)
     rules_mine(owner, &baskets, &input->query, row_sink(owner->job));
 }
 
-const Family rule_family = {"rules", prepare_rules, mine_rules, add_rule};
+const Family rule_family = {"rules", prepare_rules, mine_rules, add_rule, .hands_over = true};

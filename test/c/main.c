@@ -64,6 +64,7 @@ static void begin_run(CaseRun *run, const Family *family, uint64_t seed, DeviceC
     run->forced.bounds_rules = chance(&random, 40);
     run->forced.keeps_guards_wide = chance(&random, 30);
     run->forced.masks_steps = chance(&random, 70);
+    options->yields_at = pick(&random, 1, 4);
     options->gpu_memory_limit = chance(&random, 50) ? 0 : 12 * MEGABYTE;
 }
 
@@ -164,7 +165,10 @@ static void agree_with_brute_force(const Family *family, DeviceChoice device, bo
         end_run(&run);
     }
     assert_true(results > 0);
-    assert_int_equal(launches > 0, device == DEVICE_GPU && !family->is_cpu_only);
+    if (device != DEVICE_AUTO)
+        assert_int_equal(launches > 0, device == DEVICE_GPU && !family->is_cpu_only);
+    else if (family->hands_over)
+        assert_true(launches > 0);
 }
 
 static void on_cpu(void **family)
@@ -175,6 +179,11 @@ static void on_cpu(void **family)
 static void on_emulated_gpu(void **family)
 {
     agree_with_brute_force(*family, DEVICE_GPU, true);
+}
+
+static void on_both(void **family)
+{
+    agree_with_brute_force(*family, DEVICE_AUTO, !gpu_is_usable(&(JobOptions){0}));
 }
 
 static void on_gpu(void **family)
@@ -261,7 +270,8 @@ int main(int argc, char **argv)
         &rule_family,    &child_job_family, &sequence_family,   &sequential_rule_family,
         &match_family,   &bicluster_family, &fit_family};
     static const struct CMUnitTest ways[] = {
-        cmocka_unit_test(on_cpu), cmocka_unit_test(on_emulated_gpu), cmocka_unit_test(on_gpu),
+        cmocka_unit_test(on_cpu),      cmocka_unit_test(on_emulated_gpu),
+        cmocka_unit_test(on_gpu),      cmocka_unit_test(on_both),
         cmocka_unit_test(with_faults), cmocka_unit_test(with_tight_memory)};
     enum {
         WAYS = sizeof ways / sizeof *ways,

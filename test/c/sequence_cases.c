@@ -280,7 +280,8 @@ static void mine_patterns(Worker *owner, const void *argument, Results *results)
     sequences_mine(owner, &sequences, &input->query, row_sink(owner->job));
 }
 
-const Family sequence_family = {"sequences", prepare_patterns, mine_patterns, add_pattern};
+const Family sequence_family = {"sequences", prepare_patterns, mine_patterns, add_pattern,
+                                .hands_over = true};
 
 static void add_rule(const void *argument, const Finding *rule, Results *results)
 {
@@ -328,7 +329,8 @@ static void mine_rules(Worker *owner, const void *argument, Results *results)
     sequential_rules_mine(owner, &sequences, &input->query, &input->filter, row_sink(owner->job));
 }
 
-const Family sequential_rule_family = {"sequential rules", prepare_rules, mine_rules, add_rule};
+const Family sequential_rule_family = {"sequential rules", prepare_rules, mine_rules, add_rule,
+                                       .hands_over = true};
 
 static void *prepare_matches(Random *random, Results *expected)
 {

@@ -33,15 +33,4 @@ static inline uint32_t query_min_count(const PatternQuery *query, const TopK *bo
                                            : MAX(query->min_count, score_count(top_k_floor(bound)));
 }
 
-/* Below this support, a top k's threshold rises too late to keep a GPU's batches small. */
-#define TOP_K_ON_GPU_FROM_SUPPORT 0.002
-
-static inline GpuProspect search_prospect(const PatternQuery *query, size_t total)
-{
-    bool starts_low =
-        query->top_k > 0 && query->min_count < TOP_K_ON_GPU_FROM_SUPPORT * (double)total;
-
-    return starts_low ? GPU_LOSES : GPU_MAY_WIN;
-}
-
 #endif

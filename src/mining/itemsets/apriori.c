@@ -374,10 +374,8 @@ static void create_counters(Worker *owner, Apriori *apriori)
     if (lists_fit && bitmap_words > MOST_WORDS_PER_OCCURRENCE * root->occurrences)
         bitmaps_fit = false;
     if (forced == APRIORI_BITMAPS || (forced == APRIORI_AUTO && bitmaps_fit))
-        apriori->products = product_counter_create(
-            owner,
-            (BitMatrix){view_bitmaps(owner, &root->columns, stride), root->column_count, stride},
-            apriori->slices ? slices->pool_bytes : 0);
+        apriori->products =
+            product_counter_create(owner, &root->columns, apriori->slices ? slices->pool_bytes : 0);
     else
         devices_reserve(owner, slices->pool_bytes);
 }

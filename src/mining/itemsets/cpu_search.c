@@ -102,7 +102,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
 }
 
 /* Builds the root as lists or as bitmaps, whichever should be faster, and searches it. */
-void search_on_cpu(Worker *owner, const Miner *miner, const Root *root)
+void search_on_cpu(Worker *owner, const Miner *miner, Root *root)
 {
     CpuSearch search = {miner, root->column_count, NEW_PER_WORKER(owner, ListScratch)};
     size_t words = words_for(root->basket_count);
@@ -131,6 +131,9 @@ void search_on_cpu(Worker *owner, const Miner *miner, const Root *root)
         node.words = words;
         node_set_bitmaps(owner, &arena, &node, view_bitmaps(owner, &root->columns, stride), stride);
     }
-    if (bitmap_node_finish(owner, &arena, miner, &node, true))
-        search_run(owner, &node.search, expand, &search);
+    root->first_child = root->column_count;
+    if (bitmap_node_finish(owner, &arena, miner, &node, true)) {
+        search_until_yield(owner, &node.search, expand, &search);
+        root->first_child = node.search.next;
+    }
 }

@@ -233,9 +233,7 @@ static void run_batch(Worker *worker, void *context, const uint32_t *begin, cons
 
 void search_products_on_devices(Worker *owner, const Miner *miner, const Root *root)
 {
-    size_t stride = round_up(words_for(root->basket_count), DEVICE_WORD_GROUP);
-    BitMatrix bitmaps = {view_bitmaps(owner, &root->columns, stride), root->column_count, stride};
-    DeviceSearch search = {miner, root, product_counter_create(owner, bitmaps, 0),
+    DeviceSearch search = {miner, root, product_counter_create(owner, &root->columns, 0),
                            NEW_PER_WORKER(owner, Arena), NULL};
     uint32_t *columns = NEW(owner, uint32_t, root->column_count);
 

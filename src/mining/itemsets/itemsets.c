@@ -13,27 +13,66 @@ typedef struct Mining {
     Census census;
 } Mining;
 
-/* A GPU always works on full-length bitmaps, while the CPU narrows a class to its own baskets. */
+/* Prices the search that a GPU would take for all baskets. */
 DevicePlan itemsets_device_plan(Job *job, const ItemView *baskets, const PatternQuery *query,
                                 double sink_seconds, WorkFunction mine, void *argument)
 {
     const CostProfile *costs = gpu_costs(&job->options);
-    double words = (double)words_for(baskets->dataset->count);
-    double bytes = 0;
+    const Dataset *dataset = baskets->dataset;
+    double words = (double)words_for(dataset->count);
+    Root root = {*baskets, dataset->count};
+    DevicePlan plan = {mine,
+                       mine,
+                       argument,
+                       GPU_MAY_WIN,
+                       (double)(dataset_entries(dataset) * dataset->columns[ITEM_COLUMN].width +
+                                dataset->count * dataset->starts.width),
+                       {[RESULTS] = sink_seconds}};
 
-    for (size_t item = 0; item < baskets->item_count; item++)
-        bytes += baskets->item_counts[item] >= query->min_count ? words * sizeof(uint64_t) : 0;
+    for (size_t item = 0; item < baskets->item_count; item++) {
+        bool is_column = baskets->item_counts[item] >= query->min_count;
 
-    /* The bitmaps are built on the host first. */
-    bool fits = bytes < (double)job_room(job_owner(job));
-    return (DevicePlan){mine,
-                        mine,
-                        argument,
-                        fits ? search_prospect(query, baskets->dataset->count) : GPU_LOSES,
-                        bytes,
-                        {[NODES] = costs->products.node + words * costs->products.node_word,
-                         [CELLS] = costs->products.cell + words * costs->products.cell_word,
-                         [RESULTS] = sink_seconds}};
+        root.column_count += is_column;
+        root.occurrences += is_column ? baskets->item_counts[item] : 0;
+    }
+    if (root.column_count == 0) {
+        plan.prospect = GPU_LOSES;
+    } else if (levels_pay(job, &root)) {
+        plan.effort_seconds[NODES] = costs->levels.node + query->min_count * costs->levels.basket;
+    } else {
+        plan.effort_seconds[NODES] = costs->products.node + words * costs->products.node_word;
+        plan.effort_seconds[CELLS] = costs->products.cell + words * costs->products.cell_word;
+    }
+    return plan;
+}
+
+static void search_on_gpus(Worker *owner, const Miner *miner, const Root *root)
+{
+    if (levels_pay(owner->job, root))
+        search_levels_on_devices(owner, miner, root);
+    else
+        search_products_on_devices(owner, miner, root);
+}
+
+static void search_root(Worker *owner, const Miner *miner, Root *root, ItemsetMethod method)
+{
+    const Job *job = owner->job;
+    bool has_gpus = job->device_count > 0;
+
+    /* Levels are Apriori's own order, and find the candidates in the baskets themselves. */
+    if (method == BY_APRIORI &&
+        !(has_gpus && forced_methods(job)->apriori_counting == APRIORI_AUTO &&
+          levels_pay(job, root))) {
+        search_by_apriori(owner, miner, root);
+        return;
+    }
+    if (!has_gpus)
+        search_on_cpu(owner, miner, root);
+    if (root->first_child == root->column_count)
+        return;
+    if (!has_gpus)
+        continue_on_gpu(owner);
+    search_on_gpus(owner, miner, root);
 }
 
 static void search(Worker *owner, const ItemView *baskets, Miner *miner, ItemsetMethod method)
@@ -52,15 +91,8 @@ static void search(Worker *owner, const ItemView *baskets, Miner *miner, Itemset
         for (uint32_t column = 0; column < root.column_count; column++)
             miner_report_leaf(owner, miner, &root.trail, root.items[column],
                               root.columns.item_counts[column]);
-    else if (owner->job->device_count > 0 && levels_pay(owner->job, &root) &&
-             (method != BY_APRIORI || forced_methods(owner->job)->apriori_counting == APRIORI_AUTO))
-        search_levels_on_devices(owner, miner, &root);
-    else if (method == BY_APRIORI)
-        search_by_apriori(owner, miner, &root);
-    else if (owner->job->device_count > 0)
-        search_products_on_devices(owner, miner, &root);
     else
-        search_on_cpu(owner, miner, &root);
+        search_root(owner, miner, &root, method);
 }
 
 void itemsets_search(Worker *owner, const ItemView *baskets, const ItemsetQuery *query, Sink sink)

@@ -117,8 +117,7 @@ void level_stack_push_root(Worker *worker, LevelStack *stack, uint32_t first, ui
             occurrences += stack->root->columns.item_counts[column];
         launch->to.occurrences.offset =
             device_take_zeroed(worker, stack->device, occurrences * sizeof(SegmentOccurrence));
-        run(worker, stack, &list_root_kernel,
-            dataset_start(baskets, baskets->count) - dataset_start(baskets, 0));
+        run(worker, stack, &list_root_kernel, dataset_entries(baskets));
     }
     push_level(worker, stack, frame);
 }

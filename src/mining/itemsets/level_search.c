@@ -52,19 +52,12 @@ static size_t root_words(const Job *job, const Root *root)
                : 0;
 }
 
-static size_t root_entries(const Root *root)
-{
-    const Dataset *baskets = root->columns.dataset;
-
-    return dataset_start(baskets, baskets->count) - dataset_start(baskets, 0);
-}
-
 static size_t resident_bytes(const Job *job, const Root *root)
 {
     size_t words = root_words(job, root);
 
     return words > 0 ? words * root->column_count * sizeof(uint64_t)
-                     : root_entries(root) * sizeof(uint32_t);
+                     : dataset_entries(root->columns.dataset) * sizeof(uint32_t);
 }
 
 /* A row's table fits these, and so does a record. */
@@ -95,7 +88,7 @@ bool levels_pay(const Job *job, const Root *root)
          (words_for(root->basket_count) >= PRODUCTS_FROM_WORDS &&
           root_density(root) >= PRODUCTS_FROM_DENSITY)))
         return false;
-    return root_entries(root) <= UINT32_MAX &&
+    return dataset_entries(root->columns.dataset) <= UINT32_MAX &&
            (job->device_count == 0 || least_bytes(job, root) + POOL_SLACK <= devices_limit(job));
 }
 

@@ -199,7 +199,7 @@ static size_t round_room(Worker *owner, const Root *root)
     return MIN(MAX(affordable, least), needed);
 }
 
-void list_root_search(Worker *owner, const Miner *miner, const Root *root, Node *node,
+void list_root_search(Worker *owner, const Miner *miner, Root *root, Node *node,
                       ExpandFunction expand, void *context)
 {
     RootLists lists = {root, miner_has_guards(miner), .begin = root->first_child};
@@ -208,6 +208,7 @@ void list_root_search(Worker *owner, const Miner *miner, const Root *root, Node 
     create_rows(owner, &lists);
 
     size_t room = round_room(owner, root);
+    root->first_child = root->column_count;
     node->rows = lists.rows;
     node->starts = starts;
     node->ends = starts + 1;
@@ -217,7 +218,11 @@ void list_root_search(Worker *owner, const Miner *miner, const Root *root, Node 
         plan_round(&lists, room, starts);
         parallel_for(owner, lists.stripe_count, 1, write_occurrences, &lists);
         node->search = (SearchNode){lists.begin, lists.end};
-        search_run(owner, &node->search, expand, context);
+        search_until_yield(owner, &node->search, expand, context);
+        if (node->search.next < lists.end) {
+            root->first_child = node->search.next;
+            break;
+        }
     }
     job_free(owner, lists.occurrences);
     job_free(owner, lists.rows.data);

@@ -121,7 +121,8 @@ bool root_build(Worker *owner, const Miner *miner, const ItemView *baskets, Root
 bool transposing_pays(const Miner *miner, const ItemView *baskets);
 void search_transposed(Worker *owner, const Miner *miner, const ItemView *baskets);
 
-void search_on_cpu(Worker *owner, const Miner *miner, const Root *root);
+/* Moves the root's first_child on, to its end unless the search has yielded. */
+void search_on_cpu(Worker *owner, const Miner *miner, Root *root);
 
 /* A GPU has two searches. The one by levels is chosen where it pays and fits the open devices. */
 bool levels_pay(const Job *job, const Root *root);

@@ -95,7 +95,7 @@ Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const N
                        uint32_t child, ListScratch *scratch);
 
 /* Gives the root node lists, and searches its children with `expand`. */
-void list_root_search(Worker *owner, const Miner *miner, const Root *root, Node *node,
+void list_root_search(Worker *owner, const Miner *miner, Root *root, Node *node,
                       ExpandFunction expand, void *context);
 
 /*

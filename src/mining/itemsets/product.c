@@ -1,6 +1,8 @@
 /* Sizes batches, cuts products into tiles, and runs them. */
 #include "mining/itemsets/product.h"
 
+#include "mining/itemsets/unpacking.h"
+
 #define MOST_BATCH_CELLS (2 * MEGABYTE)
 #define MOST_CPU_BATCH_CELLS (64 * KILOBYTE)
 
@@ -73,12 +75,38 @@ static size_t size_batches(Worker *owner, ProductCounter *counter, size_t room)
     return SELECT_SCRATCH_BYTES + per_cost * counter->batch_cost;
 }
 
-ProductCounter *product_counter_create(Worker *owner, BitMatrix bitmaps, size_t spare_bytes)
+/* A GPU builds resident bitmaps itself. Those that stream must lie on the host. */
+static void make_resident(Worker *owner, ProductCounter *counter, const ItemView *columns)
 {
     Job *job = owner->job;
+    BitMatrix *bitmaps = &counter->bitmaps;
+    size_t bytes = bitmaps->rows * bitmaps->stride * sizeof(uint64_t);
+
+    for (Device *device = job->devices; device < job->devices + job->device_count; device++) {
+        bool unpacks = !counter->streams && !device->is_cpu &&
+                       device_room(device) >= bytes + unpacking_bytes(columns) + POOL_SLACK;
+        PoolOffset *place = &counter->resident[device->index];
+
+        if (unpacks) {
+            *place = device_take_zeroed(owner, device, bytes);
+            unpack_baskets(owner, device, columns, (UnpackTarget){*place, bitmaps->stride, 1});
+            continue;
+        }
+        if (!bitmaps->words)
+            bitmaps->words = view_bitmaps(owner, columns, bitmaps->stride);
+        if (!counter->streams)
+            *place = device_place_large(owner, device, bitmaps->words, bytes);
+    }
+}
+
+ProductCounter *product_counter_create(Worker *owner, const ItemView *columns, size_t spare_bytes)
+{
+    Job *job = owner->job;
+    BitMatrix bitmaps = {NULL, columns->item_count,
+                         round_up(words_for(columns->dataset->count), DEVICE_WORD_GROUP)};
     ProductCounter *counter = NEW_ZEROED(owner, ProductCounter, 1);
     size_t room = minus(devices_limit(job), spare_bytes + POOL_SLACK);
-    size_t columns = job->devices[0].is_cpu ? 0 : bitmaps.rows;
+    size_t slots = job->devices[0].is_cpu ? 0 : bitmaps.rows;
 
     counter->bitmaps = bitmaps;
     counter->kernel = choose_kernel(job);
@@ -90,17 +118,19 @@ ProductCounter *product_counter_create(Worker *owner, BitMatrix bitmaps, size_t 
         size_t affordable = room / 2 / (bitmaps.stride * sizeof(uint64_t));
 
         counter->slot_count = MAX(MIN(affordable, WANTED_SLOTS), bitmaps.rows + 1);
-        columns += counter->slot_count + CANDIDATE_OUTPUT_SLOTS;
+        slots += counter->slot_count + CANDIDATE_OUTPUT_SLOTS;
     }
 
-    size_t groups = room / MAX(columns, 1) / sizeof(uint64_t) / DEVICE_WORD_GROUP;
+    size_t groups = room / MAX(slots, 1) / sizeof(uint64_t) / DEVICE_WORD_GROUP;
     counter->block_words = MIN(MAX(groups, 1) * DEVICE_WORD_GROUP, bitmaps.stride);
     counter->streams |= counter->block_words < bitmaps.stride;
-    devices_reserve(owner,
-                    spare_bytes + batch_bytes + columns * counter->block_words * sizeof(uint64_t));
-    for (int i = 0; i < job->device_count && !counter->streams; i++)
-        counter->resident[i] = device_place(owner, &job->devices[i], bitmaps.words,
-                                            bitmaps.rows * bitmaps.stride * sizeof(uint64_t));
+
+    /* Unpacking is faster with room for large chunks. */
+    size_t slot_bytes = slots * counter->block_words * sizeof(uint64_t);
+    size_t chunk_bytes =
+        job->devices[0].driver->is_host ? 0 : MIN(minus(room, slot_bytes), unpacking_room(columns));
+    devices_reserve(owner, spare_bytes + batch_bytes + slot_bytes + chunk_bytes);
+    make_resident(owner, counter, columns);
     return counter;
 }
 

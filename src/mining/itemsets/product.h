@@ -6,12 +6,13 @@
 #ifndef PG_MINE_PRODUCT_H
 #define PG_MINE_PRODUCT_H
 
+#include "dataset/view.h"
 #include "device/hits.h"
 #include "mining/common/forced.h"
 #include "mining/itemsets/kernels.h"
 
 typedef struct BitMatrix {
-    uint64_t *words;
+    uint64_t *words; /* NULL if only the devices have them */
     size_t rows;
     size_t stride; /* in words; a multiple of DEVICE_WORD_GROUP */
 } BitMatrix;
@@ -36,7 +37,7 @@ typedef struct ProductCounter {
 } ProductCounter;
 
 /* Reserves the open devices' pools, with `spare_bytes` more for the caller, and uploads. */
-ProductCounter *product_counter_create(Worker *owner, BitMatrix bitmaps, size_t spare_bytes);
+ProductCounter *product_counter_create(Worker *owner, const ItemView *columns, size_t spare_bytes);
 
 /* A batch holds products whose costs add up to batch_cost. One row always fits. */
 size_t product_cost(const ProductCounter *counter, Product shape);

@@ -4,7 +4,7 @@
 #include "mining/itemsets/unpack_kernel.h"
 
 #define FEWEST_CHUNK_ENTRIES 4096
-#define MOST_CHUNK_ENTRIES (8 * MEGABYTE)
+#define MOST_CHUNK_ENTRIES (64 * MEGABYTE)
 
 /* A chunk has at most as many baskets as entries. */
 #define BYTES_PER_CHUNK_ENTRY 16
@@ -13,6 +13,11 @@ size_t unpacking_bytes(const ItemView *columns)
 {
     return dataset_id_count(columns->dataset) * sizeof(uint32_t) +
            (size_t)FEWEST_CHUNK_ENTRIES * BYTES_PER_CHUNK_ENTRY;
+}
+
+size_t unpacking_room(const ItemView *columns)
+{
+    return MIN(dataset_entries(columns->dataset), MOST_CHUNK_ENTRIES / 2) * BYTES_PER_CHUNK_ENTRY;
 }
 
 /* The last basket from `first` on, and before `end`, that starts at or before the entry. */
@@ -24,7 +29,7 @@ static size_t basket_at(const Dataset *dataset, size_t first, size_t end, size_t
     return first;
 }
 
-void unpack_baskets(Worker *worker, Device *device, const ItemView *columns, UnpackTarget target)
+void unpack_baskets(Worker *owner, Device *device, const ItemView *columns, UnpackTarget target)
 {
     const Dataset *dataset = columns->dataset;
     Column ids = dataset->columns[ITEM_COLUMN];
@@ -35,7 +40,7 @@ void unpack_baskets(Worker *worker, Device *device, const ItemView *columns, Unp
                            .column_stride = target.column_stride,
                            .word_stride = target.word_stride};
 
-    launch.column_of_id.offset = device_place(worker, device, columns->item_of_id,
+    launch.column_of_id.offset = device_place(owner, device, columns->item_of_id,
                                               dataset_id_count(dataset) * sizeof(uint32_t));
 
     size_t chunk_start = device->used;
@@ -52,12 +57,12 @@ void unpack_baskets(Worker *worker, Device *device, const ItemView *columns, Unp
         launch.basket_count = (uint32_t)(last + 1 - first);
         launch.target.offset =
             target.place + (target.word_stride ? 0 : (entry - origin) * sizeof(uint32_t));
-        launch.ids.offset =
-            device_place(worker, device, column_from(ids, entry).data, launch.elements * ids.width);
+        launch.ids.offset = device_place_large(owner, device, column_from(ids, entry).data,
+                                               launch.elements * ids.width);
         launch.starts.offset =
-            device_place(worker, device, column_from(dataset->starts, first).data,
-                         (launch.basket_count + 1) * dataset->starts.width);
-        device_launch(worker, device, &unpack_entry_kernel, &launch);
+            device_place_large(owner, device, column_from(dataset->starts, first).data,
+                               (launch.basket_count + 1) * dataset->starts.width);
+        device_launch(owner, device, &unpack_entry_kernel, &launch);
         device->used = chunk_start;
     }
     device->used = before;

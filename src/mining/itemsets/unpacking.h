@@ -13,9 +13,10 @@ typedef struct UnpackTarget {
     size_t word_stride;
 } UnpackTarget;
 
-/* The least room that unpacking needs meanwhile. It is faster with some megabytes. */
+/* The least room that unpacking needs meanwhile. And the room in which it is fastest. */
 size_t unpacking_bytes(const ItemView *columns);
+size_t unpacking_room(const ItemView *columns);
 
-void unpack_baskets(Worker *worker, Device *device, const ItemView *columns, UnpackTarget target);
+void unpack_baskets(Worker *owner, Device *device, const ItemView *columns, UnpackTarget target);
 
 #endif

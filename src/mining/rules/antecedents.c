@@ -188,8 +188,7 @@ static const uint64_t *dense_baskets(Worker *worker, Arena *arena, const Anteced
 {
     const Dataset *dataset = search->columns.dataset;
     size_t words = search->all_baskets.words;
-    double length = (double)(dataset_start(dataset, dataset->count) - dataset_start(dataset, 0)) /
-                    (double)dataset->count;
+    double length = (double)dataset_entries(dataset) / (double)dataset->count;
 
     if (search->column_end > search->all_baskets.candidate_count ||
         (double)search->column_end * (double)words > ENTRY_COST * length * count)

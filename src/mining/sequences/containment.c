@@ -182,7 +182,7 @@ void spam_by_containment(Worker *owner, const Spam *spam)
     listing.reported_below = UINT32_MAX;
     listing.sink = (Sink){keep_pattern, &trie};
     if (owner->job->device_count > 0)
-        spam_on_devices(owner, &listing);
+        spam_on_devices(owner, &listing, NULL);
     else
         spam_on_cpu(owner, &listing);
     build_trie(owner, &trie);

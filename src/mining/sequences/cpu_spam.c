@@ -266,6 +266,21 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     return is_open ? &node->search : NULL;
 }
 
+/* Has the GPUs search the root's children that are left, if there are any. */
+static void hand_over(Worker *owner, const Spam *spam, const SpamNode *root)
+{
+    uint32_t first = root->search.next;
+
+    if (first == root->extension_count)
+        return;
+
+    uint32_t *ids = NEW(owner, uint32_t, root->extension_count - first);
+    for (uint32_t child = first; child < root->extension_count; child++)
+        ids[child - first] = root->extensions[root->order ? (uint32_t)root->order[child] : child];
+    continue_on_gpu(owner);
+    spam_on_devices(owner, spam, &(IdSpan){ids, root->extension_count - first});
+}
+
 void spam_on_cpu(Worker *owner, const Spam *spam)
 {
     const Sequences *sequences = spam->sequences;
@@ -274,8 +289,7 @@ void spam_on_cpu(Worker *owner, const Spam *spam)
     Arena arena = {0};
     uint32_t single;
 
-    job_name_algorithm(owner,
-                       sequences->has_limits ? "spam with time limits, on the CPU alone" : "spam");
+    job_name_algorithm(owner, sequences->has_limits ? "spam with time limits" : "spam");
     scan_count_root(owner, &arena, spam, &root);
     if (open_node(owner, &arena, spam, &root, &single)) {
         if (steps_pay(owner, spam, &root)) {
@@ -286,7 +300,11 @@ void spam_on_cpu(Worker *owner, const Spam *spam)
         } else {
             project_root(owner, &arena, spam, search.scratch, &root);
         }
-        search_run(owner, &root.search, expand, &search);
+        if (spam->query.pattern.target == TARGET_ALL && spam->listed_for == TARGET_ALL)
+            search_until_yield(owner, &root.search, expand, &search);
+        else
+            search_run(owner, &root.search, expand, &search);
+        hand_over(owner, spam, &root);
     }
     arena_free(owner, &arena);
 }

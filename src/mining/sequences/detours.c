@@ -24,7 +24,7 @@ typedef struct Surplus {
 
 static bool is_tolerable(const Spam *spam, Surplus surplus)
 {
-    return !surplus.has_ends || surplus.count <= spam->query.pattern.min_count;
+    return !surplus.has_ends || tolerates_more_ends(spam, surplus.count);
 }
 
 /* The words of the next sequences from `word` on: a word of sections, or one long sequence. */

@@ -1,17 +1,8 @@
-/*
- * SPAM on GPUs, after gpuSPAM but in batches. The item bitmaps are resident, and kernels match a
- * pattern as they load them, so that any device can count any pattern's extensions.
- */
-#include "containers/sort.h"
+/* SPAM on GPUs, after gpuSPAM but in batches. */
 #include "device/frontier.h"
-#include "device/hits.h"
-#include "mining/sequences/sections.h"
-#include "mining/sequences/spam.h"
+#include "mining/sequences/pending.h"
 
 #define MOST_BATCH_CELLS MEGABYTE
-
-/* From this size on, one pattern's bitmap is enough work to spread over the grid. */
-#define TRANSACTION_WISE_FROM_WORDS 4096
 
 /* In candidate-wise mode a block has this many candidates of one pattern to itself. */
 #define CANDIDATES_PER_BLOCK 64
@@ -20,45 +11,38 @@
 #define MARGIN 8
 #define INPUT_BYTES_PER_COST 8
 
-/* A pattern and the extensions to count, as the frontier stores them. */
-typedef struct Pending {
-    uint32_t length;
-    uint32_t count;
-    uint32_t prefix_count;
-    uint32_t candidate_count;
-    uint32_t ids[]; /* the pattern, then the I-steps, then the S-steps */
-} Pending;
-
 #define PENDING_HEADER_IDS (sizeof(Pending) / sizeof(uint32_t))
 
 typedef struct BatchScratch {
     _Alignas(CACHE_LINE) VECTOR(ExtensionTask) tasks;
     HitVector hits;
+    VECTOR(Counted) counted;
     IdVector pattern;
     IdVector frequent;
+    DetourScratch detours;
+    Arena followers;
 } BatchScratch;
 
 typedef struct DeviceSpam {
     const Spam *spam;
-    size_t words;
+    ExtensionCounter counter;
     double batch_words;
     size_t batch_cost;
-    ExtensionLaunch *resident; /* per device */
     BatchScratch *scratch;
     Frontier *frontier;
+
+    /*
+     * Under time limits an S-step that fails at one node may succeed below it. But it must be a
+     * frequent S-step of the last item alone, and a first pass finds those for each item.
+     */
+    IdSpan *followers;
+    bool finds_followers;
 } DeviceSpam;
-
-static const uint32_t *next_pending(const uint32_t *record)
-{
-    const Pending *pending = (const Pending *)record;
-
-    return pending->ids + pending->length + pending->candidate_count;
-}
 
 /* A pattern's share of a batch: by its size, or by the words that it will load. */
 static size_t pending_cost(const DeviceSpam *search, const Pending *pending)
 {
-    double words = (double)search->words;
+    double words = (double)search->counter.words;
     double loads =
         2 * words + MIN(words, 4.0 * pending->count) * (pending->candidate_count + pending->length);
     size_t size = (size_t)pending->candidate_count + pending->length + MARGIN;
@@ -66,17 +50,14 @@ static size_t pending_cost(const DeviceSpam *search, const Pending *pending)
     return MAX(size, (size_t)(MIN(loads / search->batch_words, 1) * (double)search->batch_cost));
 }
 
-/* Queues the pattern that `frequent[extension]` makes, with its candidates. */
-static void put_extension(Worker *worker, const DeviceSpam *search, const Finding *pattern,
-                          IdSpan frequent, uint32_t first_step, uint32_t extension)
+/* The `joining` ids may be S-steps, but are tried as I-steps. */
+static void put_pending(Worker *worker, const DeviceSpam *search, const Finding *pattern,
+                        IdSpan joining, IdSpan steps)
 {
-    const Spam *spam = search->spam;
-    uint32_t joining = joining_count(spam, frequent.count, first_step, extension);
     Pending header = {pattern->ids.count, pattern->count, pattern->antecedent_count,
-                      joining + frequent.count - first_step};
+                      joining.count + steps.count};
 
-    if (header.candidate_count == 0 || !spam_admits(spam, pattern->count, pattern->ids.count + 1) ||
-        !spam_may_lead_on(worker, spam, pattern->ids, pattern->count))
+    if (header.candidate_count == 0)
         return;
     if (header.length + header.candidate_count + MARGIN > search->batch_cost)
         job_fail(worker, MINE_DEVICE_FULL, "a pattern is too long for a batch");
@@ -87,233 +68,179 @@ static void put_extension(Worker *worker, const DeviceSpam *search, const Findin
     *pending = header;
 
     uint32_t *ids = copy_ids(pending->ids, pattern->ids.ids, pattern->ids.count);
-    for (uint32_t i = 0; i < joining; i++)
-        *ids++ = item_of(frequent.ids[extension + 1 + i]);
-    copy_ids(ids, frequent.ids + first_step, frequent.count - first_step);
+    for (uint32_t i = 0; i < joining.count; i++)
+        *ids++ = item_of(joining.ids[i]);
+    copy_ids(ids, steps.ids, steps.count);
+}
+
+/* Queues the pattern that `frequent[extension]` makes, with its candidates. */
+static void put_extension(Worker *worker, const DeviceSpam *search, const Finding *pattern,
+                          IdSpan frequent, uint32_t first_step, uint32_t extension)
+{
+    const Spam *spam = search->spam;
+
+    if (spam_admits(spam, pattern->count, pattern->ids.count + 1) &&
+        spam_may_lead_on(worker, spam, pattern->ids, pattern->count))
+        put_pending(worker, search, pattern,
+                    (IdSpan){frequent.ids + extension + 1,
+                             joining_count(spam, frequent.count, first_step, extension)},
+                    search->followers
+                        ? search->followers[item_of(frequent.ids[extension])]
+                        : (IdSpan){frequent.ids + first_step, frequent.count - first_step});
 }
 
 /* Reports a pattern's frequent extensions, and queues each with its own candidates. */
-static void extend(Worker *worker, const DeviceSpam *search, const Pending *pending,
-                   uint32_t first_cell, const Hit *hits, uint32_t hit_count)
+static void extend(Worker *worker, const DeviceSpam *search, const Counted *counted)
 {
+    const Pending *pending = counted->pending;
     BatchScratch *scratch = &search->scratch[worker->index];
     uint32_t *ids = VECTOR_RESERVE(worker, &scratch->pattern, pending->length + 1);
-    uint32_t *frequent = VECTOR_RESERVE(worker, &scratch->frequent, hit_count);
+    uint32_t *room = search->finds_followers
+                         ? ARENA_NEW(worker, &scratch->followers, uint32_t, counted->hit_count)
+                         : VECTOR_RESERVE(worker, &scratch->frequent, counted->hit_count);
+    IdSpan frequent = {room, counted->hit_count};
     uint32_t first_step = 0;
 
     copy_ids(ids, pending->ids, pending->length);
-    for (uint32_t i = 0; i < hit_count; i++) {
-        frequent[i] = pending->ids[pending->length + hits[i].cell - first_cell];
-        first_step += !(frequent[i] & NEW_STEP);
+    for (uint32_t i = 0; i < frequent.count; i++) {
+        room[i] = hit_id(counted, i);
+        first_step += !(room[i] & NEW_STEP);
+    }
+    if (search->finds_followers) {
+        search->followers[item_of(ids[0])] = frequent;
+        return;
     }
 
-    bool goes_on = spam_can_complete(search->spam, (IdSpan){ids, pending->length},
-                                     (IdSpan){frequent, hit_count});
-
     /* All are reported before any is queued, which lets a threshold rise first. */
+    bool goes_on = spam_can_complete(search->spam, (IdSpan){ids, pending->length}, frequent);
     for (int queues = 0; queues <= goes_on; queues++) {
-        for (uint32_t i = 0; i < hit_count; i++) {
+        for (uint32_t i = 0; i < frequent.count; i++) {
             Finding pattern = {{ids, pending->length + 1},
-                               hits[i].count,
+                               counted->hits[i].count,
                                i < first_step ? pending->prefix_count : pending->count};
 
-            ids[pending->length] = frequent[i];
+            ids[pending->length] = frequent.ids[i];
             if (queues)
-                put_extension(worker, search, &pattern, (IdSpan){frequent, hit_count}, first_step,
-                              i);
+                put_extension(worker, search, &pattern, frequent, first_step, i);
             else
                 spam_report(worker, search->spam, &pattern);
         }
     }
 }
 
-/* Counts the candidates of a batch's patterns on a device, and leaves the hits in the scratch. */
-static void count_batch(Worker *worker, const DeviceSpam *search, const uint32_t *begin,
-                        const uint32_t *end)
+/* Counts the candidates of a batch's patterns on a device, and leaves each one's hits in the
+ * scratch. */
+static void count_batch(Worker *worker, const DeviceSpam *search, IdSpan records)
 {
     BatchScratch *scratch = &search->scratch[worker->index];
-    uint32_t width = search->resident[0].transaction_wise ? UINT32_MAX : CANDIDATES_PER_BLOCK;
+    uint32_t width = search->counter.transaction_wise ? UINT32_MAX : CANDIDATES_PER_BLOCK;
     uint32_t cells = 0;
 
-    scratch->tasks.count = scratch->hits.count = 0;
-    for (const uint32_t *record = begin; record < end; record = next_pending(record)) {
+    scratch->tasks.count = scratch->counted.count = 0;
+    for (const uint32_t *record = records.ids; record < records.ids + records.count;) {
         const Pending *pending = (const Pending *)record;
-        uint32_t pattern = (uint32_t)(pending->ids - begin);
-        bool is_wanted = spam_admits(search->spam, pending->count, pending->length + 1);
+        uint32_t pattern = (uint32_t)(pending->ids - records.ids);
 
-        for (uint32_t done = 0, count; is_wanted && done < pending->candidate_count;
-             done += count) {
+        record = pending->ids + pending->length + pending->candidate_count;
+        if (!spam_admits(search->spam, pending->count, pending->length + 1))
+            continue;
+        for (uint32_t done = 0, count; done < pending->candidate_count; done += count) {
             count = MIN(width, pending->candidate_count - done);
             VECTOR_PUSH(worker, &scratch->tasks,
                         (ExtensionTask){pattern, pending->length, pattern + pending->length + done,
                                         count, cells + done});
         }
+        VECTOR_PUSH(worker, &scratch->counted, (Counted){pending, cells});
         cells += pending->candidate_count;
     }
-    if (scratch->tasks.count == 0)
-        return;
+    count_extensions(worker, &search->counter,
+                     (TaskBatch){scratch->tasks.data, scratch->tasks.count, records, cells},
+                     spam_min_count(search->spam), &scratch->hits);
+    for (size_t i = 0, hit = 0; hit < scratch->hits.count; i++) {
+        Counted *counted = &scratch->counted.data[i];
+        uint32_t end = counted->first_cell + counted->pending->candidate_count;
 
-    Device *device = device_acquire(worker);
-    ExtensionLaunch launch = search->resident[device->index];
-    launch.counts.offset = device_take_zeroed(worker, device, cells * sizeof(uint32_t));
-    launch.ids.offset =
-        device_place(worker, device, begin, (size_t)(end - begin) * sizeof(uint32_t));
-    launch.tasks.offset = device_place(worker, device, scratch->tasks.data,
-                                       scratch->tasks.count * sizeof(ExtensionTask));
-    launch.task_count = (uint32_t)scratch->tasks.count;
-    device_launch(worker, device, &extensions_kernel, &launch);
-    device_select(worker, device, launch.counts.offset, cells, spam_min_count(search->spam),
-                  &scratch->hits);
-    device_release(worker, device);
+        counted->hits = scratch->hits.data + hit;
+        for (; hit < scratch->hits.count && scratch->hits.data[hit].cell < end; hit++)
+            counted->hit_count++;
+    }
 }
 
 static void run_batch(Worker *worker, void *context, const uint32_t *begin, const uint32_t *end)
 {
     const DeviceSpam *search = context;
-    const HitVector *hits = &search->scratch[worker->index].hits;
-    size_t hit = 0;
-    uint32_t cell = 0;
+    BatchScratch *scratch = &search->scratch[worker->index];
 
-    count_batch(worker, search, begin, end);
-    for (const uint32_t *record = begin; hit < hits->count; record = next_pending(record)) {
-        const Pending *pending = (const Pending *)record;
-        size_t first_hit = hit;
-
-        while (hit < hits->count && hits->data[hit].cell < cell + pending->candidate_count)
-            hit++;
-        extend(worker, search, pending, cell, hits->data + first_hit, (uint32_t)(hit - first_hit));
-        cell += pending->candidate_count;
-    }
-}
-
-/* Events are far smaller than their bitmaps, so they travel, and the device sets the bits. */
-static void build_bitmaps(Worker *owner, Device *device, const Sequences *sequences,
-                          const uint64_t *first_bits, PoolOffset bitmaps, size_t stride)
-{
-    size_t resident = device->used;
-    SetBitsLaunch launch = {
-        .sequence_count = (uint32_t)sequences->count, .bitmaps = {bitmaps}, .stride = stride};
-
-    launch.events.offset = device_place(owner, device, sequences->events,
-                                        sequences->first_events[sequences->count] * sizeof(Event));
-    launch.first_events.offset = device_place(owner, device, sequences->first_events,
-                                              (sequences->count + 1) * sizeof(uint32_t));
-    launch.first_bits.offset =
-        device_place(owner, device, first_bits, sequences->count * sizeof(uint64_t));
-    device_launch(owner, device, &set_bits_kernel, &launch);
-    device->used = resident;
-}
-
-/* Lays the searched sequences out in sections, and builds the item bitmaps on each device. */
-static void make_resident(Worker *owner, DeviceSpam *search)
-{
-    Job *job = owner->job;
-    const Sequences *sequences = search->spam->sequences;
-    const IdSpan *searched = &search->spam->searched;
-    Arena arena = {0};
-    uint64_t *first_bits = arena_push_zeroed_words(owner, &arena, sequences->count);
-    uint32_t next = 0;
-
-    for (uint32_t i = 0; i < searched->count; i++) {
-        const uint32_t *firsts = sequences->first_events + searched->ids[i];
-
-        first_bits[searched->ids[i]] =
-            firsts[0] < firsts[1] ? sequences->events[firsts[1] - 1].step + 1 : 0;
-    }
-
-    Sections sections = sections_assign(owner, &arena, first_bits, sequences->count);
-    for (uint32_t sequence = 0; sequence < sequences->count; sequence++) {
-        if (next < searched->count && searched->ids[next] == sequence)
-            next++;
-        else
-            first_bits[sequence] = NO_BIT;
-    }
-
-    size_t stride = round_up(sections.words + 1, DEVICE_WORD_GROUP);
-    size_t bitmap_bytes = sequences->item_count * stride * sizeof(uint64_t);
-    size_t building_bytes =
-        sequences->first_events[sequences->count] * sizeof(Event) + (sequences->count + 1) * 12;
-    size_t batch_bytes =
-        tally_bytes(search->batch_cost) + INPUT_BYTES_PER_COST * search->batch_cost;
-    SpamMode mode = forced_methods(job)->spam_mode;
-    ExtensionLaunch launch = {
-        .stride = stride,
-        .short_words = sections.short_words,
-        .long_count = sections.long_count,
-        .transaction_wise = mode == SPAM_AUTO ? sections.words >= TRANSACTION_WISE_FROM_WORDS
-                                              : mode == SPAM_TRANSACTION_WISE,
-    };
-
-    search->words = sections.words;
-    devices_reserve(owner,
-                    bitmap_bytes + stride * sizeof(uint64_t) + MAX(building_bytes, batch_bytes));
-    for (int i = 0; i < job->device_count; i++) {
-        Device *device = &job->devices[i];
-        PoolOffset bitmaps = device_take_zeroed(owner, device, bitmap_bytes);
-
-        launch.bitmaps.offset = bitmaps;
-        launch.section_ends.offset =
-            device_place(owner, device, sections.ends, sections.short_words * sizeof(uint64_t));
-        launch.long_starts.offset = device_place(owner, device, sections.long_starts,
-                                                 (sections.long_count + 1) * sizeof(uint32_t));
-        build_bitmaps(owner, device, sequences, first_bits, bitmaps, stride);
-        search->resident[i] = launch;
-    }
-    arena_free(owner, &arena);
-    job_name_algorithm(owner, "spam, %s",
-                       launch.transaction_wise ? "transaction-wise" : "candidate-wise");
+    count_batch(worker, search, (IdSpan){begin, (uint32_t)(end - begin)});
+    if (search->spam->listed_for != TARGET_ALL && !search->finds_followers)
+        prune_detours(worker, search->spam, &search->counter, &scratch->detours,
+                      scratch->counted.data, scratch->counted.count, search->batch_cost);
+    for (size_t i = 0; i < scratch->counted.count; i++)
+        if (scratch->counted.data[i].hit_count > 0 && !scratch->counted.data[i].is_pruned)
+            extend(worker, search, &scratch->counted.data[i]);
 }
 
 /*
  * The most frequent items go first and in growing rounds, so that a threshold rises early. Each
  * queued item lists all others as candidates, so memory also bounds a round.
  */
-static void search_in_rounds(Worker *owner, const DeviceSpam *search, IdSpan frequent)
+static void search_in_rounds(Worker *owner, const DeviceSpam *search, IdSpan frequent,
+                             IdSpan firsts)
 {
     const Spam *spam = search->spam;
-    uint64_t *order = NEW(owner, uint64_t, frequent.count);
+    uint64_t *order = NEW(owner, uint64_t, firsts.count);
     size_t most_queued = job_room(owner) / 32 / (frequent.count * sizeof(uint32_t)) + 1;
 
-    for (uint32_t i = 0; i < frequent.count; i++) {
-        Finding single = {{frequent.ids + i, 1}, spam->item_counts[item_of(frequent.ids[i])]};
+    for (uint32_t i = 0; i < firsts.count; i++)
+        order[i] = with_count(firsts.ids[i], spam->item_counts[item_of(firsts.ids[i])]);
+    sort_words(owner, order, firsts.count);
+    for (uint32_t i = 0; i < firsts.count; i++) {
+        uint32_t id = (uint32_t)order[i];
+        Finding single = {{&id, 1}, count_of(order[i])};
 
-        spam_report(owner, spam, &single);
-        order[i] = with_count(i, single.count);
-    }
-    sort_words(owner, order, frequent.count);
-    for (uint32_t i = 0; i < frequent.count; i++) {
-        uint32_t at = (uint32_t)order[i];
-
-        put_extension(owner, search, &(Finding){{frequent.ids + at, 1}, count_of(order[i])},
-                      frequent, 0, at);
-        if (i + 1 == frequent.count || (i + 1) % most_queued == 0 ||
-            (spam->bound && (i & (i + 1)) == 0))
+        if (search->finds_followers)
+            put_pending(owner, search, &single, (IdSpan){0}, frequent);
+        else if (id_set_has(frequent, id))
+            put_extension(owner, search, &single, frequent, 0, id_set_find(frequent, id));
+        if (i + 1 == firsts.count || (i + 1) % most_queued == 0 ||
+            (spam->bound && !search->finds_followers && (i & (i + 1)) == 0))
             frontier_run(owner, search->frontier);
     }
     job_free(owner, order);
 }
 
-void spam_on_devices(Worker *owner, const Spam *spam)
+void spam_on_devices(Worker *owner, const Spam *spam, const IdSpan *unsearched)
 {
     size_t item_count = spam->sequences->item_count;
-    uint32_t *frequent = NEW(owner, uint32_t, item_count);
-    uint32_t count = 0;
+    uint32_t *ids = NEW(owner, uint32_t, item_count);
+    IdSpan frequent = {ids, 0};
     DeviceSpam search = {
         .spam = spam,
         .batch_words = owner->job->devices[0].driver->costs->extensions.batch_words,
         .batch_cost = MAX(tally_cell_limit(owner, MOST_BATCH_CELLS), 2 * item_count + 4096),
-        .resident = NEW(owner, ExtensionLaunch, owner->job->device_count),
         .scratch = NEW_PER_WORKER(owner, BatchScratch),
     };
 
+    for (uint32_t id = NEW_STEP; !unsearched && item_of(id) < item_count; id++)
+        if (spam->item_counts[item_of(id)] >= spam->query.pattern.min_count)
+            spam_report(owner, spam, &(Finding){{&id, 1}, spam->item_counts[item_of(id)]});
     for (uint32_t item = 0; item < item_count; item++)
-        if (spam->item_counts[item] >= spam->query.pattern.min_count)
-            frequent[count++] = item | NEW_STEP;
+        if (spam->item_counts[item] >= spam_min_count(spam))
+            ids[frequent.count++] = item | NEW_STEP;
     job_name_algorithm(owner, "spam");
-    if (count == 0)
+    if (frequent.count == 0 || spam->query.pattern.max_length == 1)
         return;
-    make_resident(owner, &search);
+    search.counter = extension_counter_create(
+        owner, spam, tally_bytes(search.batch_cost) + INPUT_BYTES_PER_COST * search.batch_cost);
+    job_name_algorithm(owner, "spam%s, %s", spam->sequences->has_limits ? " with time limits" : "",
+                       search.counter.transaction_wise ? "transaction-wise" : "candidate-wise");
     search.frontier = frontier_create(owner, search.batch_cost, run_batch, &search);
-    search_in_rounds(owner, &search, (IdSpan){frequent, count});
-    job_free(owner, frequent);
+    if (spam->sequences->windows) {
+        search.followers = NEW_ZEROED(owner, IdSpan, item_count);
+        search.finds_followers = true;
+        search_in_rounds(owner, &search, frequent, frequent);
+        search.finds_followers = false;
+    }
+    search_in_rounds(owner, &search, frequent, unsearched ? *unsearched : frequent);
+    job_free(owner, ids);
 }

@@ -2,9 +2,6 @@
  * SPAM's bitmaps under time limits. Every step has a bit, and knows the steps that may follow it.
  * An S-step then allows the union of those over the pattern's ends, which is found once a node, and
  * candidates are counted as without limits.
- *
- * A span would need each match's start. Instead, a sequence is written once for each longest
- * stretch that lies within the span, and no step reaches beyond its own stretch.
  */
 #include "mining/sequences/spam_node.h"
 
@@ -13,35 +10,6 @@
 
 /* Below this support a node's words are mostly dead ones, which double the cost of bitmaps. */
 #define SPARSE_SUPPORT 0.005
-
-typedef struct Stretch {
-    uint32_t first;
-    uint32_t end;
-} Stretch;
-
-/* Moves on to the sequence's next stretch. It begins with a zeroed one. */
-static inline bool next_stretch(const Sequences *sequences, uint32_t sequence, Stretch *stretch)
-{
-    const Window *windows = sequences->windows + sequences->first_steps[sequence];
-
-    if (stretch->end == sequences->first_steps[sequence + 1] - sequences->first_steps[sequence])
-        return false;
-    while (windows[stretch->first].last_in_span < stretch->end)
-        stretch->first++;
-    stretch->end = windows[stretch->first].last_in_span + 1;
-    return true;
-}
-
-static uint64_t unrolled_steps(Worker *worker, const Sequences *sequences, uint32_t sequence)
-{
-    uint64_t bits = 0;
-    Stretch stretch = {0};
-
-    while (next_stretch(sequences, sequence, &stretch))
-        bits += stretch.end - stretch.first;
-    job_tick(worker, stretch.first + 5);
-    return bits;
-}
 
 /* Per supporter, bitmaps count every item at every node, while lists scan only the windows. */
 bool gap_bitmaps_pay(Worker *worker, const Spam *spam, uint32_t item_count)
@@ -67,7 +35,7 @@ bool gap_bitmaps_pay(Worker *worker, const Spam *spam, uint32_t item_count)
         reached += (double)in_reach;
         steps += count;
         events += sequences->first_events[sequence + 1] - sequences->first_events[sequence];
-        words += 1.5 * (double)unrolled_steps(worker, sequences, sequence) / WORD_BITS + 1.0 / 16;
+        words += 1.5 * (double)bitmap_steps(worker, sequences, sequence) / WORD_BITS + 1.0 / 16;
         job_tick(worker, count);
     }
 
@@ -110,9 +78,7 @@ static void write_reaches(const GapWriting *writing, const Window *windows, Stre
         if (end == step + 1 || (windows[step].first_next == step + 1 && end == run_end &&
                                 (first_bit + end - 1) / WORD_BITS == bit / WORD_BITS))
             set_bit(writing->unlimited, bit);
-        writing->reaches[bit] = windows[step].first_next < end
-                                    ? (Reach){windows[step].first_next - step, end - step}
-                                    : (Reach){0, 0};
+        writing->reaches[bit] = reach_in_stretch(windows, step, stretch);
     }
 }
 
@@ -121,8 +87,10 @@ static void write_sequence(Worker *worker, const GapWriting *writing, uint32_t s
     const Sequences *sequences = writing->sequences;
     const Event *first = sequences->events + sequences->first_events[sequence];
     const Event *end = sequences->events + sequences->first_events[sequence + 1];
+    const uint32_t *firsts = sequences->first_steps + sequence;
+    const Window *windows = sequences->windows + firsts[0];
 
-    for (Stretch stretch = {0}; next_stretch(sequences, sequence, &stretch);
+    for (Stretch stretch = {0}; next_stretch(windows, firsts[1] - firsts[0], &stretch);
          bit += stretch.end - stretch.first) {
         while (first < end && first->step < stretch.first)
             first++;
@@ -131,8 +99,7 @@ static void write_sequence(Worker *worker, const GapWriting *writing, uint32_t s
         for (; event < end && event->step < stretch.end; event++)
             set_bit(writing->bitmaps + writing->item_rows[event->item] * writing->stride,
                     bit + event->step - stretch.first);
-        write_reaches(writing, sequences->windows + sequences->first_steps[sequence], stretch,
-                      bit - stretch.first);
+        write_reaches(writing, windows, stretch, bit - stretch.first);
         job_tick(worker, 6 * (size_t)(stretch.end - stretch.first) + (size_t)(event - first));
     }
 }
@@ -145,7 +112,7 @@ void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScrat
     Layout *layout = ARENA_NEW(worker, arena, Layout, 1);
 
     for (uint32_t i = 0; i < searched.count; i++)
-        first_bits[i] = unrolled_steps(worker, spam->sequences, searched.ids[i]);
+        first_bits[i] = bitmap_steps(worker, spam->sequences, searched.ids[i]);
 
     Sections sections = sections_assign(worker, arena, first_bits, searched.count);
     size_t stride = bitmap_stride(sections.words);
@@ -180,12 +147,6 @@ void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScrat
     root->all_bitmaps = root->bitmaps;
 }
 
-/* The bits of a word below `end`, which may lie beyond it. */
-static inline uint64_t bits_below(size_t end)
-{
-    return end < WORD_BITS ? (1ULL << end) - 1 : UINT64_MAX;
-}
-
 void gap_bitmaps_reach(Worker *worker, const Layout *layout, const uint64_t *ends, size_t begin,
                        size_t end, uint64_t *later)
 {
@@ -212,8 +173,7 @@ void gap_bitmaps_reach(Worker *worker, const Layout *layout, const uint64_t *end
                 continue;
             first = MAX(word * WORD_BITS + MAX(first, WORD_BITS), reached);
             reached = last += word * WORD_BITS;
-            for (size_t at = first / WORD_BITS; first < last; first = ++at * WORD_BITS)
-                later[at] |= bits_below(last - at * WORD_BITS) & ~bits_below(first % WORD_BITS);
+            set_bit_range(later, first, last);
         }
         later[word] |= allowed;
     }

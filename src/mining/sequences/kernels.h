@@ -2,7 +2,7 @@
 #ifndef PG_MINE_SEQUENCE_KERNELS_H
 #define PG_MINE_SEQUENCE_KERNELS_H
 
-#include "device/launch.h"
+#include "device/elementwise.h"
 #include "mining/common/new_step.h"
 
 /* An item in one step of a sequence. */
@@ -11,21 +11,96 @@ typedef struct Event {
     uint32_t step;
 } Event;
 
-/* As a sequence's first bit, leaves it out. As a match's bit, says that there is none. */
-#define NO_BIT UINT64_MAX
+/* The steps of its own sequence that a match may go on to from one step. */
+typedef struct Window {
+    uint32_t first_next;
+    uint32_t last_next;
+    uint32_t last_in_span;
+} Window;
+
+/* The same as distances from it: from `first` up to before `end`. */
+typedef struct Reach {
+    uint32_t first;
+    uint32_t end;
+} Reach;
 
 /*
- * Builds item bitmaps. Sequence s has the events from first_events[s] on, and its step 0 lies at
- * bit first_bits[s].
+ * A span would need each match's start. Instead, bitmaps have a sequence once for each longest
+ * stretch of steps that lies within the span, and no step reaches beyond its own stretch.
  */
+typedef struct Stretch {
+    uint32_t first;
+    uint32_t end;
+} Stretch;
+
+/* Moves on to the next stretch of a sequence of `steps`. It begins with a zeroed one. */
+ANY_DEVICE bool next_stretch(const Window *windows, uint32_t steps, Stretch *stretch)
+{
+    if (stretch->end == steps)
+        return false;
+    while (windows[stretch->first].last_in_span < stretch->end)
+        stretch->first++;
+    stretch->end = windows[stretch->first].last_in_span + 1;
+    return true;
+}
+
+ANY_DEVICE Reach reach_in_stretch(const Window *windows, uint32_t step, Stretch stretch)
+{
+    uint32_t end = MIN(windows[step].last_next + 1, stretch.end);
+    bool is_empty = windows[step].first_next >= end;
+    Reach reach = {is_empty ? 0 : windows[step].first_next - step, is_empty ? 0 : end - step};
+
+    return reach;
+}
+
+/* The bits of a word below `end`, which may lie beyond it. */
+ANY_DEVICE uint64_t bits_below(size_t end)
+{
+    return end < 64 ? (1ULL << end) - 1 : UINT64_MAX;
+}
+
+ANY_DEVICE void set_bit_range(uint64_t *bitmap, size_t first, size_t end)
+{
+    for (size_t word = first / 64; first < end; first = ++word * 64)
+        bitmap[word] |= bits_below(end - word * 64) & ~bits_below(first % 64);
+}
+
+/*
+ * What is resident on a device. The first `short_words` of a bitmap hold sections, and long
+ * sequence i has the words from long_starts[i] on.
+ */
+typedef struct SequenceBitmaps {
+    IN_POOL(uint64_t) items;
+    size_t stride;
+    IN_POOL(const uint64_t) section_ends;
+    uint32_t short_words;
+    IN_POOL(const uint32_t) long_starts;
+    uint32_t long_count;
+    uint32_t long_words;
+
+    /* Under time limits, by bit. A short one has the places of its first step and end as bytes. */
+    bool has_reaches;
+    IN_POOL(uint16_t) short_reaches;
+    IN_POOL(Reach) long_reaches;
+} SequenceBitmaps;
+
+/* As a sequence's first bit, leaves it out. */
+#define NO_BIT UINT64_MAX
+
+/* So many elements share one sequence, or one pattern's candidates in a long one. */
+#define LANES_PER_SEQUENCE 8
+#define LANES_PER_LONG_MATCH 32
+
+/* Builds the bitmaps. The arrays are those of `Sequences`, and each sequence's first bit. */
 typedef struct SetBitsLaunch {
     char *pool;
+    size_t elements;
+    SequenceBitmaps bitmaps;
     IN_POOL(const Event) events;
     IN_POOL(const uint32_t) first_events;
+    IN_POOL(const Window) windows;
+    IN_POOL(const uint32_t) first_steps;
     IN_POOL(const uint64_t) first_bits;
-    uint32_t sequence_count;
-    IN_POOL(uint64_t) bitmaps;
-    size_t stride;
 } SetBitsLaunch;
 
 /* SPAM's S-step: in each section, the bits above the lowest set one. */
@@ -51,25 +126,39 @@ typedef struct ExtensionTask {
     uint32_t first_cell;
 } ExtensionTask;
 
-/*
- * Adds to each candidate's cell the sequences that match the extended pattern. The first
- * `short_words` hold sections; long sequence i has the words from long_starts[i] on.
- */
+/* Adds to each candidate's cell the sequences that match the extended pattern. */
 typedef struct ExtensionLaunch {
     char *pool;
-    IN_POOL(const uint64_t) bitmaps;
-    size_t stride;
-    IN_POOL(const uint64_t) section_ends;
-    uint32_t short_words;
-    IN_POOL(const uint32_t) long_starts;
-    uint32_t long_count;
+    size_t elements;
+    SequenceBitmaps bitmaps;
     IN_POOL(const ExtensionTask) tasks;
     uint32_t task_count;
     IN_POOL(const uint32_t) ids;
     bool transaction_wise;
     IN_POOL(uint32_t) counts;
+
+    /* For each task, its ends and the steps after them in the long sequences, and where those
+     * begin. */
+    IN_POOL(uint64_t) long_matches;
+    IN_POOL(uint32_t) first_live_words;
 } ExtensionLaunch;
 
-extern const struct Kernel set_bits_kernel, extensions_kernel;
+/* To compare ends, tasks come in pairs. The first one's cell gets the worst of these. */
+typedef enum EndsVerdict {
+    SAME_ENDS,
+    SECOND_HAS_MORE,
+    SECOND_LACKS_SOME,
+} EndsVerdict;
+
+#define SEQUENCE_KERNELS(X)                                                                        \
+    X(set_sequence_bits, SetBitsLaunch)                                                            \
+    X(match_long_sequence, ExtensionLaunch)                                                        \
+    X(extend_long_match, ExtensionLaunch)                                                          \
+    X(compare_ends, ExtensionLaunch)
+
+SEQUENCE_KERNELS(DECLARE_ELEMENTWISE)
+
+/* Counts in the short words. */
+extern const struct Kernel extensions_kernel;
 
 #endif

@@ -9,6 +9,21 @@ static int bucket_of(uint64_t steps)
     return __builtin_ctzll(power_of_two_from(MAX(steps, NARROWEST)) / NARROWEST);
 }
 
+uint64_t bitmap_steps(Worker *worker, const Sequences *sequences, uint32_t sequence)
+{
+    if (!sequences->windows)
+        return steps_with_events(sequences, sequence);
+
+    const uint32_t *firsts = sequences->first_steps + sequence;
+    uint64_t bits = sequences->has_span ? 0 : firsts[1] - firsts[0];
+    Stretch stretch = {0};
+    while (sequences->has_span &&
+           next_stretch(sequences->windows + firsts[0], firsts[1] - firsts[0], &stretch))
+        bits += stretch.end - stretch.first;
+    job_tick(worker, stretch.first + 5);
+    return bits;
+}
+
 Sections sections_assign(Worker *worker, Arena *arena, uint64_t *steps_to_bits, size_t count)
 {
     static const uint64_t ends[BUCKETS] = {0x8888888888888888, 0x8080808080808080,

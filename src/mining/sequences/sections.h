@@ -6,6 +6,7 @@
 #ifndef PG_MINE_SECTIONS_H
 #define PG_MINE_SECTIONS_H
 
+#include "mining/sequences/sequences.h"
 #include "runtime/arena.h"
 
 typedef struct Sections {
@@ -15,6 +16,9 @@ typedef struct Sections {
     uint32_t long_count;
     uint32_t *long_starts; /* and then `words` */
 } Sections;
+
+/* The bits that a sequence takes, with each stretch if there is a span. */
+uint64_t bitmap_steps(Worker *worker, const Sequences *sequences, uint32_t sequence);
 
 /* Replaces each sequence's number of steps, which may be 0, by the bit of its first step. */
 Sections sections_assign(Worker *worker, Arena *arena, uint64_t *steps_to_bits, size_t count);

@@ -26,13 +26,6 @@ typedef struct TimeLimits {
     const void *context;
 } TimeLimits;
 
-/* The steps of its own sequence that a match may go on to from one step. */
-typedef struct Window {
-    uint32_t first_next;
-    uint32_t last_next;
-    uint32_t last_in_span;
-} Window;
-
 typedef struct Sequences {
     const ItemView *view; /* that they were made from */
     size_t count;
@@ -81,6 +74,14 @@ void sequential_rules_mine(Worker *owner, const Sequences *sequences, const Sequ
 /* Gives each matching sequence's earliest match. The sequences must have kept their times. */
 void sequences_match(Worker *owner, const Sequences *sequences, IdSpan pattern, MatchFunction emit,
                      void *context);
+
+/* The number of steps up to the last one that has an event. */
+static inline uint32_t steps_with_events(const Sequences *sequences, size_t sequence)
+{
+    const uint32_t *firsts = sequences->first_events + sequence;
+
+    return firsts[0] < firsts[1] ? sequences->events[firsts[1] - 1].step + 1 : 0;
+}
 
 /* Where the step that ends before position `end` begins. */
 static inline uint32_t step_begin(const uint32_t *ids, uint32_t end)

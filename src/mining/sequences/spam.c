@@ -1,11 +1,14 @@
 /* The entry point for sequential patterns: filters, the top k, and the choice of device. */
 #include "mining/sequences/spam.h"
 
-#include "containers/vector.h"
+#include "mining/sequences/sections.h"
 
 /* A GPU finds the words in which a pattern occurs among all, and loads those for each candidate. */
-#define EVENTS_PER_WORD 32
 #define LIVE_WORDS_PER_MIN_COUNT 4
+#define SAMPLED_SEQUENCES 1024
+
+/* A span whose stretches repeat the steps more often than this is left to the CPU's lists. */
+#define MOST_BITS_PER_STEP 16
 
 static bool has_item(const uint32_t *ids, uint32_t begin, uint32_t end, uint32_t item)
 {
@@ -176,7 +179,7 @@ static void search_round(Worker *owner, const Spam *spam)
     if (spam->query.pattern.target != TARGET_ALL && (on_devices || spam->sequences->windows))
         spam_by_containment(owner, spam);
     else if (on_devices)
-        spam_on_devices(owner, spam);
+        spam_on_devices(owner, spam, NULL);
     else
         spam_on_cpu(owner, spam);
 }
@@ -212,22 +215,38 @@ void spam_search(Worker *owner, Spam *spam)
     }
 }
 
+/* The bits that a GPU's bitmaps would have, judged by some of the sequences. */
+static double estimate_bits(Worker *owner, const Sequences *sequences)
+{
+    size_t spacing =
+        divide_up(sequences->count, sequences->has_span ? sequences->count : SAMPLED_SEQUENCES);
+    double bits = 0;
+
+    for (size_t sequence = 0; sequence < sequences->count; sequence += spacing)
+        bits += (double)bitmap_steps(owner, sequences, (uint32_t)sequence);
+    return bits * (double)spacing;
+}
+
 void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *query,
               WorkFunction mine, void *argument)
 {
-    const CostProfile *costs = gpu_costs(&owner->job->options);
+    const JobOptions *options = &owner->job->options;
+    const CostProfile *costs = gpu_costs(options);
     double events = sequences->first_events[sequences->count];
-    double words = events / EVENTS_PER_WORD;
+    double steps = sequences->windows ? sequences->first_steps[sequences->count] : 0;
+    double bits = options->device == DEVICE_CPU ? 0 : estimate_bits(owner, sequences);
+    double words = 1.5 * bits / WORD_BITS;
     double live_words = MIN(words, LIVE_WORDS_PER_MIN_COUNT * (double)query->min_count);
     DevicePlan plan = {mine,
                        mine,
                        argument,
-                       search_prospect(query, sequences->count),
-                       events * sizeof(Event),
+                       GPU_MAY_WIN,
+                       events * sizeof(Event) + steps * sizeof(Window),
                        {[NODES] = costs->extensions.node + 2 * words * costs->extensions.word,
-                        [CELLS] = costs->extensions.cell + live_words * costs->extensions.word}};
+                        [CELLS] = costs->extensions.cell + live_words * costs->extensions.word},
+                       .cpu_may_stand_in = sequences->has_limits};
 
-    if (sequences->has_limits)
+    if (sequences->has_span && bits > MOST_BITS_PER_STEP * steps)
         mine(owner, argument);
     else
         run_on_best_device(owner, plan);

@@ -35,6 +35,12 @@ static inline uint32_t spam_min_count(const Spam *spam)
     return query_min_count(&spam->query.pattern, spam->bound);
 }
 
+/* Whether a detour of this count prunes, though it ends in more places than its pattern. */
+static inline bool tolerates_more_ends(const Spam *spam, uint32_t count)
+{
+    return spam->listed_for == TARGET_MAXIMAL || count <= spam->query.pattern.min_count;
+}
+
 /*
  * SPAM's two prunings. A node's `count` extensions are I-steps, and S-steps from `first_step` on. A
  * child tries all those S-steps again, and as I-steps this many extensions right after its own.
@@ -71,12 +77,14 @@ void spam_choose_sequences(Worker *owner, Spam *spam);
 /* Searches those, on the job's GPUs if they are open. */
 void spam_search(Worker *owner, Spam *spam);
 
-/* Runs `mine` on the best device. Time limits are for the CPU alone. */
+/* Runs `mine` on the best device. */
 void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *query,
               WorkFunction mine, void *argument);
 
 void spam_on_cpu(Worker *owner, const Spam *spam);
-void spam_on_devices(Worker *owner, const Spam *spam);
+
+/* With `unsearched`, the single items are reported already, and only those begin patterns. */
+void spam_on_devices(Worker *owner, const Spam *spam, const IdSpan *unsearched);
 
 /* Lists frequent patterns, and reports those that no other one absorbs. */
 void spam_by_containment(Worker *owner, const Spam *spam);

@@ -28,12 +28,6 @@ typedef struct OccurrenceList {
 
 typedef VECTOR(Occurrence) OccurrenceVector;
 
-/* The steps that may follow one, as distances from it: from `first` up to before `end`. */
-typedef struct Reach {
-    uint32_t first;
-    uint32_t end;
-} Reach;
-
 /* Sections, and the sequence in each: that of word w's section i is owners[first_owners[w] + i]. */
 typedef struct Layout {
     Sections sections;

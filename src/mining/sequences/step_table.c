@@ -18,14 +18,6 @@ static size_t mask_words(uint32_t item_count)
     return power_of_two_from(words_for(item_count));
 }
 
-/* Steps after the last event are left out. */
-static uint32_t step_count(const Sequences *sequences, uint32_t sequence)
-{
-    const uint32_t *firsts = sequences->first_events + sequence;
-
-    return firsts[0] < firsts[1] ? sequences->events[firsts[1] - 1].step + 1 : 0;
-}
-
 double step_table_bytes(const Spam *spam, uint32_t item_count)
 {
     const Sequences *sequences = spam->sequences;
@@ -112,7 +104,7 @@ const StepTable *step_table_build(Worker *owner, Arena *arena, const Spam *spam,
         bit_of_item[item_of(ids.ids[bit])] = bit;
     firsts[0] = 0;
     for (uint32_t i = 0; i < spam->searched.count; i++) {
-        firsts[i + 1] = firsts[i] + step_count(spam->sequences, spam->searched.ids[i]);
+        firsts[i + 1] = firsts[i] + steps_with_events(spam->sequences, spam->searched.ids[i]);
         job_tick(owner, 5);
     }
 
