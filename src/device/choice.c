@@ -55,13 +55,13 @@ static bool gpu_would_win(const CpuTrial *trial)
     const Job *job = trial->job;
     const CostProfile *costs = gpu_costs(&job->options);
     double on_cpu = clock_seconds() - trial->start;
-    double on_gpu =
-        costs->search + trial->plan->upload_bytes * costs->upload_byte + gpu_seconds_so_far(trial);
+    double on_gpu = costs->search + gpu_seconds_so_far(trial);
+    double upload = trial->plan->upload_bytes * costs->upload_byte;
     double share_done = (double)job->steps_done / MAX((double)job->steps_total, 1);
 
     /* The driver may be ready just as the search ends. The share can mislead, so it only delays. */
-    bool is_nearly_done = on_cpu < 2 * costs->start && on_cpu * (1 - share_done) < on_gpu;
-    return on_cpu > NEEDED_ADVANTAGE * on_gpu && !is_nearly_done;
+    bool is_nearly_done = on_cpu < 2 * costs->start && on_cpu * (1 - share_done) < on_gpu + upload;
+    return on_cpu > NEEDED_ADVANTAGE * on_gpu + upload && !is_nearly_done;
 }
 
 static void make_way_for_driver(Job *job)

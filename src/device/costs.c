@@ -4,7 +4,7 @@
 const CostProfile hopper_costs = {
     .start = 0.3,
     .search = 0.005,
-    .upload_byte = 1 / 16e9,
+    .upload_byte = 1 / 20e9,
     .products = {.node = 65e-9,
                  .node_word = 4e-12,
                  .cell = 0.2e-9,
@@ -12,7 +12,7 @@ const CostProfile hopper_costs = {
                  .batch_words = 8e10,
                  .words_per_slice = 400},
     .levels = {.node = 2e-9, .basket = 0.3e-9},
-    .extensions = {.node = 130e-9, .cell = 1e-9, .word = 2e-12, .batch_words = 1.5e9},
+    .extensions = {.node = 130e-9, .cell = 1e-9, .word = 1e-12, .batch_words = 4e9},
     .row_pairs = {.call = 0.002, .speedup = 300},
     .power_sums = {.call = 100e-6, .point = 3.2e-9},
 };

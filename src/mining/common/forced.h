@@ -45,6 +45,7 @@ typedef struct ForcedMethods {
     int transfer;      /* a TransferMode, for the points of a fit */
     bool bounds_rules; /* wherever branch and bound can find them */
     bool keeps_guards_wide;
+    bool reads_by_word;
     bool masks_steps; /* unless a representation is forced */
 } ForcedMethods;
 

@@ -1,9 +1,11 @@
 /* The entry points of the itemset engine, and its choice of device. */
 #include "device/choice.h"
-#include "mining/itemsets/miner.h"
+#include "mining/itemsets/node.h"
 
 /* What writing a row takes, which a GPU does not shorten. */
 #define ROW_SECONDS 40e-9
+
+#define LISTED_OCCURRENCE_SECONDS 25e-9
 
 typedef struct Mining {
     const ItemView *baskets;
@@ -12,6 +14,19 @@ typedef struct Mining {
     Sink sink;
     Census census;
 } Mining;
+
+/* Where the CPU would take longer just to write the root's lists, no trial is needed. */
+static bool lists_cost_more_than_upload(Job *job, const Root *root, double upload_bytes)
+{
+    const CostProfile *costs = gpu_costs(&job->options);
+
+    return !bitmaps_pay(job_owner(job), root->basket_count, root->column_count,
+                        root->occurrences) &&
+           forecast_device(&job->options,
+                           (double)root->occurrences * LISTED_OCCURRENCE_SECONDS / job->threads,
+                           costs->search + 3 * upload_bytes * costs->upload_byte)
+                   .prospect == GPU_PREFERRED;
+}
 
 /* Prices the search that a GPU would take for all baskets. */
 DevicePlan itemsets_device_plan(Job *job, const ItemView *baskets, const PatternQuery *query,
@@ -39,6 +54,8 @@ DevicePlan itemsets_device_plan(Job *job, const ItemView *baskets, const Pattern
         plan.prospect = GPU_LOSES;
     } else if (levels_pay(job, &root)) {
         plan.effort_seconds[NODES] = costs->levels.node + query->min_count * costs->levels.basket;
+        if (query->max_length > 1 && lists_cost_more_than_upload(job, &root, plan.upload_bytes))
+            plan.prospect = GPU_PREFERRED;
     } else {
         plan.effort_seconds[NODES] = costs->products.node + words * costs->products.node_word;
         plan.effort_seconds[CELLS] = costs->products.cell + words * costs->products.cell_word;

@@ -7,8 +7,9 @@
 /* A level of several rows may take this share of the room, as deeper ones need theirs. */
 #define LEVEL_SHARE 3
 
-/* So many results are fetched at once, so that all threads get some to write. */
-#define RESULTS_PER_PIECE 16384
+/* Results are fetched in pieces for all threads to write, but each piece costs a turn. */
+#define FEWEST_RESULTS_PER_PIECE 8192
+#define MOST_RESULTS_PER_PIECE 65536
 
 #define BYTES_PER_MEMBER (sizeof(Member) + 2 * sizeof(Sums))
 #define BYTES_PER_OCCURRENCE (sizeof(SegmentOccurrence) + sizeof(uint32_t))
@@ -280,9 +281,11 @@ uint32_t level_stack_fetch(Worker *worker, LevelStack *stack, IdVector *records)
     size_t before = device->used;
     size_t most_ids = MIN(2 * stack->most.first, job_room(worker) / 64 / worker->job->threads);
     PoolOffset counter = launch.summary.offset + offsetof(LevelSummary, record_ids);
+    size_t piece = CLAMP(stack->result_count / (size_t)worker->job->threads,
+                         FEWEST_RESULTS_PER_PIECE, MOST_RESULTS_PER_PIECE);
     uint32_t ids;
 
-    launch.elements = MIN(CLAMP(most_ids / stack->record_length, 1, RESULTS_PER_PIECE),
+    launch.elements = MIN(CLAMP(most_ids / stack->record_length, 1, piece),
                           stack->result_count - stack->next_result);
     launch.results.offset += stack->next_result * sizeof(uint32_t);
     launch.records.offset = launch.counts.offset;

@@ -2,11 +2,10 @@
 #include "containers/sort.h"
 #include "mining/sequences/spam_node.h"
 
-/* Masks are counted in bulk, which pays from about so many sequences a node. */
+/* Masks of steps beat bitmaps once those are many and leave the cache, and nodes are not tiny. */
+#define STEPS_FROM_ITEMS 48
+#define STEPS_FROM_BITMAP_BYTES (8 * MEGABYTE)
 #define STEPS_FROM_COUNT 100
-
-/* What a supporter costs as steps, in units of one word of one candidate. */
-#define STEP_COST 40
 
 /* So many of a pattern's sequences are asked first whether an item could be inserted. */
 #define SAMPLED_SUPPORTERS 128
@@ -85,22 +84,20 @@ void project_root(Worker *owner, Arena *arena, const Spam *spam, SpamScratch *sc
             root, events);
 }
 
-/* Bitmaps count every item in every word, and steps only look at the supporters. */
 static bool steps_pay(Worker *owner, const Spam *spam, const SpamNode *root)
 {
     const Sequences *sequences = spam->sequences;
     const ForcedMethods *forced = forced_methods(owner->job);
     double words = 1.5 * sequences->first_events[sequences->count] / WORD_BITS * root->count /
                    (double)sequences->count;
-    uint32_t min_count = spam_min_count(spam);
 
-    if (root->extension_count > MOST_MASK_WORDS * WORD_BITS || sequences->has_span ||
-        spam->listed_for != TARGET_ALL || forced->representation != REPRESENTATION_AUTO)
+    if (root->extension_count > MOST_MASK_WORDS * WORD_BITS || spam->listed_for != TARGET_ALL ||
+        forced->representation != REPRESENTATION_AUTO)
         return false;
     return forced->masks_steps ||
-           (min_count >= STEPS_FROM_COUNT &&
-            STEP_COST * (double)min_count < root->extension_count * words &&
-            step_table_bytes(spam, root->extension_count) < (double)job_room(owner) / 2);
+           (spam_min_count(spam) >= STEPS_FROM_COUNT && root->extension_count >= STEPS_FROM_ITEMS &&
+            root->extension_count * words * sizeof(uint64_t) >= STEPS_FROM_BITMAP_BYTES &&
+            step_table_bytes(owner, spam, root->extension_count) < (double)job_room(owner) / 2);
 }
 
 static uint32_t prefix_count_after(const SpamNode *node, uint32_t id)
@@ -295,8 +292,8 @@ void spam_on_cpu(Worker *owner, const Spam *spam)
         if (steps_pay(owner, spam, &root)) {
             root.table = step_table_build(owner, &arena, spam,
                                           (IdSpan){root.extensions, root.extension_count});
-            steps_deliver(owner, &arena, spam, search.scratch,
-                          (IdSpan){root.table->all_steps, root.table->step_count}, &root);
+            root.starts = root.table->starts;
+            root.steps = root.table->lists;
         } else {
             project_root(owner, &arena, spam, search.scratch, &root);
         }

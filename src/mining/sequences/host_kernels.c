@@ -11,10 +11,16 @@ static void count_task(Worker *worker, const ExtensionLaunch *launch, const Exte
         uint64_t ends = match_short(launch, task, word);
         uint64_t later = later_in_short(launch, ends, word);
 
-        for (uint32_t i = 0; ends && i < task->candidate_count; i++)
-            counts[i] += bit_count(occupied_sections((candidates[i] & NEW_STEP ? later : ends) &
-                                                         item_bitmap(launch, candidates[i])[word],
-                                                     AT(launch, bitmaps.section_ends)[word]));
+        for (uint32_t i = 0; ends && i < task->candidate_count; i++) {
+            uint64_t item =
+                task->candidate_count >= launch->bitmaps.by_word_from
+                    ? item_by_word(launch, candidates[i])[word * launch->bitmaps.item_count]
+                    : item_bitmap(launch, candidates[i])[word];
+
+            counts[i] +=
+                bit_count(occupied_sections((candidates[i] & NEW_STEP ? later : ends) & item,
+                                            AT(launch, bitmaps.section_ends)[word]));
+        }
         job_tick(worker, task->length + (ends ? task->candidate_count : 0));
     }
 }

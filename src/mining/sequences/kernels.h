@@ -72,6 +72,15 @@ ANY_DEVICE void set_bit_range(uint64_t *bitmap, size_t first, size_t end)
 typedef struct SequenceBitmaps {
     IN_POOL(uint64_t) items;
     size_t stride;
+
+    /*
+     * If there is room, the short words lie there once more, by word and then by item. A pattern
+     * with at least so many candidates reads those, which lie together. UINT32_MAX is never.
+     */
+    IN_POOL(uint64_t) by_word;
+    uint32_t item_count;
+    uint32_t by_word_from;
+
     IN_POOL(const uint64_t) section_ends;
     uint32_t short_words;
     IN_POOL(const uint32_t) long_starts;

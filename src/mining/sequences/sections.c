@@ -3,6 +3,7 @@
 
 #define NARROWEST 4
 #define BUCKETS 5
+#define SAMPLED_SEQUENCES 1024
 
 static int bucket_of(uint64_t steps)
 {
@@ -11,8 +12,12 @@ static int bucket_of(uint64_t steps)
 
 uint64_t bitmap_steps(Worker *worker, const Sequences *sequences, uint32_t sequence)
 {
-    if (!sequences->windows)
-        return steps_with_events(sequences, sequence);
+    job_tick(worker, 5);
+    if (!sequences->windows) {
+        const uint32_t *events = sequences->first_events + sequence;
+
+        return events[0] < events[1] ? sequences->events[events[1] - 1].step + 1 : 0;
+    }
 
     const uint32_t *firsts = sequences->first_steps + sequence;
     uint64_t bits = sequences->has_span ? 0 : firsts[1] - firsts[0];
@@ -22,6 +27,16 @@ uint64_t bitmap_steps(Worker *worker, const Sequences *sequences, uint32_t seque
         bits += stretch.end - stretch.first;
     job_tick(worker, stretch.first + 5);
     return bits;
+}
+
+double estimate_bitmap_steps(Worker *worker, const Sequences *sequences)
+{
+    size_t spacing = sequences->has_span ? 1 : divide_up(sequences->count, SAMPLED_SEQUENCES);
+    double bits = 0;
+
+    for (size_t sequence = 0; sequence < sequences->count; sequence += spacing)
+        bits += (double)bitmap_steps(worker, sequences, (uint32_t)sequence);
+    return bits * (double)spacing;
 }
 
 Sections sections_assign(Worker *worker, Arena *arena, uint64_t *steps_to_bits, size_t count)

@@ -20,6 +20,9 @@ typedef struct Sections {
 /* The bits that a sequence takes, with each stretch if there is a span. */
 uint64_t bitmap_steps(Worker *worker, const Sequences *sequences, uint32_t sequence);
 
+/* Those of all sequences: from a sample, unless there is a span. */
+double estimate_bitmap_steps(Worker *worker, const Sequences *sequences);
+
 /* Replaces each sequence's number of steps, which may be 0, by the bit of its first step. */
 Sections sections_assign(Worker *worker, Arena *arena, uint64_t *steps_to_bits, size_t count);
 

@@ -75,14 +75,6 @@ void sequential_rules_mine(Worker *owner, const Sequences *sequences, const Sequ
 void sequences_match(Worker *owner, const Sequences *sequences, IdSpan pattern, MatchFunction emit,
                      void *context);
 
-/* The number of steps up to the last one that has an event. */
-static inline uint32_t steps_with_events(const Sequences *sequences, size_t sequence)
-{
-    const uint32_t *firsts = sequences->first_events + sequence;
-
-    return firsts[0] < firsts[1] ? sequences->events[firsts[1] - 1].step + 1 : 0;
-}
-
 /* Where the step that ends before position `end` begins. */
 static inline uint32_t step_begin(const uint32_t *ids, uint32_t end)
 {

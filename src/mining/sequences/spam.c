@@ -5,7 +5,6 @@
 
 /* A GPU finds the words in which a pattern occurs among all, and loads those for each candidate. */
 #define LIVE_WORDS_PER_MIN_COUNT 4
-#define SAMPLED_SEQUENCES 1024
 
 /* A span whose stretches repeat the steps more often than this is left to the CPU's lists. */
 #define MOST_BITS_PER_STEP 16
@@ -215,18 +214,6 @@ void spam_search(Worker *owner, Spam *spam)
     }
 }
 
-/* The bits that a GPU's bitmaps would have, judged by some of the sequences. */
-static double estimate_bits(Worker *owner, const Sequences *sequences)
-{
-    size_t spacing =
-        divide_up(sequences->count, sequences->has_span ? sequences->count : SAMPLED_SEQUENCES);
-    double bits = 0;
-
-    for (size_t sequence = 0; sequence < sequences->count; sequence += spacing)
-        bits += (double)bitmap_steps(owner, sequences, (uint32_t)sequence);
-    return bits * (double)spacing;
-}
-
 void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *query,
               WorkFunction mine, void *argument)
 {
@@ -234,7 +221,7 @@ void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *que
     const CostProfile *costs = gpu_costs(options);
     double events = sequences->first_events[sequences->count];
     double steps = sequences->windows ? sequences->first_steps[sequences->count] : 0;
-    double bits = options->device == DEVICE_CPU ? 0 : estimate_bits(owner, sequences);
+    double bits = options->device == DEVICE_CPU ? 0 : estimate_bitmap_steps(owner, sequences);
     double words = 1.5 * bits / WORD_BITS;
     double live_words = MIN(words, LIVE_WORDS_PER_MIN_COUNT * (double)query->min_count);
     DevicePlan plan = {mine,

@@ -240,7 +240,7 @@ void steps_deliver(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *
     scratch->found_steps.count = 0;
     for (int kind = 0; kind < 2; kind++) {
         IdSpan from = kind_starts[kind] < kind_starts[kind + 1] ? steps : (IdSpan){0};
-        bool goes_on = kind == 1 && node->length > 0;
+        bool goes_on = kind == 1;
 
         mark_wanted(node, kind_starts[kind], kind_starts[kind + 1], &wanted[kind]);
         if (table->words == 1)

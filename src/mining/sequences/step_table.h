@@ -20,19 +20,20 @@ typedef struct StepRange {
 } StepRange;
 
 typedef struct StepTable {
-    size_t words; /* of a mask: 1, 2 or 4 */
-    IdSpan ids;   /* by bit, as S-steps */
-    uint32_t step_count;
+    size_t words;        /* of a mask: 1, 2 or 4 */
+    IdSpan ids;          /* by bit, as S-steps */
     uint64_t *masks;     /* for each step its own, and then those that may follow */
     StepRange *reaches;  /* the steps that may follow */
     uint32_t *sequences; /* each step's; NULL for target all, which never asks */
-    uint32_t *all_steps; /* as a list */
+
+    /* The root's lists: bit b has the steps from starts[b] on. */
+    uint32_t *starts;
+    uint32_t *lists;
 } StepTable;
 
-/* What the table takes, with the root's lists. */
-double step_table_bytes(const Spam *spam, uint32_t item_count);
+/* What the table takes, or infinity if a span repeats the steps too often. */
+double step_table_bytes(Worker *owner, const Spam *spam, uint32_t item_count);
 
-/* The sequences must have no span. */
 const StepTable *step_table_build(Worker *owner, Arena *arena, const Spam *spam, IdSpan ids);
 
 #endif
