@@ -25,11 +25,6 @@
  */
 #define FEW_BASKETS 1024
 
-typedef struct StoredPart {
-    RuleJudge *judge;
-    const StorePart *part;
-} StoredPart;
-
 /* Tries each allowed part of an itemset as the consequent. */
 static void split_itemset(Worker *worker, void *context, const Finding *itemset)
 {
@@ -75,18 +70,22 @@ static void split_itemset(Worker *worker, void *context, const Finding *itemset)
     }
 }
 
+/* The itemsets are numbered through all parts. */
 static void split_stored(Worker *worker, void *argument, size_t begin, size_t end)
 {
-    const StoredPart *stored = argument;
+    RuleJudge *judge = argument;
+    const StorePart *part = judge->store.parts;
 
-    for (size_t i = begin; i < end; i++) {
-        const StoredItemset *itemset = stored->part->itemsets.data[i];
+    worker->job->steps_done += end - begin;
+    for (size_t at = begin, left = end - begin; left > 0; left--, at++) {
+        for (; at >= part->itemsets.count; part++)
+            at -= part->itemsets.count;
 
-        if (itemset->length >= stored->judge->query->pattern.min_length)
-            split_itemset(worker, stored->judge,
+        const StoredItemset *itemset = part->itemsets.data[at];
+        if (itemset->length >= judge->query->pattern.min_length)
+            split_itemset(worker, judge,
                           &(Finding){{itemset->items, itemset->length}, itemset->count});
     }
-    worker->job->steps_done += end - begin;
 }
 
 static void store_itemsets(Worker *owner, void *argument)
@@ -97,8 +96,9 @@ static void store_itemsets(Worker *owner, void *argument)
     query.pattern.min_length = 2;
     if (judge->query->consequent_in)
         query.any_of = *judge->query->consequent_in;
-    itemsets_search(owner, &judge->baskets, &query,
-                    store_sink(owner, &judge->store, judge->most_stored));
+    itemsets_search(
+        owner, &judge->baskets, &query,
+        store_sink(owner, &judge->store, judge->baskets.item_count, judge->most_stored));
     store_index(owner, &judge->store);
 }
 
@@ -143,11 +143,7 @@ static void split_store(Worker *owner, RuleJudge *judge)
 {
     judge_begin_attempt(owner, judge);
     job_begin_steps(owner->job, judge->store.count);
-    for (int i = 0; i < owner->job->threads; i++) {
-        StoredPart stored = {judge, &judge->store.parts[i]};
-
-        parallel_for(owner, stored.part->itemsets.count, ITEMSETS_PER_RANGE, split_stored, &stored);
-    }
+    parallel_for(owner, judge->store.count, ITEMSETS_PER_RANGE, split_stored, judge);
 }
 
 /* A rule's lift is at most the inverse of its consequent's support. */

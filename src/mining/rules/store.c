@@ -15,13 +15,39 @@ static void store_itemset(Worker *worker, void *context, const Finding *found)
     *itemset = (StoredItemset){found->count, found->ids.count};
     copy_ids(itemset->items, found->ids.ids, found->ids.count);
     VECTOR_PUSH(worker, &part->itemsets, itemset);
+    for (uint32_t i = 0; itemset->length > 2 && i < itemset->length; i++) {
+        atomic_uint *longest = &store->longest[itemset->items[i]];
+
+        for (unsigned known = *longest; known < itemset->length;)
+            atomic_compare_exchange_weak(longest, &known, itemset->length);
+    }
 }
 
-Sink store_sink(Worker *owner, ItemsetStore *store, size_t most_per_thread)
+Sink store_sink(Worker *owner, ItemsetStore *store, size_t item_count, size_t most_per_thread)
 {
-    *store =
-        (ItemsetStore){.parts = NEW_PER_WORKER(owner, StorePart), .most_per_part = most_per_thread};
+    *store = (ItemsetStore){.parts = NEW_PER_WORKER(owner, StorePart),
+                            .longest = NEW_ZEROED(owner, atomic_uint, item_count),
+                            .most_per_part = most_per_thread};
     return (Sink){store_itemset, store, job_room(owner) / STORED_ITEMSET_BYTES + 1};
+}
+
+/* Sparse baskets give mostly pairs that no longer itemset has, and those need no slot. */
+static void find_subsets(Worker *worker, void *argument, size_t begin, size_t end)
+{
+    const ItemsetStore *store = argument;
+
+    for (StorePart *part = store->parts + begin; part < store->parts + end; part++) {
+        for (size_t i = 0; i < part->itemsets.count; i++) {
+            const StoredItemset *itemset = part->itemsets.data[i];
+            uint32_t at = 0;
+
+            while (at < itemset->length && store->longest[itemset->items[at]] > itemset->length)
+                at++;
+            if (at == itemset->length)
+                VECTOR_PUSH(worker, &part->subsets, itemset);
+            job_tick(worker, 10);
+        }
+    }
 }
 
 static void index_parts(Worker *worker, void *argument, size_t begin, size_t end)
@@ -29,8 +55,8 @@ static void index_parts(Worker *worker, void *argument, size_t begin, size_t end
     const ItemsetStore *store = argument;
 
     for (const StorePart *part = store->parts + begin; part < store->parts + end; part++) {
-        for (size_t i = 0; i < part->itemsets.count; i++) {
-            const StoredItemset *itemset = part->itemsets.data[i];
+        for (size_t i = 0; i < part->subsets.count; i++) {
+            const StoredItemset *itemset = part->subsets.data[i];
 
             for (size_t at = hash_memory(itemset->items, itemset->length * sizeof(uint32_t));;
                  at++) {
@@ -42,14 +68,20 @@ static void index_parts(Worker *worker, void *argument, size_t begin, size_t end
             }
             job_tick(worker, 50);
         }
+        job_free(worker, part->subsets.data);
     }
 }
 
 void store_index(Worker *owner, ItemsetStore *store)
 {
-    for (int i = 0; i < owner->job->threads; i++)
+    size_t subsets = 0;
+
+    parallel_for(owner, (size_t)owner->job->threads, 1, find_subsets, store);
+    for (int i = 0; i < owner->job->threads; i++) {
         store->count += store->parts[i].itemsets.count;
-    store->slot_count = power_of_two_from(3 * store->count);
+        subsets += store->parts[i].subsets.count;
+    }
+    store->slot_count = power_of_two_from(3 * subsets);
     store->slots = job_alloc_zeroed(owner, store->slot_count, sizeof(StoredItemset *));
     parallel_for(owner, (size_t)owner->job->threads, 1, index_parts, store);
 }

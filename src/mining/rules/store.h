@@ -16,23 +16,25 @@ typedef struct StoredItemset {
 typedef struct StorePart {
     _Alignas(CACHE_LINE) Arena storage;
     VECTOR(const StoredItemset *) itemsets;
+    VECTOR(const StoredItemset *) subsets; /* those that may lie within a longer one */
 } StorePart;
 
 typedef struct ItemsetStore {
     StorePart *parts;                    /* per worker */
     const StoredItemset *_Atomic *slots; /* NULL where free */
+    atomic_uint *longest;                /* for each item, the length of an itemset with it */
     size_t slot_count;
     size_t count;
     size_t most_per_part;
 } ItemsetStore;
 
 /* The sink fails with MINE_RESULT_LIMIT once a thread has stored too many. */
-Sink store_sink(Worker *owner, ItemsetStore *store, size_t most_per_thread);
+Sink store_sink(Worker *owner, ItemsetStore *store, size_t item_count, size_t most_per_thread);
 
 /* Ends the filling. */
 void store_index(Worker *owner, ItemsetStore *store);
 
-/* The itemset must be stored. */
+/* The itemset must be stored, and so must one that contains it. */
 uint32_t store_count(const ItemsetStore *store, const uint32_t *items, uint32_t length);
 
 #endif

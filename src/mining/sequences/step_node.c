@@ -4,9 +4,11 @@
  */
 #include "mining/sequences/spam_node.h"
 
-#define PREFETCH_STEPS 16
+#define PREFETCH_STEPS 48
+#define PREFETCH_RANGES 12
 
-/* Counters of one byte take so many masks. */
+/* Counters of four bits and of a byte take so many masks. */
+#define MASKS_PER_NIBBLE 15
 #define MASKS_AT_ONCE 255
 
 typedef uint64_t WordPair __attribute__((vector_size(16)));
@@ -22,17 +24,27 @@ ALWAYS_INLINE void count_bits(const uint64_t *masks, size_t count, size_t width,
     for (size_t word = 0; word < width; word += 2) {
         WordPair bytes[8] = {0};
 
-        for (size_t i = 0; i < count; i++) {
-            WordPair bits;
+        for (size_t first = 0; first < count; first += MASKS_PER_NIBBLE) {
+            WordPair nibbles[4] = {0};
 
-            memcpy(&bits, masks + i * width + word, sizeof bits);
+            for (size_t i = first; i < MIN(first + MASKS_PER_NIBBLE, count); i++) {
+                WordPair bits;
+
+                memcpy(&bits, masks + i * width + word, sizeof bits);
+#pragma GCC unroll 4
+                for (int bit = 0; bit < 4; bit++)
+                    nibbles[bit] += bits >> bit & 0x1111111111111111;
+            }
 #pragma GCC unroll 8
             for (int bit = 0; bit < 8; bit++)
-                bytes[bit] += bits >> bit & 0x0101010101010101;
+                bytes[bit] += nibbles[bit % 4] >> (bit & 4) & 0x0F0F0F0F0F0F0F0F;
         }
-        for (size_t bit = 0; bit < (size_t)2 * WORD_BITS; bit++)
-            counts[word * WORD_BITS + bit] +=
-                bytes[bit % 8][bit / WORD_BITS] >> (bit % WORD_BITS / 8 * 8) & 0xFF;
+#pragma GCC unroll 8
+        for (size_t bit = 0; bit < 8; bit++)
+#pragma GCC unroll 16
+            for (size_t byte = 0; byte < sizeof(WordPair); byte++)
+                counts[word * WORD_BITS + 8 * byte + bit] +=
+                    bytes[bit][byte / 8] >> byte % 8 * 8 & 0xFF;
     }
 }
 
@@ -153,12 +165,13 @@ ALWAYS_INLINE void find_steps(Worker *worker, const StepTable *table, IdSpan ste
         StepRange range = {step, step + 1};
         uint64_t any = !goes_on;
 
-        if (i + PREFETCH_STEPS < steps.count) {
-            size_t ahead = step_of(steps.ids[i + PREFETCH_STEPS]);
+        if (i + PREFETCH_RANGES < steps.count) {
+            size_t ahead = step_of(steps.ids[i + PREFETCH_RANGES]);
 
-            __builtin_prefetch(table->masks + 2 * words * ahead);
-            __builtin_prefetch(table->masks + 2 * words * (ahead + 2 * (size_t)goes_on));
-            __builtin_prefetch(table->reaches + (goes_on ? ahead : 0));
+            for (size_t line = 0; line < 4; line++)
+                __builtin_prefetch(table->masks + 2 * words * ahead +
+                                   line * goes_on * CACHE_LINE / sizeof(uint64_t));
+            __builtin_prefetch(table->reaches + ahead * goes_on);
         }
         found.mark |= steps.ids[i] & FIRST_OF_SEQUENCE;
         for (size_t word = 0; goes_on && word < words; word++)
@@ -220,7 +233,8 @@ static void write_ends(Worker *worker, size_t words, const SpamScratch *scratch,
                     (uint32_t)((~seen >> bit & 1) * FIRST_OF_SEQUENCE | step_of(listed));
             }
             seen |= bits;
-            job_tick(worker, 10);
+            if (i % MASKS_AT_ONCE == 0)
+                job_tick(worker, (size_t)10 * MASKS_AT_ONCE);
         }
     }
 }
