@@ -194,8 +194,7 @@ def find_stalls(session: Session, question: Question) -> Iterator[tuple[str, flo
 
 
 def stalls(bench: Bench) -> None:
-    """Calls over 50 ms that take 5 times as long as without one of their filters, or 10 times as
-    long as when given the threshold that their top k ends at. One thread; calls stop at 2 s."""
+    """Calls that take far longer than a wider or an easier one, on one thread and for up to 2 s."""
     need_public_data()
     session = bench.session
     sources = list(load_sources(session))

@@ -18,6 +18,17 @@ SELECT is(listing('items[13:]', $$spam_mine('same', top_k => 3, min_len => 15)$$
           '{13,14,15}, {13,14,16}, {13,14,17}', 'ties among long patterns');
 SELECT is(listing('length, count', format($$spam_mine('same', 1, target => 'closed', %s)$$, bound)), '30 3', bound || ' excludes nothing')
 FROM unnest('{max_gap => 29, max_span => 1000, max_skip => 28, min_gap => 1}'::text[]) bound;
+SELECT is(listing('length, count', format($$spam_mine('same', 1, target => %L, %s)$$, target, bound)), '30 3',
+          format('one %s path under %s', target, bound))
+FROM unnest('{closed, maximal}'::text[]) target, unnest('{max_gap => 5, max_skip => 2}'::text[]) bound;
+SELECT is(count(*), 11::bigint, 'a closed path for each place of the span') FROM spam_mine('same', 1, target => 'closed', max_span => 19);
+SELECT is(listing('length, count', $$spam_mine('SELECT id, at, item % 3 FROM same', 1, target => 'closed', max_gap => 5)$$),
+          '30 3', 'a detour that ends in more places');
+SELECT is(listing('antecedent, consequent', $$association_rules('twins', min_count => 2, top_k => 2, rank_by => 'lift',
+                                                                max_consequent_len => 3, min_len => 5)$$),
+          '{1,2} {3,4,5}, {1,2} {3,4,6}', 'ties among rules with longer consequents');
+SELECT is(count(*), 45000::bigint, 'levels try only the pairs that occur')
+FROM apriori_gpu('SELECT n / 2, n FROM generate_series(0, 29999) n', min_count => 1);
 SELECT is(count(*), 15::bigint, 'rules that end early') FROM sequential_rules('same', 1, ends_with => '5');
 SELECT is(listing('length, itemsets', $$count_itemsets('SELECT b, i FROM generate_series(0, 2) b, generate_series(0, 799) i WHERE i >> b & 1 = 1',
                                                         min_count => 1, target => 'closed')$$),

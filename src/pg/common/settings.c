@@ -178,8 +178,8 @@ void settings_define(void)
     define_choice("pg_mine.simd", "The highest SIMD level to use.", &simd, simd_levels);
     define_choice("pg_mine.gpu_kernel", "How a GPU counts itemsets.", &forced.product_kernel,
                   product_kernels);
-    define_choice("pg_mine.representation", "How the CPU holds a search node.",
-                  &forced.representation, representations);
+    define_choice("pg_mine.representation", "How a search holds its nodes.", &forced.representation,
+                  representations);
     define_choice("pg_mine.apriori_counting", "How apriori_gpu counts a level.",
                   &forced.apriori_counting, apriori_countings);
     define_choice("pg_mine.spam_mode", "How a GPU divides the work of spam_mine.",
