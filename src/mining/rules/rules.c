@@ -175,15 +175,16 @@ static bool suits_branch_and_bound(const RuleJudge *judge)
             lift_rules_out_many_consequents(judge));
 }
 
-/* Longer consequents multiply the searches for antecedents. */
-static size_t itemsets_worth_listing(const RuleJudge *judge)
+/* Longer consequents multiply the searches for antecedents, but also the subsets to count. */
+static size_t itemsets_worth_listing(const RuleJudge *judge, bool has_all_subsets)
 {
     const ItemView *baskets = &judge->baskets;
     size_t occurrences = 0;
 
     for (size_t item = 0; item < baskets->item_count; item++)
         occurrences += baskets->item_counts[item];
-    if (judge->query->max_consequent_length > 1)
+    if (judge->query->max_consequent_length > 1 &&
+        (has_all_subsets || judge->query->pattern.top_k == 0))
         occurrences *= LONGER_CONSEQUENTS_COST;
     return MIN(occurrences / OCCURRENCES_PER_LISTED_ITEMSET, MOST_LISTED_ITEMSETS);
 }
@@ -215,7 +216,7 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
     bool may_bound = is_forced || suits_branch_and_bound(&judge);
     bool is_cut_by_count = query.pattern.top_k > 0 && query.filter.rank_by == RANK_BY_COUNT;
     bool has_all_subsets = query.pattern.containing.count == 0 && !query.consequent_in;
-    judge.most_stored = may_bound ? itemsets_worth_listing(&judge) : SIZE_MAX;
+    judge.most_stored = may_bound ? itemsets_worth_listing(&judge, has_all_subsets) : SIZE_MAX;
 
     bool is_stored = !is_forced && !is_cut_by_count && (may_bound || has_all_subsets) &&
                      try_storing(owner, &judge, store_on_device);
