@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import psycopg
@@ -134,6 +135,14 @@ def draw_question(draw: random.Random, source: Source) -> Question:
     return Question(function, source, base, {name: offered[name] for name in names})
 
 
+def lift_timeout(session: Session) -> None:
+    """A timeout of a few milliseconds can strike even this."""
+    while True:
+        with suppress(psycopg.errors.QueryCanceled):
+            session.run("RESET statement_timeout")
+            return
+
+
 def run_once(session: Session, question: Question, seconds: float) -> Outcome:
     rank = str(question.base.get("rank_by")).strip("'")
     measure, threshold = {
@@ -150,7 +159,7 @@ def run_once(session: Session, question: Question, seconds: float) -> Outcome:
         return Outcome(time.perf_counter() - start, None)
     finally:
         elapsed = time.perf_counter() - start
-        session.run("RESET statement_timeout")
+        lift_timeout(session)
 
     # A maximal pattern depends on its threshold, so a higher one asks another question.
     is_cut = rows == question.base.get("top_k") and question.base.get("target") != "'maximal'"

@@ -21,7 +21,7 @@ typedef struct RuleJudge {
     /* The counts of itemsets come from the index, or if that is NULL from the store. */
     const SupportIndex *index;
     ItemsetStore store;
-    size_t most_stored; /* by each thread */
+    StoreLimit store_limit;
 
     /* Made anew by judge_begin_attempt. */
     TopK *top;

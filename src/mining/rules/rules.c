@@ -5,6 +5,8 @@
  * demand. Where the itemsets prove many and few can make a result, antecedents.h searches for the
  * rules themselves.
  */
+#include <math.h>
+
 #include "mining/common/forced.h"
 #include "mining/rules/antecedents.h"
 #include "runtime/threads.h"
@@ -98,7 +100,7 @@ static void store_itemsets(Worker *owner, void *argument)
         query.any_of = *judge->query->consequent_in;
     itemsets_search(
         owner, &judge->baskets, &query,
-        store_sink(owner, &judge->store, judge->baskets.item_count, judge->most_stored));
+        store_sink(owner, &judge->store, judge->baskets.item_count, judge->store_limit));
     store_index(owner, &judge->store);
 }
 
@@ -216,7 +218,9 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
     bool may_bound = is_forced || suits_branch_and_bound(&judge);
     bool is_cut_by_count = query.pattern.top_k > 0 && query.filter.rank_by == RANK_BY_COUNT;
     bool has_all_subsets = query.pattern.containing.count == 0 && !query.consequent_in;
-    judge.most_stored = may_bound ? itemsets_worth_listing(&judge, has_all_subsets) : SIZE_MAX;
+    judge.store_limit =
+        (StoreLimit){may_bound ? (double)itemsets_worth_listing(&judge, has_all_subsets) : INFINITY,
+                     query.max_consequent_length};
 
     bool is_stored = !is_forced && !is_cut_by_count && (may_bound || has_all_subsets) &&
                      try_storing(owner, &judge, store_on_device);

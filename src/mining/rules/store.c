@@ -9,8 +9,12 @@ static void store_itemset(Worker *worker, void *context, const Finding *found)
     StorePart *part = &store->parts[worker->index];
     StoredItemset *itemset =
         arena_push(worker, &part->storage, sizeof *itemset + found->ids.count * sizeof(uint32_t));
+    double work = 1;
 
-    if (part->itemsets.count >= store->most_per_part)
+    for (uint32_t size = 2; size <= MIN(store->limit.consequent_length, found->ids.count / 2);
+         size++)
+        work *= (double)(found->ids.count - size + 1) / size;
+    if ((part->work += work) > store->limit.work_per_thread)
         job_fail(worker, MINE_RESULT_LIMIT, NULL);
     *itemset = (StoredItemset){found->count, found->ids.count};
     copy_ids(itemset->items, found->ids.ids, found->ids.count);
@@ -23,11 +27,11 @@ static void store_itemset(Worker *worker, void *context, const Finding *found)
     }
 }
 
-Sink store_sink(Worker *owner, ItemsetStore *store, size_t item_count, size_t most_per_thread)
+Sink store_sink(Worker *owner, ItemsetStore *store, size_t item_count, StoreLimit limit)
 {
     *store = (ItemsetStore){.parts = NEW_PER_WORKER(owner, StorePart),
                             .longest = NEW_ZEROED(owner, atomic_uint, item_count),
-                            .most_per_part = most_per_thread};
+                            .limit = limit};
     return (Sink){store_itemset, store, job_room(owner) / STORED_ITEMSET_BYTES + 1};
 }
 

@@ -17,7 +17,14 @@ typedef struct StorePart {
     _Alignas(CACHE_LINE) Arena storage;
     VECTOR(const StoredItemset *) itemsets;
     VECTOR(const StoredItemset *) subsets; /* those that may lie within a longer one */
+    double work;                           /* of splitting its itemsets */
 } StorePart;
+
+/* An itemset is one unit of work, and more if it has many consequents of up to this length. */
+typedef struct StoreLimit {
+    double work_per_thread;
+    uint32_t consequent_length;
+} StoreLimit;
 
 typedef struct ItemsetStore {
     StorePart *parts;                    /* per worker */
@@ -25,11 +32,11 @@ typedef struct ItemsetStore {
     atomic_uint *longest;                /* for each item, the length of an itemset with it */
     size_t slot_count;
     size_t count;
-    size_t most_per_part;
+    StoreLimit limit;
 } ItemsetStore;
 
-/* The sink fails with MINE_RESULT_LIMIT once a thread has stored too many. */
-Sink store_sink(Worker *owner, ItemsetStore *store, size_t item_count, size_t most_per_thread);
+/* The sink fails with MINE_RESULT_LIMIT once a thread has stored too much work. */
+Sink store_sink(Worker *owner, ItemsetStore *store, size_t item_count, StoreLimit limit);
 
 /* Ends the filling. */
 void store_index(Worker *owner, ItemsetStore *store);
