@@ -100,6 +100,22 @@ AS 'MODULE_PATHNAME', 'pg_mine_itemset_support'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 100 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION itemset_support IS 'the counts of given itemsets';
 
+CREATE FUNCTION related_items(
+    source anycompatible,
+    k int DEFAULT 10,
+    min_count bigint DEFAULT NULL,
+    rank_by text DEFAULT 'cosine',
+    excluding text[] DEFAULT NULL,
+    for_items text[] DEFAULT NULL,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    item text, rank int, related text, count bigint, confidence float8, lift float8, cosine float8,
+    item_count bigint, related_count bigint, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_related_items'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION related_items IS 'the items that each item is most often bought with';
+
 CREATE FUNCTION recommend(
     rules anycompatible,
     basket text[],
@@ -122,6 +138,11 @@ CREATE FUNCTION to_items(record) RETURNS text[]
 AS 'MODULE_PATHNAME', 'pg_mine_to_items'
 LANGUAGE c STABLE STRICT PARALLEL SAFE COST 20;
 COMMENT ON FUNCTION to_items IS 'a wide row as a basket';
+
+CREATE FUNCTION one_hot_items(record) RETURNS text[]
+AS 'MODULE_PATHNAME', 'pg_mine_one_hot_items'
+LANGUAGE c STABLE STRICT PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION one_hot_items IS 'the names of a row''s columns that are true or not 0';
 
 CREATE FUNCTION rules_dot_step(internal, text[], text[], float8) RETURNS internal
 AS 'MODULE_PATHNAME', 'pg_mine_rules_dot_step'

@@ -93,6 +93,6 @@ typedef struct Family {
 
 extern const Family dataset_family, itemset_family, few_basket_family, census_family, rule_family,
     child_job_family, sequence_family, sequential_rule_family, match_family, bicluster_family,
-    fit_family;
+    fit_family, related_family;
 
 #endif

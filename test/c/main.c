@@ -269,7 +269,7 @@ int main(int argc, char **argv)
     static const Family *const families[] = {
         &dataset_family, &itemset_family,   &few_basket_family, &census_family,
         &rule_family,    &child_job_family, &sequence_family,   &sequential_rule_family,
-        &match_family,   &bicluster_family, &fit_family};
+        &match_family,   &bicluster_family, &fit_family,        &related_family};
     static const struct CMUnitTest ways[] = {
         cmocka_unit_test(on_cpu),      cmocka_unit_test(on_emulated_gpu),
         cmocka_unit_test(on_gpu),      cmocka_unit_test(on_both),

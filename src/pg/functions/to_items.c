@@ -1,10 +1,17 @@
-/* to_items: a wide row as a basket. */
+/* to_items and one_hot_items: a wide row as a basket. */
 #include "pg/common/value_text.h"
 
+#include <ctype.h>
+
 #include "access/htup_details.h"
+#include "parser/parse_coerce.h"
 #include "utils/typcache.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_to_items);
+PG_FUNCTION_INFO_V1(pg_mine_one_hot_items);
+
+/* The item that a column gives for a value that is not NULL, or NULL if it gives none. */
+typedef const char *(*ItemFunction)(const char *name, TextWriter *writer, Datum value);
 
 /* Kept between calls. A row type can change meanwhile, so each use checks the writer's type. */
 typedef struct ColumnWriters {
@@ -27,7 +34,7 @@ static TextWriter *writers_for(FmgrInfo *function, int width)
     return writers->each;
 }
 
-Datum pg_mine_to_items(PG_FUNCTION_ARGS)
+static Datum row_items(FunctionCallInfo fcinfo, ItemFunction item_of_column)
 {
     HeapTupleHeader row = PG_GETARG_HEAPTUPLEHEADER(0);
     TupleDesc columns =
@@ -41,18 +48,76 @@ Datum pg_mine_to_items(PG_FUNCTION_ARGS)
     heap_deform_tuple(&tuple, columns, values, nulls);
     for (int i = 0; i < columns->natts; i++) {
         Form_pg_attribute column = TupleDescAttr(columns, i);
-        const char *name = NameStr(column->attname);
 
         if (column->attisdropped || nulls[i])
             continue;
         if (writers[i].type != column->atttypid)
             text_writer_init(&writers[i], column->atttypid, fcinfo->flinfo->fn_mcxt);
-        if (writers[i].base_type != BOOLOID)
-            name = psprintf("%s=%s", name, value_text(&writers[i], values[i]));
-        else if (!DatumGetBool(values[i]))
-            continue;
-        values[count++] = CStringGetTextDatum(name);
+
+        const char *item = item_of_column(NameStr(column->attname), &writers[i], values[i]);
+        if (item)
+            values[count++] = CStringGetTextDatum(item);
     }
     ReleaseTupleDesc(columns);
     PG_RETURN_ARRAYTYPE_P(construct_array(values, count, TEXTOID, -1, false, TYPALIGN_INT));
+}
+
+static const char *name_and_value(const char *name, TextWriter *writer, Datum value)
+{
+    if (writer->base_type != BOOLOID)
+        return psprintf("%s=%s", name, value_text(writer, value));
+    return DatumGetBool(value) ? name : NULL;
+}
+
+Datum pg_mine_to_items(PG_FUNCTION_ARGS)
+{
+    return row_items(fcinfo, name_and_value);
+}
+
+/* As the boolean type's input function reads it, but any other text is just not true. */
+static bool reads_as_true(const char *text)
+{
+    size_t end = strlen(text);
+    bool value;
+
+    for (; end > 0 && isspace((unsigned char)*text); end--)
+        text++;
+    while (end > 0 && isspace((unsigned char)text[end - 1]))
+        end--;
+    return parse_bool_with_len(text, end, &value) && value;
+}
+
+static bool is_hot(TextWriter *writer, Datum value)
+{
+    switch (writer->base_type) {
+    case BOOLOID:
+        return DatumGetBool(value);
+    case INT2OID:
+        return DatumGetInt16(value) != 0;
+    case INT4OID:
+        return DatumGetInt32(value) != 0;
+    case INT8OID:
+        return DatumGetInt64(value) != 0;
+    case FLOAT4OID:
+        return DatumGetFloat4(value) != 0;
+    case FLOAT8OID:
+        return DatumGetFloat8(value) != 0;
+    case NUMERICOID:
+        return DatumGetBool(DirectFunctionCall2(
+            numeric_ne, value, DirectFunctionCall1(int4_numeric, Int32GetDatum(0))));
+    default:
+        return (writer->base_type == UNKNOWNOID ||
+                TypeCategory(writer->base_type) == TYPCATEGORY_STRING) &&
+               reads_as_true(value_text(writer, value));
+    }
+}
+
+static const char *name_if_hot(const char *name, TextWriter *writer, Datum value)
+{
+    return is_hot(writer, value) ? name : NULL;
+}
+
+Datum pg_mine_one_hot_items(PG_FUNCTION_ARGS)
+{
+    return row_items(fcinfo, name_if_hot);
 }

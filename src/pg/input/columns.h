@@ -28,10 +28,14 @@ static inline bool is_float_type(Oid type)
     return type == FLOAT4OID || type == FLOAT8OID;
 }
 
+static inline bool is_integer_type(Oid type)
+{
+    return type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
 static inline bool is_number_type(Oid type)
 {
-    return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID ||
-           is_float_type(type);
+    return is_integer_type(type) || type == NUMERICOID || is_float_type(type);
 }
 
 /* The error lists the source's columns. */

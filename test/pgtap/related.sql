@@ -1,0 +1,61 @@
+-- related_items against a self-join, one_hot_items, and recommendations from rules of integers.
+\ir begin.psql
+
+SELECT setseed(0.25) \gset
+CREATE TABLE numbered AS
+SELECT (random() * 150)::int basket, nullif((random() * random() * 300)::int, 7) item FROM generate_series(1, 1200)
+UNION ALL SELECT n % 3, n % 4 FROM generate_series(1, 24) n;
+CREATE TABLE named AS SELECT md5(basket::text)::uuid, ('no. ' || item) COLLATE "C" item FROM numbered;
+
+-- Fractions with such small terms differ long before the 30th digit.
+CREATE FUNCTION joined(source text, ranking text, k int, least_count int) RETURNS text RETURN format($$
+    WITH l(basket, item) AS (SELECT DISTINCT * FROM %I), n AS (SELECT item, count(*) FROM l GROUP BY 1),
+    pairs AS (SELECT a.item, b.item related, count(*) FROM l a JOIN l b ON a.basket = b.basket AND a.item <> b.item GROUP BY 1, 2)
+    SELECT * FROM (
+        SELECT p.item::text, row_number() OVER (PARTITION BY p.item ORDER BY %s DESC, p.count DESC, related)::int rank,
+               related::text, p.count, a.count own, b.count other, (SELECT count(DISTINCT basket) FROM l) total
+        FROM pairs p JOIN n a ON a.item = p.item JOIN n b ON b.item = related WHERE p.count >= %s) r
+    WHERE rank <= %s$$,
+    source, CASE ranking WHEN 'count' THEN 'p.count' WHEN 'lift' THEN 'p.count::numeric(40, 30) / b.count'
+                         ELSE '(p.count * p.count)::numeric(40, 30) / b.count' END, least_count, k);
+
+SELECT bag_eq(format('SELECT item, rank, related, count, item_count, related_count, total FROM related_items(%L, %s, rank_by => %L, min_count => %s)',
+                     source, k, ranking, least_count),
+              joined(source, ranking, k, least_count), format('%s by %s, %s from %s on', source, ranking, k, least_count))
+FROM unnest('{numbered, named}'::text[]) source, unnest('{cosine, count, lift}'::text[]) ranking,
+     (VALUES (1, 1), (4, 1), (3, 2), (2147483647, 1)) v(k, least_count);
+
+SELECT is(listing('item, rank, related, confidence, lift, cosine', format('related_items(%L, for_items => %L)', baskets('ab a*2 ac*1 c*3 -'), '{a,z,NULL}')),
+          'a 1 b 0.25 2 0.5, a 2 c 0.25 0.5 0.25', 'the measures, for one item');
+SELECT is(listing('item, related', format('related_items(%L, excluding => %L)', baskets('abc'), '{b}')), 'a c, c a', 'excluding');
+SELECT is(listing('item', format('related_items(%L, for_items => %L)', baskets('abc'), '{}')), '', 'for no item');
+SELECT is(listing('item', $$related_items('SELECT 1, 1 WHERE false')$$), '', 'an empty source');
+SELECT is(max(rank), 39999, 'ranks beyond two bytes')
+FROM related_items('SELECT 1, generate_series(1, 40000)', 50000, for_items => '{5}');
+SELECT refuses($$related_items('numbered', 0)$$, '22023');
+SELECT refuses($$related_items('numbered', rank_by => 'confidence')$$, '22023');
+
+CREATE MATERIALIZED VIEW partners AS SELECT * FROM related_items('numbered'::regclass, 2);
+REFRESH MATERIALIZED VIEW partners;
+SELECT bag_eq('TABLE partners', $$SELECT * FROM related_items('numbered', 2)$$, 'in a materialized view');
+
+SELECT is(one_hot_items(r), '{yes,one,tiny,negative,word,padded,digit}', 'what is hot')
+FROM (SELECT true yes, false no, 1 one, 0::int8 zero, 1e-30 tiny, 0.00 none, -2::float4 negative, '-0'::float8 nought,
+             'Yes' word, ' on '::char(6) padded, '1'::varchar digit, 'off' switched, '2' two, '' empty, NULL::int missing,
+             current_date today, '{t}'::bool[] list) r;
+
+CREATE TABLE integer_rules AS
+SELECT ARRAY[n, -1]::int2[] antecedent, ARRAY[n + 1] consequent, 0.5 confidence, 2 lift FROM generate_series(1, 20000) n;
+CREATE INDEX integer_antecedents ON integer_rules USING gin (antecedent);
+INSERT INTO integer_rules VALUES ('{7}', '{9}', 0.25, 1);
+ANALYZE integer_rules;
+SELECT is(listing('rank, item', $$recommend('integer_rules', '{7,-1,08,x,NULL,"",65543,99999999999999999999}')$$), '1 8, 2 9',
+          'integers match by their text');
+SELECT pg_stat_get_xact_numscans('integer_antecedents'::regclass) AS scans \gset
+SELECT is(listing('item', $$recommend('integer_rules', '{7}')$$), '9', 'a rule of integers');
+SELECT cmp_ok(pg_stat_get_xact_numscans('integer_antecedents'::regclass), '>', :scans::bigint, 'is found through its index');
+
+SET pg_mine.max_results = 5;
+SELECT refuses($$related_items('numbered')$$, '54000', 'Lower k%');
+
+\ir end.psql
