@@ -14,6 +14,7 @@ from bench import (
     peers,
     questions,
     reading,
+    retail,
     stalls,
 )
 from bench.database import Session
@@ -24,6 +25,7 @@ BENCHMARKS = {
     for benchmark in (
         *(peers.counting, peers.listing, peers.higher_listing, peers.rules, peers.sequences),
         *(peers.selective_rules, peers.few_baskets, questions.questions),
+        *(retail.related, retail.recommending),
         *(overheads.returning, overheads.top_k, overheads.small_calls),
         *(reading.reading, reading.random_reading, reading.array_reading),
         *(reading.large_reading, reading.shaped_reading),

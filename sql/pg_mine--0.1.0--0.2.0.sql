@@ -21,6 +21,18 @@ AS 'MODULE_PATHNAME', 'pg_mine_related_items'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION related_items IS 'the items that each item is most often bought with';
 
+CREATE FUNCTION recommend_all(
+    rules anycompatible,
+    baskets "any",
+    k int DEFAULT 10,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    basket_id text, rank int, item text, confidence float8, lift float8, because text[])
+AS 'MODULE_PATHNAME', 'pg_mine_recommend_all'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION recommend_all IS 'the items that stored rules suggest for each of many baskets';
+
 CREATE FUNCTION one_hot_items(record) RETURNS text[]
 AS 'MODULE_PATHNAME', 'pg_mine_one_hot_items'
 LANGUAGE c STABLE STRICT PARALLEL SAFE COST 20;

@@ -126,6 +126,18 @@ AS 'MODULE_PATHNAME', 'pg_mine_recommend'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 1000 ROWS 10;
 COMMENT ON FUNCTION recommend IS 'the items that stored rules suggest for a basket';
 
+CREATE FUNCTION recommend_all(
+    rules anycompatible,
+    baskets "any",
+    k int DEFAULT 10,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    basket_id text, rank int, item text, confidence float8, lift float8, because text[])
+AS 'MODULE_PATHNAME', 'pg_mine_recommend_all'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION recommend_all IS 'the items that stored rules suggest for each of many baskets';
+
 CREATE FUNCTION rule_measures(
     count bigint, antecedent_count bigint, consequent_count bigint, total bigint,
     OUT jaccard float8, OUT cosine float8, OUT kulczynski float8, OUT zhang float8,

@@ -26,6 +26,17 @@ ItemView view_renumber(Worker *owner, const ItemView *view, const uint32_t *new_
 /* The view with only the items that are in either set. They keep their numbers. */
 ItemView view_restrict(Worker *owner, const ItemView *view, IdSpan some, IdSpan others);
 
+/* The first of these items, of which there is at least one, that has the lowest count. */
+static inline uint32_t rarest_item(const uint32_t *item_counts, IdSpan items)
+{
+    uint32_t rarest = items.ids[0];
+
+    for (uint32_t i = 1; i < items.count; i++)
+        if (item_counts[items.ids[i]] < item_counts[rarest])
+            rarest = items.ids[i];
+    return rarest;
+}
+
 /* Item i's lists, in ascending order, are lists[starts[i]] up to lists[starts[i + 1]]. */
 typedef struct InvertedIndex {
     const uint32_t *starts;

@@ -24,6 +24,7 @@ SELECT throws_ok('SELECT * FROM ' || call, '42501', NULL, call) FROM unnest(ARRA
     $$frequent_itemsets('secret', 1, item_col => 'antecedent')$$, $$apriori_gpu('SELECT basket, item FROM secret', 1)$$,
     $$count_itemsets('secret'::regclass, 1, item_col => 'antecedent')$$, $$association_rules('secret', 1, item_col => 'antecedent')$$,
     $$itemset_support('own', 'secret')$$, $$recommend('secret_rules', '{a}')$$,
+    $$related_items('SELECT 1, 1 FROM secret')$$, $$recommend_all('secret_rules', 'own')$$,
     $$spam_mine('secret', 1, item_col => 'antecedent')$$, $$sequential_rules('secret', 1, item_col => 'antecedent')$$,
     $$sequence_matches('secret', '{a}', '{1}', item_col => 'antecedent')$$, $$bibit('secret', row_col => 'basket', column_col => 'item')$$,
     $$frequent_itemsets('partly', 1, basket_col => 'basket', item_col => 'hidden')$$, 'over_miner']) call;

@@ -1,4 +1,4 @@
--- related_items against a self-join, one_hot_items, and recommendations from rules of integers.
+-- related_items against a self-join, recommend_all against recommend, and one_hot_items.
 \ir begin.psql
 
 SELECT setseed(0.25) \gset
@@ -54,6 +54,22 @@ SELECT is(listing('rank, item', $$recommend('integer_rules', '{7,-1,08,x,NULL,""
 SELECT pg_stat_get_xact_numscans('integer_antecedents'::regclass) AS scans \gset
 SELECT is(listing('item', $$recommend('integer_rules', '{7}')$$), '9', 'a rule of integers');
 SELECT cmp_ok(pg_stat_get_xact_numscans('integer_antecedents'::regclass), '>', :scans::bigint, 'is found through its index');
+
+CREATE TABLE mined AS SELECT antecedent, consequent, round(confidence::numeric, 1) confidence, nullif(round(lift), 3) lift
+FROM association_rules('SELECT basket, item % 25 FROM numbered', min_count => 3, minconf => 0.2, max_consequent_len => 2)
+UNION ALL VALUES ('{1}'::text[], '{new,NULL}'::text[], NULL::numeric, 1::float8), ('{}', '{a}', 1, 9), ('{2,NULL}', '{b}', 1, 9),
+                 (NULL, '{c}', 1, 9), ('{3,3}', '{d}', 1, 9), ('{4}', NULL, 1, 9), ('{new}', '{e}', 1, 9);
+CREATE VIEW mined_integers AS SELECT antecedent::int[], consequent, confidence, lift FROM mined WHERE antecedent <> '{new}';
+CREATE VIEW customers AS SELECT basket, item % 30 item FROM numbered;
+SELECT bag_eq(format($$SELECT * FROM recommend_all(%L, 'customers', %s)$$, rules, k),
+              format($$SELECT basket::text, r.* FROM (SELECT basket, array_agg(item::text) items FROM customers GROUP BY 1) b,
+                       recommend(%L, items, %s) r$$, rules, k), format('%s for all from %s', k, rules))
+FROM unnest('{mined, mined_integers}'::text[]) rules, unnest('{1, 3, 100}'::int[]) k;
+SELECT cmp_ok(count(*), '>', 1000::bigint, 'those are many') FROM recommend_all('mined', 'customers', 100);
+SELECT is(listing('basket_id, item', $$recommend_all('integer_rules', 'VALUES (ARRAY[5]), (ARRAY[7])')$$), '2 9', 'baskets without ids');
+SELECT is(listing('item', $$recommend_all('mined', 'TABLE customers LIMIT 0')$$), '', 'no baskets');
+SELECT refuses($$recommend_all('customers', 'customers')$$, '42703');
+SELECT refuses($$recommend_all('mined', NULL)$$, '22023');
 
 SET pg_mine.max_results = 5;
 SELECT refuses($$related_items('numbered')$$, '54000', 'Lower k%');

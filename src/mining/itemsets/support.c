@@ -98,16 +98,6 @@ static bool holds(const SupportIndex *index, uint32_t item, uint32_t basket)
     return id_set_has(lists_holding(&index->lists, item), basket);
 }
 
-static uint32_t rarest_of(const SupportIndex *index, IdSpan items)
-{
-    uint32_t rarest = items.ids[0];
-
-    for (uint32_t i = 1; i < items.count; i++)
-        if (index->counts[items.ids[i]] < index->counts[rarest])
-            rarest = items.ids[i];
-    return rarest;
-}
-
 /* Counts those of the rarest item's baskets that hold the others too. `kept` may be NULL. */
 static uint32_t keep_holders(Worker *worker, const SupportIndex *index, IdSpan items,
                              uint32_t rarest, IdSpan baskets, uint32_t *kept)
@@ -132,7 +122,7 @@ uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t
                        uint32_t length)
 {
     IdSpan set = {items, length};
-    uint32_t rarest = rarest_of(index, set);
+    uint32_t rarest = rarest_item(index->counts, set);
 
     if (!has_list(index, rarest))
         return count_in_bitmaps(worker, index, items, length);
@@ -141,7 +131,7 @@ uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t
 
 uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets)
 {
-    uint32_t rarest = rarest_of(index, items);
+    uint32_t rarest = rarest_item(index->counts, items);
     const uint64_t *bitmap = has_list(index, rarest) ? NULL : index->bitmaps[rarest];
     IdSpan holders = bitmap ? (IdSpan){baskets, (uint32_t)list_bits(bitmap, index->words, baskets)}
                             : lists_holding(&index->lists, rarest);

@@ -4,21 +4,18 @@
 #include "utils/tuplestore.h"
 
 #include "pg/common/elements.h"
-#include "pg/common/errors.h"
+#include "pg/input/stored_rules.h"
+#include "pg/input/thresholds.h"
 #include "pg/output/records.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_recommend);
 
-#define RULES_HINT "Pass rules with the columns of association_rules."
-
-static const Parameter rules_parameter = {"rules", ANYOID};
 static const Parameter basket_parameter = {"basket", TEXTARRAYOID};
-static const Parameter k_parameter = {"k", INT4OID, .least = 1, .fallback = 10};
 static const Parameter *const declared[] = {&rules_parameter, &basket_parameter, &k_parameter,
                                             NULL};
 
 /*
- * c0 to c3 are the antecedent, the consequent, the confidence and the lift. Items are compared as
+ * Items are compared as
  * text. The overlap with $3 says nothing more, but is in the type that an index would have.
  */
 #define RECOMMENDATIONS                                                                            \
@@ -62,21 +59,14 @@ static void put_row(void *context, TupleTableSlot *slot)
 
 Datum pg_mine_recommend(PG_FUNCTION_ARGS)
 {
-    static const char *const names[] = {"antecedent", "consequent", "confidence", "lift"};
     Arguments arguments = {fcinfo, bind_signature(fcinfo, declared, NULL)};
     int64 k = integer_argument(arguments, &k_parameter);
     Argument basket = any_argument(arguments, &basket_parameter);
-    int columns[lengthof(names)];
 
     begin_records(fcinfo);
 
-    Source source = source_open(arguments, &rules_parameter);
-    for (size_t i = 0; i < lengthof(names); i++)
-        columns[i] = column_named(&source, names[i], RULES_HINT);
-    if (!is_array_column(&source, columns[0]) || !is_array_column(&source, columns[1]))
-        fail_on_shape(&source, "antecedent and consequent must be arrays", RULES_HINT);
-
-    Oid item_type = source.columns[columns[0]].element_type;
+    StoredRules rules = open_stored_rules(arguments);
+    Oid item_type = rules.item_type;
     bool has_integers = basket.is_given && is_integer_type(item_type);
     Oid types[] = {TEXTARRAYOID, INT8OID, has_integers ? get_array_type(item_type) : TEXTARRAYOID};
     Datum indexed =
@@ -88,8 +78,7 @@ Datum pg_mine_recommend(PG_FUNCTION_ARGS)
     parameters->params[2] =
         (ParamExternData){indexed, !basket.is_given, PARAM_FLAG_CONST, types[2]};
 
-    char *query = psprintf(RECOMMENDATIONS, source_select(&source, columns, lengthof(columns)),
-                           format_type_be_qualified(types[2]));
+    char *query = psprintf(RECOMMENDATIONS, rules.query, format_type_be_qualified(types[2]));
     run_query(prepare_query(query, lengthof(types), types), parameters, put_row,
               fcinfo->resultinfo);
     source_close();

@@ -11,16 +11,16 @@ PG_FUNCTION_INFO_V1(pg_mine_related_items);
 /* In the order of RelatedRank. */
 static const char *const ranks[] = {"cosine", "count", "lift", NULL};
 
-static const Parameter k = {"k", INT4OID, .least = 1, .fallback = 10};
 static const Parameter rank_by = {"rank_by", TEXTOID, .choices = ranks};
 static const Parameter for_items = {"for_items", TEXTARRAYOID};
 
 static const Parameter *const parameters[] = {
-    BASKET_PARAMETERS, &k, &min_count_parameter, &rank_by, &excluding_parameter, &for_items, NULL};
+    BASKET_PARAMETERS, &k_parameter, &min_count_parameter, &rank_by, &excluding_parameter,
+    &for_items,        NULL};
 
 static NullableDatum label_at(const ResultRow *result, size_t place)
 {
-    return field(PointerGetDatum(result->labels[row_id(result->row.ids, place)].image));
+    return field(label_datum(result->labels[row_id(result->row.ids, place)]));
 }
 
 static RENDERER(render_item)
@@ -63,7 +63,7 @@ static const ResultColumn columns[] = {
 static void related_items(Call *call)
 {
     int64 min_count = integer_argument(call->arguments, &min_count_parameter);
-    RelatedQuery query = {(uint32_t)integer_argument(call->arguments, &k),
+    RelatedQuery query = {(uint32_t)integer_argument(call->arguments, &k_parameter),
                           (uint32_t)CLAMP(min_count, 1, INT32_MAX),
                           choice_argument(call->arguments, &rank_by)};
     ArrayType *named = array_argument(call->arguments, &for_items);

@@ -18,13 +18,24 @@ static ReadRequest choose_columns(Arguments arguments, const Source *source)
     return (ReadRequest){roles[0], roles[1], .form = LISTS_AS_SETS};
 }
 
-void read_baskets(Call *call, Input *input)
+static void read_from(Call *call, const Parameter *parameter, bool keeps_keys, Input *input)
 {
-    Source source = source_open(call->arguments, &source_parameter);
+    Source source = source_open(call->arguments, parameter);
     ReadRequest request = choose_columns(call->arguments, &source);
 
+    request.keeps_keys = keeps_keys;
     read_input(call, &source, &request, input);
     source_close();
+}
+
+void read_baskets(Call *call, Input *input)
+{
+    read_from(call, &source_parameter, false, input);
+}
+
+void read_named_baskets(Call *call, const Parameter *source, Input *input)
+{
+    read_from(call, source, true, input);
 }
 
 bool read_frequent_baskets(Call *call, Thresholds *thresholds, Input *input, Items *items)

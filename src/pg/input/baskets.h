@@ -10,6 +10,9 @@ extern const Parameter basket_col_parameter;
 
 void read_baskets(Call *call, Input *input);
 
+/* The same from any source argument, and so that list_key_text gives each basket's id. */
+void read_named_baskets(Call *call, const Parameter *source, Input *input);
+
 /* Reads, selects the items, and begins the mining. Returns false if there can be no result. */
 bool read_frequent_baskets(Call *call, Thresholds *thresholds, Input *input, Items *items);
 

@@ -16,6 +16,7 @@ const Parameter max_len_parameter = {"max_len", INT4OID, .least = 1, .fallback =
 const Parameter containing_parameter = {"containing", TEXTARRAYOID};
 const Parameter excluding_parameter = {"excluding", TEXTARRAYOID};
 const Parameter top_k_parameter = {"top_k", INT8OID, .least = 1};
+const Parameter k_parameter = {"k", INT4OID, .least = 1, .fallback = 10};
 const Parameter target_parameter = {"target", TEXTOID, .choices = targets};
 const Parameter minconf_parameter = {"minconf", FLOAT8OID, .most = 1, .fallback = 0.5};
 const Parameter min_lift_parameter = {"min_lift", FLOAT8OID, .most = INFINITY};

@@ -8,8 +8,8 @@
 #include "mining/common/rule_filter.h"
 
 extern const Parameter minsup_parameter, min_count_parameter, min_len_parameter, max_len_parameter,
-    containing_parameter, excluding_parameter, top_k_parameter, target_parameter, minconf_parameter,
-    min_lift_parameter, rank_by_parameter;
+    containing_parameter, excluding_parameter, top_k_parameter, k_parameter, target_parameter,
+    minconf_parameter, min_lift_parameter, rank_by_parameter;
 
 /* What every such miner takes. Most add top_k, and then target or the rules' own. */
 #define THRESHOLD_PARAMETERS                                                                       \

@@ -28,6 +28,11 @@ static inline const char *label_text(Label label)
     return label.image + VARHDRSZ;
 }
 
+static inline Datum label_datum(Label label)
+{
+    return PointerGetDatum(label.image);
+}
+
 /* These build a value in `buffer`. The list is not empty, and its ids may carry NEW_STEP. */
 Datum items_array(StringInfo buffer, const Label *labels, RowIds ids);
 Datum steps_array(StringInfo buffer, RowIds ids);

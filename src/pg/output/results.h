@@ -14,6 +14,7 @@ typedef struct ResultRow {
     Row row;
     const Label *labels;       /* of the items */
     const Label *other_labels; /* as the function sees fit */
+    const void *details;       /* likewise */
     uint32_t total;
 } ResultRow;
 

@@ -1,0 +1,88 @@
+"""A retailer's questions on Online Retail, beside the ways to answer them without one call."""
+
+from typing import Any
+
+from bench import public_data
+from bench.measure import Bench, check_equal, need_public_data, print_heading, print_row, time_once
+from bench.peers import peer
+
+PARTNERS = 10
+LINES = 'SELECT "InvoiceNo", "StockCode" FROM online_retail'
+
+SELF_JOIN = f"""
+WITH distinct_lines AS (SELECT DISTINCT * FROM lines),
+counts AS (SELECT item, count(*) n FROM distinct_lines GROUP BY item),
+pairs AS (SELECT a.item, b.item related, count(*) shared FROM distinct_lines a
+    JOIN distinct_lines b ON a.basket = b.basket AND a.item <> b.item GROUP BY ALL)
+SELECT count(*), sum(shared) FROM (
+    SELECT shared FROM pairs JOIN counts ON counts.item = related
+    QUALIFY row_number() OVER (
+        PARTITION BY pairs.item ORDER BY shared * shared / n DESC, shared DESC) <= {PARTNERS})"""
+
+
+def partners_by_scipy(baskets: Any, items: Any) -> tuple[int, int]:
+    """From the lines as text, gives the number of partners and the sum of their counts."""
+    numpy, pandas, sparse = peer("numpy"), peer("pandas"), peer("scipy.sparse")
+    places = pandas.factorize(baskets)[0], pandas.factorize(items)[0]
+    matrix = sparse.csr_matrix((numpy.ones(len(items), bool), places)).astype(numpy.int32)
+    pairs = (matrix.T @ matrix).tocsr()
+    counts = pairs.diagonal()
+    kept = []
+    for item in range(pairs.shape[0]):
+        row = slice(*pairs.indptr[item : item + 2])
+        others = pairs.indices[row] != item
+        shared = pairs.data[row][others]
+        scores = shared.astype(float) ** 2 / counts[pairs.indices[row][others]]
+        if len(scores) > PARTNERS:
+            best = scores >= numpy.partition(scores, -PARTNERS)[-PARTNERS]
+            shared, scores = shared[best], scores[best]
+        kept.extend(shared[numpy.lexsort((-shared, -scores))[:PARTNERS]])
+    return len(kept), int(sum(kept))
+
+
+def related(bench: Bench) -> None:
+    """The 10 best partners of every product, on one thread. The peers have the lines in memory."""
+    need_public_data()
+    pandas, duckdb = peer("pandas"), peer("duckdb")
+    public_data.load_online_retail(bench.session)
+    frame = pandas.DataFrame(bench.session.rows(LINES), columns=["basket", "item"])
+    database = duckdb.connect(config={"threads": 1})
+    database.from_df(frame).create("lines")
+    call = f"related_items($${LINES}$$, {PARTNERS})"
+    ours = bench.query(f"SELECT count(*), sum(count) FROM {call}", threads=1)
+    print_heading("way", "partners", "seconds", "ratio")
+    for name, timing in (
+        ("related_items", ours),
+        ("scipy.sparse", bench.time(lambda: partners_by_scipy(frame.basket, frame["item"]))),
+        ("DuckDB", bench.time(lambda: database.execute(SELF_JOIN).fetchone())),
+    ):
+        check_equal(timing.result, ours.result)
+        print_row(name, timing.result[0], timing.seconds, timing.seconds / ours.seconds)
+
+
+def recommending(bench: Bench) -> None:
+    """10 products for every customer, from indexed rules at a count of 200."""
+    need_public_data()
+    session = bench.session
+    public_data.load_online_retail(session)
+    session.run(
+        f"""CREATE TABLE retail_rules AS
+            SELECT * FROM association_rules($${LINES}$$, min_count => 200, minconf => 0.2);
+        CREATE INDEX ON retail_rules USING gin (antecedent);
+        CREATE TABLE customers AS SELECT "CustomerID" id, array_agg(DISTINCT "StockCode") items
+            FROM online_retail WHERE "CustomerID" IS NOT NULL GROUP BY 1;
+        ANALYZE retail_rules, customers"""
+    )
+    summary = "SELECT count(*), sum(hashtext(concat({}, rank, item, because))) FROM "
+    ours = bench.query(
+        summary.format("basket_id") + "recommend_all('retail_rules', 'customers')", threads=1
+    )
+    lateral = summary.format("id") + "customers, recommend('retail_rules', items)"
+    one_by_one = time_once(lambda: session.row(lateral))
+    check_equal(ours.result, one_by_one.result)
+    print_heading("rules", "rows", "recommend_all s", "LATERAL recommend s", "ratio")
+    print_row(
+        *(session.value("SELECT count(*) FROM retail_rules"), ours.result[0]),
+        *(ours.seconds, one_by_one.seconds, one_by_one.seconds / ours.seconds),
+    )
+    session.run("DROP TABLE retail_rules, customers")

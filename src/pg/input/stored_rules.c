@@ -1,0 +1,22 @@
+/* The columns that a source of rules needs. */
+#include "pg/input/stored_rules.h"
+
+#include "pg/input/columns.h"
+
+#define RULES_HINT "Pass rules with the columns of association_rules."
+
+const Parameter rules_parameter = {"rules", ANYOID};
+
+StoredRules open_stored_rules(Arguments arguments)
+{
+    static const char *const names[] = {"antecedent", "consequent", "confidence", "lift"};
+    Source source = source_open(arguments, &rules_parameter);
+    int columns[lengthof(names)];
+
+    for (size_t i = 0; i < lengthof(names); i++)
+        columns[i] = column_named(&source, names[i], RULES_HINT);
+    if (!is_array_column(&source, columns[0]) || !is_array_column(&source, columns[1]))
+        fail_on_shape(&source, "antecedent and consequent must be arrays", RULES_HINT);
+    return (StoredRules){source_select(&source, columns, lengthof(columns)),
+                         source.columns[columns[0]].element_type};
+}
