@@ -101,6 +101,19 @@ static void run_on_gpu(Worker *owner, void *argument)
     devices_close(owner->job);
 }
 
+static void insist_on_gpu(Worker *owner, DevicePlan *plan)
+{
+    MineStatus status =
+        plan->has_leaner_way ? job_attempt(owner, run_on_gpu, plan, NULL) : MINE_DEVICE_FULL;
+
+    if (status == MINE_DEVICE_FULL) {
+        owner->job->gpus_proved_small = plan->has_leaner_way;
+        run_on_gpu(owner, plan);
+    } else if (status != MINE_OK) {
+        job_fail(owner, status, owner->job->detail);
+    }
+}
+
 /* Returns MINE_ABANDONED if a GPU should start over, and a GPU's own failure if it went on there.
  */
 static MineStatus run_as_trial(Worker *owner, const DevicePlan *plan)
@@ -126,8 +139,9 @@ void run_on_best_device(Worker *owner, DevicePlan plan)
     DeviceChoice choice = job->options.device;
     MineStatus status = MINE_ABANDONED;
 
+    job->yields_at = 0; /* an outer attempt may have cut an earlier trial short */
     if (choice == DEVICE_GPU && !plan.cpu_may_stand_in) {
-        run_on_gpu(owner, &plan);
+        insist_on_gpu(owner, &plan);
         return;
     }
     if (choice == DEVICE_AUTO && plan.prospect == GPU_MAY_WIN) {

@@ -25,7 +25,8 @@ typedef struct DevicePlan {
     double upload_bytes;
     double effort_seconds[EFFORT_KINDS];
 
-    bool cpu_may_stand_in; /* even under `gpu`, if there is none or it is too small */
+    bool cpu_may_stand_in; /* even under `gpu`, if that is too small */
+    bool has_leaner_way;   /* which `on_gpu` takes if the job's GPUs have proved too small */
 } DevicePlan;
 
 typedef struct Forecast {

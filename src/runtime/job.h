@@ -126,6 +126,7 @@ struct Job {
     struct Device *devices;
     int device_count;
     uint64_t gpu_openings;
+    bool gpus_proved_small;
     void (*close_devices)(Job *job);
 
     /* What the call did, for progress reports and mine_last_run(). */

@@ -145,6 +145,18 @@ def test_a_tight_limit_narrows_the_search(db, any_device, expected, function):
 
 
 @pytest.mark.parametrize("device_name", ["emulated", "gpu"])
+@pytest.mark.parametrize(("limit", "algorithm"), [("64MB", "levels"), ("3MB", "tiles")])
+def test_a_class_larger_than_the_gpu_limit(db, has_gpu, device_name, limit, algorithm):
+    """The baskets fit either limit, but the lists of the last item's class only the larger."""
+    source = "SELECT b, i FROM generate_series(1, 3000) b, generate_series(1, 100) i"
+    call = f"count_itemsets('{source} WHERE (b + i) % 101 > 0', min_count => 2900, max_len => 3)"
+    choose_device(db, device_name, has_gpu)
+    db.set(representation="lists", gpu_memory_limit=limit)
+    assert db.rows(f"SELECT * FROM {call} ORDER BY 1") == [(1, 100), (2, 4950), (3, 161700)]
+    assert algorithm in db.last_run()["algorithm"]
+
+
+@pytest.mark.parametrize("device_name", ["emulated", "gpu"])
 def test_bitmaps_larger_than_the_gpu_limit(db, has_gpu, device_name):
     source = "SELECT ARRAY[n % 97, n % 89 + 100, n % 7 + 200] FROM generate_series(1, 200000) n"
     query = digest(f"frequent_itemsets('{source}', 0.001)")

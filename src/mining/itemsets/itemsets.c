@@ -42,7 +42,8 @@ DevicePlan itemsets_device_plan(Job *job, const ItemView *baskets, const Pattern
                        GPU_MAY_WIN,
                        (double)(dataset_entries(dataset) * dataset->columns[ITEM_COLUMN].width +
                                 dataset->count * dataset->starts.width),
-                       {[RESULTS] = sink_seconds}};
+                       {[RESULTS] = sink_seconds},
+                       .has_leaner_way = true};
 
     for (size_t item = 0; item < baskets->item_count; item++) {
         bool is_column = baskets->item_counts[item] >= query->min_count;

@@ -88,7 +88,7 @@ bool levels_pay(const Job *job, const Root *root)
          (words_for(root->basket_count) >= PRODUCTS_FROM_WORDS &&
           root_density(root) >= PRODUCTS_FROM_DENSITY)))
         return false;
-    return dataset_entries(root->columns.dataset) <= UINT32_MAX &&
+    return !job->gpus_proved_small && dataset_entries(root->columns.dataset) <= UINT32_MAX &&
            (job->device_count == 0 || least_bytes(job, root) + POOL_SLACK <= devices_limit(job));
 }
 
