@@ -415,7 +415,7 @@ void search_by_apriori(Worker *owner, const Miner *miner, const Root *root)
         devices_open_cpu(owner);
     create_counters(owner, &apriori);
     if (apriori.slices && few_pairs_occur(owner, root))
-        apriori.holders = view_invert(owner, &root->columns);
+        apriori.holders = slice_counter_holders(owner, apriori.slices);
 
     while (level->units.count > 0 &&
            root->trail.fixed + level->prefix_length + 2 <= miner->query.pattern.max_length) {

@@ -23,6 +23,13 @@ SliceCounter *slice_counter_create(Worker *owner, const Root *root)
     return counter;
 }
 
+InvertedIndex slice_counter_holders(Worker *owner, SliceCounter *counter)
+{
+    if (!counter->holders.starts)
+        counter->holders = view_invert(owner, &counter->root->columns);
+    return counter->holders;
+}
+
 void slice_counter_upload(Worker *owner, SliceCounter *counter)
 {
     Job *job = owner->job;
@@ -31,7 +38,7 @@ void slice_counter_upload(Worker *owner, SliceCounter *counter)
     if (counter->resident)
         return;
 
-    InvertedIndex index = view_invert(owner, &root->columns);
+    InvertedIndex index = slice_counter_holders(owner, counter);
     counter->resident = NEW_ZEROED(owner, SliceLaunch, job->device_count);
     for (int i = 0; i < job->device_count; i++) {
         counter->resident[i].starts.offset = device_place(

@@ -21,9 +21,13 @@ typedef struct SliceCounter {
     size_t pool_bytes;     /* for the caller to reserve */
     SliceLaunch *resident; /* per device, once the lists are uploaded */
     SliceBatch *batches;   /* per worker */
+    InvertedIndex holders; /* once they are built */
 } SliceCounter;
 
 SliceCounter *slice_counter_create(Worker *owner, const Root *root);
+
+/* Each column's baskets, which are built only once. */
+InvertedIndex slice_counter_holders(Worker *owner, SliceCounter *counter);
 
 /* Builds and uploads the lists, unless that is done. */
 void slice_counter_upload(Worker *owner, SliceCounter *counter);

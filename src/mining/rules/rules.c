@@ -132,9 +132,9 @@ static void store_on_device(Worker *owner, void *argument)
 }
 
 /* Returns false if the itemsets are too many. */
-static bool try_storing(Worker *owner, RuleJudge *judge, WorkFunction store)
+static bool try_storing(Worker *owner, RuleJudge *judge)
 {
-    MineStatus status = job_attempt(owner, store, judge, NULL);
+    MineStatus status = job_attempt(owner, store_on_device, judge, NULL);
 
     if (status != MINE_OK && status != MINE_MEMORY_LIMIT && status != MINE_RESULT_LIMIT)
         job_fail(owner, status, owner->job->detail);
@@ -223,7 +223,7 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
                      query.max_consequent_length};
 
     bool is_stored = !is_forced && !is_cut_by_count && (may_bound || has_all_subsets) &&
-                     try_storing(owner, &judge, store_on_device);
+                     try_storing(owner, &judge);
     if (!is_stored || !has_all_subsets)
         judge.index = support_index_build(owner, &judge.baskets);
     if (is_stored)

@@ -10,7 +10,7 @@
 /* So many of a pattern's sequences are asked first whether an item could be inserted. */
 #define SAMPLED_SUPPORTERS 128
 
-/* A GPU would list every pattern of a pruned subtree, and they can be countless. */
+/* A GPU prunes less, and might list every pattern of a pruned subtree. They can be countless. */
 #define PRUNED_SUBTREE_NODES (1U << 30)
 
 typedef struct CpuSpam {
