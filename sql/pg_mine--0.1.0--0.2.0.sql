@@ -37,3 +37,251 @@ CREATE FUNCTION one_hot_items(record) RETURNS text[]
 AS 'MODULE_PATHNAME', 'pg_mine_one_hot_items'
 LANGUAGE c STABLE STRICT PARALLEL SAFE COST 20;
 COMMENT ON FUNCTION one_hot_items IS 'the names of a row''s columns that are true or not 0';
+
+ALTER FUNCTION spam_mine RENAME TO spam_mine_0_1_0;
+COMMENT ON FUNCTION spam_mine_0_1_0 IS 'for views that were made with version 0.1.0';
+
+CREATE FUNCTION spam_mine(
+    source anycompatible,
+    minsup float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    target text DEFAULT 'all',
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    starts_with text DEFAULT NULL,
+    ends_with text DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false,
+    min_steps int DEFAULT NULL,
+    max_steps int DEFAULT NULL)
+RETURNS TABLE (
+    pattern text, items text[], steps int[], length int, count bigint, support float8,
+    total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_spam_mine'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION spam_mine IS 'orders of events that many sequences share';
+
+ALTER FUNCTION sequential_rules RENAME TO sequential_rules_0_1_0;
+COMMENT ON FUNCTION sequential_rules_0_1_0 IS 'for views that were made with version 0.1.0';
+
+CREATE FUNCTION sequential_rules(
+    source anycompatible,
+    minsup float8 DEFAULT NULL,
+    minconf float8 DEFAULT 0.5,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    rank_by text DEFAULT 'count',
+    min_lift float8 DEFAULT NULL,
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    starts_with text DEFAULT NULL,
+    ends_with text DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false,
+    min_steps int DEFAULT NULL,
+    max_steps int DEFAULT NULL)
+RETURNS TABLE (
+    antecedent text, consequent text, items text[], steps int[], count bigint, support float8,
+    confidence float8, lift float8, antecedent_count bigint, consequent_count bigint,
+    total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION sequential_rules IS 'which step follows which pattern, and how reliably';
+
+ALTER FUNCTION sequence_matches RENAME TO sequence_matches_0_1_0;
+COMMENT ON FUNCTION sequence_matches_0_1_0 IS 'for views that were made with version 0.1.0';
+
+CREATE FUNCTION sequence_matches(
+    source anycompatible,
+    items text[],
+    steps int[] DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false)
+RETURNS TABLE (
+    sequence_id text, times text[])
+AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION sequence_matches IS 'the sequences that match a pattern, and when';
+
+CREATE FUNCTION frequent_itemsets_by(
+    source anycompatible,
+    group_col text,
+    minsup float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    target text DEFAULT 'all',
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    min_total bigint DEFAULT NULL)
+RETURNS TABLE (
+    group_id text, items text[], length int, count bigint, support float8, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_frequent_itemsets_by'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION frequent_itemsets_by
+IS 'the rows of frequent_itemsets for each group of a source';
+
+CREATE FUNCTION association_rules_by(
+    source anycompatible,
+    group_col text,
+    minsup float8 DEFAULT NULL,
+    minconf float8 DEFAULT 0.5,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    rank_by text DEFAULT 'count',
+    min_lift float8 DEFAULT NULL,
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    max_consequent_len int DEFAULT 1,
+    antecedent_in text[] DEFAULT NULL,
+    consequent_in text[] DEFAULT NULL,
+    non_redundant boolean DEFAULT false,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    min_total bigint DEFAULT NULL)
+RETURNS TABLE (
+    group_id text, antecedent text[], consequent text[], count bigint, support float8,
+    confidence float8, lift float8, leverage float8, conviction float8, antecedent_count bigint,
+    consequent_count bigint, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_association_rules_by'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION association_rules_by
+IS 'the rows of association_rules for each group of a source';
+
+CREATE FUNCTION spam_mine_by(
+    source anycompatible,
+    group_col text,
+    minsup float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    target text DEFAULT 'all',
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    starts_with text DEFAULT NULL,
+    ends_with text DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false,
+    min_steps int DEFAULT NULL,
+    max_steps int DEFAULT NULL,
+    min_total bigint DEFAULT NULL)
+RETURNS TABLE (
+    group_id text, pattern text, items text[], steps int[], length int, count bigint,
+    support float8, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_spam_mine_by'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION spam_mine_by IS 'the rows of spam_mine for each group of a source';
+
+CREATE FUNCTION sequential_rules_by(
+    source anycompatible,
+    group_col text,
+    minsup float8 DEFAULT NULL,
+    minconf float8 DEFAULT 0.5,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    rank_by text DEFAULT 'count',
+    min_lift float8 DEFAULT NULL,
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    starts_with text DEFAULT NULL,
+    ends_with text DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false,
+    min_steps int DEFAULT NULL,
+    max_steps int DEFAULT NULL,
+    min_total bigint DEFAULT NULL)
+RETURNS TABLE (
+    group_id text, antecedent text, consequent text, items text[], steps int[], count bigint,
+    support float8, confidence float8, lift float8, antecedent_count bigint,
+    consequent_count bigint, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules_by'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION sequential_rules_by
+IS 'the rows of sequential_rules for each group of a source';
+
+-- Each successor gets the privileges of the function that it replaces. PostgreSQL takes what a
+-- script grants for the extension's own doing, which pg_dump omits, so that record is removed.
+DO $$
+DECLARE
+    pair record;
+    entry record;
+BEGIN
+    FOR pair IN
+        SELECT successor.oid::regprocedure AS successor, successor.proowner AS owner,
+               coalesce(successor.proacl, acldefault('f', successor.proowner)) AS has,
+               coalesce(renamed.proacl, acldefault('f', renamed.proowner)) AS gets
+        FROM pg_proc renamed
+        JOIN pg_proc successor ON successor.pronamespace = renamed.pronamespace
+            AND successor.prosrc = renamed.prosrc AND successor.proname || '_0_1_0' = renamed.proname
+        WHERE renamed.prosrc LIKE 'pg\_mine\_%' AND successor.proacl IS DISTINCT FROM renamed.proacl
+    LOOP
+        FOR entry IN
+            SELECT 1 AS step, 'REVOKE ALL ON FUNCTION %s FROM %s' AS command, grantee
+            FROM aclexplode(pair.has) WHERE grantee <> pair.owner
+            UNION ALL
+            SELECT 2, 'GRANT ALL ON FUNCTION %s TO %s'
+                      || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END, grantee
+            FROM aclexplode(pair.gets) ORDER BY step
+        LOOP
+            EXECUTE format(entry.command, pair.successor,
+                           CASE entry.grantee WHEN 0 THEN 'PUBLIC' ELSE entry.grantee::regrole::text END);
+        END LOOP;
+        DELETE FROM pg_init_privs WHERE classoid = 'pg_proc'::regclass AND objoid = pair.successor;
+        DELETE FROM pg_shdepend
+        WHERE classid = 'pg_proc'::regclass AND objid = pair.successor AND deptype = 'i'
+            AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database());
+    END LOOP;
+END $$;

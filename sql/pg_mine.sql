@@ -28,6 +28,27 @@ AS 'MODULE_PATHNAME', 'pg_mine_frequent_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION frequent_itemsets IS 'sets of items that many baskets share';
 
+CREATE FUNCTION frequent_itemsets_by(
+    source anycompatible,
+    group_col text,
+    minsup float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    target text DEFAULT 'all',
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    min_total bigint DEFAULT NULL)
+RETURNS TABLE (
+    group_id text, items text[], length int, count bigint, support float8, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_frequent_itemsets_by'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION frequent_itemsets_by
+IS 'the rows of frequent_itemsets for each group of a source';
+
 CREATE FUNCTION apriori_gpu(
     source anycompatible,
     minsup float8 DEFAULT NULL,
@@ -88,6 +109,35 @@ RETURNS TABLE (
 AS 'MODULE_PATHNAME', 'pg_mine_association_rules'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION association_rules IS 'which items come with which, and how reliably';
+
+CREATE FUNCTION association_rules_by(
+    source anycompatible,
+    group_col text,
+    minsup float8 DEFAULT NULL,
+    minconf float8 DEFAULT 0.5,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    rank_by text DEFAULT 'count',
+    min_lift float8 DEFAULT NULL,
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    max_consequent_len int DEFAULT 1,
+    antecedent_in text[] DEFAULT NULL,
+    consequent_in text[] DEFAULT NULL,
+    non_redundant boolean DEFAULT false,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    min_total bigint DEFAULT NULL)
+RETURNS TABLE (
+    group_id text, antecedent text[], consequent text[], count bigint, support float8,
+    confidence float8, lift float8, leverage float8, conviction float8, antecedent_count bigint,
+    consequent_count bigint, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_association_rules_by'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION association_rules_by
+IS 'the rows of association_rules for each group of a source';
 
 CREATE FUNCTION itemset_support(
     source anycompatible,
@@ -190,13 +240,51 @@ CREATE FUNCTION spam_mine(
     max_skip int DEFAULT NULL,
     sequence_col text DEFAULT NULL,
     time_col text DEFAULT NULL,
-    item_col text DEFAULT NULL)
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false,
+    min_steps int DEFAULT NULL,
+    max_steps int DEFAULT NULL)
 RETURNS TABLE (
     pattern text, items text[], steps int[], length int, count bigint, support float8,
     total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_spam_mine'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION spam_mine IS 'orders of events that many sequences share';
+
+CREATE FUNCTION spam_mine_by(
+    source anycompatible,
+    group_col text,
+    minsup float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    target text DEFAULT 'all',
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    starts_with text DEFAULT NULL,
+    ends_with text DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false,
+    min_steps int DEFAULT NULL,
+    max_steps int DEFAULT NULL,
+    min_total bigint DEFAULT NULL)
+RETURNS TABLE (
+    group_id text, pattern text, items text[], steps int[], length int, count bigint,
+    support float8, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_spam_mine_by'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION spam_mine_by IS 'the rows of spam_mine for each group of a source';
 
 CREATE FUNCTION sequential_rules(
     source anycompatible,
@@ -218,7 +306,12 @@ CREATE FUNCTION sequential_rules(
     max_skip int DEFAULT NULL,
     sequence_col text DEFAULT NULL,
     time_col text DEFAULT NULL,
-    item_col text DEFAULT NULL)
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false,
+    min_steps int DEFAULT NULL,
+    max_steps int DEFAULT NULL)
 RETURNS TABLE (
     antecedent text, consequent text, items text[], steps int[], count bigint, support float8,
     confidence float8, lift float8, antecedent_count bigint, consequent_count bigint,
@@ -227,17 +320,57 @@ AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION sequential_rules IS 'which step follows which pattern, and how reliably';
 
-CREATE FUNCTION sequence_matches(
+CREATE FUNCTION sequential_rules_by(
     source anycompatible,
-    items text[],
-    steps int[],
+    group_col text,
+    minsup float8 DEFAULT NULL,
+    minconf float8 DEFAULT 0.5,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    rank_by text DEFAULT 'count',
+    min_lift float8 DEFAULT NULL,
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    starts_with text DEFAULT NULL,
+    ends_with text DEFAULT NULL,
     min_gap "any" DEFAULT NULL,
     max_gap "any" DEFAULT NULL,
     max_span "any" DEFAULT NULL,
     max_skip int DEFAULT NULL,
     sequence_col text DEFAULT NULL,
     time_col text DEFAULT NULL,
-    item_col text DEFAULT NULL)
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false,
+    min_steps int DEFAULT NULL,
+    max_steps int DEFAULT NULL,
+    min_total bigint DEFAULT NULL)
+RETURNS TABLE (
+    group_id text, antecedent text, consequent text, items text[], steps int[], count bigint,
+    support float8, confidence float8, lift float8, antecedent_count bigint,
+    consequent_count bigint, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules_by'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION sequential_rules_by
+IS 'the rows of sequential_rules for each group of a source';
+
+CREATE FUNCTION sequence_matches(
+    source anycompatible,
+    items text[],
+    steps int[] DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false)
 RETURNS TABLE (
     sequence_id text, times text[])
 AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
@@ -388,3 +521,77 @@ CREATE FUNCTION mine_pack_row(bytea, VARIADIC "any") RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_pack_row'
 LANGUAGE c VOLATILE PARALLEL SAFE COST 2;
 COMMENT ON FUNCTION mine_pack_row IS 'unused; kept so that dumps of version 0.1.0 restore';
+
+-- The signatures of version 0.1.0. A view pins one, so an update renames it, and so does its dump.
+
+CREATE FUNCTION spam_mine_0_1_0(
+    source anycompatible,
+    minsup float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    target text DEFAULT 'all',
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    starts_with text DEFAULT NULL,
+    ends_with text DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    pattern text, items text[], steps int[], length int, count bigint, support float8,
+    total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_spam_mine'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION spam_mine_0_1_0 IS 'for views that were made with version 0.1.0';
+
+CREATE FUNCTION sequential_rules_0_1_0(
+    source anycompatible,
+    minsup float8 DEFAULT NULL,
+    minconf float8 DEFAULT 0.5,
+    min_count bigint DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    rank_by text DEFAULT 'count',
+    min_lift float8 DEFAULT NULL,
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    starts_with text DEFAULT NULL,
+    ends_with text DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    antecedent text, consequent text, items text[], steps int[], count bigint, support float8,
+    confidence float8, lift float8, antecedent_count bigint, consequent_count bigint,
+    total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION sequential_rules_0_1_0 IS 'for views that were made with version 0.1.0';
+
+CREATE FUNCTION sequence_matches_0_1_0(
+    source anycompatible,
+    items text[],
+    steps int[],
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    sequence_id text, times text[])
+AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION sequence_matches_0_1_0 IS 'for views that were made with version 0.1.0';

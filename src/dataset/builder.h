@@ -50,9 +50,16 @@ typedef struct DatasetBuilder {
 /* What becomes of the entries of a list. A dropped entry stays, with NULL_ID as its item. */
 typedef enum ListForm {
     LISTS_AS_READ,
-    LISTS_AS_SETS,  /* repeated items are dropped */
-    LISTS_AS_STEPS, /* sorted by the first attribute; an item counts once for each value of that */
+    LISTS_AS_SETS, /* an item counts once among the entries that tie in the order */
 } ListForm;
+
+#define MOST_SORT_COLUMNS 3
+
+/* The attributes that sort each list's entries, the most significant first. */
+typedef struct EntryOrder {
+    int count;
+    int columns[MOST_SORT_COLUMNS];
+} EntryOrder;
 
 typedef struct BuildOptions {
     ListForm form;
@@ -66,6 +73,8 @@ typedef struct BuildOptions {
 
     /* If set, it gets a key that several runs have, or NULL. */
     const StoredBytes **repeated_key;
+
+    EntryOrder order; /* in lists as read, ties stay as they came */
 } BuildOptions;
 
 /* A good number of partitions for so many rows, if each of `packers` is to buffer them all. */

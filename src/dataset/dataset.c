@@ -6,17 +6,15 @@
 
 #define LISTS_PER_RANGE 4096
 
-Dataset dataset_slice(Worker *owner, const Dataset *dataset, size_t first, size_t count)
+Dataset dataset_of_columns(size_t count, Column starts, const Column *columns, int column_count,
+                           const uint32_t *id_counts, size_t id_count)
 {
-    Dataset slice = *dataset;
+    static const Coding codings[] = {CODING_WORDS, CODING_RAW, CODING_RAW};
+    Dataset dataset = {
+        {false, column_count, codings}, NULL, count, starts, columns, id_counts, NULL, id_count};
 
-    assert(first + count <= dataset->count);
-    slice.count = count;
-    slice.starts = column_from(dataset->starts, first);
-    slice.keys = dataset->keys ? dataset->keys + first : NULL;
-    slice.id_counts = count_ids(owner, &slice);
-    assert(dataset_is_sound(&slice));
-    return slice;
+    assert((size_t)column_count <= sizeof codings / sizeof *codings && dataset_is_sound(&dataset));
+    return dataset;
 }
 
 typedef struct Selecting {
@@ -48,10 +46,13 @@ Dataset dataset_select(Worker *owner, const Dataset *dataset, IdSpan lists)
 {
     Column *columns = NEW(owner, Column, dataset->format.column_count);
     const StoredBytes **keys = dataset->keys ? NEW(owner, const StoredBytes *, lists.count) : NULL;
-    Dataset selected = {
-        dataset->format, dataset->dictionaries,
-        lists.count,     column_create(owner, (size_t)lists.count + 1, dataset->starts.width),
-        columns,         .keys = keys};
+    Dataset selected = {dataset->format,
+                        dataset->dictionaries,
+                        lists.count,
+                        column_create(owner, (size_t)lists.count + 1, dataset->starts.width),
+                        columns,
+                        .keys = keys,
+                        .id_count = dataset->id_count};
     size_t entries = 0;
 
     for (size_t i = 0; i < lists.count; i++) {
@@ -106,11 +107,12 @@ bool dataset_is_sound(const Dataset *dataset)
 
     for (size_t list = 0; list < dataset->count; list++)
         is_sound &= dataset_start(dataset, list) <= dataset_start(dataset, list + 1);
-    for (size_t id = 0; id < dataset_id_count(dataset); id++)
+    for (size_t id = 0; id < dataset->id_count; id++)
         is_sound &= dataset->id_counts[id] <= dataset->count;
     for (int i = 0; is_sound && i < dataset->format.column_count; i++)
         for (size_t entry = dataset_start(dataset, 0), end = dataset_start(dataset, dataset->count);
              dataset->format.codings[i] != CODING_RAW && entry < end; entry++)
-            is_sound &= column_at(dataset->columns[i], entry) < dataset->dictionaries[i].count;
+            is_sound &= column_at(dataset->columns[i], entry) <
+                        (i == ITEM_COLUMN ? dataset->id_count : dataset->dictionaries[i].count);
     return is_sound;
 }

@@ -38,7 +38,7 @@ typedef struct DatasetFormat {
 
 typedef struct Dataset {
     DatasetFormat format;
-    const Dictionary *dictionaries; /* per column */
+    const Dictionary *dictionaries; /* per column; NULL if the ids stand for themselves */
 
     /* List i has the entries from starts[i] up to starts[i + 1] of each column. */
     size_t count;
@@ -47,6 +47,7 @@ typedef struct Dataset {
 
     const uint32_t *id_counts;      /* how many lists hold each item id; 0 for NULL_ID */
     const StoredBytes *const *keys; /* per list, or NULL if they were not kept */
+    size_t id_count;
 } Dataset;
 
 /* One list's item ids. Loops over it run at full speed, as compilers hoist the test of the width.
@@ -83,13 +84,9 @@ static inline IdList dataset_list(const Dataset *dataset, size_t list)
                     ids.width > sizeof(uint16_t)};
 }
 
-static inline size_t dataset_id_count(const Dataset *dataset)
-{
-    return dataset->dictionaries[ITEM_COLUMN].count;
-}
-
-/* Some neighbouring lists, with counts of their own. They are not copied. */
-Dataset dataset_slice(Worker *owner, const Dataset *dataset, size_t first, size_t count);
+/* Lists that an engine has written itself. Any attributes are raw. */
+Dataset dataset_of_columns(size_t count, Column starts, const Column *columns, int column_count,
+                           const uint32_t *id_counts, size_t id_count);
 
 /* A copy of the given lists, in that order. */
 Dataset dataset_select(Worker *owner, const Dataset *dataset, IdSpan lists);

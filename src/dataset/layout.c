@@ -36,6 +36,7 @@ typedef struct Layout {
     PartitionLists *parts;
     LayoutScratch *scratch; /* per worker */
     Tally *tallies;         /* per worker */
+    Column sorting[MOST_SORT_COLUMNS];
 } Layout;
 
 static const StoredBytes *keep_key(Worker *worker, LayoutScratch *scratch, const Dictionary *keys,
@@ -185,15 +186,48 @@ static void move_chunk(Worker *worker, const Layout *layout, const StoredChunk *
     job_tick(worker, 5 * (size_t)chunk->header.count + 2 * (size_t)chunk->header.entries);
 }
 
+/* Negative, 0 or positive as the entry comes before the previous one, ties with it or follows it.
+ */
+static inline int compare_with_previous(const Column *sorting, int count, size_t entry)
+{
+    for (int i = 0; i < count; i++) {
+        uint64_t previous = column_at(sorting[i], entry - 1);
+        uint64_t own = column_at(sorting[i], entry);
+
+        if (own != previous)
+            return own < previous ? -1 : 1;
+    }
+    return 0;
+}
+
+/* Sorts places in the list at `first` by one column of the order, and each tie by the next. */
+static void sort_places(Worker *worker, const Layout *layout, size_t first, Keyed *places,
+                        uint32_t count, int level)
+{
+    int levels = layout->options.order.count;
+
+    for (uint32_t i = 0; i < count; i++)
+        places[i].key = level < levels ? column_at(layout->sorting[level], first + places[i].value)
+                                       : places[i].value;
+    sort_keyed(worker, places, count);
+    if (level + 1 == levels + (layout->options.form == LISTS_AS_READ))
+        return;
+    for (uint32_t begin = 0, end = 1; begin < count; begin = end++) {
+        while (end < count && places[end].key == places[begin].key)
+            end++;
+        if (end - begin > 1)
+            sort_places(worker, layout, first, places + begin, end - begin, level + 1);
+    }
+}
+
 /* Sorts one list's entries in all columns alike. Most lists arrive in order already. */
-static void sort_by_first_attribute(Worker *worker, const Layout *layout, size_t first,
-                                    uint32_t length)
+static void sort_entries(Worker *worker, const Layout *layout, size_t first, uint32_t length)
 {
     LayoutScratch *scratch = &layout->scratch[worker->index];
-    Column times = column_from(layout->dataset.columns[FIRST_ATTRIBUTE], first);
     uint32_t ordered = 1;
 
-    while (ordered < length && column_at(times, ordered - 1) <= column_at(times, ordered))
+    while (ordered < length && compare_with_previous(layout->sorting, layout->options.order.count,
+                                                     first + ordered) >= 0)
         ordered++;
     if (ordered >= length)
         return;
@@ -201,8 +235,8 @@ static void sort_by_first_attribute(Worker *worker, const Layout *layout, size_t
     Keyed *order = VECTOR_RESERVE(worker, &scratch->order, length);
     uint64_t *moved = VECTOR_RESERVE(worker, &scratch->moved, length);
     for (uint32_t i = 0; i < length; i++)
-        order[i] = (Keyed){column_at(times, i), i};
-    sort_keyed(worker, order, length);
+        order[i].value = i;
+    sort_places(worker, layout, first, order, length, 0);
     for (int number = 0; number < layout->dataset.format.column_count; number++) {
         Column column = column_from(layout->dataset.columns[number], first);
 
@@ -215,19 +249,19 @@ static void sort_by_first_attribute(Worker *worker, const Layout *layout, size_t
 }
 
 /* Counts a list's ids, and drops the repeats that its form does not allow. */
-ALWAYS_INLINE void tally_list(Tally *tally, ListForm form, Column ids, Column times,
-                              uint32_t length)
+ALWAYS_INLINE void tally_list(Tally *tally, ListForm form, Column ids, const Column *sorting,
+                              int levels, size_t first, uint32_t length)
 {
     IdTally *tallies = tally->ids;
     uint32_t first_step = tally->step + 1;
     uint32_t step = first_step;
 
-    for (uint32_t i = 0; i < length; i++) {
-        if (form == LISTS_AS_STEPS && i > 0)
-            step += column_at(times, i) != column_at(times, i - 1);
-        if (RARELY(tally_id(&tallies[column_at(ids, i)], first_step, step)) &&
+    for (size_t entry = first; entry < first + length; entry++) {
+        if (levels > 0 && entry > first)
+            step += compare_with_previous(sorting, levels, entry) != 0;
+        if (RARELY(tally_id(&tallies[column_at(ids, entry)], first_step, step)) &&
             form != LISTS_AS_READ)
-            column_put(ids, i, NULL_ID);
+            column_put(ids, entry, NULL_ID);
     }
     tally->step = step;
 }
@@ -237,24 +271,26 @@ static void finish_lists(Worker *worker, const Layout *layout, const PartitionLi
 {
     Tally *tally = &layout->tallies[worker->index];
     ListForm form = layout->options.form;
-    const Column *columns = layout->dataset.columns;
+    int levels = layout->options.order.count;
+    Column ids = layout->dataset.columns[ITEM_COLUMN];
     size_t first = part->first_entry;
 
     for (size_t list = 0; list < part->count; first += part->lengths[list++]) {
         uint32_t length = part->lengths[list];
-        Column ids = column_from(columns[ITEM_COLUMN], first);
 
         if (RARELY(!tally->ids || (uint64_t)tally->step + length + 1 >= UINT32_MAX))
-            tally_prepare(worker, tally, dataset_id_count(&layout->dataset), (size_t)length + 1);
-        if (form == LISTS_AS_STEPS) {
-            sort_by_first_attribute(worker, layout, first, length);
-            tally_list(tally, LISTS_AS_STEPS, ids, column_from(columns[FIRST_ATTRIBUTE], first),
+            tally_prepare(worker, tally, layout->dataset.id_count, (size_t)length + 1);
+        if (levels > 0)
+            sort_entries(worker, layout, first, length);
+
+        /* The usual cases are spelled with constants, so that each gets a loop of its own. */
+        if (levels == 0 && form == LISTS_AS_SETS && ids.width == sizeof(uint16_t))
+            tally_list(tally, LISTS_AS_SETS, (Column){ids.data, sizeof(uint16_t)}, NULL, 0, first,
                        length);
-        } else if (form == LISTS_AS_SETS && ids.width == sizeof(uint16_t)) {
-            tally_list(tally, LISTS_AS_SETS, (Column){ids.data, sizeof(uint16_t)}, ids, length);
-        } else {
-            tally_list(tally, form, ids, ids, length);
-        }
+        else if (levels == 1)
+            tally_list(tally, form, ids, (Column[]){layout->sorting[0]}, 1, first, length);
+        else
+            tally_list(tally, form, ids, layout->sorting, levels, first, length);
         job_tick(worker, 2 * (size_t)length + 2);
     }
 }
@@ -331,7 +367,8 @@ static Dataset create_columns(Worker *owner, const DatasetBuilder *builder, Buil
                                                                                : format.codings[i];
     }
     format.codings = codings;
-    return (Dataset){format, builder->dictionaries, .columns = columns};
+    return (Dataset){format, builder->dictionaries, .columns = columns,
+                     .id_count = builder->dictionaries[ITEM_COLUMN].count};
 }
 
 /* Numbers the lists through all partitions, now that each partition's count is known. */
@@ -404,6 +441,8 @@ Dataset builder_finish(Worker *owner, DatasetBuilder *builder, BuildOptions opti
     if (options.repeated_key)
         *options.repeated_key = NULL;
     layout.dataset = create_columns(owner, builder, options, entries);
+    for (int i = 0; i < options.order.count; i++)
+        layout.sorting[i] = layout.dataset.columns[options.order.columns[i]];
     parallel_for_within(owner, id_count * sizeof(IdTally) + most_runs * SCRATCH_BYTES_PER_RUN,
                         part_count, 1, lay_out_partition, &layout);
     free_chunks(owner, builder);

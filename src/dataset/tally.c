@@ -42,7 +42,7 @@ static void count_range(Worker *worker, void *argument, size_t begin, size_t end
     const Counting *counting = argument;
     Tally *tally = &counting->tallies[worker->index];
 
-    tally_prepare(worker, tally, dataset_id_count(counting->dataset), end - begin);
+    tally_prepare(worker, tally, counting->dataset->id_count, end - begin);
     for (size_t index = begin; index < end; index++) {
         IdList list = dataset_list(counting->dataset, index);
         uint32_t step = ++tally->step;
@@ -56,7 +56,7 @@ static void count_range(Worker *worker, void *argument, size_t begin, size_t end
 uint32_t *count_ids(Worker *owner, const Dataset *dataset)
 {
     Counting counting = {dataset, NEW_PER_WORKER(owner, Tally)};
-    size_t id_count = dataset_id_count(dataset);
+    size_t id_count = dataset->id_count;
 
     parallel_for_within(owner, id_count * sizeof(IdTally), dataset->count, LISTS_PER_RANGE,
                         count_range, &counting);

@@ -16,20 +16,20 @@ ItemView view_create(Worker *owner, const Dataset *dataset, const uint32_t *item
     uint32_t *counts = NEW_ZEROED(owner, uint32_t, item_count);
 
     assert(item_of_id[NULL_ID] == NO_ID);
-    for (size_t id = 0; id < dataset_id_count(dataset); id++) {
+    for (size_t id = 0; id < dataset->id_count; id++) {
         if (item_of_id[id] == NO_ID)
             continue;
         assert(item_of_id[id] < item_count && counts[item_of_id[id]] == 0);
         counts[item_of_id[id]] = dataset->id_counts[id];
     }
-    job_tick(owner, dataset_id_count(dataset));
+    job_tick(owner, dataset->id_count);
     return (ItemView){dataset, item_of_id, item_count, counts};
 }
 
 ItemView view_renumber(Worker *owner, const ItemView *view, const uint32_t *new_items,
                        size_t item_count)
 {
-    size_t id_count = dataset_id_count(view->dataset);
+    size_t id_count = view->dataset->id_count;
     uint32_t *item_of_id = NEW(owner, uint32_t, id_count);
 
     for (size_t id = 0; id < id_count; id++)
@@ -80,30 +80,21 @@ InvertedIndex view_invert(Worker *owner, const ItemView *view)
 
 ItemView view_transpose(Worker *owner, const ItemView *view)
 {
-    static const Coding codings[] = {CODING_WORDS};
     InvertedIndex index = view_invert(owner, view);
     size_t list_count = view->dataset->count;
     uint32_t *ids = (uint32_t *)index.lists;
     uint32_t *id_counts = NEW_ZEROED(owner, uint32_t, list_count + 1);
     uint32_t *item_of_id = new_id_map(owner, list_count + 1);
-    Dictionary *numbers = NEW_ZEROED(owner, Dictionary, 1);
     Column *column = NEW(owner, Column, 1);
     Dataset *dataset = NEW(owner, Dataset, 1);
 
     /* List i gets the id i + 1, as the first one stands for NULL. */
-    dictionary_skip_zero(owner, numbers);
-    for (uint32_t list = 0; list < list_count; list++)
-        item_of_id[dictionary_add_word(owner, numbers, list)] = list;
+    first_combination(item_of_id + 1, (uint32_t)list_count);
     for (size_t entry = 0; entry < index.starts[view->item_count]; entry++)
         id_counts[++ids[entry]]++;
     *column = (Column){ids, sizeof *ids};
-    *dataset = (Dataset){{false, 1, codings},
-                         numbers,
-                         view->item_count,
-                         {index.starts, sizeof *index.starts},
-                         column,
-                         id_counts};
-    assert(dataset_is_sound(dataset));
+    *dataset = dataset_of_columns(view->item_count, (Column){index.starts, sizeof *index.starts},
+                                  column, 1, id_counts, list_count + 1);
     return view_create(owner, dataset, item_of_id, list_count);
 }
 

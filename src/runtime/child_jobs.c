@@ -7,6 +7,7 @@
 typedef struct Child {
     _Alignas(CACHE_LINE) Job job;
     Worker *host;
+    uint32_t part;
 
     /*
      * Rows that have reached the parent mingle with those of other children, and cannot be taken
@@ -19,7 +20,7 @@ typedef struct Child {
 typedef struct Children {
     ChildFunction search;
     void *argument;
-    size_t first;
+    const uint32_t *parts;
     Child *each; /* per worker */
 } Children;
 
@@ -32,6 +33,7 @@ static void fail_host(void *context)
 {
     const Child *child = context;
 
+    child->host->job->part = child->part;
     job_fail(child->host, child->job.status, child->job.detail);
 }
 
@@ -41,6 +43,7 @@ static void pass_to_host(const Child *child, const Parcel *parcel)
 
     memcpy(room, parcel->bytes, parcel->used);
     outbox_commit(child->host, room + parcel->used, parcel->rows);
+    child->host->parcel->part = child->part;
 }
 
 static void drop_newest_held(Child *child)
@@ -97,10 +100,11 @@ static void run_child(Worker *host, void *argument, size_t index, size_t end)
     options.threads = 1;
     options.device = DEVICE_CPU;
     child->host = host;
+    child->part = children->parts[index];
     host->child = &child->job;
     if (job_init(&child->job, &options, &hooks, host->job->budget.quota) != MINE_OK)
         fail_host(child);
-    children->search(job_owner(&child->job), children->argument, children->first + index);
+    children->search(job_owner(&child->job), host, children->argument, child->part);
     outbox_flush(job_owner(&child->job));
     release_held(child);
     host->child = NULL;
@@ -108,19 +112,23 @@ static void run_child(Worker *host, void *argument, size_t index, size_t end)
     job_step_done(host->job);
 }
 
-void run_child_jobs(Worker *owner, size_t count, size_t large, ChildFunction search, void *argument)
+void run_child_jobs(Worker *owner, IdSpan parts, size_t large, ChildFunction search, void *argument)
 {
     Job *job = owner->job;
-    Children children = {search, argument, large, NEW_PER_WORKER(owner, Child)};
+    Children children = {search, argument, parts.ids + large, NEW_PER_WORKER(owner, Child)};
 
-    assert(large <= count);
+    assert(large <= parts.count);
     for (size_t index = 0; index < large; index++) {
         uint64_t mark = budget_mark(&job->budget);
 
-        search(owner, argument, index);
+        job->part = parts.ids[index];
+        search(owner, owner, argument, parts.ids[index]);
+        outbox_flush(owner);
         budget_rollback(&job->budget, mark);
     }
-    job_begin_steps(job, count - large);
-    parallel_for(owner, count - large, 1, run_child, &children);
+    job->part = NO_ID;
+    job_begin_steps(job, parts.count - large);
+    parallel_for(owner, parts.count - large, 1, run_child, &children);
+    outbox_flush(owner);
     job_free(owner, children.each);
 }

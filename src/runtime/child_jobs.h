@@ -11,11 +11,14 @@
 
 #include "runtime/job.h"
 
-/* `owner` owns the job that the search is to use. All that the search allocates is freed after. */
-typedef void (*ChildFunction)(Worker *owner, void *argument, size_t index);
+/*
+ * `owner` owns the job that the search is to use, and all that it allocates there is freed after.
+ * `host` is the parent's worker on this thread, whose memory can serve one search after another.
+ */
+typedef void (*ChildFunction)(Worker *owner, Worker *host, void *argument, uint32_t part);
 
-/* Runs the first `large` of `count` searches one after another, and then the rest side by side. */
-void run_child_jobs(Worker *owner, size_t count, size_t large, ChildFunction search,
+/* Searches the first `large` parts one after another, and then the rest side by side. */
+void run_child_jobs(Worker *owner, IdSpan parts, size_t large, ChildFunction search,
                     void *argument);
 
 #endif

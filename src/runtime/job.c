@@ -30,6 +30,7 @@ MineStatus job_init(Job *job, const JobOptions *options, const JobHooks *hooks, 
     size_t affordable = options->memory_limit / MEMORY_PER_THREAD;
 
     *job = (Job){.options = *options, .hooks = *hooks, .own_quota = {options->memory_limit}};
+    job->part = NO_ID;
     job->threads = (int)CLAMP(affordable, 1, (size_t)MAX(options->threads, 1));
     budget_init(&job->budget, quota ? quota : &job->own_quota);
     budget_init(&job->outbox.parcels, job->budget.quota);

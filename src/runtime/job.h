@@ -114,6 +114,7 @@ struct Job {
 
     _Atomic MineStatus status;
     char detail[200];
+    atomic_uint part; /* of those in child_jobs.h, the one that a failure is due to; or NO_ID */
     int open_attempts;
     Trial *trial;
     const Trial *expired_trial;

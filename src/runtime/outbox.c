@@ -15,7 +15,7 @@ Parcel *parcel_create(Worker *worker, size_t capacity)
 
     if (!parcel)
         job_fail(worker, status, NULL);
-    *parcel = (Parcel){.capacity = capacity};
+    *parcel = (Parcel){.capacity = capacity, .part = NO_ID};
     return parcel;
 }
 
@@ -31,8 +31,11 @@ static void deliver(Worker *owner, Parcel *parcel)
 
     if (parcel->rows == 0)
         return;
-    if (job->options.max_results > 0 && delivered->rows + parcel->rows > job->options.max_results)
+    if (job->options.max_results > 0 && delivered->rows + parcel->rows > job->options.max_results) {
+        if (parcel->part != NO_ID)
+            job->part = parcel->part;
         job_fail(owner, MINE_RESULT_LIMIT, NULL);
+    }
     job->hooks.deliver(job->hooks.context, parcel);
     delivered->parcels++;
     delivered->rows += parcel->rows;

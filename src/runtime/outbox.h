@@ -13,6 +13,7 @@ struct Parcel {
     size_t capacity;
     size_t used;
     size_t rows;
+    uint32_t part; /* of the child job that wrote the last row, or NO_ID */
     char bytes[];
 };
 

@@ -62,6 +62,7 @@ static void *prepare(Random *random, Results *expected)
 typedef struct Mining {
     const SlicedCase *input;
     ItemView baskets;
+    uint32_t numbers[MAX_TABLE_ROWS];
 } Mining;
 
 static void write_and_fail(Worker *owner, void *unused)
@@ -78,13 +79,16 @@ static void write_with_slice(Worker *worker, void *slice, const Finding *pair)
              &(Finding){pair->ids, pair->count, .other_ids = {slice, 1}});
 }
 
-static void mine_slice(Worker *owner, void *argument, size_t index)
+static void mine_slice(Worker *owner, Worker *host, void *argument, uint32_t index)
 {
     const Mining *mining = argument;
     const uint32_t *starts = mining->input->starts + index;
-    Dataset slice = dataset_slice(owner, mining->baskets.dataset, starts[0], starts[1] - starts[0]);
+    Dataset slice = dataset_select(owner, mining->baskets.dataset,
+                                   (IdSpan){mining->numbers + starts[0], starts[1] - starts[0]});
     ItemView view =
         view_create(owner, &slice, mining->baskets.item_of_id, mining->baskets.item_count);
+
+    (void)host;
 
     /* Once before the rows that count, and once after them. */
     for (int is_after = 0; is_after <= 1; is_after++) {
@@ -96,17 +100,19 @@ static void mine_slice(Worker *owner, void *argument, size_t index)
             job_fail(owner, status, NULL);
         if (!is_after)
             itemsets_mine(owner, &view, &(PatternQuery){1, TARGET_ALL, 2, 2}, BY_FRONTIER_EXPANSION,
-                          (Sink){write_with_slice, &(uint32_t){(uint32_t)index}});
+                          (Sink){write_with_slice, &index});
     }
 }
 
 static void mine(Worker *owner, const void *argument, Results *results)
 {
     const SlicedCase *input = argument;
+    Mining mining = {input, table_baskets(owner, &input->table)};
 
     (void)results;
-    run_child_jobs(owner, input->slice_count, input->large_count, mine_slice,
-                   &(Mining){input, table_baskets(owner, &input->table)});
+    first_combination(mining.numbers, MAX_TABLE_ROWS);
+    run_child_jobs(owner, (IdSpan){mining.numbers, input->slice_count}, input->large_count,
+                   mine_slice, &mining);
 }
 
 const Family child_job_family = {"child jobs", prepare, mine, add_pair};

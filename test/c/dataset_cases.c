@@ -19,6 +19,7 @@ typedef struct DatasetCase {
     Coding codings[1 + MOST_ATTRIBUTES];
     DatasetFormat format;
     ListForm form;
+    bool has_times;
     uint32_t senders; /* 0 for the builder's own packer */
     uint32_t partition_count;
     uint32_t key_bytes;
@@ -38,9 +39,7 @@ static void add_entry(const DatasetCase *input, Digest *digest, uint32_t item,
                       const uint32_t *attributes)
 {
     uint64_t all = hash_memory(attributes, (input->format.column_count - 1) * sizeof *attributes);
-    uint64_t partner = input->form == LISTS_AS_READ    ? all
-                       : input->form == LISTS_AS_STEPS ? attributes[0]
-                                                       : 0;
+    uint64_t partner = input->form == LISTS_AS_READ ? all : input->has_times ? attributes[0] : 0;
 
     digest->items += item ? hash_word(item + hash_word(partner)) : 0;
     digest->attributes += all;
@@ -75,10 +74,8 @@ static void sort_into_lists(const DatasetCase *input, Results *expected)
     qsort(rows, input->count, sizeof *rows, compare_rows);
     for (const TestRow *row = rows; row < rows + input->count; row++) {
         bool is_repeat = row > rows && row->key == row[-1].key && row->item == row[-1].item;
-        bool is_dropped =
-            is_repeat &&
-            (input->form == LISTS_AS_SETS ||
-             (input->form == LISTS_AS_STEPS && row->attributes[0] == row[-1].attributes[0]));
+        bool is_dropped = is_repeat && input->form == LISTS_AS_SETS &&
+                          (!input->has_times || row->attributes[0] == row[-1].attributes[0]);
 
         add_entry(input, &digest, is_dropped ? 0 : row->item, row->attributes);
         counts += row->item && !is_repeat ? hash_word(row->item) : 0;
@@ -107,9 +104,9 @@ static void *prepare(Random *random, Results *expected)
     for (int i = 0; i < input->format.column_count; i++)
         input->codings[i] =
             pick(random, CODING_WORDS, i == ITEM_COLUMN ? CODING_BYTES : CODING_RAW);
-    input->form = pick(random, LISTS_AS_READ,
-                       input->format.column_count > 1 ? LISTS_AS_STEPS : LISTS_AS_SETS);
-    if (input->form == LISTS_AS_STEPS)
+    input->form = pick(random, LISTS_AS_READ, LISTS_AS_SETS);
+    input->has_times = input->format.column_count > 1 && chance(random, 50);
+    if (input->has_times)
         input->codings[FIRST_ATTRIBUTE] = CODING_RAW;
     input->senders = pick(random, 0, MOST_SENDERS);
     input->partition_count = pick(random, 1, 9);
@@ -236,7 +233,7 @@ static Dataset merge_keys(Worker *owner, const Dataset *dataset, BuildOptions op
 static void build(Worker *owner, const void *argument, Results *results)
 {
     const DatasetCase *input = argument;
-    BuildOptions options = {input->form, true};
+    BuildOptions options = {input->form, true, .order = {input->has_times, {FIRST_ATTRIBUTE}}};
     DatasetBuilder builder;
     uint64_t counts = 0;
 
@@ -257,11 +254,11 @@ static void build(Worker *owner, const void *argument, Results *results)
             for (int i = 0; i < input->format.column_count; i++)
                 values[i] = value_at(&dataset, i, column_at(dataset.columns[i], at));
             add_entry(input, &digest, values[ITEM_COLUMN], values + FIRST_ATTRIBUTE);
-            digest.items += input->form == LISTS_AS_STEPS && values[FIRST_ATTRIBUTE] < last_time;
+            digest.items += input->has_times && values[FIRST_ATTRIBUTE] < last_time;
         }
         put_result(results, 0, key_of(&dataset, list), digest.items, digest.attributes);
     }
-    for (size_t id = 0; id < dataset_id_count(&dataset); id++)
+    for (size_t id = 0; id < dataset.id_count; id++)
         counts += dataset.id_counts[id] * hash_word(value_at(&dataset, ITEM_COLUMN, id));
     put_result(results, 1, 0, counts, 0);
 }

@@ -76,7 +76,7 @@ void loader_init(Worker *owner, Loader *loader, bool has_times);
 void loader_add(Loader *loader, uint32_t key, uint32_t item, uint64_t time);
 
 /* The view's items are the rows' own numbers, and list i has the key i. */
-ItemView loader_finish(Loader *loader, ListForm form, uint32_t item_count);
+ItemView loader_finish(Loader *loader, uint32_t item_count);
 
 /*
  * `prepare` makes a case, which free() releases, and its expected results. `mine` adds its results

@@ -18,20 +18,23 @@ void loader_add(Loader *loader, uint32_t key, uint32_t item, uint64_t time)
     packer_add_entry(&loader->packer, (Bytes){(const char *)&key, sizeof key}, id, &time);
 }
 
-ItemView loader_finish(Loader *loader, ListForm form, uint32_t item_count)
+ItemView loader_finish(Loader *loader, uint32_t item_count)
 {
     Worker *owner = loader->packer.worker;
 
     packer_finish(&loader->packer);
 
-    Dataset built = builder_finish(owner, &loader->builder, (BuildOptions){form, true});
+    Dataset built = builder_finish(
+        owner, &loader->builder,
+        (BuildOptions){LISTS_AS_SETS, true,
+                       .order = {loader->builder.format.column_count - 1, {FIRST_ATTRIBUTE}}});
     Dataset *sorted = NEW(owner, Dataset, 1);
     uint32_t *order = NEW(owner, uint32_t, built.count);
-    uint32_t *item_of_id = new_id_map(owner, dataset_id_count(&built));
+    uint32_t *item_of_id = new_id_map(owner, built.id_count);
 
     for (uint32_t list = 0; list < built.count; list++)
         order[load_field(built.keys[list]->bytes, sizeof(uint32_t))] = list;
-    for (size_t id = NULL_ID + 1; id < dataset_id_count(&built); id++)
+    for (size_t id = NULL_ID + 1; id < built.id_count; id++)
         item_of_id[id] = (uint32_t)built.dictionaries->words.data[id];
     *sorted = dataset_select(owner, &built, (IdSpan){order, (uint32_t)built.count});
     return view_create(owner, sorted, item_of_id, item_count);

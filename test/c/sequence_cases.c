@@ -173,6 +173,8 @@ static SequenceCase *pick_case(Random *random, Results *frequent)
     *query = pick_query(random, input->storage, input->items, input->count);
     input->query.starts_with = chance(random, 15) ? pick(random, 0, input->items - 1) : NO_ID;
     input->query.ends_with = chance(random, 15) ? pick(random, 0, input->items - 1) : NO_ID;
+    input->query.min_steps = chance(random, 15) ? pick(random, 1, 4) : 0;
+    input->query.max_steps = chance(random, 15) ? pick(random, 1, 4) : 0;
     input->filter = pick_rule_filter(random);
     while (!list_frequent(input, &(Record){.length = 1}, frequent)) {
         results_clear(frequent);
@@ -190,8 +192,9 @@ static bool passes_filters(const SequenceQuery *query, IdSpan ids)
         missing |= 1U << query->pattern.containing.ids[i];
     for (uint32_t step = 0; step < steps.count; step++)
         missing &= ~steps.masks[step];
-    return steps.count > 0 && missing == 0 && ids.count >= query->pattern.min_length &&
-           ids.count <= query->pattern.max_length &&
+    return steps.count >= MAX(query->min_steps, 1) &&
+           (query->max_steps == 0 || steps.count <= query->max_steps) && missing == 0 &&
+           ids.count >= query->pattern.min_length && ids.count <= query->pattern.max_length &&
            (query->starts_with == NO_ID || steps.masks[0] >> query->starts_with & 1) &&
            (query->ends_with == NO_ID || steps.masks[steps.count - 1] >> query->ends_with & 1);
 }
@@ -267,7 +270,7 @@ static Sequences load(Worker *owner, const SequenceCase *input, bool keeps_times
             }
         }
     }
-    *view = loader_finish(&loader, LISTS_AS_STEPS, input->items);
+    *view = loader_finish(&loader, input->items);
     return sequences_prepare(owner, view, &input->limits, keeps_times);
 }
 

@@ -58,5 +58,5 @@ ItemView table_baskets(Worker *owner, const Table *table)
                 loader_add(&loader, row, is_one ? column : NO_ID, 0);
         }
     }
-    return loader_finish(&loader, LISTS_AS_SETS, table->columns);
+    return loader_finish(&loader, table->columns);
 }

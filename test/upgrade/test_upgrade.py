@@ -6,6 +6,7 @@ with it, and then installs this checkout over it, as a new package would.
 
 import hashlib
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -137,8 +138,28 @@ def test_after_the_update(released, updated):
 
 
 def test_the_old_dump(released):
-    run(*PSQL, create_database("from_old_dump"), input=released["dump"])
+    """Its grants name old signatures, so it is restored as docs/updating.md says."""
+    pinned = re.sub(
+        "^(CREATE EXTENSION IF NOT EXISTS pg_mine .*);",
+        r"\1 VERSION '0.1.0';",
+        released["dump"],
+        flags=re.MULTILINE,
+    )
+    run(*PSQL, create_database("from_old_dump"), input=pinned + "ALTER EXTENSION pg_mine UPDATE;")
     check("from_old_dump", released)
+
+
+def test_an_old_dump_without_such_grants(released):
+    dump = re.sub(
+        r"^(GRANT|REVOKE) .* FUNCTION tools\.(spam_mine|sequential_rules|bibit)\(.*",
+        "",
+        released["dump"],
+        flags=re.MULTILINE,
+    )
+    run(*PSQL, create_database("from_plain_dump"), input=dump)
+    refresh("from_plain_dump")
+    seen = observe("from_plain_dump")
+    assert all(seen[key] == released["seen"][key] for key in seen if key[0] == "postgres")
 
 
 def test_a_new_dump(released, updated):

@@ -82,7 +82,7 @@ static void mask_baskets(Worker *worker, void *argument, size_t begin, size_t en
 bool merge_root(Worker *owner, Arena *arena, const Root *root, Node *node)
 {
     size_t round = MIN(root->basket_count, (size_t)64 * BASKETS_PER_RANGE);
-    size_t id_count = dataset_id_count(root->columns.dataset);
+    size_t id_count = root->columns.dataset->id_count;
     const uint32_t *column_of_id = root->columns.item_of_id;
 
     if (root->column_count > MERGED_UP_TO_COLUMNS || root->basket_count < MERGED_FROM_BASKETS ||

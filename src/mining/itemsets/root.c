@@ -7,11 +7,11 @@ static ItemView keep_containing(Worker *owner, const ItemView *baskets, IdSpan r
 {
     const Dataset *all = baskets->dataset;
     uint32_t *kept = NEW(owner, uint32_t, baskets->item_counts[required.ids[0]]);
-    bool *is_required = NEW(owner, bool, dataset_id_count(all));
+    bool *is_required = NEW(owner, bool, all->id_count);
     Dataset *selected = NEW(owner, Dataset, 1);
     uint32_t kept_count = 0;
 
-    for (size_t id = 0; id < dataset_id_count(all); id++)
+    for (size_t id = 0; id < all->id_count; id++)
         is_required[id] = id_set_has(required, baskets->item_of_id[id]);
     for (uint32_t index = 0; index < all->count; index++) {
         IdList list = dataset_list(all, index);

@@ -11,7 +11,7 @@
 
 size_t unpacking_bytes(const ItemView *columns)
 {
-    return dataset_id_count(columns->dataset) * sizeof(uint32_t) +
+    return columns->dataset->id_count * sizeof(uint32_t) +
            (size_t)FEWEST_CHUNK_ENTRIES * BYTES_PER_CHUNK_ENTRY;
 }
 
@@ -40,8 +40,8 @@ void unpack_baskets(Worker *owner, Device *device, const ItemView *columns, Unpa
                            .column_stride = target.column_stride,
                            .word_stride = target.word_stride};
 
-    launch.column_of_id.offset = device_place(owner, device, columns->item_of_id,
-                                              dataset_id_count(dataset) * sizeof(uint32_t));
+    launch.column_of_id.offset =
+        device_place(owner, device, columns->item_of_id, dataset->id_count * sizeof(uint32_t));
 
     size_t chunk_start = device->used;
     size_t most = MIN(device_room(device) / BYTES_PER_CHUNK_ENTRY, MOST_CHUNK_ENTRIES);

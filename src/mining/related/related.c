@@ -149,7 +149,7 @@ static void rank_partners(Worker *worker, void *argument, size_t index, size_t e
     const RelatedSearch *search = argument;
     const Dataset *dataset = search->baskets->dataset;
     RelatedScratch *scratch = &search->scratch[worker->index];
-    uint32_t id_count = (uint32_t)dataset_id_count(dataset);
+    uint32_t id_count = (uint32_t)dataset->id_count;
 
     if (!scratch->tally)
         scratch->tally = NEW_ZEROED(worker, uint32_t, id_count);
@@ -183,7 +183,7 @@ static void rank_partners(Worker *worker, void *argument, size_t index, size_t e
 
 void related_mine(Worker *owner, const ItemView *baskets, const RelatedQuery *query, Sink sink)
 {
-    size_t id_count = dataset_id_count(baskets->dataset);
+    size_t id_count = baskets->dataset->id_count;
     size_t grain = divide_up(id_count, 256 * (size_t)owner->job->threads);
     ItemView ranked = query->for_items
                           ? view_restrict(owner, baskets, *query->for_items, *query->for_items)

@@ -4,6 +4,7 @@
  */
 #include "runtime/threads.h"
 #include "containers/sort.h"
+#include "dataset/steps.h"
 #include "mining/sequences/sequences.h"
 
 #define SEQUENCES_PER_RANGE 1024
@@ -28,45 +29,24 @@ typedef struct Preparation {
     uint64_t *times;
 } Preparation;
 
-/* A sequence's entries. Without times, `times.data` is NULL. */
-typedef struct Entries {
-    IdList list;
-    Column times;
-} Entries;
-
-static Entries entries_of(const Dataset *dataset, size_t sequence)
-{
-    Entries entries = {dataset_list(dataset, sequence)};
-
-    if (dataset->format.column_count > FIRST_ATTRIBUTE)
-        entries.times =
-            column_from(dataset->columns[FIRST_ATTRIBUTE], dataset_start(dataset, sequence));
-    return entries;
-}
-
-static inline uint64_t time_of(Entries entries, uint32_t entry)
-{
-    return entries.times.data ? column_at(entries.times, entry) : entry;
-}
-
 static void count_range(Worker *worker, void *argument, size_t sequence, size_t last)
 {
     const Preparation *preparation = argument;
     const uint32_t *item_of_id = preparation->view->item_of_id;
 
     for (; sequence < last; sequence++) {
-        Entries entries = entries_of(preparation->view->dataset, sequence);
+        TimedList entries = timed_list(preparation->view->dataset, sequence);
         uint32_t events = 0;
         uint32_t steps = 0;
 
-        for (uint32_t i = 0; i < entries.list.length; i++)
-            events += item_of_id[list_id(entries.list, i)] != NO_ID;
-        for (uint32_t i = 0; preparation->keeps_steps && i < entries.list.length; i++)
-            steps += i == 0 || time_of(entries, i) != time_of(entries, i - 1);
+        for (uint32_t i = 0; i < entries.items.length; i++)
+            events += item_of_id[list_id(entries.items, i)] != NO_ID;
+        for (uint32_t i = 0; preparation->keeps_steps && i < entries.items.length; i++)
+            steps += i == 0 || begins_step(entries, i);
         preparation->first_events[sequence + 1] = events;
         if (preparation->keeps_steps)
             preparation->first_steps[sequence + 1] = steps;
-        job_tick(worker, 2 * (size_t)entries.list.length + 5);
+        job_tick(worker, 2 * (size_t)entries.items.length + 5);
     }
 }
 
@@ -103,23 +83,23 @@ static void write_windows(Worker *worker, PrepareScratch *scratch, const TimeLim
 }
 
 /* Writes a sequence's events and its steps' times, and returns the number of steps. */
-static uint32_t write_events(Worker *worker, const Preparation *preparation, Entries entries,
+static uint32_t write_events(Worker *worker, const Preparation *preparation, TimedList entries,
                              Event *event, uint64_t *step_times)
 {
     PrepareScratch *scratch = &preparation->scratch[worker->index];
     const uint32_t *item_of_id = preparation->view->item_of_id;
-    uint32_t *items = VECTOR_RESERVE(worker, &scratch->step_items, entries.list.length);
+    uint32_t *items = VECTOR_RESERVE(worker, &scratch->step_items, entries.items.length);
     uint32_t step = 0;
 
-    for (uint32_t at = 0; at < entries.list.length;) {
-        uint64_t time = step_times[step] = time_of(entries, at);
+    for (uint32_t at = 0; at < entries.items.length;) {
         uint32_t count = 0;
 
+        step_times[step] = time_of(entries, at);
         do {
-            items[count] = item_of_id[list_id(entries.list, at)];
+            items[count] = item_of_id[list_id(entries.items, at)];
             count += items[count] != NO_ID;
-        } while (++at < entries.list.length && time_of(entries, at) == time);
-        assert(at == entries.list.length || time_of(entries, at) > time);
+        } while (++at < entries.items.length && !begins_step(entries, at));
+        assert(at == entries.items.length || time_of(entries, at) >= step_times[step]);
         if (count > 1) {
             sort_ids(worker, items, count);
             scratch->has_item_sets = true;
@@ -128,7 +108,7 @@ static uint32_t write_events(Worker *worker, const Preparation *preparation, Ent
             *event++ = (Event){items[i], step};
         step += preparation->keeps_steps || count > 0;
     }
-    job_tick(worker, 5 * (size_t)entries.list.length + 5);
+    job_tick(worker, 5 * (size_t)entries.items.length + 5);
     return step;
 }
 
@@ -138,10 +118,10 @@ static void write_range(Worker *worker, void *argument, size_t sequence, size_t 
     PrepareScratch *scratch = &preparation->scratch[worker->index];
 
     for (; sequence < last; sequence++) {
-        Entries entries = entries_of(preparation->view->dataset, sequence);
+        TimedList entries = timed_list(preparation->view->dataset, sequence);
         uint64_t *times = preparation->times
                               ? preparation->times + preparation->first_steps[sequence]
-                              : VECTOR_RESERVE(worker, &scratch->times, entries.list.length);
+                              : VECTOR_RESERVE(worker, &scratch->times, entries.items.length);
         uint32_t steps =
             write_events(worker, preparation, entries,
                          preparation->events + preparation->first_events[sequence], times);

@@ -14,6 +14,7 @@ typedef enum TimeBound {
     MIN_GAP,
     MAX_GAP,
     MAX_SPAN,
+    SESSION_GAP, /* it shapes the lists, and no engine asks for it */
     TIME_BOUND_COUNT,
 } TimeBound;
 
@@ -50,16 +51,15 @@ typedef struct SequenceQuery {
     PatternQuery pattern;
     uint32_t starts_with; /* NO_ID is any */
     uint32_t ends_with;
+    uint32_t min_steps; /* 0 is no limit, for both */
+    uint32_t max_steps;
 } SequenceQuery;
 
 /* Called on any thread. */
 typedef void (*MatchFunction)(Worker *worker, void *context, size_t sequence, const uint64_t *times,
                               uint32_t step_count);
 
-/*
- * If the view's Dataset has attributes, its lists must be steps, and the first attribute is the
- * time. Without any, each entry is a step, timed by its position. The view must outlast the result.
- */
+/* The view's lists are steps, as dataset/steps.h has them. It must outlast the result. */
 Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimits *limits,
                             bool keeps_times);
 
@@ -74,6 +74,15 @@ void sequential_rules_mine(Worker *owner, const Sequences *sequences, const Sequ
 /* Gives each matching sequence's earliest match. The sequences must have kept their times. */
 void sequences_match(Worker *owner, const Sequences *sequences, IdSpan pattern, MatchFunction emit,
                      void *context);
+
+static inline uint32_t count_steps(IdSpan pattern)
+{
+    uint32_t steps = 0;
+
+    for (uint32_t i = 0; i < pattern.count; i++)
+        steps += pattern.ids[i] / NEW_STEP;
+    return steps;
+}
 
 /* Where the step that ends before position `end` begins. */
 static inline uint32_t step_begin(const uint32_t *ids, uint32_t end)

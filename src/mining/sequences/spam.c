@@ -34,6 +34,17 @@ static uint32_t count_missing(IdSpan required, const uint32_t *ids, uint32_t len
     return missing;
 }
 
+/* Whether the pattern has at most max_steps, and with so many more items could have min_steps. */
+static bool steps_allow(const SequenceQuery *query, IdSpan pattern, uint32_t more)
+{
+    if (query->min_steps == 0 && query->max_steps == 0)
+        return true;
+
+    uint32_t steps = count_steps(pattern);
+    return (uint64_t)steps + more >= query->min_steps &&
+           (query->max_steps == 0 || steps <= query->max_steps);
+}
+
 /* Among ties, the best pattern that a prefix could begin goes on with the first item only. */
 static bool may_win_ties(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t count)
 {
@@ -64,6 +75,7 @@ bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t 
     }
     return (uint64_t)length + count_missing(query->pattern.containing, ids, length) <=
                query->pattern.max_length &&
+           steps_allow(query, prefix, query->pattern.max_length - length) &&
            may_win_ties(worker, spam, prefix, count);
 }
 
@@ -98,7 +110,8 @@ bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t len
             has_item(ids, 0, first_step_end(ids, length), query->starts_with)) &&
            (query->ends_with == NO_ID ||
             has_item(ids, step_begin(ids, length), length, query->ends_with)) &&
-           count_missing(query->pattern.containing, ids, length) == 0;
+           count_missing(query->pattern.containing, ids, length) == 0 &&
+           steps_allow(query, (IdSpan){ids, length}, 0);
 }
 
 void spam_report(Worker *worker, const Spam *spam, const Finding *pattern)
@@ -141,7 +154,8 @@ void spam_choose_sequences(Worker *owner, Spam *spam)
     const Sequences *sequences = spam->sequences;
     const SequenceQuery *query = &spam->query;
     uint32_t *searched = NEW(owner, uint32_t, sequences->count);
-    uint32_t least_events = spam->makes_rules ? 1 : query->pattern.min_length;
+    uint32_t least_events =
+        spam->makes_rules ? 1 : MAX(query->pattern.min_length, query->min_steps);
 
     spam->searched = (IdSpan){searched, (uint32_t)sequences->count};
     spam->item_counts = sequences->item_counts;
@@ -183,6 +197,18 @@ static void search_round(Worker *owner, const Spam *spam)
         spam_on_cpu(owner, spam);
 }
 
+/* Each step has an item, and without item sets just one. */
+static void imply_lengths(const Sequences *sequences, SequenceQuery *query)
+{
+    PatternQuery *pattern = &query->pattern;
+
+    pattern->min_length = MAX(pattern->min_length, query->min_steps);
+    if (query->max_steps > 0 && !sequences->has_item_sets)
+        pattern->max_length = MIN(pattern->max_length, query->max_steps);
+    if (query->max_steps > 0 && query->max_steps < query->min_steps)
+        pattern->max_length = 0;
+}
+
 /*
  * Where the first results lie deep or may fail a filter, a threshold would rise too late to keep
  * the search out of rare patterns. The top k are then sought in rounds, from high thresholds down.
@@ -192,10 +218,13 @@ void spam_search(Worker *owner, Spam *spam)
 {
     PatternQuery *query = &spam->query.pattern;
     uint32_t lowest = query->min_count;
+
+    imply_lengths(spam->sequences, &spam->query);
+
     bool lies_deep =
         query->target == TARGET_CLOSED ||
-        (query->target == TARGET_ALL &&
-         (query->min_length > 2 || has_item_filter(&spam->query) || spam->makes_rules));
+        (query->target == TARGET_ALL && (query->min_length > 2 || spam->query.min_steps > 1 ||
+                                         has_item_filter(&spam->query) || spam->makes_rules));
     uint32_t next = 0;
 
     if (query->min_length > query->max_length)

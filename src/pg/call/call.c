@@ -17,13 +17,25 @@
 
 RunRecord last_run;
 
+static const char *name_failed_group(const Call *call)
+{
+    if (call->job.part == NO_ID)
+        return "";
+
+    NullableDatum name = call->results->groups[call->job.part].name;
+    return name.isnull ? ", in the NULL group"
+                       : psprintf(", in group \"%s\"", TextDatumGetCString(name.value));
+}
+
 static void raise_failure(void *context)
 {
     const Call *call = context;
 
     /* No argument makes the source any smaller. */
-    fail_as_job_did(&call->job, call->is_mining && call->narrowing_hint ? call->narrowing_hint
-                                                                        : SMALLER_SOURCE_HINT);
+    fail_as_job_did(&call->job,
+                    call->is_mining && call->narrowing_hint ? call->narrowing_hint
+                                                            : SMALLER_SOURCE_HINT,
+                    name_failed_group(call));
 }
 
 /* Runs server code from a hook, while helpers may be at work. */

@@ -1,6 +1,6 @@
 /*
  * One SQL call of a miner: its arguments, its job, its results, and its clean-up however it ends.
- * A function is a table, MinerFunction, which its entry point hands to run_miner.
+ * A function is a table, MinerFunction, from which DEFINE_MINER makes its entry point.
  */
 #ifndef PG_MINE_CALL_H
 #define PG_MINE_CALL_H
@@ -56,6 +56,14 @@ typedef struct MinerFunction {
 } MinerFunction;
 
 Datum run_miner(FunctionCallInfo fcinfo, const MinerFunction *function);
+
+/* Defines the entry point pg_mine_NAME. */
+#define DEFINE_MINER(name, parameters, columns, mine)                                              \
+    PG_FUNCTION_INFO_V1(pg_mine_##name);                                                           \
+    Datum pg_mine_##name(PG_FUNCTION_ARGS)                                                         \
+    {                                                                                              \
+        return run_miner(fcinfo, &(MinerFunction){#name, parameters, columns, mine});              \
+    }
 
 static inline Sink call_sink(const Call *call)
 {

@@ -1,7 +1,7 @@
 /* The SQL error for each way in which a job can fail. */
 #include "pg/common/errors.h"
 
-void fail_as_job_did(const Job *job, const char *narrowing)
+void fail_as_job_did(const Job *job, const char *narrowing, const char *where)
 {
     const char *detail = job->detail;
 
@@ -9,16 +9,16 @@ void fail_as_job_did(const Job *job, const char *narrowing)
     case MINE_MEMORY_LIMIT:
         FAIL(ERRCODE_OUT_OF_MEMORY,
              psprintf("%s; or have a superuser raise pg_mine.memory_limit.", narrowing),
-             "mining needs more than pg_mine.memory_limit (%zu kB)",
-             job->options.memory_limit / KILOBYTE);
+             "mining needs more than pg_mine.memory_limit (%zu kB)%s",
+             job->options.memory_limit / KILOBYTE, where);
     case MINE_OUT_OF_MEMORY:
         FAIL(ERRCODE_OUT_OF_MEMORY, "Lower pg_mine.memory_limit to what the machine can give.",
              "the system refused memory for mining");
     case MINE_RESULT_LIMIT:
         FAIL(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
              psprintf("%s; or raise pg_mine.max_results.", narrowing),
-             "the result has more than pg_mine.max_results (%llu) rows",
-             (unsigned long long)job->options.max_results);
+             "the result has more than pg_mine.max_results (%llu) rows%s",
+             (unsigned long long)job->options.max_results, where);
     case MINE_SIZE_LIMIT:
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("the data is too large for pg_mine"), errdetail("%s", detail),

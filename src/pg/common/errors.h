@@ -16,7 +16,10 @@
 
 #define SMALLER_SOURCE_HINT "Pass a smaller source"
 
-/* `narrowing` begins the hint for a limit: what the caller could change to stay below it. */
-_Noreturn void fail_as_job_did(const Job *job, const char *narrowing);
+/*
+ * For a limit, `narrowing` begins the hint with what the caller could change to stay below it, and
+ * `where` ends the message.
+ */
+_Noreturn void fail_as_job_did(const Job *job, const char *narrowing, const char *where);
 
 #endif

@@ -5,8 +5,6 @@
 #include "pg/input/thresholds.h"
 #include "pg/output/renderers.h"
 
-PG_FUNCTION_INFO_V1(pg_mine_bibit);
-
 static const Parameter mnr = {"mnr", INT4OID, .least = 1, .fallback = 2};
 static const Parameter mnc = {"mnc", INT4OID, .least = 1, .fallback = 2};
 static const Parameter complete = {"complete", BOOLOID};
@@ -58,7 +56,4 @@ static void bibit(Call *call)
     biclusters_mine(call->owner, &items.view, &query, call_sink(call));
 }
 
-Datum pg_mine_bibit(PG_FUNCTION_ARGS)
-{
-    return run_miner(fcinfo, &(MinerFunction){"bibit", parameters, columns, bibit});
-}
+DEFINE_MINER(bibit, parameters, columns, bibit)

@@ -6,8 +6,6 @@
 #include "mining/itemsets/itemsets.h"
 #include "pg/output/renderers.h"
 
-PG_FUNCTION_INFO_V1(pg_mine_count_itemsets);
-
 static RENDERER(render_counted_length)
 {
     return stored_value(result, 0);
@@ -67,7 +65,7 @@ static void add_families(Call *call, CensusEntry entry, uint32_t max_length, Num
 
 static void count_itemsets(Call *call)
 {
-    Thresholds thresholds = thresholds_from_arguments(call->arguments, false);
+    Thresholds thresholds = thresholds_from_arguments(call->arguments);
     const PatternQuery *query = &thresholds.query;
     Input input;
     Items items;
@@ -92,8 +90,4 @@ static void count_itemsets(Call *call)
                          (Oid[]){INT4OID, NUMERICOID}, 2);
 }
 
-Datum pg_mine_count_itemsets(PG_FUNCTION_ARGS)
-{
-    return run_miner(fcinfo,
-                     &(MinerFunction){"count_itemsets", parameters, columns, count_itemsets});
-}
+DEFINE_MINER(count_itemsets, parameters, columns, count_itemsets)

@@ -4,8 +4,6 @@
 #include "pg/common/errors.h"
 #include "pg/output/renderers.h"
 
-PG_FUNCTION_INFO_V1(pg_mine_sequence_matches);
-
 static const Parameter items_parameter = {"items", TEXTARRAYOID};
 static const Parameter steps_parameter = {"steps", INT4ARRAYOID};
 static const Parameter *const parameters[] = {SEQUENCE_PARAMETERS, &items_parameter,
@@ -119,8 +117,4 @@ static void sequence_matches(Call *call)
             write_match(&source, matches[i].data + at, step_count);
 }
 
-Datum pg_mine_sequence_matches(PG_FUNCTION_ARGS)
-{
-    return run_miner(fcinfo,
-                     &(MinerFunction){"sequence_matches", parameters, columns, sequence_matches});
-}
+DEFINE_MINER(sequence_matches, parameters, columns, sequence_matches)

@@ -9,8 +9,6 @@
 #include "pg/input/stored_rules.h"
 #include "pg/output/renderers.h"
 
-PG_FUNCTION_INFO_V1(pg_mine_recommend_all);
-
 static const Parameter baskets_parameter = {"baskets", ANYOID};
 static const Parameter *const parameters[] = {&rules_parameter,    &baskets_parameter,
                                               &k_parameter,        &basket_col_parameter,
@@ -153,7 +151,7 @@ static void take_suggestion(void *context, TupleTableSlot *slot)
 static ItemView number_by_text(RuleReading *reading, Input *input)
 {
     Call *call = reading->call;
-    size_t id_count = dataset_id_count(&input->dataset);
+    size_t id_count = input->dataset.id_count;
     uint32_t *item_of_id = new_id_map(call->owner, id_count);
 
     for (uint32_t id = 0; id < id_count; id++) {
@@ -222,7 +220,4 @@ static void recommend_all(Call *call)
                         call_sink(call));
 }
 
-Datum pg_mine_recommend_all(PG_FUNCTION_ARGS)
-{
-    return run_miner(fcinfo, &(MinerFunction){"recommend_all", parameters, columns, recommend_all});
-}
+DEFINE_MINER(recommend_all, parameters, columns, recommend_all)

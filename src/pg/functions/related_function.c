@@ -6,8 +6,6 @@
 #include "mining/related/related.h"
 #include "pg/output/renderers.h"
 
-PG_FUNCTION_INFO_V1(pg_mine_related_items);
-
 /* In the order of RelatedRank. */
 static const char *const ranks[] = {"cosine", "count", "lift", NULL};
 
@@ -79,7 +77,4 @@ static void related_items(Call *call)
     related_mine(call->owner, &items.view, &query, call_sink(call));
 }
 
-Datum pg_mine_related_items(PG_FUNCTION_ARGS)
-{
-    return run_miner(fcinfo, &(MinerFunction){"related_items", parameters, columns, related_items});
-}
+DEFINE_MINER(related_items, parameters, columns, related_items)

@@ -1,10 +1,8 @@
-/* association_rules. */
+/* association_rules and association_rules_by. */
 #include "pg/input/baskets.h"
 
 #include "mining/rules/rules.h"
 #include "pg/output/renderers.h"
-
-PG_FUNCTION_INFO_V1(pg_mine_association_rules);
 
 static const Parameter max_consequent_len = {"max_consequent_len", INT4OID, .least = 1,
                                              .fallback = 1};
@@ -12,10 +10,11 @@ static const Parameter antecedent_in = {"antecedent_in", TEXTARRAYOID};
 static const Parameter consequent_in = {"consequent_in", TEXTARRAYOID};
 static const Parameter non_redundant = {"non_redundant", BOOLOID};
 
-static const Parameter *const parameters[] = {
-    BASKET_PARAMETERS, THRESHOLD_PARAMETERS, RULE_FILTER_PARAMETERS,
-    &top_k_parameter,  &max_consequent_len,  &antecedent_in,
-    &consequent_in,    &non_redundant,       NULL};
+static const Parameter *const parameters[] = {BASKET_PARAMETERS,      THRESHOLD_PARAMETERS,
+                                              RULE_FILTER_PARAMETERS, &top_k_parameter,
+                                              &max_consequent_len,    &antecedent_in,
+                                              &consequent_in,         &non_redundant,
+                                              GROUP_PARAMETERS,       NULL};
 
 static const ResultColumn columns[] = {
     {"antecedent", TEXTARRAYOID, render_ids_as_items},
@@ -29,6 +28,7 @@ static const ResultColumn columns[] = {
     {"antecedent_count", INT8OID, render_antecedent_count},
     {"consequent_count", INT8OID, render_consequent_count},
     {"total", INT8OID, render_total},
+    {"group_id", TEXTOID, render_group},
     {0},
 };
 
@@ -42,11 +42,32 @@ static const IdSpan *side_filter(Call *call, const Items *items, const Parameter
     return texts ? storage : NULL;
 }
 
+static const IdSpan *side_in_part(Worker *owner, const Part *part, const IdSpan *side,
+                                  IdSpan *storage)
+{
+    if (side)
+        *storage = part_items(owner, part, *side);
+    return side ? storage : NULL;
+}
+
+static void mine_part(Worker *owner, const Part *part, const void *context)
+{
+    RuleQuery query = *(const RuleQuery *)context;
+    IdSpan antecedents;
+    IdSpan consequents;
+
+    query.pattern = part->query;
+    query.antecedent_in = side_in_part(owner, part, query.antecedent_in, &antecedents);
+    query.consequent_in = side_in_part(owner, part, query.consequent_in, &consequents);
+    rules_mine(owner, &part->view, &query, part->sink);
+}
+
 static void association_rules(Call *call)
 {
-    Thresholds thresholds = thresholds_from_arguments(call->arguments, true);
+    RuleFilter filter;
+    Thresholds thresholds = rule_thresholds_from_arguments(call->arguments, &filter);
     RuleQuery query = {
-        .filter = thresholds.rules,
+        .filter = filter,
         .max_consequent_length = (uint32_t)integer_argument(call->arguments, &max_consequent_len),
         .non_redundant = bool_argument(call->arguments, &non_redundant),
     };
@@ -57,14 +78,10 @@ static void association_rules(Call *call)
 
     if (!read_frequent_baskets(call, &thresholds, &input, &items))
         return;
-    query.pattern = thresholds.query;
     query.antecedent_in = side_filter(call, &items, &antecedent_in, &antecedents);
     query.consequent_in = side_filter(call, &items, &consequent_in, &consequents);
-    rules_mine(call->owner, &items.view, &query, call_sink(call));
+    mine_parts(&input, &items, &thresholds, mine_part, &query);
 }
 
-Datum pg_mine_association_rules(PG_FUNCTION_ARGS)
-{
-    return run_miner(fcinfo,
-                     &(MinerFunction){"association_rules", parameters, columns, association_rules});
-}
+DEFINE_MINER(association_rules, parameters, columns, association_rules)
+DEFINE_MINER(association_rules_by, parameters, columns, association_rules)

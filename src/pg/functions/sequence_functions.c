@@ -1,33 +1,21 @@
-/* spam_mine and sequential_rules. Their other labels are the items as an array literal quotes them.
- */
+/* spam_mine and sequential_rules, for a whole source and by group. */
 #include "pg/input/sequence_source.h"
 
 #include "pg/common/errors.h"
 #include "pg/input/thresholds.h"
 #include "pg/output/renderers.h"
 
-PG_FUNCTION_INFO_V1(pg_mine_spam_mine);
-PG_FUNCTION_INFO_V1(pg_mine_sequential_rules);
-
 static const Parameter starts_with = {"starts_with", TEXTOID};
 static const Parameter ends_with = {"ends_with", TEXTOID};
+static const Parameter min_steps = {"min_steps", INT4OID, .least = 1};
+static const Parameter max_steps = {"max_steps", INT4OID, .least = 1};
 
 #define SEARCH_PARAMETERS                                                                          \
-    SEQUENCE_PARAMETERS, THRESHOLD_PARAMETERS, &top_k_parameter, &starts_with, &ends_with
+    SEQUENCE_PARAMETERS, THRESHOLD_PARAMETERS, &top_k_parameter, &starts_with, &ends_with,         \
+        &min_steps, &max_steps, GROUP_PARAMETERS
 
 static const Parameter *const pattern_parameters[] = {SEARCH_PARAMETERS, &target_parameter, NULL};
 static const Parameter *const rule_parameters[] = {SEARCH_PARAMETERS, RULE_FILTER_PARAMETERS, NULL};
-
-static RENDERER(render_pattern)
-{
-    return field(
-        pattern_text(buffer, result->other_labels, result->row.ids, 0, result->row.ids.count));
-}
-
-static RENDERER(render_steps)
-{
-    return field(steps_array(buffer, result->row.ids));
-}
 
 static uint32_t last_step_begin(RowIds ids)
 {
@@ -53,10 +41,15 @@ static RENDERER(render_last_step)
 }
 
 static const ResultColumn pattern_columns[] = {
-    {"pattern", TEXTOID, render_pattern},  {"items", TEXTARRAYOID, render_ids_as_items},
-    {"steps", INT4ARRAYOID, render_steps}, {"length", INT4OID, render_length},
-    {"count", INT8OID, render_count},      {"support", FLOAT8OID, render_support},
-    {"total", INT8OID, render_total},      {0},
+    {"pattern", TEXTOID, render_pattern},
+    {"items", TEXTARRAYOID, render_ids_as_items},
+    {"steps", INT4ARRAYOID, render_steps},
+    {"length", INT4OID, render_length},
+    {"count", INT8OID, render_count},
+    {"support", FLOAT8OID, render_support},
+    {"total", INT8OID, render_total},
+    {"group_id", TEXTOID, render_group},
+    {0},
 };
 
 static const ResultColumn rule_columns[] = {
@@ -71,28 +64,9 @@ static const ResultColumn rule_columns[] = {
     {"antecedent_count", INT8OID, render_antecedent_count},
     {"consequent_count", INT8OID, render_consequent_count},
     {"total", INT8OID, render_total},
+    {"group_id", TEXTOID, render_group},
     {0},
 };
-
-static Label quote_for_array(Call *call, Label label)
-{
-    const char *text = label_text(label);
-    StringInfoData quoted;
-
-    if (text[0] != '\0' && pg_strcasecmp(text, "NULL") != 0 && !strpbrk(text, "\"\\{}, \t\n\r\v\f"))
-        return label;
-    initStringInfo(&quoted);
-    appendStringInfoChar(&quoted, '"');
-    for (; *text; text++) {
-        if (*text == '"' || *text == '\\')
-            appendStringInfoChar(&quoted, '\\');
-        appendStringInfoChar(&quoted, *text);
-    }
-    appendStringInfoChar(&quoted, '"');
-    label = call_keep_label(call, quoted.data);
-    pfree(quoted.data);
-    return label;
-}
 
 /* Returns false if the argument names an item that no result can have. */
 static bool find_end_item(Call *call, const Items *items, const Parameter *end, uint32_t *item)
@@ -103,61 +77,80 @@ static bool find_end_item(Call *call, const Items *items, const Parameter *end, 
     return !text || *item != NO_ID;
 }
 
-/* Returns false if there can be no result. */
-static bool prepare_search(Call *call, Thresholds *thresholds, SequenceSource *source,
-                           SequenceQuery *query)
-{
-    const Items *items = &source->items;
+typedef struct SequenceSearch {
+    SequenceSource source;
+    SequenceQuery query;
+    const RuleFilter *filter; /* NULL for patterns */
+} SequenceSearch;
 
-    if (text_argument(call->arguments, &starts_with) || text_argument(call->arguments, &ends_with))
-        thresholds->singles_are_results = false;
+/* Returns false if the part lacks the item. */
+static bool find_in_part(const Part *part, uint32_t *item)
+{
+    return *item == NO_ID || (*item = part_item(part, *item)) != NO_ID;
+}
+
+static void mine_part(Worker *owner, const Part *part, const void *context)
+{
+    const SequenceSearch *search = context;
+    SequenceQuery query = search->query;
+
+    query.pattern = part->query;
+    if (!find_in_part(part, &query.starts_with) || !find_in_part(part, &query.ends_with))
+        return;
+
+    Sequences sequences =
+        part->source_items
+            ? sequences_prepare(owner, &part->view, &search->source.scale.limits, false)
+            : search->source.sequences;
+    if (search->filter)
+        sequential_rules_mine(owner, &sequences, &query, search->filter, part->sink);
+    else
+        sequences_mine(owner, &sequences, &query, part->sink);
+}
+
+static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter *filter)
+{
+    SequenceSearch search = {.filter = filter};
+    SequenceSource *source = &search.source;
+    SequenceQuery *query = &search.query;
+
+    query->min_steps = (uint32_t)integer_argument(call->arguments, &min_steps);
+    query->max_steps = (uint32_t)integer_argument(call->arguments, &max_steps);
+    if (text_argument(call->arguments, &starts_with) ||
+        text_argument(call->arguments, &ends_with) || query->min_steps > 1)
+        thresholds.singles_are_results = false;
     read_sequences(call, source, false);
 
-    bool may_have_results = thresholds_apply(thresholds, &source->input, &source->items);
-    may_have_results &= find_end_item(call, items, &starts_with, &query->starts_with);
-    may_have_results &= find_end_item(call, items, &ends_with, &query->ends_with);
-    query->pattern = thresholds->query;
-
-    Label *quoted = call_keep(call, items->view.item_count, sizeof *quoted);
-    for (uint32_t item = 0; item < items->view.item_count; item++)
-        quoted[item] = quote_for_array(call, items->labels[item]);
-    call->results->current.other_labels = quoted;
-    prepare_sequences(source, false);
-    return may_have_results;
+    bool may_have_results = thresholds_apply(&thresholds, &source->input, &source->items);
+    may_have_results &= find_end_item(call, &source->items, &starts_with, &query->starts_with);
+    may_have_results &= find_end_item(call, &source->items, &ends_with, &query->ends_with);
+    quote_labels(call, &source->items);
+    if (aside_is_group(&source->input.aside))
+        call_begin_mining(call, source->input.dataset.count);
+    else
+        prepare_sequences(source, false);
+    if (may_have_results)
+        mine_parts(&source->input, &source->items, &thresholds, mine_part, &search);
 }
 
 static void spam_mine(Call *call)
 {
-    Thresholds thresholds = thresholds_from_arguments(call->arguments, false);
-    SequenceSource source;
-    SequenceQuery query;
-
-    if (prepare_search(call, &thresholds, &source, &query))
-        sequences_mine(call->owner, &source.sequences, &query, call_sink(call));
+    search_sequences(call, thresholds_from_arguments(call->arguments), NULL);
 }
 
-Datum pg_mine_spam_mine(PG_FUNCTION_ARGS)
-{
-    return run_miner(fcinfo,
-                     &(MinerFunction){"spam_mine", pattern_parameters, pattern_columns, spam_mine});
-}
+DEFINE_MINER(spam_mine, pattern_parameters, pattern_columns, spam_mine)
+DEFINE_MINER(spam_mine_by, pattern_parameters, pattern_columns, spam_mine)
 
 static void sequential_rules(Call *call)
 {
-    Thresholds thresholds = thresholds_from_arguments(call->arguments, true);
-    SequenceSource source;
-    SequenceQuery query;
+    RuleFilter filter;
+    Thresholds thresholds = rule_thresholds_from_arguments(call->arguments, &filter);
 
-    if (thresholds.rules.rank_by == RANK_BY_LEVERAGE)
+    if (filter.rank_by == RANK_BY_LEVERAGE)
         BAD_ARGUMENT("Pass 'count', 'confidence' or 'lift'.",
                      "sequential rules have no leverage to rank by");
-    if (prepare_search(call, &thresholds, &source, &query))
-        sequential_rules_mine(call->owner, &source.sequences, &query, &thresholds.rules,
-                              call_sink(call));
+    search_sequences(call, thresholds, &filter);
 }
 
-Datum pg_mine_sequential_rules(PG_FUNCTION_ARGS)
-{
-    return run_miner(fcinfo, &(MinerFunction){"sequential_rules", rule_parameters, rule_columns,
-                                              sequential_rules});
-}
+DEFINE_MINER(sequential_rules, rule_parameters, rule_columns, sequential_rules)
+DEFINE_MINER(sequential_rules_by, rule_parameters, rule_columns, sequential_rules)

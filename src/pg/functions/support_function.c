@@ -5,8 +5,6 @@
 #include "mining/itemsets/support.h"
 #include "pg/output/renderers.h"
 
-PG_FUNCTION_INFO_V1(pg_mine_itemset_support);
-
 static const Parameter itemsets_parameter = {"itemsets", ANYOID};
 static const Parameter *const parameters[] = {BASKET_PARAMETERS, &itemsets_parameter, NULL};
 
@@ -56,7 +54,7 @@ static uint32_t *convert_values(Call *call, Values *given, const Values *source,
  * items. */
 static ItemView select_wanted(Call *call, Input *baskets, Values *wanted)
 {
-    uint32_t *item_of_id = new_id_map(call->owner, dataset_id_count(&baskets->dataset));
+    uint32_t *item_of_id = new_id_map(call->owner, baskets->dataset.id_count);
     Label *labels = call_keep(call, wanted->by_rank.count, sizeof *labels);
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
 
@@ -95,8 +93,4 @@ static void itemset_support(Call *call)
     support_count_all(call->owner, &view, &given.dataset, item_of_given, call_sink(call));
 }
 
-Datum pg_mine_itemset_support(PG_FUNCTION_ARGS)
-{
-    return run_miner(
-        fcinfo, &(MinerFunction){"itemset_support", parameters, itemset_columns, itemset_support});
-}
+DEFINE_MINER(itemset_support, parameters, itemset_columns, itemset_support)

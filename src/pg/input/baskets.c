@@ -1,13 +1,15 @@
 /* The shapes that baskets come in. */
 #include "pg/input/baskets.h"
 
+#include "pg/input/amounts.h"
+
 const Parameter basket_col_parameter = {"basket_col", TEXTOID};
 
 static ReadRequest choose_columns(Arguments arguments, const Source *source)
 {
     int roles[] = {column_from_argument(arguments, source, &basket_col_parameter),
                    column_from_argument(arguments, source, &item_col_parameter)};
-    int lone = source->column_count == 1 ? 0 : roles[1];
+    int lone = roles[1] == NO_COLUMN ? lone_column(source) : roles[1];
 
     if (roles[0] == NO_COLUMN && is_array_column(source, lone))
         roles[1] = lone;
@@ -21,10 +23,16 @@ static ReadRequest choose_columns(Arguments arguments, const Source *source)
 static void read_from(Call *call, const Parameter *parameter, bool keeps_keys, Input *input)
 {
     Source source = source_open(call->arguments, parameter);
+    Aside aside = aside_find(call->arguments, &source);
     ReadRequest request = choose_columns(call->arguments, &source);
 
+    request.attributes = &(AttributeRequest){0};
     request.keeps_keys = keeps_keys;
-    read_input(call, &source, &request, input);
+    if (aside.parameter == &value_col_parameter) {
+        check_valued_shape(&source, request.item_column, aside.column);
+        request.form = LISTS_AS_READ;
+    }
+    read_with_aside(call, &source, request, aside, input);
     source_close();
 }
 

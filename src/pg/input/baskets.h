@@ -8,6 +8,7 @@ extern const Parameter basket_col_parameter;
 
 #define BASKET_PARAMETERS &source_parameter, &basket_col_parameter, &item_col_parameter
 
+/* With value_col, an item stays in its basket once for each of its lines. */
 void read_baskets(Call *call, Input *input);
 
 /* The same from any source argument, and so that list_key_text gives each basket's id. */

@@ -7,6 +7,7 @@
 #include "pg/common/errors.h"
 
 const Parameter item_col_parameter = {"item_col", TEXTOID};
+const Parameter value_col_parameter = {"value_col", TEXTOID};
 
 static char *describe(const Source *source)
 {
@@ -77,10 +78,35 @@ static bool has_role(const int *roles, int count, int column)
     return false;
 }
 
+int set_column_aside(Arguments arguments, Source *source, const Parameter *parameter)
+{
+    int column = column_from_argument(arguments, source, parameter);
+
+    if (column != NO_COLUMN)
+        source->columns[column].is_aside = true;
+    return column;
+}
+
+int lone_column(const Source *source)
+{
+    int column = NO_COLUMN;
+
+    return fill_by_position(source, &column, 1) ? column : NO_COLUMN;
+}
+
+static bool is_free(const Source *source, const int *roles, int count, int column)
+{
+    return !source->columns[column].is_aside && !has_role(roles, count, column);
+}
+
 bool fill_by_position(const Source *source, int *roles, int count)
 {
-    for (int role = 0, column = 0; role < count && source->column_count == count; role++) {
-        while (has_role(roles, count, column))
+    int in_shape = 0;
+
+    for (int column = 0; column < source->column_count; column++)
+        in_shape += !source->columns[column].is_aside || has_role(roles, count, column);
+    for (int role = 0, column = 0; role < count && in_shape == count; role++) {
+        while (roles[role] == NO_COLUMN && !is_free(source, roles, count, column))
             column++;
         if (roles[role] == NO_COLUMN)
             roles[role] = column;

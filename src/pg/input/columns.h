@@ -4,7 +4,7 @@
 
 #include "pg/input/source.h"
 
-extern const Parameter item_col_parameter;
+extern const Parameter item_col_parameter, value_col_parameter;
 
 /* The column with exactly this name, or else the one whose name differs only in case. */
 int column_named(const Source *source, const char *name, const char *hint);
@@ -12,9 +12,15 @@ int column_named(const Source *source, const char *name, const char *hint);
 /* The column that a *_col argument names, or NO_COLUMN if that is not given. */
 int column_from_argument(Arguments arguments, const Source *source, const Parameter *parameter);
 
+/* The same, and no role gets that column by position. */
+int set_column_aside(Arguments arguments, Source *source, const Parameter *parameter);
+
+/* The only column that is not aside, or NO_COLUMN. */
+int lone_column(const Source *source);
+
 /*
- * If the source has just `count` columns, gives those that no role has to the roles that have none,
- * in order. Returns whether every role then has a column.
+ * If the columns that have no role and are not aside are as many as the roles that have no column,
+ * gives them to those in order. Returns whether every role then has a column.
  */
 bool fill_by_position(const Source *source, int *roles, int count);
 

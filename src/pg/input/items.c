@@ -5,7 +5,7 @@ Items items_select(Input *input, const uint32_t *id_counts, uint32_t floor)
 {
     Call *call = input->call;
     Values *values = &input->items;
-    size_t id_count = dataset_id_count(&input->dataset);
+    size_t id_count = input->dataset.id_count;
     uint32_t *ids = NEW(call->owner, uint32_t, id_count);
     uint32_t *item_of_id = new_id_map(call->owner, id_count);
     uint32_t count = 0;

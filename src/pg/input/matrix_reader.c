@@ -26,7 +26,6 @@ const Parameter layout_parameter = {"layout", TEXTOID, .fallback = LAYOUT_UNKNOW
                                     .choices = layouts};
 const Parameter row_col_parameter = {"row_col", TEXTOID};
 const Parameter column_col_parameter = {"column_col", TEXTOID};
-const Parameter value_col_parameter = {"value_col", TEXTOID};
 
 static bool is_bit_string(Oid type)
 {
@@ -155,8 +154,8 @@ static void keep_ones(Input *input, double threshold)
 {
     Worker *owner = input->call->owner;
     const Dataset *cells = &input->dataset;
-    uint32_t *last_rows = new_id_map(owner, dataset_id_count(cells));
-    double *numbers = NEW(owner, double, dataset_id_count(cells));
+    uint32_t *last_rows = new_id_map(owner, cells->id_count);
+    double *numbers = NEW(owner, double, cells->id_count);
     uint64_t *ones = NEW_ZEROED(owner, uint64_t, words_for(dataset_start(cells, cells->count)));
 
     for (uint32_t row = 0; row < cells->count; row++) {

@@ -6,7 +6,7 @@
 #include "pg/input/reader.h"
 
 extern const Parameter matrix_parameter, threshold_parameter, layout_parameter, row_col_parameter,
-    column_col_parameter, value_col_parameter;
+    column_col_parameter;
 
 #define MATRIX_PARAMETERS                                                                          \
     &matrix_parameter, &threshold_parameter, &layout_parameter, &row_col_parameter,                \

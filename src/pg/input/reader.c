@@ -35,8 +35,8 @@ static Field attribute_field(Values *values, Call *call, const Source *source,
         return number_field(column->type, request.column, psprintf("column \"%s\"", column->name));
 
     Field field = typed_field(values, call, source, request.column, false);
-    field.use = values->is_integer ? AS_INTEGER : AS_ID;
-    field.is_required = true;
+    field.use = values->is_integer && request.kind != ATTRIBUTE_ID ? AS_INTEGER : AS_ID;
+    field.is_required = request.kind == ATTRIBUTE_TIME;
     return field;
 }
 
@@ -83,20 +83,24 @@ static RowLayout *lay_out_rows(const Source *source, const ReadRequest *request,
     return layout;
 }
 
-/* What each column's ids become: the lowest equal item, or an attribute's rank. */
+/* What each column's ids become: the lowest equal one, or the rank of a time. */
 static const uint32_t *const *settle_ids(Input *input, const DatasetBuilder *builder,
-                                         bool keeps_spellings)
+                                         const ReadRequest *request)
 {
     const uint32_t **new_ids = palloc0(builder->format.column_count * sizeof *new_ids);
 
     values_bind(&input->items, &builder->dictionaries[ITEM_COLUMN]);
-    if (!keeps_spellings)
+    if (!request->keeps_spellings)
         new_ids[ITEM_COLUMN] = values_merge(&input->items);
     for (int i = FIRST_ATTRIBUTE; i < builder->format.column_count; i++) {
+        Values *values = &input->attributes[i - FIRST_ATTRIBUTE];
+
         if (builder->format.codings[i] == CODING_RAW)
             continue;
-        values_bind(&input->attributes[i - FIRST_ATTRIBUTE], &builder->dictionaries[i]);
-        new_ids[i] = values_rank(&input->attributes[i - FIRST_ATTRIBUTE]);
+        values_bind(values, &builder->dictionaries[i]);
+        new_ids[i] = request->attributes[i - FIRST_ATTRIBUTE].kind == ATTRIBUTE_ID
+                         ? values_merge(values)
+                         : values_rank(values);
     }
     return new_ids;
 }
@@ -148,8 +152,8 @@ void read_input(Call *call, const Source *source, const ReadRequest *request, In
 
     bool may_join_keys = has_keys && !input->keys.has_one_spelling;
     BuildOptions options = {request->form, request->keeps_keys || may_join_keys,
-                            settle_ids(input, &builder, request->keeps_spellings),
-                            request->repeat_hint ? &repeated_key : NULL};
+                            settle_ids(input, &builder, request),
+                            request->repeat_hint ? &repeated_key : NULL, request->order};
     input->dataset = builder_finish(call->owner, &builder, options);
     if (may_join_keys && !repeated_key)
         join_equal_keys(input, options);
@@ -180,12 +184,15 @@ void read_cell_array(Call *call, ArrayType *array, double threshold, Input *inpu
         MemoryContextReset(decoder.scratch);
     }
     decoder_finish(&decoder);
-    input->dataset = builder_finish(call->owner, &builder,
-                                    (BuildOptions){.new_ids = settle_ids(input, &builder, false)});
+    input->dataset =
+        builder_finish(call->owner, &builder,
+                       (BuildOptions){.new_ids = settle_ids(input, &builder, &(ReadRequest){0})});
 }
 
 const char *list_key_text(Input *input, uint32_t list)
 {
+    if (input->origins)
+        list = input->origins[list];
     return input->dataset.format.has_keys ? values_text(&input->keys, list)
                                           : position_text(input->call, list);
 }

@@ -11,7 +11,9 @@
 #include "dataset/builder.h"
 
 typedef enum AttributeKind {
-    ATTRIBUTE_ORDER,  /* it becomes a number that sorts as its values do; NULL skips the row */
+    ATTRIBUTE_TIME,   /* it becomes a number that sorts as its values do; NULL skips the row */
+    ATTRIBUTE_TIE,    /* likewise, but NULL comes last */
+    ATTRIBUTE_ID,     /* equal values get one id, and NULL gets NULL_ID */
     ATTRIBUTE_NUMBER, /* a boolean or a number becomes the bits of a double, and NULL is NaN */
 } AttributeKind;
 
@@ -28,14 +30,23 @@ typedef struct ReadRequest {
     double threshold;
 
     /* For CELL_COLUMNS these are the cells, and the Dataset has no attributes. */
-    const AttributeRequest *attributes;
+    AttributeRequest *attributes;
     int attribute_count;
 
     ListForm form;
+    EntryOrder order;
     bool keeps_keys;         /* without a key column, this keeps the rows in order instead */
     bool keeps_spellings;    /* equal items that are spelled differently stay apart */
     const char *repeat_hint; /* if set, a key that several rows have is an error with this hint */
 } ReadRequest;
+
+/* A column that is no part of the shape; see aside.h. */
+typedef struct Aside {
+    const Parameter *parameter; /* that names it; NULL if there is none */
+    int column;
+    Values *values;
+    Column ids; /* per entry */
+} Aside;
 
 typedef struct Input {
     Call *call;
@@ -43,8 +54,17 @@ typedef struct Input {
     RowCounts counts;
     Values keys; /* if they were kept: their ids are the numbers of the lists */
     Values items;
-    Values *attributes; /* set for those of ATTRIBUTE_ORDER */
+    Values *attributes;      /* not set for those of ATTRIBUTE_NUMBER */
+    const uint32_t *origins; /* if lists were cut since: the one that each was a part of */
+    Aside aside;
 } Input;
+
+/* Adds an attribute, for which the request must have room. Returns its column in the Dataset. */
+static inline int request_attribute(ReadRequest *request, int column, AttributeKind kind)
+{
+    request->attributes[request->attribute_count] = (AttributeRequest){column, kind};
+    return FIRST_ATTRIBUTE + request->attribute_count++;
+}
 
 /* It also sets the call's counts of rows. */
 void read_input(Call *call, const Source *source, const ReadRequest *request, Input *input);

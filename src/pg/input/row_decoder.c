@@ -198,7 +198,7 @@ static bool decode_attributes(RowDecoder *decoder, const Datum *values, const bo
         bool is_null = nulls[field->place];
 
         if (field->use == AS_INTEGER) {
-            attributes[i] = integer_key(sign_extended(value, field->length));
+            attributes[i] = is_null ? UINT64_MAX : integer_key(sign_extended(value, field->length));
         } else if (field->use == AS_NUMBER) {
             double number = is_null ? NAN : number_of(decoder, field, value);
 

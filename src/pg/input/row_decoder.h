@@ -26,7 +26,7 @@ typedef enum ItemShape {
 
 typedef enum FieldUse {
     AS_ID,
-    AS_INTEGER, /* raw, as integer_key gives it */
+    AS_INTEGER, /* raw, as integer_key gives it, and the highest for NULL */
     AS_NUMBER,  /* raw, as the bits of a double that is NaN for NULL */
 } FieldUse;
 

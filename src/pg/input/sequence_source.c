@@ -3,12 +3,18 @@
 
 #include "parser/parse_coerce.h"
 
+#include "dataset/cut.h"
+#include "dataset/steps.h"
+#include "pg/common/errors.h"
+
 #define SHAPE_HINT                                                                                 \
     "Pass sequence_col, time_col and item_col, or a source of the shape (sequence, time, item), "  \
     "(sequence, time, item[]), (sequence, item[]) or (item[])."
 
 const Parameter sequence_col_parameter = {"sequence_col", TEXTOID};
 const Parameter time_col_parameter = {"time_col", TEXTOID};
+const Parameter order_col_parameter = {"order_col", TEXTOID};
+const Parameter collapse_repeats_parameter = {"collapse_repeats", BOOLOID};
 
 /* Any but the item may be NO_COLUMN. */
 typedef struct SequenceColumns {
@@ -24,7 +30,8 @@ static SequenceColumns choose_columns(Arguments arguments, const Source *source)
                    column_from_argument(arguments, source, &time_col_parameter),
                    column_from_argument(arguments, source, &item_col_parameter)};
     bool names_time = roles[1] != NO_COLUMN;
-    int untimed[] = {roles[0], source->column_count == 1 ? 0 : roles[2]};
+    int untimed[] = {roles[0], roles[2] == NO_COLUMN && roles[0] == NO_COLUMN ? lone_column(source)
+                                                                              : roles[2]};
 
     if (!names_time && untimed[1] == NO_COLUMN)
         fill_by_position(source, untimed, lengthof(untimed));
@@ -41,28 +48,60 @@ static SequenceColumns choose_columns(Arguments arguments, const Source *source)
     return (SequenceColumns){roles[0], roles[1], roles[2]};
 }
 
+static bool continues_session(const void *context, uint64_t earlier, uint64_t later)
+{
+    const TimeLimits *limits = context;
+
+    return limits->allows(limits->context, SESSION_GAP, earlier, later);
+}
+
+static void shape_sequences(Call *call, SequenceSource *source, bool keeps_ids)
+{
+    const TimeLimits *limits = &source->scale.limits;
+    Dataset *lists = &source->input.dataset;
+    bool collapses = bool_argument(call->arguments, &collapse_repeats_parameter);
+
+    if (!source->times && (collapses || limits->given[SESSION_GAP]))
+        *lists = dataset_with_positions(call->owner, lists);
+    if (limits->given[SESSION_GAP])
+        *lists = dataset_cut(call->owner, lists,
+                             (Cut){lists->columns[FIRST_ATTRIBUTE], continues_session, limits},
+                             keeps_ids ? &source->input.origins : NULL);
+    if (collapses)
+        dataset_collapse_repeats(call->owner, lists);
+}
+
 void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids)
 {
     Source source = source_open(call->arguments, &source_parameter);
+    Aside aside = aside_find(call->arguments, &source);
+    int tie = set_column_aside(call->arguments, &source, &order_col_parameter);
     SequenceColumns columns = choose_columns(call->arguments, &source);
-    AttributeRequest time = {columns.time, ATTRIBUTE_ORDER};
-    ReadRequest request = {columns.key, columns.item, .keeps_keys = keeps_ids};
+    AttributeRequest attributes[MOST_SORT_COLUMNS];
+    ReadRequest request = {columns.key, columns.item, .attributes = attributes,
+                           .keeps_keys = keeps_ids};
+    EntryOrder *order = &request.order;
     bool has_times = columns.time != NO_COLUMN;
 
     if (has_times) {
-        request.attributes = &time;
-        request.attribute_count = 1;
-        request.form = LISTS_AS_STEPS;
+        order->columns[order->count++] = request_attribute(&request, columns.time, ATTRIBUTE_TIME);
+        request.form = LISTS_AS_SETS;
     } else {
         request.repeat_hint =
             "An array is a whole sequence here. If each row is one step, pass time_col.";
     }
+    if (tie != NO_COLUMN && !has_times)
+        BAD_ARGUMENT("Pass that column as time_col, or leave it out.",
+                     "order_col orders rows of equal time, but the source has no times");
+    if (tie != NO_COLUMN)
+        order->columns[order->count++] = request_attribute(&request, tie, ATTRIBUTE_TIE);
     time_scale_init(&sequences->scale, call,
                     has_times ? source.columns[columns.time].type : INT4OID);
-    read_input(call, &source, &request, &sequences->input);
+    read_with_aside(call, &source, request, aside, &sequences->input);
     source_close();
     sequences->times = has_times ? sequences->input.attributes : NULL;
     time_scale_apply(&sequences->scale, sequences->times);
+    shape_sequences(call, sequences, keeps_ids);
 }
 
 void prepare_sequences(SequenceSource *source, bool keeps_times)
@@ -72,4 +111,33 @@ void prepare_sequences(SequenceSource *source, bool keeps_times)
     source->sequences =
         sequences_prepare(call->owner, &source->items.view, &source->scale.limits, keeps_times);
     call_begin_mining(call, source->sequences.count);
+}
+
+static Label quote_for_array(Call *call, Label label)
+{
+    const char *text = label_text(label);
+    StringInfoData quoted;
+
+    if (text[0] != '\0' && pg_strcasecmp(text, "NULL") != 0 && !strpbrk(text, "\"\\{}, \t\n\r\v\f"))
+        return label;
+    initStringInfo(&quoted);
+    appendStringInfoChar(&quoted, '"');
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            appendStringInfoChar(&quoted, '\\');
+        appendStringInfoChar(&quoted, *text);
+    }
+    appendStringInfoChar(&quoted, '"');
+    label = call_keep_label(call, quoted.data);
+    pfree(quoted.data);
+    return label;
+}
+
+void quote_labels(Call *call, const Items *items)
+{
+    Label *quoted = call_keep(call, items->view.item_count, sizeof *quoted);
+
+    for (uint32_t item = 0; item < items->view.item_count; item++)
+        quoted[item] = quote_for_array(call, items->labels[item]);
+    call->results->current.other_labels = quoted;
 }

@@ -2,14 +2,16 @@
 #ifndef PG_MINE_SEQUENCE_SOURCE_H
 #define PG_MINE_SEQUENCE_SOURCE_H
 
+#include "pg/input/aside.h"
 #include "pg/input/items.h"
 #include "pg/input/time_limits.h"
 
-extern const Parameter sequence_col_parameter, time_col_parameter;
+extern const Parameter sequence_col_parameter, time_col_parameter, order_col_parameter,
+    collapse_repeats_parameter;
 
 #define SEQUENCE_PARAMETERS                                                                        \
     &source_parameter, &sequence_col_parameter, &time_col_parameter, &item_col_parameter,          \
-        TIME_LIMIT_PARAMETERS
+        &order_col_parameter, &collapse_repeats_parameter, TIME_LIMIT_PARAMETERS
 
 typedef struct SequenceSource {
     Input input;
@@ -19,9 +21,13 @@ typedef struct SequenceSource {
     Sequences sequences;
 } SequenceSource;
 
+/* It applies order_col, session_gap and collapse_repeats. */
 void read_sequences(Call *call, SequenceSource *source, bool keeps_ids);
 
 /* Begins the mining, once the caller has selected the items. */
 void prepare_sequences(SequenceSource *source, bool keeps_times);
+
+/* Gives the rows, as their other labels, the items as an array literal quotes them. */
+void quote_labels(Call *call, const Items *items);
 
 #endif

@@ -12,6 +12,7 @@ typedef struct SourceColumn {
     Oid type;         /* domains are resolved */
     Oid element_type; /* if it is an array */
     Oid collation;
+    bool is_aside; /* it has a use that is no part of the shape */
 } SourceColumn;
 
 typedef struct Source {

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "pg/common/errors.h"
+#include "pg/output/records.h"
 
 /* In the order of their enums. */
 static const char *const targets[] = {"all", "closed", "maximal", NULL};
@@ -21,6 +22,7 @@ const Parameter target_parameter = {"target", TEXTOID, .choices = targets};
 const Parameter minconf_parameter = {"minconf", FLOAT8OID, .most = 1, .fallback = 0.5};
 const Parameter min_lift_parameter = {"min_lift", FLOAT8OID, .most = INFINITY};
 const Parameter rank_by_parameter = {"rank_by", TEXTOID, .choices = ranks};
+const Parameter min_total_parameter = {"min_total", INT8OID, .fallback = 1};
 
 static double minsup_argument(Arguments arguments)
 {
@@ -36,72 +38,56 @@ static double minsup_argument(Arguments arguments)
                  "minsup must be a fraction above 0 and at most 1, not %g", minsup);
 }
 
-static RuleFilter rule_filter_from_arguments(Arguments arguments)
-{
-    RuleFilter filter = {.min_confidence = float_argument(arguments, &minconf_parameter)};
-
-    filter.min_lift = float_argument(arguments, &min_lift_parameter);
-    filter.rank_by = choice_argument(arguments, &rank_by_parameter);
-    return filter;
-}
-
-Thresholds thresholds_from_arguments(Arguments arguments, bool for_rules)
+Thresholds filters_from_arguments(Arguments arguments)
 {
     Thresholds thresholds = {.minsup = minsup_argument(arguments)};
     PatternQuery *query = &thresholds.query;
     int64 min_count = integer_argument(arguments, &min_count_parameter);
-    bool has_threshold = thresholds.minsup > 0 || min_count > 0;
 
     query->min_count = (uint32_t)CLAMP(min_count, 1, INT32_MAX);
     query->top_k = integer_argument(arguments, &top_k_parameter);
     query->target = choice_argument(arguments, &target_parameter);
     query->min_length = (uint32_t)integer_argument(arguments, &min_len_parameter);
     query->max_length = (uint32_t)integer_argument(arguments, &max_len_parameter);
-    if (for_rules)
-        thresholds.rules = rule_filter_from_arguments(arguments);
+    integer_argument(arguments, &min_total_parameter);
+    return thresholds;
+}
 
-    if (!has_threshold && query->top_k == 0)
+bool has_threshold(Arguments arguments)
+{
+    return any_argument(arguments, &minsup_parameter).is_given ||
+           any_argument(arguments, &min_count_parameter).is_given;
+}
+
+Thresholds thresholds_from_arguments(Arguments arguments)
+{
+    Thresholds thresholds = filters_from_arguments(arguments);
+    const PatternQuery *query = &thresholds.query;
+
+    if (!has_threshold(arguments) && query->top_k == 0)
         BAD_ARGUMENT(has_parameter(arguments, &top_k_parameter) ? "Pass minsup, min_count or top_k."
                                                                 : "Pass minsup or min_count.",
                      "a threshold is required");
-    if (!has_threshold && query->target == TARGET_MAXIMAL)
+    if (!has_threshold(arguments) && query->target == TARGET_MAXIMAL)
         BAD_ARGUMENT("Pass minsup or min_count, or use target => 'closed'.",
                      "target 'maximal' needs a threshold besides top_k");
-    if (!has_threshold && thresholds.rules.rank_by != RANK_BY_COUNT)
-        BAD_ARGUMENT("Pass minsup or min_count, or use rank_by => 'count'.",
-                     "this rank_by needs a threshold besides top_k");
-    thresholds.singles_are_results = !for_rules && query->target == TARGET_ALL &&
-                                     query->min_length == 1 &&
+    thresholds.singles_are_results = query->target == TARGET_ALL && query->min_length == 1 &&
                                      !array_argument(arguments, &containing_parameter);
     return thresholds;
 }
 
-/* The least count for which count::float8 / total >= minsup, rounding and all. */
-static uint32_t count_for_support(double minsup, size_t total)
+Thresholds rule_thresholds_from_arguments(Arguments arguments, RuleFilter *filter)
 {
-    uint32_t count = (uint32_t)ceil(minsup * (double)total);
+    Thresholds thresholds = thresholds_from_arguments(arguments);
 
-    while (count > 1 && (double)(count - 1) / (double)total >= minsup)
-        count--;
-    while (count < total && (double)count / (double)total < minsup)
-        count++;
-    return count;
-}
-
-/* If single items are results, the k-th of them is as far down as the top k can reach. */
-static uint32_t kth_largest_count(Worker *owner, const uint32_t *counts, size_t id_count,
-                                  uint64_t k)
-{
-    if (k > id_count)
-        return 0;
-
-    uint32_t *sorted = NEW(owner, uint32_t, id_count);
-    copy_ids(sorted, counts, id_count);
-    sort_ids(owner, sorted, id_count);
-
-    uint32_t count = sorted[id_count - k];
-    job_free(owner, sorted);
-    return count;
+    *filter = (RuleFilter){.min_confidence = float_argument(arguments, &minconf_parameter)};
+    filter->min_lift = float_argument(arguments, &min_lift_parameter);
+    filter->rank_by = choice_argument(arguments, &rank_by_parameter);
+    if (!has_threshold(arguments) && filter->rank_by != RANK_BY_COUNT)
+        BAD_ARGUMENT("Pass minsup or min_count, or use rank_by => 'count'.",
+                     "this rank_by needs a threshold besides top_k");
+    thresholds.singles_are_results = false;
+    return thresholds;
 }
 
 /* Names only arguments that the function has. A length does not shorten a search for closed ones.
@@ -123,7 +109,7 @@ bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
 {
     Call *call = input->call;
     PatternQuery *query = &thresholds->query;
-    size_t id_count = dataset_id_count(&input->dataset);
+    size_t id_count = input->dataset.id_count;
     uint32_t *counts = NEW(call->owner, uint32_t, id_count);
     IdSpan excluded =
         find_ids(&input->items, array_argument(call->arguments, &excluding_parameter));
@@ -133,16 +119,52 @@ bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
     for (uint32_t i = 0; i < excluded.count; i++)
         if (excluded.ids[i] != NO_ID)
             counts[excluded.ids[i]] = 0;
-    query->min_count =
-        Max(query->min_count, count_for_support(thresholds->minsup, input->dataset.count));
-    if (query->top_k > 0 && thresholds->singles_are_results) {
-        uint32_t floor = kth_largest_count(call->owner, counts, id_count, query->top_k);
-
-        query->min_count = Max(query->min_count, floor);
-    }
+    if (!aside_is_group(&input->aside))
+        query->min_count = needed_count(call->owner, thresholds,
+                                        (IdSpan){counts, (uint32_t)id_count}, input->dataset.count);
     *items = items_select(input, counts, query->min_count);
     job_free(call->owner, counts);
     return items_find_all(items, array_argument(call->arguments, &containing_parameter),
                           &query->containing) &&
            items->view.item_count > 0;
+}
+
+/* Returns each list's group, and gives the rows the groups' names and totals. */
+static uint32_t *describe_groups(Input *input)
+{
+    Call *call = input->call;
+    Values *names = input->aside.values;
+    ResultGroup *groups =
+        memset(call_keep(call, names->end, sizeof *groups), 0, names->end * sizeof *groups);
+    uint32_t *group_of_list = NEW(call->owner, uint32_t, input->dataset.count);
+
+    for (size_t list = 0; list < input->dataset.count; list++) {
+        group_of_list[list] =
+            (uint32_t)column_at(input->aside.ids, dataset_start(&input->dataset, list));
+        groups[group_of_list[list]].total++;
+        job_tick(call->owner, 3);
+    }
+    groups[NULL_ID].name = NULL_FIELD;
+    for (uint32_t id = names->first; id < names->end; id++)
+        if (groups[id].total > 0)
+            groups[id].name = field(label_datum(call_keep_label(call, values_text(names, id))));
+    job_free(call->owner, input->aside.ids.data);
+    call->results->groups = groups;
+    return group_of_list;
+}
+
+void mine_parts(Input *input, const Items *items, const Thresholds *thresholds, PartMiner mine,
+                const void *context)
+{
+    Call *call = input->call;
+    int64 min_total = integer_argument(call->arguments, &min_total_parameter);
+
+    if (!aside_is_group(&input->aside)) {
+        mine(call->owner, &(Part){items->view, NULL, thresholds->query, call_sink(call)}, context);
+        return;
+    }
+    groups_mine(call->owner, &items->view,
+                &(GroupQuery){describe_groups(input), input->aside.values->end, Max(min_total, 1),
+                              *thresholds, mine, context},
+                call_sink(call));
 }

@@ -11,7 +11,8 @@
 
 const Parameter time_bound_parameters[] = {[MIN_GAP] = {"min_gap", ANYOID},
                                            [MAX_GAP] = {"max_gap", ANYOID},
-                                           [MAX_SPAN] = {"max_span", ANYOID}};
+                                           [MAX_SPAN] = {"max_span", ANYOID},
+                                           [SESSION_GAP] = {"session_gap", ANYOID}};
 const Parameter max_skip_parameter = {"max_skip", INT4OID, .fallback = UINT32_MAX};
 
 static bool counts_microseconds(Oid type)
@@ -181,7 +182,11 @@ static uint64_t whole_difference(Datum bound, bool rounds_up)
 
 static bool rank_allows(const void *context, TimeBound bound, uint64_t earlier, uint64_t later)
 {
-    return (later >= ((const TimeScale *)context)->edges[bound][earlier]) == (bound == MIN_GAP);
+    const TimeScale *scale = context;
+
+    if (later == earlier)
+        return difference_allows(context, bound, earlier, later);
+    return (later >= scale->edges[bound][earlier]) == (bound == MIN_GAP);
 }
 
 /* Compares later - earlier with the bound, as SQL would. For float times the bound is a float8. */
@@ -236,7 +241,7 @@ void time_scale_apply(TimeScale *scale, Values *times)
     for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
         if (scale->limits.given[bound] && is_ranked)
             scale->edges[bound] = find_edges(scale, times, bound);
-        else if (scale->limits.given[bound])
+        if (scale->limits.given[bound])
             scale->differences[bound] = whole_difference(scale->bounds[bound], bound == MIN_GAP);
     }
 }

@@ -1,4 +1,4 @@
-/* Reads min_gap, max_gap, max_span and max_skip in the units of a source's times. */
+/* Reads min_gap, max_gap, max_span, session_gap and max_skip in the units of a source's times. */
 #ifndef PG_MINE_TIME_LIMITS_H
 #define PG_MINE_TIME_LIMITS_H
 
@@ -10,7 +10,7 @@ extern const Parameter time_bound_parameters[TIME_BOUND_COUNT], max_skip_paramet
 
 #define TIME_LIMIT_PARAMETERS                                                                      \
     &time_bound_parameters[MIN_GAP], &time_bound_parameters[MAX_GAP],                              \
-        &time_bound_parameters[MAX_SPAN], &max_skip_parameter
+        &time_bound_parameters[MAX_SPAN], &time_bound_parameters[SESSION_GAP], &max_skip_parameter
 
 /* It must not move once it is set up, as its limits point back to it. */
 typedef struct TimeScale {

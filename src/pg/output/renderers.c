@@ -17,6 +17,17 @@ RENDERER(render_other_ids_as_items)
     return field(items_array(buffer, result->labels, result->row.other_ids));
 }
 
+RENDERER(render_pattern)
+{
+    return field(
+        pattern_text(buffer, result->other_labels, result->row.ids, 0, result->row.ids.count));
+}
+
+RENDERER(render_steps)
+{
+    return field(steps_array(buffer, result->row.ids));
+}
+
 RENDERER(render_length)
 {
     return field(Int32GetDatum((int32)result->row.ids.count));
@@ -38,7 +49,13 @@ RENDERER(render_total)
     return field(Int64GetDatum(result->total));
 }
 
+RENDERER(render_group)
+{
+    return result->group ? result->group->name : NULL_FIELD;
+}
+
 const ResultColumn itemset_columns[] = {
+    {"group_id", TEXTOID, render_group},
     {"items", TEXTARRAYOID, render_ids_as_items},
     {"length", INT4OID, render_length},
     {"count", INT8OID, render_count},

@@ -11,10 +11,13 @@
 
 RENDERER(render_ids_as_items);
 RENDERER(render_other_ids_as_items);
+RENDERER(render_pattern); /* from the other labels, which are quoted */
+RENDERER(render_steps);
 RENDERER(render_length);
 RENDERER(render_count);
 RENDERER(render_support);
 RENDERER(render_total);
+RENDERER(render_group);
 
 RENDERER(render_confidence);
 RENDERER(render_lift);

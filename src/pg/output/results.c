@@ -83,6 +83,12 @@ bool results_next(Results *results, Datum *values, bool *nulls)
     if (unlikely(results->next == results->end) && !open_next_parcel(results))
         return false;
     results->next = read_row(results->next, &results->current.row);
+    if (results->groups) {
+        RowIds *others = &results->current.row.other_ids;
+
+        results->current.group = &results->groups[row_id(*others, --others->count)];
+        results->current.total = results->current.group->total;
+    }
     for (int i = 0; i < results->column_count; i++) {
         NullableDatum rendered = results->renderers[i](&results->current, &results->buffers[i]);
 

@@ -9,6 +9,11 @@
 
 #include "utils/tuplestore.h"
 
+typedef struct ResultGroup {
+    NullableDatum name;
+    uint32_t total;
+} ResultGroup;
+
 /* A row, with all that its ids and counts refer to. */
 typedef struct ResultRow {
     Row row;
@@ -16,6 +21,8 @@ typedef struct ResultRow {
     const Label *other_labels; /* as the function sees fit */
     const void *details;       /* likewise */
     uint32_t total;
+    int decimals; /* of a value */
+    const ResultGroup *group;
 } ResultRow;
 
 /* A value may be built in `buffer`, which is the column's own and lasts until the next row. */
@@ -33,7 +40,8 @@ typedef struct Results {
     int column_count;
     RenderFunction *renderers;
     StringInfoData *buffers;
-    ResultRow current; /* the miner sets its labels and its total */
+    ResultRow current;         /* the miner sets its labels and its total */
+    const ResultGroup *groups; /* if set, each row names one after its other ids */
 
     Tuplestorestate *parcels;
     TupleTableSlot *parcel;

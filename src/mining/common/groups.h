@@ -1,0 +1,44 @@
+/*
+ * Runs one miner on each group of a source's lists. A group gets items of its own, which are only
+ * its frequent ones, so that a small group costs no more than its size.
+ */
+#ifndef PG_MINE_GROUPS_H
+#define PG_MINE_GROUPS_H
+
+#include "dataset/view.h"
+#include "mining/common/thresholds.h"
+
+/* What a miner gets: one group, or the whole source. */
+typedef struct Part {
+    ItemView view;
+    const uint32_t *source_items; /* for each of its items, ascending; NULL if they are the same */
+    PatternQuery query;
+    Sink sink;
+} Part;
+
+typedef void (*PartMiner)(Worker *owner, const Part *part, const void *context);
+
+/* The part's own number for an item of the source, or NO_ID. */
+static inline uint32_t part_item(const Part *part, uint32_t item)
+{
+    return part->source_items
+               ? id_set_find((IdSpan){part->source_items, (uint32_t)part->view.item_count}, item)
+               : item;
+}
+
+/* Those of a set that the part has. */
+IdSpan part_items(Worker *owner, const Part *part, IdSpan items);
+
+typedef struct GroupQuery {
+    const uint32_t *group_of_list;
+    size_t group_count;
+    uint64_t min_total; /* at least 1 */
+    Thresholds thresholds;
+    PartMiner mine;
+    const void *context;
+} GroupQuery;
+
+/* The sink gets findings of the source's items, with the group after their other ids. */
+void groups_mine(Worker *owner, const ItemView *source, const GroupQuery *query, Sink sink);
+
+#endif
