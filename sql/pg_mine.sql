@@ -150,6 +150,31 @@ AS 'MODULE_PATHNAME', 'pg_mine_itemset_support'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 100 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION itemset_support IS 'the counts of given itemsets';
 
+CREATE FUNCTION rule_support(
+    source anycompatible,
+    rules "any",
+    value_col text DEFAULT NULL,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    antecedent text[], consequent text[], count bigint, support float8, confidence float8,
+    lift float8, leverage float8, conviction float8, antecedent_count bigint,
+    consequent_count bigint, total bigint, value numeric)
+AS 'MODULE_PATHNAME', 'pg_mine_rule_support'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION rule_support IS 'the counts and measures of given rules';
+
+CREATE FUNCTION rule_matches(
+    source anycompatible,
+    rules "any",
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    antecedent text[], consequent text[], basket_id text, holds boolean)
+AS 'MODULE_PATHNAME', 'pg_mine_rule_matches'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION rule_matches IS 'the baskets that given rules apply to';
+
 CREATE FUNCTION related_items(
     source anycompatible,
     k int DEFAULT 10,
@@ -376,6 +401,63 @@ RETURNS TABLE (
 AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION sequence_matches IS 'the sequences that match a pattern, and when';
+
+CREATE FUNCTION pattern_support(
+    source anycompatible,
+    patterns "any",
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false)
+RETURNS TABLE (
+    pattern text, items text[], steps int[], length int, count bigint, support float8, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_pattern_support'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION pattern_support IS 'the counts of given patterns';
+
+CREATE FUNCTION pattern_matches(
+    source anycompatible,
+    patterns "any",
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false)
+RETURNS TABLE (
+    pattern text, items text[], steps int[], sequence_id text, times text[])
+AS 'MODULE_PATHNAME', 'pg_mine_pattern_matches'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION pattern_matches IS 'the sequences that match given patterns, and when';
+
+CREATE FUNCTION funnel(
+    source anycompatible,
+    items text[],
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false)
+RETURNS TABLE (
+    step int, item text, count bigint, conversion float8, step_conversion float8, median_gap float8)
+AS 'MODULE_PATHNAME', 'pg_mine_funnel'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 5 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION funnel IS 'how many sequences get how far along a path';
 
 -- Biclusters
 

@@ -19,6 +19,43 @@
 #define SORT_KEY(element) (element).key
 #include "containers/sort_template.h"
 
+/* Moves the words below `pivot` to the front, and returns how many they are. */
+static size_t move_smaller_first(uint64_t *words, size_t count, uint64_t pivot)
+{
+    size_t smaller = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = words[i];
+
+        words[i] = words[smaller];
+        words[smaller] = word;
+        smaller += word < pivot;
+    }
+    return smaller;
+}
+
+/* Hoare's quickselect. */
+uint64_t select_word(Worker *worker, uint64_t *words, size_t count, size_t place)
+{
+    for (;;) {
+        uint64_t pivot = words[hash_word(count) % count];
+        size_t cut = move_smaller_first(words, count, pivot);
+
+        job_tick(worker, 2 * count);
+        if (place < cut) {
+            count = cut;
+            continue;
+        }
+        cut = pivot == UINT64_MAX ? count
+                                  : cut + move_smaller_first(words + cut, count - cut, pivot + 1);
+        if (place < cut)
+            return pivot;
+        words += cut;
+        count -= cut;
+        place -= cut;
+    }
+}
+
 /* Counts the smaller ids for each, which leaves no branch to mispredict. */
 void sort_by_ranking(Worker *worker, const uint32_t *ids, size_t count, uint32_t *sorted)
 {

@@ -24,6 +24,9 @@ void sort_ids(Worker *worker, uint32_t *elements, size_t count);
 void sort_words(Worker *worker, uint64_t *elements, size_t count);
 void sort_keyed(Worker *worker, Keyed *elements, size_t count);
 
+/* The word that would be at `place` if they were sorted. It reorders them. */
+uint64_t select_word(Worker *worker, uint64_t *words, size_t count, size_t place);
+
 /*
  * The fastest for a few ids, which must be distinct and below 2^31. It is not in place, and reads
  * up to RANKED_AT_ONCE ids past the last.

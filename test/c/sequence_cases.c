@@ -1,6 +1,6 @@
 /* Sequential patterns, rules and matches, by trying every embedding. */
 #include "harness.h"
-#include "mining/sequences/sequences.h"
+#include "mining/sequences/matches.h"
 
 #define MAX_SEQUENCES 200
 #define MAX_STEPS 200
@@ -27,6 +27,7 @@ typedef struct SequenceCase {
     uint32_t storage[MAX_ITEMS];
     uint32_t matched[MAX_PATTERN];
     uint32_t matched_length;
+    bool matches_prefixes;
 } SequenceCase;
 
 static bool bound_allows(const void *context, TimeBound bound, uint64_t earlier, uint64_t later)
@@ -347,15 +348,18 @@ static void *prepare_matches(Random *random, Results *expected)
 
     input->matched_length =
         (uint32_t)(copy_ids(input->matched, ids.ids, ids.count) - input->matched);
-    for (uint32_t sequence = 0; sequence < input->count; sequence++) {
-        Record record = {1, {sequence}};
+    input->matches_prefixes = chance(random, 50);
+    do {
+        for (uint32_t sequence = 0; sequence < input->count; sequence++) {
+            Record record = {1, {sequence}};
 
-        if (!find_match(input, &pattern, &input->sequences[sequence], places))
-            continue;
-        for (uint32_t step = 0; step < pattern.count; step++)
-            put(&record, input->sequences[sequence].times[places[step]]);
-        results_add(expected, &record);
-    }
+            if (!find_match(input, &pattern, &input->sequences[sequence], places))
+                continue;
+            for (uint32_t step = 0; step < pattern.count; step++)
+                put(&record, input->sequences[sequence].times[places[step]]);
+            results_add(expected, &record);
+        }
+    } while (input->matches_prefixes && --pattern.count > 0);
     results_clear(&frequent);
     return input;
 }
@@ -376,8 +380,12 @@ static void find_matches(Worker *owner, const void *argument, Results *results)
     const SequenceCase *input = argument;
     Sequences sequences = load(owner, input, true);
 
-    sequences_match(owner, &sequences, (IdSpan){input->matched, input->matched_length}, add_match,
-                    results);
+    sequences_match(owner, &sequences,
+                    &(MatchQuery){{input->matched, input->matched_length},
+                                  NULL,
+                                  input->matches_prefixes,
+                                  add_match,
+                                  results});
 }
 
 const Family match_family = {"matches", prepare_matches, find_matches, .is_cpu_only = true};

@@ -14,7 +14,7 @@ static inline int64_t line_value(LineValues values, size_t entry)
     return values.by_id[column_at(values.ids, entry)];
 }
 
-/* A finding carries a value as its first two other ids. */
+/* A finding carries a value after its other ids. */
 #define VALUE_IDS 2
 
 static inline void split_value(int64_t value, uint32_t *ids)

@@ -7,6 +7,7 @@
 #define SLICE_WORDS 512
 #define SETS_PER_RANGE 16
 #define RARER_WITH_BITMAP 32
+#define WORDS_PER_TESTED_BIT 8
 #define MOST_BYTES_PER_OCCURRENCE 32
 
 struct SupportIndex {
@@ -33,11 +34,6 @@ static size_t least_count_with_bitmap(Worker *owner, const ItemView *baskets, si
                : words;
 }
 
-static bool has_list(const SupportIndex *index, uint32_t item)
-{
-    return index->counts[item] < index->words;
-}
-
 SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)
 {
     SupportIndex *index = NEW(owner, SupportIndex, 1);
@@ -52,7 +48,7 @@ SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)
     for (uint32_t item = 0; item < baskets->item_count; item++) {
         if (baskets->item_counts[item] >= least)
             bitmap_of_item[item] = bitmap_count++;
-        if (baskets->item_counts[item] < words)
+        if (baskets->item_counts[item] < MAX(least, divide_up(words, WORDS_PER_TESTED_BIT)))
             list_of_item[item] = item;
         has_lists |= list_of_item[item] != NO_ID;
     }
@@ -72,23 +68,29 @@ SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)
     return index;
 }
 
-static uint32_t count_in_bitmaps(Worker *worker, const SupportIndex *index, const uint32_t *items,
-                                 uint32_t length)
+/* Counts the baskets with all these items, and lists them too unless `kept` is NULL. */
+static uint32_t meet_bitmaps(Worker *worker, const SupportIndex *index, IdSpan items,
+                             uint32_t *kept)
 {
     uint64_t common[SLICE_WORDS];
-    uint64_t count = 0;
+    uint32_t count = 0;
 
     for (size_t first = 0; first < index->words; first += SLICE_WORDS) {
         size_t words = MIN(SLICE_WORDS, index->words - first);
-        const uint64_t *so_far = index->bitmaps[items[0]] + first;
+        const uint64_t *so_far = index->bitmaps[items.ids[0]] + first;
+        uint32_t before = count;
 
-        for (uint32_t i = 1; i + 1 < length; i++, so_far = common)
-            worker->bits->mask(common, so_far, index->bitmaps[items[i]] + first, words);
-        count += worker->bits->intersect(common, so_far, index->bitmaps[items[length - 1]] + first,
-                                         words);
-        job_tick(worker, length * words);
+        for (uint32_t i = 1; i + 1 < items.count; i++, so_far = common)
+            worker->bits->mask(common, so_far, index->bitmaps[items.ids[i]] + first, words);
+        count += (uint32_t)worker->bits->intersect(
+            common, so_far, index->bitmaps[items.ids[items.count - 1]] + first, words);
+        if (kept && count > before)
+            list_bits(common, words, kept + before);
+        for (uint32_t at = before; kept && at < count; at++)
+            kept[at] += (uint32_t)(first * WORD_BITS);
+        job_tick(worker, items.count * words);
     }
-    return (uint32_t)count;
+    return count;
 }
 
 static bool holds(const SupportIndex *index, uint32_t item, uint32_t basket)
@@ -118,25 +120,21 @@ static uint32_t keep_holders(Worker *worker, const SupportIndex *index, IdSpan i
     return count;
 }
 
-uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t *items,
-                       uint32_t length)
-{
-    IdSpan set = {items, length};
-    uint32_t rarest = rarest_item(index->counts, set);
-
-    if (!has_list(index, rarest))
-        return count_in_bitmaps(worker, index, items, length);
-    return keep_holders(worker, index, set, rarest, lists_holding(&index->lists, rarest), NULL);
-}
-
 uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets)
 {
     uint32_t rarest = rarest_item(index->counts, items);
-    const uint64_t *bitmap = has_list(index, rarest) ? NULL : index->bitmaps[rarest];
-    IdSpan holders = bitmap ? (IdSpan){baskets, (uint32_t)list_bits(bitmap, index->words, baskets)}
-                            : lists_holding(&index->lists, rarest);
 
-    return keep_holders(worker, index, items, rarest, holders, baskets);
+    if (index->bitmaps[rarest] &&
+        (size_t)index->counts[rarest] * WORDS_PER_TESTED_BIT >= index->words)
+        return meet_bitmaps(worker, index, items, baskets);
+    return keep_holders(worker, index, items, rarest, lists_holding(&index->lists, rarest),
+                        baskets);
+}
+
+uint32_t support_count(Worker *worker, const SupportIndex *index, IdSpan items)
+{
+    return items.count == 1 ? index->counts[items.ids[0]]
+                            : support_list(worker, index, items, NULL);
 }
 
 const uint64_t *support_bitmap(const SupportIndex *index, uint32_t item)
@@ -165,9 +163,9 @@ static void count_range(Worker *worker, void *argument, size_t begin, size_t end
 
         uint32_t length = sort_distinct_ids(worker, items, list.length);
         if (length > 0)
-            sink_put(
-                worker, given->sink,
-                &(Finding){{items, length}, support_count(worker, given->index, items, length)});
+            sink_put(worker, given->sink,
+                     &(Finding){{items, length},
+                                support_count(worker, given->index, (IdSpan){items, length})});
     }
     job_step_done(worker->job);
 }

@@ -8,9 +8,8 @@ typedef struct SupportIndex SupportIndex;
 
 SupportIndex *support_index_build(Worker *owner, const ItemView *baskets);
 
-/* `length` is at least 1. */
-uint32_t support_count(Worker *worker, const SupportIndex *index, const uint32_t *items,
-                       uint32_t length);
+/* There is at least one item. */
+uint32_t support_count(Worker *worker, const SupportIndex *index, IdSpan items);
 
 /* Also writes those baskets to `baskets`, which needs room for all of the rarest item's. */
 uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets);

@@ -18,7 +18,7 @@ uint32_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set)
     uint32_t *count =
         count_cache_slot(worker, &judge->scratch[worker->index].cache, set.ids, set.count);
     if (*count == NO_ID)
-        *count = support_count(worker, judge->index, set.ids, set.count);
+        *count = support_count(worker, judge->index, set);
     return *count;
 }
 

@@ -20,7 +20,8 @@ typedef struct PrepareScratch {
 typedef struct Preparation {
     const ItemView *view;
     const TimeLimits *limits;
-    bool keeps_steps; /* else steps without a frequent item vanish */
+    bool has_windows;
+    bool keeps_empty_steps; /* those without a frequent item matter only to max_skip */
     PrepareScratch *scratch;
     uint32_t *first_events;
     uint32_t *first_steps;
@@ -41,10 +42,17 @@ static void count_range(Worker *worker, void *argument, size_t sequence, size_t 
 
         for (uint32_t i = 0; i < entries.items.length; i++)
             events += item_of_id[list_id(entries.items, i)] != NO_ID;
-        for (uint32_t i = 0; preparation->keeps_steps && i < entries.items.length; i++)
-            steps += i == 0 || begins_step(entries, i);
+        for (uint32_t i = 0, is_counted = 0; preparation->has_windows && i < entries.items.length;
+             i++) {
+            bool counts =
+                preparation->keeps_empty_steps || item_of_id[list_id(entries.items, i)] != NO_ID;
+
+            is_counted &= i > 0 && !begins_step(entries, i);
+            steps += counts & !is_counted;
+            is_counted |= counts;
+        }
         preparation->first_events[sequence + 1] = events;
-        if (preparation->keeps_steps)
+        if (preparation->has_windows)
             preparation->first_steps[sequence + 1] = steps;
         job_tick(worker, 2 * (size_t)entries.items.length + 5);
     }
@@ -92,21 +100,22 @@ static uint32_t write_events(Worker *worker, const Preparation *preparation, Tim
     uint32_t step = 0;
 
     for (uint32_t at = 0; at < entries.items.length;) {
+        uint64_t time = time_of(entries, at);
         uint32_t count = 0;
 
-        step_times[step] = time_of(entries, at);
         do {
             items[count] = item_of_id[list_id(entries.items, at)];
             count += items[count] != NO_ID;
         } while (++at < entries.items.length && !begins_step(entries, at));
-        assert(at == entries.items.length || time_of(entries, at) >= step_times[step]);
+        assert(at == entries.items.length || time_of(entries, at) >= time);
         if (count > 1) {
             sort_ids(worker, items, count);
             scratch->has_item_sets = true;
         }
         for (uint32_t i = 0; i < count; i++)
             *event++ = (Event){items[i], step};
-        step += preparation->keeps_steps || count > 0;
+        if (preparation->keeps_empty_steps || count > 0)
+            step_times[step++] = time;
     }
     job_tick(worker, 5 * (size_t)entries.items.length + 5);
     return step;
@@ -126,7 +135,7 @@ static void write_range(Worker *worker, void *argument, size_t sequence, size_t 
             write_events(worker, preparation, entries,
                          preparation->events + preparation->first_events[sequence], times);
 
-        if (preparation->keeps_steps)
+        if (preparation->has_windows)
             write_windows(worker, scratch, preparation->limits, times, steps,
                           preparation->windows + preparation->first_steps[sequence]);
     }
@@ -154,8 +163,9 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
     Preparation preparation = {
         .view = view,
         .limits = limits,
-        .keeps_steps = keeps_times || limits->max_skip != UINT32_MAX || limits->given[MIN_GAP] ||
+        .has_windows = keeps_times || limits->max_skip != UINT32_MAX || limits->given[MIN_GAP] ||
                        limits->given[MAX_GAP] || limits->given[MAX_SPAN],
+        .keeps_empty_steps = limits->max_skip != UINT32_MAX,
         .scratch = NEW_PER_WORKER(owner, PrepareScratch),
         .first_events = NEW(owner, uint32_t, count + 1),
     };
@@ -163,11 +173,11 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
     bool needs_windows = keeps_times;
     bool has_span = false;
 
-    if (preparation.keeps_steps)
+    if (preparation.has_windows)
         preparation.first_steps = NEW(owner, uint32_t, count + 1);
     parallel_for(owner, count, SEQUENCES_PER_RANGE, count_range, &preparation);
     preparation.events = NEW(owner, Event, accumulate(owner, preparation.first_events, count));
-    if (preparation.keeps_steps)
+    if (preparation.has_windows)
         preparation.windows = NEW(owner, Window, accumulate(owner, preparation.first_steps, count));
     if (keeps_times)
         preparation.times = NEW(owner, uint64_t, preparation.first_steps[count]);
@@ -197,6 +207,6 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
                        preparation.first_steps,
                        preparation.windows,
                        preparation.times,
-                       preparation.keeps_steps,
+                       preparation.has_windows,
                        has_span};
 }

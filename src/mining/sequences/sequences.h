@@ -55,10 +55,6 @@ typedef struct SequenceQuery {
     uint32_t max_steps;
 } SequenceQuery;
 
-/* Called on any thread. */
-typedef void (*MatchFunction)(Worker *worker, void *context, size_t sequence, const uint64_t *times,
-                              uint32_t step_count);
-
 /* The view's lists are steps, as dataset/steps.h has them. It must outlast the result. */
 Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimits *limits,
                             bool keeps_times);
@@ -70,10 +66,6 @@ void sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQue
 
 void sequential_rules_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
                            const RuleFilter *filter, Sink sink);
-
-/* Gives each matching sequence's earliest match. The sequences must have kept their times. */
-void sequences_match(Worker *owner, const Sequences *sequences, IdSpan pattern, MatchFunction emit,
-                     void *context);
 
 static inline uint32_t count_steps(IdSpan pattern)
 {

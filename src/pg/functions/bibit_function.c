@@ -29,15 +29,6 @@ static const ResultColumn columns[] = {
     {0},
 };
 
-static Label *label_rows(Call *call, Input *input)
-{
-    Label *labels = call_keep(call, input->dataset.count, sizeof *labels);
-
-    for (uint32_t row = 0; row < input->dataset.count; row++)
-        labels[row] = call_keep_label(call, list_key_text(input, row));
-    return labels;
-}
-
 static void bibit(Call *call)
 {
     BiclusterQuery query = {.complete = bool_argument(call->arguments, &complete)};
@@ -49,7 +40,7 @@ static void bibit(Call *call)
     call->narrowing_hint =
         query.top_k > 0 ? "Raise mnr or mnc, or lower top_k" : "Raise mnr or mnc, or pass top_k";
     read_matrix(call, &input);
-    call->results->current.other_labels = label_rows(call, &input);
+    call->results->current.other_labels = label_lists(&input, NULL);
 
     Items items = items_select(&input, input.dataset.id_counts, bicluster_column_floor(&query));
     call_begin_mining(call, input.dataset.count);

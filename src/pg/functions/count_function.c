@@ -85,7 +85,7 @@ static void count_itemsets(Call *call)
     call->job.options.max_results = 0;
     for (uint32_t length = query->min_length; length <= longest; length++)
         if (totals[length])
-            write_values(call->owner,
+            write_values(call->owner, (IdSpan){0},
                          (Datum[]){Int32GetDatum((int32)length), NumericGetDatum(totals[length])},
                          (Oid[]){INT4OID, NUMERICOID}, 2);
 }

@@ -65,7 +65,7 @@ Datum pg_mine_recommend(PG_FUNCTION_ARGS)
 
     begin_records(fcinfo);
 
-    StoredRules rules = open_stored_rules(arguments);
+    StoredRules rules = open_stored_rules(arguments, RULE_SIDES_AND_MEASURES);
     Oid item_type = rules.item_type;
     bool has_integers = basket.is_given && is_integer_type(item_type);
     Oid types[] = {TEXTARRAYOID, INT8OID, has_integers ? get_array_type(item_type) : TEXTARRAYOID};

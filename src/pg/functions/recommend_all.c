@@ -174,7 +174,6 @@ static void keep_details(const RuleReading *reading, Input *input)
     Call *call = reading->call;
     ResultRow *result = &call->results->current;
     Label *items = call_keep(call, reading->texts.count, sizeof *items);
-    Label *baskets = call_keep(call, input->dataset.count, sizeof *baskets);
     Reason *reasons = call_keep(call, reading->reasons.count, sizeof *reasons);
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
 
@@ -184,13 +183,9 @@ static void keep_details(const RuleReading *reading, Input *input)
         items[item] = call_keep_label(call, pnstrdup(text->bytes, text->size));
         job_tick(call->owner, 100);
     }
-    for (uint32_t basket = 0; basket < input->dataset.count; basket++) {
-        baskets[basket] = call_keep_label(call, list_key_text(input, basket));
-        job_tick(call->owner, 200);
-    }
     MemoryContextSwitchTo(caller);
     result->labels = items;
-    result->other_labels = baskets;
+    result->other_labels = label_lists(input, NULL);
     result->details =
         memcpy(reasons, reading->reasons.data, reading->reasons.count * sizeof *reasons);
 }
@@ -204,7 +199,7 @@ static void recommend_all(Call *call)
     read_named_baskets(call, &baskets_parameter, &input);
 
     ItemView baskets = number_by_text(&reading, &input);
-    StoredRules rules = open_stored_rules(call->arguments);
+    StoredRules rules = open_stored_rules(call->arguments, RULE_SIDES_AND_MEASURES);
     run_query(prepare_query(psprintf(RANKED_SUGGESTIONS, rules.query), 0, NULL), NULL,
               take_suggestion, &reading);
     source_close();

@@ -19,15 +19,8 @@ static const Parameter *const parameters[] = {BASKET_PARAMETERS,      THRESHOLD_
 static const ResultColumn columns[] = {
     {"antecedent", TEXTARRAYOID, render_ids_as_items},
     {"consequent", TEXTARRAYOID, render_other_ids_as_items},
-    {"count", INT8OID, render_count},
     {"support", FLOAT8OID, render_support},
-    {"confidence", FLOAT8OID, render_confidence},
-    {"lift", FLOAT8OID, render_lift},
-    {"leverage", FLOAT8OID, render_leverage},
-    {"conviction", FLOAT8OID, render_conviction},
-    {"antecedent_count", INT8OID, render_antecedent_count},
-    {"consequent_count", INT8OID, render_consequent_count},
-    {"total", INT8OID, render_total},
+    RULE_MEASURE_COLUMNS,
     {"group_id", TEXTOID, render_group},
     {0},
 };

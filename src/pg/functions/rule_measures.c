@@ -95,12 +95,9 @@ static double fisher_p_value(Table table)
                                   table.only_consequent + 1});
 }
 
-/* A measure that is 0 over 0 is undefined. */
 static NullableDatum ratio(double dividend, double divisor)
 {
-    if (divisor == 0)
-        return dividend == 0 ? NULL_FIELD : field(Float8GetDatum(INFINITY));
-    return field(Float8GetDatum(dividend / divisor));
+    return measure_field(divisor == 0 && dividend != 0 ? INFINITY : dividend / divisor);
 }
 
 Datum pg_mine_rule_measures(PG_FUNCTION_ARGS)

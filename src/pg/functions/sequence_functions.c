@@ -40,32 +40,11 @@ static RENDERER(render_last_step)
     return field(pattern_text(buffer, result->other_labels, ids, last_step_begin(ids), ids.count));
 }
 
-static const ResultColumn pattern_columns[] = {
-    {"pattern", TEXTOID, render_pattern},
-    {"items", TEXTARRAYOID, render_ids_as_items},
-    {"steps", INT4ARRAYOID, render_steps},
-    {"length", INT4OID, render_length},
-    {"count", INT8OID, render_count},
-    {"support", FLOAT8OID, render_support},
-    {"total", INT8OID, render_total},
-    {"group_id", TEXTOID, render_group},
-    {0},
-};
-
 static const ResultColumn rule_columns[] = {
-    {"antecedent", TEXTOID, render_earlier_steps},
-    {"consequent", TEXTOID, render_last_step},
-    {"items", TEXTARRAYOID, render_ids_as_items},
-    {"steps", INT4ARRAYOID, render_steps},
-    {"count", INT8OID, render_count},
-    {"support", FLOAT8OID, render_support},
-    {"confidence", FLOAT8OID, render_confidence},
-    {"lift", FLOAT8OID, render_lift},
-    {"antecedent_count", INT8OID, render_antecedent_count},
-    {"consequent_count", INT8OID, render_consequent_count},
-    {"total", INT8OID, render_total},
-    {"group_id", TEXTOID, render_group},
-    {0},
+    {"antecedent", TEXTOID, render_earlier_steps}, {"consequent", TEXTOID, render_last_step},
+    {"items", TEXTARRAYOID, render_ids_as_items},  {"steps", INT4ARRAYOID, render_steps},
+    {"support", FLOAT8OID, render_support},        RULE_MEASURE_COLUMNS,
+    {"group_id", TEXTOID, render_group},           {0},
 };
 
 /* Returns false if the argument names an item that no result can have. */
@@ -113,6 +92,7 @@ static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter
     SequenceSearch search = {.filter = filter};
     SequenceSource *source = &search.source;
     SequenceQuery *query = &search.query;
+    Items items;
 
     query->min_steps = (uint32_t)integer_argument(call->arguments, &min_steps);
     query->max_steps = (uint32_t)integer_argument(call->arguments, &max_steps);
@@ -121,16 +101,16 @@ static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter
         thresholds.singles_are_results = false;
     read_sequences(call, source, false);
 
-    bool may_have_results = thresholds_apply(&thresholds, &source->input, &source->items);
-    may_have_results &= find_end_item(call, &source->items, &starts_with, &query->starts_with);
-    may_have_results &= find_end_item(call, &source->items, &ends_with, &query->ends_with);
-    quote_labels(call, &source->items);
+    bool may_have_results = thresholds_apply(&thresholds, &source->input, &items);
+    may_have_results &= find_end_item(call, &items, &starts_with, &query->starts_with);
+    may_have_results &= find_end_item(call, &items, &ends_with, &query->ends_with);
+    quote_labels(call, items.view.item_count);
     if (aside_is_group(&source->input.aside))
         call_begin_mining(call, source->input.dataset.count);
     else
-        prepare_sequences(source, false);
+        prepare_sequences(source, &items.view, false);
     if (may_have_results)
-        mine_parts(&source->input, &source->items, &thresholds, mine_part, &search);
+        mine_parts(&source->input, &items, &thresholds, mine_part, &search);
 }
 
 static void spam_mine(Call *call)

@@ -6,7 +6,6 @@
 #include "utils/numeric.h"
 
 #include "pg/common/errors.h"
-#include "pg/output/records.h"
 
 #define MOST_DECIMALS 4
 #define FINEST_PER_ONE 10000
@@ -101,6 +100,7 @@ LineValues read_amounts(Input *input)
         largest = fmax(largest, fabs((double)amounts[id]));
     }
     job_free(call->owner, finest);
+    call->results->has_values = true;
     call->results->current.decimals = decimals;
 
     LineValues lines = {input->aside.ids, amounts};
@@ -118,14 +118,4 @@ int64_t least_amount(const Call *call, Datum numeric)
     scaled = DirectFunctionCall2(numeric_smaller, DirectFunctionCall1(numeric_ceil, scaled),
                                  whole(INT64_MAX));
     return DatumGetInt64(DirectFunctionCall1(numeric_int8, scaled));
-}
-
-NullableDatum render_amount(const ResultRow *result, StringInfo buffer)
-{
-    RowIds ids = result->row.other_ids;
-
-    if (ids.count < VALUE_IDS)
-        return NULL_FIELD;
-    return field(NumericGetDatum(
-        int64_div_fast_to_numeric(joined_value(row_id(ids, 0), row_id(ids, 1)), result->decimals)));
 }

@@ -8,13 +8,10 @@
 
 void check_valued_shape(const Source *source, int item_column, int value_column);
 
-/* Also tells the call's rows in which unit the values are. */
+/* The call's rows must then carry values, which it tells the unit of. */
 LineValues read_amounts(Input *input);
 
 /* The least amount in that unit that reaches a positive numeric. */
 int64_t least_amount(const Call *call, Datum numeric);
-
-/* A row's value, or NULL. Its first two other ids carry it. */
-NullableDatum render_amount(const ResultRow *result, StringInfo buffer);
 
 #endif

@@ -38,7 +38,7 @@ static const char *spelling(const char *name, bool ignores_case)
     return ignores_case ? str_tolower(name, strlen(name), DEFAULT_COLLATION_OID) : name;
 }
 
-int column_named(const Source *source, const char *name, const char *hint)
+int find_column(const Source *source, const char *name, const char *hint)
 {
     for (int ignores_case = 0; ignores_case <= 1; ignores_case++) {
         const char *wanted = spelling(name, ignores_case);
@@ -56,8 +56,17 @@ int column_named(const Source *source, const char *name, const char *hint)
         if (found != NO_COLUMN)
             return found;
     }
-    fail_listing_columns(source, ERRCODE_UNDEFINED_COLUMN,
-                         psprintf("the source has no column \"%s\"", name), hint);
+    return NO_COLUMN;
+}
+
+int column_named(const Source *source, const char *name, const char *hint)
+{
+    int column = find_column(source, name, hint);
+
+    if (column == NO_COLUMN)
+        fail_listing_columns(source, ERRCODE_UNDEFINED_COLUMN,
+                             psprintf("the source has no column \"%s\"", name), hint);
+    return column;
 }
 
 int column_from_argument(Arguments arguments, const Source *source, const Parameter *parameter)

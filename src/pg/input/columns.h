@@ -9,6 +9,9 @@ extern const Parameter item_col_parameter, value_col_parameter;
 /* The column with exactly this name, or else the one whose name differs only in case. */
 int column_named(const Source *source, const char *name, const char *hint);
 
+/* The same, or NO_COLUMN if there is none. */
+int find_column(const Source *source, const char *name, const char *hint);
+
 /* The column that a *_col argument names, or NO_COLUMN if that is not given. */
 int column_from_argument(Arguments arguments, const Source *source, const Parameter *parameter);
 

@@ -197,6 +197,16 @@ const char *list_key_text(Input *input, uint32_t list)
                                           : position_text(input->call, list);
 }
 
+Label *label_lists(Input *input, const atomic_bool *wanted)
+{
+    Label *labels = call_keep(input->call, input->dataset.count, sizeof *labels);
+
+    for (uint32_t list = 0; list < input->dataset.count; list++)
+        if (!wanted || wanted[list])
+            labels[list] = call_keep_label(input->call, list_key_text(input, list));
+    return labels;
+}
+
 const char *order_text(Values *attribute, uint64_t order)
 {
     return attribute->is_integer ? datum_text(attribute, (Datum)integer_key(order))

@@ -72,6 +72,9 @@ void read_input(Call *call, const Source *source, const ReadRequest *request, In
 /* A two-dimensional array of cells as the rows of a matrix. */
 void read_cell_array(Call *call, ArrayType *array, double threshold, Input *input);
 
+/* The ids of the lists, as labels. `wanted` says which, or is NULL for all. */
+Label *label_lists(Input *input, const atomic_bool *wanted);
+
 /* These texts lie in the call's scratch context. Without keys, a list's is its position. */
 const char *list_key_text(Input *input, uint32_t list);
 const char *order_text(Values *attribute, uint64_t order);

@@ -104,12 +104,11 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids)
     shape_sequences(call, sequences, keeps_ids);
 }
 
-void prepare_sequences(SequenceSource *source, bool keeps_times)
+void prepare_sequences(SequenceSource *source, const ItemView *view, bool keeps_times)
 {
     Call *call = source->input.call;
 
-    source->sequences =
-        sequences_prepare(call->owner, &source->items.view, &source->scale.limits, keeps_times);
+    source->sequences = sequences_prepare(call->owner, view, &source->scale.limits, keeps_times);
     call_begin_mining(call, source->sequences.count);
 }
 
@@ -133,11 +132,11 @@ static Label quote_for_array(Call *call, Label label)
     return label;
 }
 
-void quote_labels(Call *call, const Items *items)
+void quote_labels(Call *call, size_t count)
 {
-    Label *quoted = call_keep(call, items->view.item_count, sizeof *quoted);
+    Label *quoted = call_keep(call, count, sizeof *quoted);
 
-    for (uint32_t item = 0; item < items->view.item_count; item++)
-        quoted[item] = quote_for_array(call, items->labels[item]);
+    for (size_t i = 0; i < count; i++)
+        quoted[i] = quote_for_array(call, call->results->current.labels[i]);
     call->results->current.other_labels = quoted;
 }

@@ -17,17 +17,16 @@ typedef struct SequenceSource {
     Input input;
     Values *times; /* NULL if positions in an array are the times */
     TimeScale scale;
-    Items items;
     Sequences sequences;
 } SequenceSource;
 
 /* It applies order_col, session_gap and collapse_repeats. */
 void read_sequences(Call *call, SequenceSource *source, bool keeps_ids);
 
-/* Begins the mining, once the caller has selected the items. */
-void prepare_sequences(SequenceSource *source, bool keeps_times);
+/* Begins the mining, with the items of this view. */
+void prepare_sequences(SequenceSource *source, const ItemView *view, bool keeps_times);
 
-/* Gives the rows, as their other labels, the items as an array literal quotes them. */
-void quote_labels(Call *call, const Items *items);
+/* Gives the rows, as their other labels, their labels as an array literal quotes them. */
+void quote_labels(Call *call, size_t count);
 
 #endif

@@ -7,16 +7,16 @@
 
 const Parameter rules_parameter = {"rules", ANYOID};
 
-StoredRules open_stored_rules(Arguments arguments)
+StoredRules open_stored_rules(Arguments arguments, RuleColumns count)
 {
     static const char *const names[] = {"antecedent", "consequent", "confidence", "lift"};
     Source source = source_open(arguments, &rules_parameter);
-    int columns[lengthof(names)];
+    int columns[lengthof(names)] = {0};
 
-    for (size_t i = 0; i < lengthof(names); i++)
+    for (size_t i = 0; i < count; i++)
         columns[i] = column_named(&source, names[i], RULES_HINT);
     if (!is_array_column(&source, columns[0]) || !is_array_column(&source, columns[1]))
         fail_on_shape(&source, "antecedent and consequent must be arrays", RULES_HINT);
-    return (StoredRules){source_select(&source, columns, lengthof(columns)),
+    return (StoredRules){source_select(&source, columns, (int)count),
                          source.columns[columns[0]].element_type};
 }

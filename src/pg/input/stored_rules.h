@@ -1,4 +1,4 @@
-/* Opens the rules that recommendations are made from. */
+/* Opens a source of rules. */
 #ifndef PG_MINE_STORED_RULES_H
 #define PG_MINE_STORED_RULES_H
 
@@ -6,13 +6,18 @@
 
 extern const Parameter rules_parameter;
 
+/* How many of the columns antecedent, consequent, confidence and lift are needed. */
+typedef enum RuleColumns {
+    RULE_SIDES = 2,
+    RULE_SIDES_AND_MEASURES = 4,
+} RuleColumns;
+
 typedef struct StoredRules {
-    const char
-        *query;    /* of the antecedent, the consequent, the confidence and the lift, as c0 to c3 */
-    Oid item_type; /* of the antecedent */
+    const char *query; /* of those columns, as c0, c1 and so on */
+    Oid item_type;     /* of the antecedent */
 } StoredRules;
 
 /* The caller ends with source_close. */
-StoredRules open_stored_rules(Arguments arguments);
+StoredRules open_stored_rules(Arguments arguments, RuleColumns count);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "common/shortest_dec.h"
 #include "datatype/timestamp.h"
+#include "utils/date.h"
 #include "utils/float.h"
 #include "utils/numeric.h"
 #include "utils/timestamp.h"
@@ -18,6 +19,11 @@ const Parameter max_skip_parameter = {"max_skip", INT4OID, .fallback = UINT32_MA
 static bool counts_microseconds(Oid type)
 {
     return type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == TIMEOID || type == INTERVALOID;
+}
+
+bool times_have_unit(Oid type)
+{
+    return is_number_type(type) || counts_microseconds(type) || type == DATEOID;
 }
 
 static Datum whole(int64 value)
@@ -106,7 +112,7 @@ static Datum read_bound(const char *name, Argument argument, Oid time_type)
 {
     const char *text = argument_as_string(argument);
 
-    if (!is_number_type(time_type) && !counts_microseconds(time_type) && time_type != DATEOID)
+    if (!times_have_unit(time_type))
         BAD_TYPE("Use max_skip, or cast the times to numbers or timestamps.",
                  "%s cannot measure times of type %s", name, format_type_be(time_type));
     if (text)
@@ -189,20 +195,58 @@ static bool rank_allows(const void *context, TimeBound bound, uint64_t earlier, 
     return (later >= scale->edges[bound][earlier]) == (bound == MIN_GAP);
 }
 
+static double float_gap(Oid type, Datum earlier, Datum later)
+{
+    return type == FLOAT4OID ? DatumGetFloat4(later) - DatumGetFloat4(earlier)
+                             : DatumGetFloat8(later) - DatumGetFloat8(earlier);
+}
+
+static Datum numeric_gap(Oid type, Datum earlier, Datum later)
+{
+    return type == INTERVALOID
+               ? DirectFunctionCall2(numeric_sub, microseconds_in(later), microseconds_in(earlier))
+               : DirectFunctionCall2(numeric_sub, later, earlier);
+}
+
 /* Compares later - earlier with the bound, as SQL would. For float times the bound is a float8. */
 static int compare_gap(Oid type, Datum earlier, Datum later, Datum bound)
 {
-    if (type == FLOAT4OID)
-        return float8_cmp_internal(DatumGetFloat4(later) - DatumGetFloat4(earlier),
-                                   DatumGetFloat8(bound));
-    if (type == FLOAT8OID)
-        return float8_cmp_internal(DatumGetFloat8(later) - DatumGetFloat8(earlier),
-                                   DatumGetFloat8(bound));
-    if (type == INTERVALOID)
-        return compare_numerics(
-            DirectFunctionCall2(numeric_sub, microseconds_in(later), microseconds_in(earlier)),
-            bound);
-    return compare_numerics(DirectFunctionCall2(numeric_sub, later, earlier), bound);
+    return is_float_type(type)
+               ? float8_cmp_internal(float_gap(type, earlier, later), DatumGetFloat8(bound))
+               : compare_numerics(numeric_gap(type, earlier, later), bound);
+}
+
+static bool is_endless(Oid type, uint64_t key)
+{
+    int64 time = (int64)integer_key(key);
+
+    return type == DATEOID ? DATE_NOT_FINITE(time)
+                           : counts_microseconds(type) && TIMESTAMP_NOT_FINITE(time);
+}
+
+double time_between(Values *times, uint64_t earlier, uint64_t later)
+{
+    Oid type = times ? times->field.type : INT4OID;
+    double unit = counts_microseconds(type) ? USECS_PER_SEC : 1;
+
+    if (later == earlier)
+        return 0;
+    if (!times || times->is_integer)
+        return is_endless(type, earlier) || is_endless(type, later)
+                   ? INFINITY
+                   : (double)(later - earlier) / unit;
+
+    Datum from = values_datum(times, times->by_rank.ids[earlier]);
+    Datum to = values_datum(times, times->by_rank.ids[later]);
+    if (is_float_type(type))
+        return float_gap(type, from, to);
+
+    MemoryContext caller = MemoryContextSwitchTo(times->call->scratch);
+    Datum gap = DirectFunctionCall1(numeric_float8_no_overflow, numeric_gap(type, from, to));
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(times->call->scratch);
+    job_tick(times->call->owner, 300);
+    return DatumGetFloat8(gap) / unit;
 }
 
 /* For each rank of time, the first rank that is on the other side of the bound. */

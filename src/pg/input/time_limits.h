@@ -30,4 +30,13 @@ void time_scale_init(TimeScale *scale, Call *call, Oid time_type);
 /* Makes the limits apply to the times that were read, which are NULL for positions. */
 void time_scale_apply(TimeScale *scale, Values *times);
 
+/* Whether the difference of two such times is a number. */
+bool times_have_unit(Oid type);
+
+/*
+ * The time between two keys: in seconds for times and intervals, days for dates, and else the
+ * type's own unit. Any thread may ask, if the times are integers or, as NULL, positions.
+ */
+double time_between(Values *times, uint64_t earlier, uint64_t later);
+
 #endif

@@ -4,11 +4,19 @@
 
 #include "pg/common/compat.h"
 
+#include <math.h>
+
 #define NULL_FIELD ((NullableDatum){0, true})
 
 static inline NullableDatum field(Datum value)
 {
     return (NullableDatum){value, false};
+}
+
+/* A measure that is 0 over 0 is undefined. */
+static inline NullableDatum measure_field(double measure)
+{
+    return (NullableDatum){Float8GetDatum(measure), isnan(measure)};
 }
 
 /* The function's composite result. */

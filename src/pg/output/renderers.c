@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "utils/datum.h"
+#include "utils/numeric.h"
 
 #include "mining/common/rule_filter.h"
 
@@ -54,14 +55,24 @@ RENDERER(render_group)
     return result->group ? result->group->name : NULL_FIELD;
 }
 
+RENDERER(render_value)
+{
+    return result->decimals == NO_VALUE
+               ? NULL_FIELD
+               : field(NumericGetDatum(int64_div_fast_to_numeric(result->value, result->decimals)));
+}
+
 const ResultColumn itemset_columns[] = {
-    {"group_id", TEXTOID, render_group},
-    {"items", TEXTARRAYOID, render_ids_as_items},
-    {"length", INT4OID, render_length},
-    {"count", INT8OID, render_count},
-    {"support", FLOAT8OID, render_support},
-    {"total", INT8OID, render_total},
-    {0},
+    {"group_id", TEXTOID, render_group},    {"items", TEXTARRAYOID, render_ids_as_items},
+    {"length", INT4OID, render_length},     {"count", INT8OID, render_count},
+    {"support", FLOAT8OID, render_support}, {"total", INT8OID, render_total},
+    {"value", NUMERICOID, render_value},    {0},
+};
+
+const ResultColumn pattern_columns[] = {
+    {"group_id", TEXTOID, render_group}, PATTERN_COLUMNS,
+    {"count", INT8OID, render_count},    {"support", FLOAT8OID, render_support},
+    {"total", INT8OID, render_total},    {0},
 };
 
 static RuleCounts counts_of(const ResultRow *result)
@@ -72,17 +83,17 @@ static RuleCounts counts_of(const ResultRow *result)
 
 RENDERER(render_confidence)
 {
-    return field(Float8GetDatum(rule_confidence(counts_of(result))));
+    return measure_field(rule_confidence(counts_of(result)));
 }
 
 RENDERER(render_lift)
 {
-    return field(Float8GetDatum(rule_lift(counts_of(result))));
+    return measure_field(rule_lift(counts_of(result)));
 }
 
 RENDERER(render_leverage)
 {
-    return field(Float8GetDatum(rule_leverage(counts_of(result))));
+    return measure_field(rule_leverage(counts_of(result)));
 }
 
 RENDERER(render_conviction)
@@ -91,7 +102,7 @@ RENDERER(render_conviction)
     double expected_misses = (double)(counts.total - counts.consequent) * counts.antecedent;
     double misses = (double)(counts.antecedent - counts.both) * counts.total;
 
-    if (counts.consequent == counts.total)
+    if (counts.consequent == counts.total || counts.antecedent == 0)
         return NULL_FIELD;
     return field(Float8GetDatum(misses > 0 ? expected_misses / misses : INFINITY));
 }
@@ -106,8 +117,8 @@ RENDERER(render_consequent_count)
     return field(Int64GetDatum(result->row.consequent_count));
 }
 
-/* The serialized values travel in the place of ids, four bytes to each. */
-void write_values(Worker *owner, const Datum *values, const Oid *types, int count)
+/* The serialized values travel as the other ids, four bytes to each. */
+void write_values(Worker *owner, IdSpan ids, const Datum *values, const Oid *types, int count)
 {
     size_t size = 0;
     int16 length;
@@ -125,18 +136,20 @@ void write_values(Worker *owner, const Datum *values, const Oid *types, int coun
         get_typlenbyval(types[i], &length, &by_value);
         datumSerialize(values[i], false, by_value, length, &at);
     }
-    sink_put(owner, row_sink(owner->job), &(Finding){{words, (uint32_t)word_count}});
+    sink_put(owner, row_sink(owner->job),
+             &(Finding){ids, .other_ids = {words, (uint32_t)word_count}});
     pfree(words);
 }
 
 NullableDatum stored_value(const ResultRow *result, int place)
 {
-    uint32_t *words = palloc(result->row.ids.count * sizeof *words);
+    RowIds stored = result->row.other_ids;
+    uint32_t *words = palloc(stored.count * sizeof *words);
     char *at = (char *)words;
     NullableDatum value = NULL_FIELD;
 
-    for (uint32_t i = 0; i < result->row.ids.count; i++)
-        words[i] = row_id(result->row.ids, i);
+    for (uint32_t i = 0; i < stored.count; i++)
+        words[i] = row_id(stored, i);
     for (int i = 0; i <= place; i++)
         value.value = datumRestore(&at, &value.isnull);
     return value;

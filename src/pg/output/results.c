@@ -1,6 +1,7 @@
 /* Parcels wait in a tuplestore, so that they spill to a temporary file past work_mem. */
 #include "pg/output/results.h"
 
+#include "mining/common/line_values.h"
 #include "runtime/outbox.h"
 
 Results *results_create(const ResultColumn *const *columns, int column_count)
@@ -13,6 +14,7 @@ Results *results_create(const ResultColumn *const *columns, int column_count)
     *results = (Results){
         .context = context,
         .column_count = column_count,
+        .current = {.decimals = NO_VALUE},
         .renderers = palloc(column_count * sizeof(RenderFunction)),
         .buffers = palloc(column_count * sizeof(StringInfoData)),
         .parcels = tuplestore_begin_heap(false, false, work_mem),
@@ -80,12 +82,17 @@ static bool open_next_parcel(Results *results)
 
 bool results_next(Results *results, Datum *values, bool *nulls)
 {
+    RowIds *others = &results->current.row.other_ids;
+
     if (unlikely(results->next == results->end) && !open_next_parcel(results))
         return false;
     results->next = read_row(results->next, &results->current.row);
+    if (results->has_values) {
+        others->count -= VALUE_IDS;
+        results->current.value =
+            joined_value(row_id(*others, others->count), row_id(*others, others->count + 1));
+    }
     if (results->groups) {
-        RowIds *others = &results->current.row.other_ids;
-
         results->current.group = &results->groups[row_id(*others, --others->count)];
         results->current.total = results->current.group->total;
     }

@@ -14,6 +14,8 @@ typedef struct ResultGroup {
     uint32_t total;
 } ResultGroup;
 
+#define NO_VALUE (-1)
+
 /* A row, with all that its ids and counts refer to. */
 typedef struct ResultRow {
     Row row;
@@ -21,7 +23,8 @@ typedef struct ResultRow {
     const Label *other_labels; /* as the function sees fit */
     const void *details;       /* likewise */
     uint32_t total;
-    int decimals; /* of a value */
+    int64 value;
+    int decimals; /* of the value, or NO_VALUE */
     const ResultGroup *group;
 } ResultRow;
 
@@ -42,6 +45,7 @@ typedef struct Results {
     StringInfoData *buffers;
     ResultRow current;         /* the miner sets its labels and its total */
     const ResultGroup *groups; /* if set, each row names one after its other ids */
+    bool has_values;           /* likewise */
 
     Tuplestorestate *parcels;
     TupleTableSlot *parcel;

@@ -1,0 +1,21 @@
+/* The earliest matches of a pattern, on the CPU. The sequences must have kept their times. */
+#ifndef PG_MINE_MATCHES_H
+#define PG_MINE_MATCHES_H
+
+#include "mining/sequences/sequences.h"
+
+/* Called on any thread. */
+typedef void (*MatchFunction)(Worker *worker, void *context, size_t sequence, const uint64_t *times,
+                              uint32_t step_count);
+
+typedef struct MatchQuery {
+    IdSpan pattern;      /* the items of each step ascend */
+    const IdSpan *among; /* the sequences that may match; NULL is all */
+    bool has_prefixes;   /* the pattern up to each of its steps is matched too */
+    MatchFunction emit;
+    void *context;
+} MatchQuery;
+
+void sequences_match(Worker *owner, const Sequences *sequences, const MatchQuery *query);
+
+#endif

@@ -1,0 +1,51 @@
+/*
+ * Takes in arrays of items that are to be counted or matched. Rows show them as they were given, so
+ * that results join back, and the source gets only the items that they name.
+ */
+#ifndef PG_MINE_GIVEN_H
+#define PG_MINE_GIVEN_H
+
+#include "pg/input/items.h"
+
+#include "mining/common/given_lists.h"
+
+extern const Parameter items_parameter, patterns_parameter;
+
+/* The distinct elements of one type that have been seen. */
+typedef struct KnownElements {
+    Field type;
+    TextWriter writer;
+    Dictionary spellings;
+    IdVector ids;
+} KnownElements;
+
+typedef struct Given {
+    Input *input;
+    KnownElements known[2]; /* a rule's sides may differ in type */
+    IdVector starts;
+    IdVector ids;
+    VECTOR(Label) labels; /* by id, like the next */
+    IdVector item_of_id;
+    uint32_t *item_of_source_id;
+    uint32_t item_count;
+
+    /* Set by given_finish. */
+    GivenLists lists;
+    ItemView view;
+} Given;
+
+void given_init(Given *given, Input *input);
+void given_add(Given *given, ArrayType *items);
+
+/* `steps` is NULL for one item a step. Fails unless the two make a pattern. */
+void given_add_pattern(Given *given, ArrayType *items, ArrayType *steps);
+void check_pattern(ArrayType *items, ArrayType *steps);
+
+/* These two add all rows of a source in which no array of items is NULL. A rule is two lists. */
+void given_read_rules(Given *given);
+void given_read_patterns(Given *given);
+
+/* Gives the call's rows the labels of the given ids. */
+void given_finish(Given *given);
+
+#endif
