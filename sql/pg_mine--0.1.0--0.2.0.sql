@@ -334,6 +334,58 @@ AS 'MODULE_PATHNAME', 'pg_mine_funnel'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 5 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION funnel IS 'how many sequences get how far along a path';
 
+CREATE FUNCTION contrast_itemsets(
+    source anycompatible,
+    label_col text,
+    label text,
+    top_k bigint DEFAULT 20,
+    rank_by text DEFAULT 'leverage',
+    minsup float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    items text[], length int, count bigint, other_count bigint, label_total bigint,
+    other_total bigint, rate float8, lift float8, leverage float8, p_value float8)
+AS 'MODULE_PATHNAME', 'pg_mine_contrast_itemsets'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 20 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION contrast_itemsets
+IS 'the sets of items that most mark the baskets with a label';
+
+CREATE FUNCTION contrast_sequences(
+    source anycompatible,
+    label_col text,
+    label text,
+    top_k bigint DEFAULT 20,
+    rank_by text DEFAULT 'leverage',
+    minsup float8 DEFAULT NULL,
+    min_count bigint DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    min_gap "any" DEFAULT NULL,
+    max_gap "any" DEFAULT NULL,
+    max_span "any" DEFAULT NULL,
+    max_skip int DEFAULT NULL,
+    sequence_col text DEFAULT NULL,
+    time_col text DEFAULT NULL,
+    item_col text DEFAULT NULL,
+    order_col text DEFAULT NULL,
+    session_gap "any" DEFAULT NULL,
+    collapse_repeats boolean DEFAULT false,
+    min_steps int DEFAULT NULL,
+    max_steps int DEFAULT NULL)
+RETURNS TABLE (
+    pattern text, items text[], steps int[], length int, count bigint, other_count bigint,
+    label_total bigint, other_total bigint, rate float8, lift float8, leverage float8,
+    p_value float8)
+AS 'MODULE_PATHNAME', 'pg_mine_contrast_sequences'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 20 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION contrast_sequences IS 'the patterns that most mark the sequences with a label';
+
 -- Each successor gets the privileges of the function that it replaces. PostgreSQL takes what a
 -- script grants for the extension's own doing, which pg_dump omits, so that record is removed.
 DO $$

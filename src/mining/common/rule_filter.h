@@ -36,12 +36,15 @@ static inline double rule_lift(RuleCounts counts)
            (double)((uint64_t)counts.antecedent * counts.consequent);
 }
 
+/* Leverage, times the square of the total. */
+static inline int64_t rule_excess(RuleCounts counts)
+{
+    return (int64_t)counts.both * counts.total - (int64_t)counts.antecedent * counts.consequent;
+}
+
 static inline double rule_leverage(RuleCounts counts)
 {
-    int64_t excess =
-        (int64_t)counts.both * counts.total - (int64_t)counts.antecedent * counts.consequent;
-
-    return (double)excess / ((double)counts.total * counts.total);
+    return (double)rule_excess(counts) / ((double)counts.total * counts.total);
 }
 
 static inline bool rule_passes(const RuleFilter *filter, RuleCounts counts)
@@ -56,16 +59,26 @@ static inline RuleCounts rule_counts(const Finding *rule, size_t total)
                         (uint32_t)total};
 }
 
+static inline uint64_t excess_score(int64_t excess)
+{
+    return (uint64_t)excess + HIGHEST_BIT;
+}
+
+/* A double tells all fractions apart whose terms are this small. */
+#define EXACT_CONFIDENCE_BELOW (1U << 26)
+
 /* The score under which a rule of `length` items enters a TopK. */
 static inline uint64_t rule_score(const RuleFilter *filter, RuleCounts counts, uint32_t length)
 {
     switch (filter->rank_by) {
     case RANK_BY_CONFIDENCE:
-        return ordered_bits(rule_confidence(counts));
+        return counts.total < EXACT_CONFIDENCE_BELOW
+                   ? ordered_bits(rule_confidence(counts))
+                   : (uint64_t)(((unsigned __int128)counts.both << 63) / counts.antecedent);
     case RANK_BY_LIFT:
         return ordered_bits(rule_lift(counts));
     case RANK_BY_LEVERAGE:
-        return ordered_bits(rule_leverage(counts));
+        return excess_score(rule_excess(counts));
     default:
         return pattern_score(counts.both, length);
     }

@@ -15,6 +15,8 @@ struct SupportIndex {
     size_t words;
     const uint64_t **bitmaps; /* NULL for the rarest items */
     InvertedIndex lists;
+    uint32_t label; /* NO_ID if there is none */
+    IdSpan labelled;
 };
 
 /* Testing a bit is much faster than searching a list, so rarer items get a bitmap too if that is
@@ -57,7 +59,7 @@ SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)
     ItemView sparse = view_renumber(owner, baskets, list_of_item, baskets->item_count);
     const uint64_t *bitmaps = view_bitmaps(owner, &dense, stride);
     *index = (SupportIndex){baskets->item_counts, words,
-                            NEW(owner, const uint64_t *, baskets->item_count)};
+                            NEW(owner, const uint64_t *, baskets->item_count + 1), .label = NO_ID};
     if (has_lists)
         index->lists = view_invert(owner, &sparse);
     for (uint32_t item = 0; item < baskets->item_count; item++)
@@ -66,6 +68,20 @@ SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)
     job_free(owner, bitmap_of_item);
     job_free(owner, list_of_item);
     return index;
+}
+
+uint32_t support_index_add_label(Worker *owner, SupportIndex *index, ItemView *baskets,
+                                 const uint64_t *labelled, uint32_t count)
+{
+    uint32_t *counts = NEW(owner, uint32_t, baskets->item_count + 1);
+    uint32_t *list = NEW(owner, uint32_t, count);
+
+    *copy_ids(counts, baskets->item_counts, baskets->item_count) = count;
+    index->counts = baskets->item_counts = counts;
+    index->label = (uint32_t)baskets->item_count++;
+    index->bitmaps[index->label] = labelled;
+    index->labelled = (IdSpan){list, (uint32_t)list_bits(labelled, index->words, list)};
+    return index->label;
 }
 
 /* Counts the baskets with all these items, and lists them too unless `kept` is NULL. */
@@ -123,12 +139,15 @@ static uint32_t keep_holders(Worker *worker, const SupportIndex *index, IdSpan i
 uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets)
 {
     uint32_t rarest = rarest_item(index->counts, items);
+    bool is_dense = (size_t)index->counts[rarest] * WORDS_PER_TESTED_BIT >= index->words;
 
-    if (index->bitmaps[rarest] &&
-        (size_t)index->counts[rarest] * WORDS_PER_TESTED_BIT >= index->words)
+    for (uint32_t i = 0; i < items.count; i++)
+        is_dense &= index->bitmaps[items.ids[i]] != NULL;
+    if (is_dense)
         return meet_bitmaps(worker, index, items, baskets);
-    return keep_holders(worker, index, items, rarest, lists_holding(&index->lists, rarest),
-                        baskets);
+    return keep_holders(
+        worker, index, items, rarest,
+        rarest == index->label ? index->labelled : lists_holding(&index->lists, rarest), baskets);
 }
 
 uint32_t support_count(Worker *worker, const SupportIndex *index, IdSpan items)

@@ -8,6 +8,10 @@ typedef struct SupportIndex SupportIndex;
 
 SupportIndex *support_index_build(Worker *owner, const ItemView *baskets);
 
+/* Gives the index and its view one more item, which no id stands for and `count` baskets hold. */
+uint32_t support_index_add_label(Worker *owner, SupportIndex *index, ItemView *baskets,
+                                 const uint64_t *labelled, uint32_t count);
+
 /* There is at least one item. */
 uint32_t support_count(Worker *worker, const SupportIndex *index, IdSpan items);
 

@@ -66,7 +66,7 @@ static bool is_redundant(Worker *worker, const RuleJudge *judge, const Finding *
         } while (next_combination(picks, size, rule->ids.count));
 
         /* Without counterexamples, all sets between a flawless subset and this one are flawless. */
-        if (rule->count == rule->antecedent_count)
+        if (rule->count == rule->antecedent_count || judge->query->is_contrast)
             break;
     }
     return false;
@@ -105,7 +105,7 @@ bool judge_rule(Worker *worker, const RuleJudge *judge, Finding *rule)
 
     RuleCounts counts = rule_counts(rule, total);
     uint64_t score = rule_score(&query->filter, counts, rule->ids.count + rule->other_ids.count);
-    if (rule_passes(&query->filter, counts) &&
+    if (rule_passes(&query->filter, counts) && (!query->is_contrast || rule_excess(counts) > 0) &&
         top_k_chance(judge->top, score, rule->count) != CANNOT_ENTER &&
         !(query->non_redundant && is_redundant(worker, judge, rule)))
         top_k_offer(worker, judge->top, score, rule);

@@ -2,7 +2,7 @@
 #ifndef PG_MINE_RULES_H
 #define PG_MINE_RULES_H
 
-#include "mining/common/rule_filter.h"
+#include "mining/common/contrast.h"
 #include "mining/itemsets/itemsets.h"
 
 typedef struct RuleQuery {
@@ -12,8 +12,13 @@ typedef struct RuleQuery {
     const IdSpan *antecedent_in; /* NULL allows any item */
     const IdSpan *consequent_in;
     bool non_redundant;
+    bool is_contrast; /* redundancy and lift are judged as contrast.h says */
 } RuleQuery;
 
 void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *query, Sink sink);
+
+/* It runs on the CPU. A finding's other id is of no use. */
+void contrast_itemsets_mine(Worker *owner, const ItemView *baskets, const PatternQuery *query,
+                            const Contrast *contrast, Sink sink);
 
 #endif

@@ -18,7 +18,7 @@ typedef struct CpuSpam {
     SpamScratch *scratch; /* per worker */
 } CpuSpam;
 
-static SpamScratch *ready_scratch(Worker *worker, const Spam *spam, SpamScratch *scratch)
+SpamScratch *ready_scratch(Worker *worker, const Spam *spam, SpamScratch *scratch)
 {
     const Sequences *sequences = spam->sequences;
 

@@ -6,8 +6,8 @@
 #define PG_MINE_SEQUENCES_H
 
 #include "dataset/view.h"
+#include "mining/common/contrast.h"
 #include "mining/common/pattern.h"
-#include "mining/common/rule_filter.h"
 #include "mining/sequences/kernels.h"
 
 typedef enum TimeBound {
@@ -66,6 +66,10 @@ void sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQue
 
 void sequential_rules_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
                            const RuleFilter *filter, Sink sink);
+
+/* It runs on the CPU. */
+void contrast_sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
+                             const Contrast *contrast, Sink sink);
 
 static inline uint32_t count_steps(IdSpan pattern)
 {

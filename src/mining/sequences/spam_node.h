@@ -101,6 +101,9 @@ typedef struct SpamScratch {
     InsertionCheck *check;
 } SpamScratch;
 
+/* Fills in a scratch that is still zeroed. */
+SpamScratch *ready_scratch(Worker *worker, const Spam *spam, SpamScratch *scratch);
+
 /* Gives a counted root its lists or its bitmaps. The scratch may be zeroed. */
 void project_root(Worker *owner, Arena *arena, const Spam *spam, SpamScratch *scratch,
                   SpamNode *root);
@@ -111,6 +114,9 @@ size_t scan_count(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *s
                   OccurrenceList list, SpamNode *node);
 void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNode *parent,
                    uint32_t extension, SpamNode *node);
+
+/* After scan_count: drops the extensions that are not wanted. */
+void scan_narrow(SpamScratch *scratch, SpamNode *node, IdSpan wanted);
 
 /* After scan_count, exactly one of these two follows. `list` is empty for the root. */
 void scan_deliver(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,

@@ -7,12 +7,10 @@
 
 static const Parameter starts_with = {"starts_with", TEXTOID};
 static const Parameter ends_with = {"ends_with", TEXTOID};
-static const Parameter min_steps = {"min_steps", INT4OID, .least = 1};
-static const Parameter max_steps = {"max_steps", INT4OID, .least = 1};
 
 #define SEARCH_PARAMETERS                                                                          \
     SEQUENCE_PARAMETERS, THRESHOLD_PARAMETERS, &top_k_parameter, &starts_with, &ends_with,         \
-        &min_steps, &max_steps, GROUP_PARAMETERS
+        STEP_FILTER_PARAMETERS, GROUP_PARAMETERS
 
 static const Parameter *const pattern_parameters[] = {SEARCH_PARAMETERS, &target_parameter, NULL};
 static const Parameter *const rule_parameters[] = {SEARCH_PARAMETERS, RULE_FILTER_PARAMETERS, NULL};
@@ -89,13 +87,12 @@ static void mine_part(Worker *owner, const Part *part, const void *context)
 
 static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter *filter)
 {
-    SequenceSearch search = {.filter = filter};
+    SequenceSearch search = {.query = step_filters_from_arguments(call->arguments),
+                             .filter = filter};
     SequenceSource *source = &search.source;
     SequenceQuery *query = &search.query;
     Items items;
 
-    query->min_steps = (uint32_t)integer_argument(call->arguments, &min_steps);
-    query->max_steps = (uint32_t)integer_argument(call->arguments, &max_steps);
     if (text_argument(call->arguments, &starts_with) ||
         text_argument(call->arguments, &ends_with) || query->min_steps > 1)
         thresholds.singles_are_results = false;

@@ -15,6 +15,17 @@ const Parameter sequence_col_parameter = {"sequence_col", TEXTOID};
 const Parameter time_col_parameter = {"time_col", TEXTOID};
 const Parameter order_col_parameter = {"order_col", TEXTOID};
 const Parameter collapse_repeats_parameter = {"collapse_repeats", BOOLOID};
+const Parameter min_steps_parameter = {"min_steps", INT4OID, .least = 1};
+const Parameter max_steps_parameter = {"max_steps", INT4OID, .least = 1};
+
+SequenceQuery step_filters_from_arguments(Arguments arguments)
+{
+    SequenceQuery query = {.starts_with = NO_ID, .ends_with = NO_ID};
+
+    query.min_steps = (uint32_t)integer_argument(arguments, &min_steps_parameter);
+    query.max_steps = (uint32_t)integer_argument(arguments, &max_steps_parameter);
+    return query;
+}
 
 /* Any but the item may be NO_COLUMN. */
 typedef struct SequenceColumns {

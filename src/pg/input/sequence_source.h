@@ -7,11 +7,12 @@
 #include "pg/input/time_limits.h"
 
 extern const Parameter sequence_col_parameter, time_col_parameter, order_col_parameter,
-    collapse_repeats_parameter;
+    collapse_repeats_parameter, min_steps_parameter, max_steps_parameter;
 
 #define SEQUENCE_PARAMETERS                                                                        \
     &source_parameter, &sequence_col_parameter, &time_col_parameter, &item_col_parameter,          \
         &order_col_parameter, &collapse_repeats_parameter, TIME_LIMIT_PARAMETERS
+#define STEP_FILTER_PARAMETERS &min_steps_parameter, &max_steps_parameter
 
 typedef struct SequenceSource {
     Input input;
@@ -19,6 +20,9 @@ typedef struct SequenceSource {
     TimeScale scale;
     Sequences sequences;
 } SequenceSource;
+
+/* A query with just min_steps and max_steps. */
+SequenceQuery step_filters_from_arguments(Arguments arguments);
 
 /* It applies order_col, session_gap and collapse_repeats. */
 void read_sequences(Call *call, SequenceSource *source, bool keeps_ids);

@@ -1,0 +1,333 @@
+/*
+ * Branch and bound: no longer pattern is in more labelled sequences, and at best it is in no other.
+ * Only good results make that cut anything, so they are sought in rounds of falling thresholds.
+ */
+#include "mining/sequences/contrast_node.h"
+
+/* Shares are kept once a round has scanned so many times as many events as there are. */
+#define SHARES_FROM_SCANS 8
+#define TRIES_PER_SHARE 16
+
+typedef struct ContrastScratch {
+    SpamScratch scans;
+    OccurrenceVector followed[2];
+    size_t events; /* scanned in this round */
+} ContrastScratch;
+
+typedef struct ContrastSearch {
+    Sides sides;
+    const SequenceQuery *query;
+    const RuleFilter *filter;
+    TopK *top;
+    ContrastNode root;
+    ContrastScratch *scratch; /* per worker */
+    bool keeps_shares;
+
+    /*
+     * This round finds the results that are worth from `threshold` up to below `found_from`. The
+     * worth is the excess, or for a ranking by confidence the excess without the other side.
+     */
+    int64_t threshold;
+    int64_t found_from;
+} ContrastSearch;
+
+static RuleCounts as_rule(const ContrastSearch *search, uint32_t count, uint32_t others)
+{
+    const uint32_t *totals = search->sides.totals;
+
+    return (RuleCounts){count, count + others, totals[LABELLED], totals[LABELLED] + totals[OTHERS]};
+}
+
+static bool ranks_by_excess(const ContrastSearch *search)
+{
+    return search->filter->rank_by == RANK_BY_LEVERAGE;
+}
+
+static int64_t needed_excess(const ContrastSearch *search)
+{
+    uint64_t floor = MAX(top_k_floor(search->top), excess_score(search->threshold));
+
+    return ranks_by_excess(search) ? (int64_t)(floor - excess_score(0)) : 1;
+}
+
+static uint32_t needed_count(const ContrastSearch *search)
+{
+    size_t worth = (size_t)MAX(needed_excess(search), search->threshold);
+
+    return MAX((uint32_t)divide_up(worth, search->sides.totals[OTHERS]),
+               search->query->pattern.min_count);
+}
+
+/* Whether a result can be so long, begin like the pattern, and lie within these sequences. */
+static bool may_enter(Worker *worker, Arena *arena, const ContrastSearch *search, IdSpan pattern,
+                      uint32_t length, uint32_t count, Shares shares)
+{
+    RuleCounts flawless = as_rule(search, count, 0);
+    int64_t excess = search->keeps_shares ? shares_sum(shares) : rule_excess(flawless);
+
+    if (count < needed_count(search) || excess < needed_excess(search))
+        return false;
+
+    uint64_t score =
+        ranks_by_excess(search) ? excess_score(excess) : rule_score(search->filter, flawless, 0);
+    Chance chance = top_k_chance(search->top, score, count);
+    if (chance != DEPENDS_ON_ITEMS)
+        return chance == MAY_ENTER;
+
+    uint32_t *best = ARENA_NEW(worker, arena, uint32_t, length);
+    memset(copy_ids(best, pattern.ids, pattern.count), 0, (length - pattern.count) * sizeof *best);
+    return top_k_would_keep(search->top, score, &(Finding){{best, length}, count});
+}
+
+static OccurrenceList list_of(const SpamNode *node, uint32_t id)
+{
+    uint32_t at = id_set_find((IdSpan){node->extensions, node->extension_count}, id);
+
+    return at == NO_ID ? (OccurrenceList){0} : extension_list(node, at);
+}
+
+/* The count of the pattern without the item that follows `before`. That is not its last. */
+static uint32_t count_without(Worker *worker, const ContrastSearch *search, IdSpan pattern,
+                              const ContrastNode *before, Side side)
+{
+    OccurrenceVector *rooms = search->scratch[worker->index].followed;
+    OccurrenceList list = before->lists[side];
+    uint32_t position = before->pattern.count;
+
+    for (uint32_t i = position + 1; i < pattern.count; i++) {
+        uint32_t id = pattern.ids[i] | (i == position + 1 ? pattern.ids[position] & NEW_STEP : 0);
+        OccurrenceVector *room = &rooms[i % 2];
+
+        if (position == 0 && i == 1) {
+            list = list_of(&before->extensions[side], id);
+            continue;
+        }
+        room->count = 0;
+        if (scan_follow(worker, search->sides.spams[side].sequences, list, id, room) == 0)
+            return 0;
+        list = (OccurrenceList){room->data, room->data + room->count};
+    }
+    return sides_count(worker, &search->sides, list);
+}
+
+static bool does_as_well(const uint32_t *counts, const uint32_t *longer)
+{
+    return counts[LABELLED] > 0 && (uint64_t)counts[LABELLED] * longer[OTHERS] >=
+                                       (uint64_t)longer[LABELLED] * counts[OTHERS];
+}
+
+static bool is_redundant(Worker *worker, const ContrastSearch *search, const ContrastNode *node)
+{
+    if (does_as_well(node->parent->counts, node->counts))
+        return true;
+    for (const ContrastNode *before = node->parent->parent; before; before = before->parent) {
+        uint32_t counts[SIDES];
+
+        for (Side side = LABELLED; side < SIDES; side++)
+            counts[side] = count_without(worker, search, node->pattern, before, side);
+        if (does_as_well(counts, node->counts))
+            return true;
+    }
+    return false;
+}
+
+/* Single items are judged before the rounds. */
+static void judge(Worker *worker, const ContrastSearch *search, const ContrastNode *node)
+{
+    RuleCounts counts = as_rule(search, node->counts[LABELLED], node->counts[OTHERS]);
+    Finding found = {node->pattern, counts.both, counts.antecedent, counts.consequent};
+    int64_t worth = rule_excess(ranks_by_excess(search) ? counts : as_rule(search, counts.both, 0));
+
+    if (rule_excess(counts) <= 0 || counts.both < search->query->pattern.min_count ||
+        !query_accepts(search->query, found.ids.ids, found.ids.count))
+        return;
+
+    uint64_t score = rule_score(search->filter, counts, 0);
+    if (found.ids.count == 1 || (worth >= search->threshold && worth < search->found_from &&
+                                 top_k_chance(search->top, score, found.count) != CANNOT_ENTER &&
+                                 !is_redundant(worker, search, node)))
+        top_k_offer(worker, search->top, score, &found);
+}
+
+/* Lists the children that may lead to a result, and returns their ids. */
+static IdSpan choose_children(Worker *worker, Arena *arena, const ContrastSearch *search,
+                              ContrastNode *node)
+{
+    const SpamNode *all = &node->extensions[LABELLED];
+    uint32_t *ids = ARENA_NEW(worker, arena, uint32_t, 2 * all->extension_count);
+    uint32_t count = 0;
+
+    node->children = ids + all->extension_count;
+    for (uint32_t i = 0; i < all->extension_count; i++) {
+        OccurrenceList list = extension_list(all, i);
+        ArenaMark mark = arena_mark(arena);
+
+        if (may_enter(worker, arena, search, node->pattern, node->pattern.count + 1,
+                      sides_count(worker, &search->sides, list),
+                      shares_within(worker, arena, &search->sides, node->shares[LABELLED], list))) {
+            ids[count] = all->extensions[i];
+            node->children[count++] = i;
+        }
+        arena_release(arena, mark);
+    }
+    node->search = (SearchNode){0, count};
+    return (IdSpan){ids, count};
+}
+
+static uint32_t count_sequences(OccurrenceList list)
+{
+    uint32_t count = 0;
+
+    for (const Occurrence *at = list.begin; at != list.end; at++)
+        count += at == list.begin || at[-1].sequence != at->sequence;
+    return count;
+}
+
+static SearchNode *open_node(Worker *worker, Arena *arena, const ContrastSearch *search,
+                             ContrastNode *node)
+{
+    ContrastScratch *own = &search->scratch[worker->index];
+    SpamScratch *scratch = ready_scratch(worker, search->sides.spams, &own->scans);
+    SpamNode *sides = node->extensions;
+    Spam spam = search->sides.spams[LABELLED];
+
+    /* A scan counts each distinct sequence once. */
+    uint32_t copies = node->counts[LABELLED] - count_sequences(node->lists[LABELLED]);
+    spam.query.pattern.min_count = MAX(needed_count(search), copies + 1) - copies;
+    sides[LABELLED].length = sides[OTHERS].length = node->pattern.count;
+    own->events +=
+        scan_count(worker, arena, &spam, scratch, node->lists[LABELLED], &sides[LABELLED]);
+    scan_deliver(worker, arena, &spam, scratch, node->lists[LABELLED], &sides[LABELLED]);
+
+    IdSpan children = choose_children(worker, arena, search, node);
+    if (children.count == 0 || !spam_can_complete(&spam, node->pattern, children))
+        return NULL;
+    spam.query.pattern.min_count = 1;
+    own->events += scan_count(worker, arena, &spam, scratch, node->lists[OTHERS], &sides[OTHERS]);
+    scan_narrow(scratch, &sides[OTHERS], children);
+    scan_deliver(worker, arena, &spam, scratch, node->lists[OTHERS], &sides[OTHERS]);
+    return &node->search;
+}
+
+static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
+                          uint32_t child)
+{
+    const ContrastSearch *search = context;
+    const Sides *sides = &search->sides;
+    const ContrastNode *parent = (const ContrastNode *)searched;
+    ContrastNode *node = ARENA_NEW(worker, arena, ContrastNode, 1);
+    uint32_t length = parent->pattern.count + 1;
+    uint32_t *ids = ARENA_NEW(worker, arena, uint32_t, length);
+    uint32_t id = parent->extensions[LABELLED].extensions[parent->children[child]];
+
+    *copy_ids(ids, parent->pattern.ids, length - 1) = id;
+    *node = (ContrastNode){.parent = parent, .pattern = {ids, length}};
+    for (Side side = LABELLED; side < SIDES; side++) {
+        node->lists[side] = list_of(&parent->extensions[side], id);
+        node->counts[side] = sides_count(worker, sides, node->lists[side]);
+    }
+    if (!spam_may_lead_on(worker, sides->spams, node->pattern, node->counts[LABELLED]) ||
+        (!sides->spams->sequences->windows && has_idle_position(worker, arena, sides, node)))
+        return NULL;
+    if (length > 1)
+        judge(worker, search, node);
+
+    /* No longer pattern can beat a rate of 1. */
+    if (node->counts[OTHERS] == 0 || length == search->query->pattern.max_length)
+        return NULL;
+    if (search->keeps_shares) {
+        for (Side side = LABELLED; side < SIDES; side++)
+            node->shares[side] =
+                shares_within(worker, arena, sides, parent->shares[side], node->lists[side]);
+        shares_cancel(worker, sides, node->shares, needed_excess(search),
+                      TRIES_PER_SHARE * node->shares[OTHERS].count);
+    }
+    return may_enter(worker, arena, search, node->pattern, length + 1, node->counts[LABELLED],
+                     node->shares[LABELLED])
+               ? open_node(worker, arena, search, node)
+               : NULL;
+}
+
+/* Returns the highest count of an item among the labelled sequences. */
+static uint32_t open_root(Worker *owner, Arena *arena, ContrastSearch *search)
+{
+    const Sides *sides = &search->sides;
+    uint32_t highest = 0;
+
+    for (Side side = LABELLED; side < SIDES; side++) {
+        const Spam *spam = &sides->spams[side];
+
+        scan_count_root(owner, arena, spam, &search->root.extensions[side]);
+        scan_deliver(owner, arena, spam, ready_scratch(owner, spam, &search->scratch->scans),
+                     (OccurrenceList){0}, &search->root.extensions[side]);
+    }
+    for (uint32_t item = 0; item < sides->spams->sequences->item_count; item++) {
+        uint32_t id = item | NEW_STEP;
+
+        highest = MAX(highest, sides->counts[LABELLED][item]);
+        judge(owner, search,
+              &(ContrastNode){
+                  .pattern = {&id, 1},
+                  .counts = {sides->counts[LABELLED][item], sides->counts[OTHERS][item]}});
+    }
+    return highest;
+}
+
+/* Returns how many events it scanned. `effort` is that of the round before. */
+static size_t search_round(Worker *owner, Arena *arena, ContrastSearch *search, size_t effort)
+{
+    const Sequences *sequences = search->sides.spams->sequences;
+    ArenaMark mark = arena_mark(arena);
+    size_t events = 0;
+
+    search->keeps_shares |=
+        !sequences->windows &&
+        effort > SHARES_FROM_SCANS * (size_t)sequences->first_events[sequences->count];
+    if (search->keeps_shares)
+        shares_begin(owner, arena, &search->sides, needed_count(search), effort, &search->root);
+    choose_children(owner, arena, search, &search->root);
+    search_run(owner, &search->root.search, expand, search);
+    arena_release(arena, mark);
+    for (int i = 0; i < owner->job->threads; search->scratch[i++].events = 0)
+        events += search->scratch[i].events;
+    return events;
+}
+
+/* Whether a pattern that is worth less than this round's threshold can be a result. */
+static bool lesser_may_enter(const ContrastSearch *search)
+{
+    uint32_t count = (uint32_t)((search->threshold - 1) / search->sides.totals[OTHERS]);
+
+    if (ranks_by_excess(search))
+        return search->threshold > 1 && top_k_floor(search->top) < excess_score(search->threshold);
+    return count >= search->query->pattern.min_count &&
+           top_k_chance(search->top, rule_score(search->filter, as_rule(search, count, 0), 0),
+                        count) != CANNOT_ENTER;
+}
+
+void contrast_sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
+                             const Contrast *contrast, Sink sink)
+{
+    ContrastSearch search = {sides_create(owner, sequences, query, contrast), query,
+                             &contrast->filter,
+                             top_k_create(owner, query->pattern.top_k, pattern_tie_order, sink),
+                             .scratch = NEW_PER_WORKER(owner, ContrastScratch)};
+    Arena arena = {0};
+    int64_t one = search.sides.totals[OTHERS];
+    size_t efforts[2] = {0};
+
+    job_name_algorithm(owner, "branch and bound, on the CPU alone");
+    search.threshold = one * open_root(owner, &arena, &search) + 1;
+    while (query->pattern.max_length > 1 && lesser_may_enter(&search)) {
+        /* Once the effort grows steeply, the threshold falls in smaller steps. */
+        bool is_steep = efforts[0] > 0 && efforts[1] > 2 * efforts[0];
+
+        search.found_from = search.threshold;
+        search.threshold -= MAX(search.threshold / (is_steep ? 4 : 2), 1);
+        if (search.threshold < one * query->pattern.min_count)
+            search.threshold = 1;
+        efforts[0] = efforts[1];
+        efforts[1] = search_round(owner, &arena, &search, efforts[0]);
+    }
+    top_k_finish(owner, search.top);
+}
