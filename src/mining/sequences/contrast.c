@@ -4,13 +4,18 @@
  */
 #include "mining/sequences/contrast_node.h"
 
-/* Shares are kept once a round has scanned so many times as many events as there are. */
+/* Shares are kept once the search has scanned so many times as many events as there are. */
 #define SHARES_FROM_SCANS 8
-#define TRIES_PER_SHARE 16
+#define TRIES_PER_SHARE 64
+#define EVENTS_PER_OCCURRENCE 10
+
+/* Up to so many children, a scan for each is faster than two scans for all. */
+#define FOLLOWED_CHILDREN 6
 
 typedef struct ContrastScratch {
     SpamScratch scans;
     OccurrenceVector followed[2];
+    WordVector hints;
     size_t events; /* scanned in this round */
 } ContrastScratch;
 
@@ -202,11 +207,42 @@ static SearchNode *open_node(Worker *worker, Arena *arena, const ContrastSearch 
     IdSpan children = choose_children(worker, arena, search, node);
     if (children.count == 0 || !spam_can_complete(&spam, node->pattern, children))
         return NULL;
+    if (children.count <= FOLLOWED_CHILDREN)
+        return &node->search;
     spam.query.pattern.min_count = 1;
     own->events += scan_count(worker, arena, &spam, scratch, node->lists[OTHERS], &sides[OTHERS]);
     scan_narrow(scratch, &sides[OTHERS], children);
     scan_deliver(worker, arena, &spam, scratch, node->lists[OTHERS], &sides[OTHERS]);
     return &node->search;
+}
+
+/* Without limits, a later occurrence matters only if its step goes on. */
+static OccurrenceList others_list(Worker *worker, Arena *arena, const ContrastSearch *search,
+                                  const ContrastNode *parent, uint32_t id)
+{
+    const Sequences *sequences = search->sides.spams->sequences;
+    ContrastScratch *scratch = &search->scratch[worker->index];
+    OccurrenceList list = parent->lists[OTHERS];
+
+    if (parent->extensions[OTHERS].starts) {
+        list = list_of(&parent->extensions[OTHERS], id);
+    } else {
+        scratch->events += (size_t)(list.end - list.begin) * EVENTS_PER_OCCURRENCE;
+        scratch->followed->count = 0;
+        scan_follow(worker, sequences, list, id, scratch->followed);
+        list = (OccurrenceList){scratch->followed->data,
+                                scratch->followed->data + scratch->followed->count};
+    }
+
+    Occurrence *kept = ARENA_NEW(worker, arena, Occurrence, list.end - list.begin);
+    Occurrence *end = kept;
+    for (const Occurrence *at = list.begin; at != list.end; at++) {
+        *end = *at;
+        end += sequences->windows || at == list.begin || at[-1].sequence != at->sequence ||
+               (at->event + 1 < sequences->first_events[at->sequence + 1] &&
+                sequences->events[at->event + 1].step == sequences->events[at->event].step);
+    }
+    return (OccurrenceList){kept, end};
 }
 
 static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
@@ -222,13 +258,14 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
 
     *copy_ids(ids, parent->pattern.ids, length - 1) = id;
     *node = (ContrastNode){.parent = parent, .pattern = {ids, length}};
-    for (Side side = LABELLED; side < SIDES; side++) {
-        node->lists[side] = list_of(&parent->extensions[side], id);
-        node->counts[side] = sides_count(worker, sides, node->lists[side]);
-    }
+    node->lists[LABELLED] = list_of(&parent->extensions[LABELLED], id);
+    node->counts[LABELLED] = sides_count(worker, sides, node->lists[LABELLED]);
     if (!spam_may_lead_on(worker, sides->spams, node->pattern, node->counts[LABELLED]) ||
-        (!sides->spams->sequences->windows && has_idle_position(worker, arena, sides, node)))
+        (!sides->spams->sequences->windows &&
+         has_idle_position(worker, arena, sides, &search->scratch[worker->index].hints, node)))
         return NULL;
+    node->lists[OTHERS] = others_list(worker, arena, search, parent, id);
+    node->counts[OTHERS] = sides_count(worker, sides, node->lists[OTHERS]);
     if (length > 1)
         judge(worker, search, node);
 
@@ -273,7 +310,7 @@ static uint32_t open_root(Worker *owner, Arena *arena, ContrastSearch *search)
     return highest;
 }
 
-/* Returns how many events it scanned. `effort` is that of the round before. */
+/* Returns how many events it scanned. `effort` is that of the rounds before. */
 static size_t search_round(Worker *owner, Arena *arena, ContrastSearch *search, size_t effort)
 {
     const Sequences *sequences = search->sides.spams->sequences;
@@ -314,20 +351,15 @@ void contrast_sequences_mine(Worker *owner, const Sequences *sequences, const Se
                              .scratch = NEW_PER_WORKER(owner, ContrastScratch)};
     Arena arena = {0};
     int64_t one = search.sides.totals[OTHERS];
-    size_t efforts[2] = {0};
+    size_t effort = 0;
 
     job_name_algorithm(owner, "branch and bound, on the CPU alone");
     search.threshold = one * open_root(owner, &arena, &search) + 1;
     while (query->pattern.max_length > 1 && lesser_may_enter(&search)) {
-        /* Once the effort grows steeply, the threshold falls in smaller steps. */
-        bool is_steep = efforts[0] > 0 && efforts[1] > 2 * efforts[0];
-
         search.found_from = search.threshold;
-        search.threshold -= MAX(search.threshold / (is_steep ? 4 : 2), 1);
-        if (search.threshold < one * query->pattern.min_count)
-            search.threshold = 1;
-        efforts[0] = efforts[1];
-        efforts[1] = search_round(owner, &arena, &search, efforts[0]);
+        search.threshold =
+            search.threshold / 2 < one * query->pattern.min_count ? 1 : search.threshold / 2;
+        effort += search_round(owner, &arena, &search, effort);
     }
     top_k_finish(owner, search.top);
 }

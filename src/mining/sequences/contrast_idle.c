@@ -33,41 +33,89 @@ static bool is_witness(const Event *events, uint32_t at, uint32_t end, IdSpan re
     return with != without;
 }
 
-/* It looks among the sequences that match `before`, the steps before the position's. */
-static bool find_witness(Worker *worker, const Sides *sides, const ContrastNode *before,
-                         IdSpan rest, IdSpan shorter, size_t *witness)
+/* The same with masks. `allowed` has the steps after those before. */
+static inline bool is_witness_by_masks(const uint64_t *row, size_t stride, uint64_t allowed,
+                                       IdSpan rest, IdSpan shorter)
 {
-    const Spam *others = &sides->spams[OTHERS];
-    const Sequences *sequences = others->sequences;
-    const Occurrence *list = before->lists[OTHERS].begin;
-    size_t count =
-        before->parent ? (size_t)(before->lists[OTHERS].end - list) : others->searched.count;
+    uint64_t with = allowed;
+    uint64_t without = allowed;
 
-    for (size_t at = *witness; at < count; at++) {
-        uint32_t sequence = before->parent ? list[at].sequence : others->searched.ids[at];
-        uint32_t end = sequences->first_events[sequence + 1];
-
-        if (before->parent && at > 0 && list[at - 1].sequence == sequence)
-            continue;
-
-        uint32_t begin = before->parent ? next_step(sequences->events, list[at].event, end)
-                                        : sequences->first_events[sequence];
-        job_tick(worker, end - begin + 10);
-        if (is_witness(sequences->events, begin, end, rest, shorter)) {
-            *witness = at;
-            return true;
+    for (uint32_t i = 0; i <= shorter.count; i++)
+        with &= row[item_of(rest.ids[i]) * stride];
+    for (uint32_t i = 0; i < shorter.count; i++)
+        without &= row[item_of(shorter.ids[i]) * stride];
+    with ^= -with;
+    without = shorter.count > 0 ? without ^ -without : allowed;
+    for (uint32_t i = shorter.count + 1; i < rest.count && with != without; i++) {
+        with &= row[item_of(rest.ids[i]) * stride];
+        without &= row[item_of(rest.ids[i]) * stride];
+        if (i + 1 < rest.count && rest.ids[i + 1] & NEW_STEP) {
+            with ^= -with;
+            without ^= -without;
         }
     }
-    return false;
+    return with != without;
 }
 
-bool has_idle_position(Worker *worker, Arena *arena, const Sides *sides, ContrastNode *node)
+/* One position of a pattern, and the matches of the steps before its own. */
+typedef struct Position {
+    const Sides *sides;
+    const ContrastNode *before;
+    IdSpan rest;
+    IdSpan shorter;
+} Position;
+
+static inline bool is_witness_at(Worker *worker, const Position *position, size_t at)
+{
+    const Sequences *sequences = position->sides->spams[OTHERS].sequences;
+    const Occurrence *list = position->before->lists[OTHERS].begin;
+    bool is_root = !position->before->parent;
+    uint32_t sequence =
+        is_root ? position->sides->spams[OTHERS].searched.ids[at] : list[at].sequence;
+
+    if (!is_root && at > 0 && list[at - 1].sequence == sequence)
+        return false;
+
+    const uint64_t *row = sides_masks(position->sides, sequence);
+    job_tick(worker, 10);
+    if (row)
+        return is_witness_by_masks(row, position->sides->masks->stride,
+                                   is_root ? UINT64_MAX
+                                           : ~1ULL << sequences->events[list[at].event].step,
+                                   position->rest, position->shorter);
+
+    uint32_t end = sequences->first_events[sequence + 1];
+    uint32_t begin = is_root ? sequences->first_events[sequence]
+                             : next_step(sequences->events, list[at].event, end);
+    job_tick(worker, end - begin);
+    return is_witness(sequences->events, begin, end, position->rest, position->shorter);
+}
+
+/* No place before `first` has a witness. `hint` is where the last one was, for any pattern. */
+static bool find_witness(Worker *worker, const Position *position, size_t *first, uint64_t *hint)
+{
+    OccurrenceList list = position->before->lists[OTHERS];
+    size_t count = position->before->parent ? (size_t)(list.end - list.begin)
+                                            : position->sides->spams[OTHERS].searched.count;
+
+    if (*hint >= *first && *hint < count && is_witness_at(worker, position, *hint))
+        return true;
+    while (*first < count && !is_witness_at(worker, position, *first))
+        ++*first;
+    *hint = *first < count ? *first : *hint;
+    return *first < count;
+}
+
+bool has_idle_position(Worker *worker, Arena *arena, const Sides *sides, WordVector *hints,
+                       ContrastNode *node)
 {
     const uint32_t *ids = node->pattern.ids;
     uint32_t length = node->pattern.count;
     uint32_t *shorter = ARENA_NEW(worker, arena, uint32_t, length);
     const ContrastNode *before = node;
 
+    while (hints->count < length)
+        VECTOR_PUSH(worker, hints, 0);
     node->witnesses = ARENA_NEW(worker, arena, size_t, length);
     for (uint32_t i = 0; i < length; i++)
         node->witnesses[i] = i + 1 < length ? node->parent->witnesses[i] : 0;
@@ -77,8 +125,11 @@ bool has_idle_position(Worker *worker, Arena *arena, const Sides *sides, Contras
             before = before->parent;
         for (uint32_t i = begin; i < end; i++) {
             copy_ids(copy_ids(shorter, ids + begin, i - begin), ids + i + 1, end - i - 1);
-            if (!find_witness(worker, sides, before, (IdSpan){ids + begin, length - begin},
-                              (IdSpan){shorter, end - begin - 1}, &node->witnesses[i]))
+            if (!find_witness(
+                    worker,
+                    &(Position){
+                        sides, before, {ids + begin, length - begin}, {shorter, end - begin - 1}},
+                    &node->witnesses[i], &hints->data[i]))
                 return true;
         }
     }

@@ -16,7 +16,8 @@ typedef enum Side {
 /* What one sequence can still add to the excess of a longer pattern, or take from it. */
 typedef struct Share {
     uint32_t sequence;
-    uint32_t event; /* the first of the step in which the earliest match ends */
+    uint32_t event;  /* the first of the step in which the earliest match ends */
+    uint32_t length; /* how many events there are from that on */
     int64_t left;
 } Share;
 
@@ -45,11 +46,15 @@ typedef struct Sides {
     uint32_t *counts[SIDES]; /* per item, with those weights */
     uint32_t totals[SIDES];
 
-    /* For shares: at each step's first event, its items as bits. Only the live bits matter. */
-    uint64_t *masks;
-    uint8_t *bit_of_item;
-    uint64_t live_bits;
+    const PositionMasks *masks; /* of the others; may be NULL */
+    bool *is_live;              /* per item, for shares: whether a longer result can have it */
 } Sides;
+
+/* The sequence's word for item 0, or NULL if it has no masks. */
+static inline const uint64_t *sides_masks(const Sides *sides, uint32_t sequence)
+{
+    return sides->masks ? sides->masks->rows[sequence] : NULL;
+}
 
 Sides sides_create(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
                    const Contrast *contrast);
@@ -60,9 +65,10 @@ uint32_t sides_count(Worker *worker, const Sides *sides, OccurrenceList list);
 /*
  * Without time limits: whether taking out one item before the last step leaves the matches on the
  * other side as they are. That holds for each longer pattern too, so none of them is a result. It
- * sets the node's witnesses, from its parent's.
+ * sets the node's witnesses, from its parent's. `hints` are the thread's own.
  */
-bool has_idle_position(Worker *worker, Arena *arena, const Sides *sides, ContrastNode *node);
+bool has_idle_position(Worker *worker, Arena *arena, const Sides *sides, WordVector *hints,
+                       ContrastNode *node);
 
 /*
  * Without time limits: if the rest of a labelled sequence lies within the rest of another, each

@@ -1,66 +1,51 @@
-/* Steps are compared as masks. The rarer items share one bit, which nothing is taken to match. */
+/* The rest of a labelled sequence is matched like a pattern, in the rest of each other one. */
 #include "containers/sort.h"
 #include "mining/sequences/contrast_node.h"
 #include "mining/sequences/steps.h"
 
-#define RARE_BIT (WORD_BITS - 1)
-
-static void write_masks(Worker *owner, Sides *sides)
+static IdSpan rest_as_pattern(Worker *worker, const Sides *sides, const Share *share,
+                              IdVector *room)
 {
-    const Sequences *sequences = sides->spams[LABELLED].sequences;
-    uint64_t *order = NEW(owner, uint64_t, sequences->item_count);
-
-    sides->bit_of_item = NEW(owner, uint8_t, sequences->item_count);
-    sides->masks = NEW_ZEROED(owner, uint64_t, sequences->first_events[sequences->count]);
-    for (uint32_t item = 0; item < sequences->item_count; item++)
-        order[item] = with_count(item, sides->counts[LABELLED][item]);
-    sort_words(owner, order, sequences->item_count);
-    for (uint32_t rank = 0; rank < sequences->item_count; rank++)
-        sides->bit_of_item[(uint32_t)order[rank]] = (uint8_t)MIN(rank, RARE_BIT);
-    job_free(owner, order);
-    for (Side side = LABELLED; side < SIDES; side++) {
-        IdSpan searched = sides->spams[side].searched;
-        uint64_t kept = side == LABELLED ? UINT64_MAX : ~HIGHEST_BIT;
-
-        for (uint32_t i = 0; i < searched.count; i++) {
-            const uint32_t *firsts = sequences->first_events + searched.ids[i];
-
-            for (uint32_t at = firsts[0], first = at; at < firsts[1]; at++) {
-                first = sequences->events[at].step == sequences->events[first].step ? first : at;
-                sides->masks[first] |= kept & 1ULL
-                                                  << sides->bit_of_item[sequences->events[at].item];
-                job_tick(owner, 3);
-            }
-        }
-    }
-}
-
-static uint32_t end_of(const Sides *sides, const Share *share)
-{
-    return sides->spams[LABELLED].sequences->first_events[share->sequence + 1];
-}
-
-/* Writes the live items of each of the share's steps that has any, and then 0. */
-static uint32_t list_needs(const Sides *sides, const Share *share, uint64_t *needs)
-{
+    const Event *events = sides->spams->sequences->events;
+    uint32_t *ids = VECTOR_RESERVE(worker, room, share->length);
     uint32_t count = 0;
 
-    for (uint32_t at = share->event; at < end_of(sides, share); at++) {
-        needs[count] = sides->masks[at] & sides->live_bits;
-        count += needs[count] != 0;
+    for (uint32_t at = share->event, step = NO_ID; at < share->event + share->length; at++) {
+        if (!sides->is_live[events[at].item])
+            continue;
+        ids[count++] = events[at].item | (events[at].step != step ? NEW_STEP : 0);
+        step = events[at].step;
     }
-    needs[count] = 0;
-    return count;
+    return (IdSpan){ids, count};
 }
 
-static inline bool meets_needs(const uint64_t *needs, uint32_t count, const uint64_t *masks,
-                               uint32_t length)
+static inline bool rest_holds(const Sides *sides, const Share *share, IdSpan pattern)
 {
-    uint32_t met = 0;
+    const Event *events = sides->spams->sequences->events;
+    const uint64_t *row = sides_masks(sides, share->sequence);
+    uint64_t ends = 0;
+    uint32_t at = share->event;
 
-    for (uint32_t at = 0; met < count && length - at >= count - met; at++)
-        met += (needs[met] & ~masks[at]) == 0;
-    return met == count;
+    if (share->length < pattern.count)
+        return false;
+    for (uint32_t i = 0; row && i < pattern.count; i++) {
+        ends = i == 0                      ? UINT64_MAX << events[at].step
+               : pattern.ids[i] & NEW_STEP ? ends ^ -ends
+                                           : ends;
+        ends &= row[item_of(pattern.ids[i]) * sides->masks->stride];
+        if (ends == 0)
+            return false;
+    }
+    for (uint32_t first = 0, next = 1, end = at + share->length; !row && first < pattern.count;
+         first = next++) {
+        while (next < pattern.count && !(pattern.ids[next] & NEW_STEP))
+            next++;
+        at = find_step(events, at, end, (IdSpan){pattern.ids + first, next - first});
+        if (at == end)
+            return false;
+        at = next_step(events, at, end);
+    }
+    return true;
 }
 
 static void drop_spent(Shares *shares)
@@ -79,20 +64,17 @@ void shares_cancel(Worker *worker, const Sides *sides, Shares *shares, int64_t f
     Share *others_end = shares[OTHERS].each + shares[OTHERS].count;
     int64_t sum = shares_sum(shares[LABELLED]);
     int64_t lasting = 0;
-    WordVector room = {0};
+    IdVector room = {0};
 
     for (size_t i = 0;
          i < shares[LABELLED].count && sum >= floor && lasting < MAX(floor, 1) && tries > 0; i++) {
         Share *own = &shares[LABELLED].each[i];
-        uint64_t *needs = VECTOR_RESERVE(worker, &room, end_of(sides, own) - own->event + 1);
-        uint32_t count = list_needs(sides, own, needs);
+        IdSpan rest = rest_as_pattern(worker, sides, own, &room);
 
         for (Share *other = shares[OTHERS].each; other < others_end && own->left > 0 && tries > 0;
              other++, tries--) {
-            uint32_t length = end_of(sides, other) - other->event;
-
-            job_tick(worker, length + 2);
-            if (other->left == 0 || !meets_needs(needs, count, sides->masks + other->event, length))
+            job_tick(worker, other->length + 2);
+            if (other->left == 0 || !rest_holds(sides, other, rest))
                 continue;
 
             int64_t cancelled = MIN(own->left, other->left);
@@ -108,15 +90,14 @@ void shares_cancel(Worker *worker, const Sides *sides, Shares *shares, int64_t f
 }
 
 /* Puts the shares in the order of a key, which is their sequence's length or else its number. */
-static void sort_shares(Worker *owner, Arena *arena, const Sides *sides, Shares *shares,
-                        int64_t length_factor)
+static void sort_shares(Worker *owner, Arena *arena, Shares *shares, int64_t length_factor)
 {
     Keyed *order = NEW(owner, Keyed, shares->count);
     Share *sorted = ARENA_NEW(owner, arena, Share, shares->count);
 
     for (uint32_t i = 0; i < shares->count; i++) {
         const Share *share = &shares->each[i];
-        uint64_t length = (uint64_t)(length_factor * (end_of(sides, share) - share->event));
+        uint64_t length = (uint64_t)(length_factor * share->length);
 
         order[i] = (Keyed){length << 32 | share->sequence, i};
     }
@@ -132,14 +113,11 @@ void shares_begin(Worker *owner, Arena *arena, Sides *sides, uint32_t min_count,
 {
     const Sequences *sequences = sides->spams[LABELLED].sequences;
 
-    if (!sides->masks)
-        write_masks(owner, sides);
-
     /* An item that only labelled sequences have is in no result but its own. */
-    sides->live_bits = 0;
+    sides->is_live = ARENA_NEW(owner, arena, bool, sequences->item_count);
     for (size_t item = 0; item < sequences->item_count; item++)
-        if (sides->counts[LABELLED][item] >= min_count && sides->counts[OTHERS][item] > 0)
-            sides->live_bits |= 1ULL << sides->bit_of_item[item];
+        sides->is_live[item] =
+            sides->counts[LABELLED][item] >= min_count && sides->counts[OTHERS][item] > 0;
 
     /* Long labelled sequences matter most, and each takes the shortest others that hold it. */
     for (Side side = LABELLED; side < SIDES; side++) {
@@ -147,15 +125,18 @@ void shares_begin(Worker *owner, Arena *arena, Sides *sides, uint32_t min_count,
         Shares *shares = &root->shares[side];
 
         *shares = (Shares){ARENA_NEW(owner, arena, Share, searched.count), searched.count};
-        for (uint32_t i = 0; i < searched.count; i++)
+        for (uint32_t i = 0; i < searched.count; i++) {
+            const uint32_t *firsts = sequences->first_events + searched.ids[i];
+
             shares->each[i] =
-                (Share){searched.ids[i], sequences->first_events[searched.ids[i]],
+                (Share){searched.ids[i], firsts[0], firsts[1] - firsts[0],
                         (int64_t)sides->weights[searched.ids[i]] * sides->totals[!side]};
-        sort_shares(owner, arena, sides, shares, side == LABELLED ? -1 : 1);
+        }
+        sort_shares(owner, arena, shares, side == LABELLED ? -1 : 1);
     }
     shares_cancel(owner, sides, root->shares, 0, tries);
     for (Side side = LABELLED; side < SIDES; side++)
-        sort_shares(owner, arena, sides, &root->shares[side], 0);
+        sort_shares(owner, arena, &root->shares[side], 0);
 }
 
 Shares shares_within(Worker *worker, Arena *arena, const Sides *sides, Shares shares,
@@ -171,9 +152,12 @@ Shares shares_within(Worker *worker, Arena *arena, const Sides *sides, Shares sh
 
         while (at != list.end && at->sequence < share.sequence)
             at++;
-        if (at != list.end && at->sequence == share.sequence)
-            kept.each[kept.count++] =
-                (Share){share.sequence, step_start(events, share.event, at->event), share.left};
+        if (at == list.end || at->sequence != share.sequence)
+            continue;
+
+        uint32_t event = step_start(events, share.event, at->event);
+        kept.each[kept.count++] =
+            (Share){share.sequence, event, share.length - (event - share.event), share.left};
     }
     job_tick(worker, 2 * (shares.count + length));
     return kept;

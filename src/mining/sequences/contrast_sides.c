@@ -122,6 +122,8 @@ Sides sides_create(Worker *owner, const Sequences *sequences, const SequenceQuer
                 searched[spam->searched.count++] = sequence;
     }
     parallel_for(owner, SIDES, 1, fill_side, &sides);
+    if (!sequences->windows)
+        sides.masks = position_masks_create(owner, sequences, sides.spams[OTHERS].searched);
     return sides;
 }
 

@@ -20,15 +20,6 @@ typedef struct InsertionScratch {
     IdVector step_starts;
 } InsertionScratch;
 
-struct PositionMasks {
-    const Sequences *sequences;
-
-    /* An item's words lie together, as a search stays with the same few items for long. */
-    const uint64_t **rows; /* by sequence: its word for item 0, or NULL if it is long */
-    size_t stride;
-    InsertionScratch *scratch;
-};
-
 PositionMasks *position_masks_create(Worker *owner, const Sequences *sequences, IdSpan searched)
 {
     size_t words = searched.count * sequences->item_count;

@@ -8,7 +8,14 @@
 
 #include "mining/sequences/sequences.h"
 
-typedef struct PositionMasks PositionMasks;
+typedef struct PositionMasks {
+    const Sequences *sequences;
+
+    /* An item's words lie together, as a search stays with the same few items for long. */
+    const uint64_t **rows; /* by sequence: its word for item 0, or NULL if it is long */
+    size_t stride;
+    struct InsertionScratch *scratch;
+} PositionMasks;
 
 /* Returns NULL if the items are too many for the sequences' lengths, or for the memory. */
 PositionMasks *position_masks_create(Worker *owner, const Sequences *sequences, IdSpan searched);
