@@ -191,6 +191,24 @@ AS 'MODULE_PATHNAME', 'pg_mine_related_items'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION related_items IS 'the items that each item is most often bought with';
 
+CREATE FUNCTION high_utility_itemsets(
+    source anycompatible,
+    value_col text,
+    min_value numeric DEFAULT NULL,
+    top_k bigint DEFAULT NULL,
+    min_count bigint DEFAULT NULL,
+    min_len int DEFAULT NULL,
+    max_len int DEFAULT NULL,
+    containing text[] DEFAULT NULL,
+    excluding text[] DEFAULT NULL,
+    basket_col text DEFAULT NULL,
+    item_col text DEFAULT NULL)
+RETURNS TABLE (
+    items text[], length int, value numeric, count bigint, support float8, total bigint)
+AS 'MODULE_PATHNAME', 'pg_mine_high_utility_itemsets'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION high_utility_itemsets IS 'the sets of items that are worth the most';
+
 CREATE FUNCTION contrast_itemsets(
     source anycompatible,
     label_col text,

@@ -66,6 +66,19 @@ static inline uint32_t *copy_ids(uint32_t *to, const uint32_t *from, size_t coun
     return to + count;
 }
 
+/* Writes the set with one more item, which it must lack. */
+static inline IdSpan id_set_with(IdSpan set, uint32_t item, uint32_t *room)
+{
+    uint32_t at = set.count;
+
+    for (; at > 0 && set.ids[at - 1] > item; at--)
+        room[at] = set.ids[at - 1];
+    room[at] = item;
+    if (room != set.ids)
+        copy_ids(room, set.ids, at);
+    return (IdSpan){room, set.count + 1};
+}
+
 /* Orders two id lists as words are ordered in a dictionary. */
 static inline int compare_ids(const uint32_t *a, size_t a_length, const uint32_t *b,
                               size_t b_length)

@@ -102,6 +102,24 @@ RuleFilter pick_rule_filter(Random *random)
     return filter;
 }
 
+Contrast pick_contrast(Random *random, uint64_t *labelled, uint32_t total, PatternQuery *query)
+{
+    Contrast contrast = {labelled, .filter.rank_by =
+                                       chance(random, 70) ? RANK_BY_LEVERAGE : RANK_BY_CONFIDENCE};
+    uint32_t percent = chance(random, 20) ? 1 : pick(random, 10, 90);
+
+    for (uint32_t list = 0; list + 1 < total; list++) {
+        if (list > 0 && !chance(random, percent))
+            continue;
+        set_bit(labelled, list);
+        contrast.label_total++;
+    }
+    query->target = TARGET_ALL;
+    query->min_length = 1;
+    query->top_k = pick(random, 1, chance(random, 50) ? 4 : 60);
+    return contrast;
+}
+
 bool passes_rule_filter(const RuleFilter *filter, RuleCounts counts)
 {
     return (double)counts.both / counts.antecedent >= filter->min_confidence &&

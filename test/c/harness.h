@@ -6,9 +6,9 @@
 
 #include "dataset/builder.h"
 #include "dataset/view.h"
+#include "mining/common/contrast.h"
 #include "mining/common/pattern.h"
 #include "mining/common/rows.h"
-#include "mining/common/rule_filter.h"
 
 #define MAX_RECORD 2048
 
@@ -64,6 +64,9 @@ void results_keep_best(Results *results, uint64_t top_k);
 IdSpan pick_set(Random *random, uint32_t *storage, uint32_t most, uint32_t limit);
 PatternQuery pick_query(Random *random, uint32_t *storage, uint32_t items, uint32_t total);
 RuleFilter pick_rule_filter(Random *random);
+
+/* `labelled` is zeroed, and `total` at least 2. It leaves the query only what a contrast takes. */
+Contrast pick_contrast(Random *random, uint64_t *labelled, uint32_t total, PatternQuery *query);
 bool passes_rule_filter(const RuleFilter *filter, RuleCounts counts);
 
 /* Builds a Dataset from rows of numbers: a key, an item or NO_ID, and perhaps a time. */
@@ -93,6 +96,6 @@ typedef struct Family {
 
 extern const Family dataset_family, itemset_family, few_basket_family, census_family, rule_family,
     child_job_family, sequence_family, sequential_rule_family, match_family, bicluster_family,
-    fit_family, related_family;
+    fit_family, related_family, utility_family, set_contrast_family, sequence_contrast_family;
 
 #endif

@@ -266,10 +266,21 @@ MineStatus run_in_job(const JobOptions *options, WorkFunction function, void *ar
 
 int main(int argc, char **argv)
 {
-    static const Family *const families[] = {
-        &dataset_family, &itemset_family,   &few_basket_family, &census_family,
-        &rule_family,    &child_job_family, &sequence_family,   &sequential_rule_family,
-        &match_family,   &bicluster_family, &fit_family,        &related_family};
+    static const Family *const families[] = {&dataset_family,
+                                             &itemset_family,
+                                             &few_basket_family,
+                                             &census_family,
+                                             &rule_family,
+                                             &child_job_family,
+                                             &sequence_family,
+                                             &sequential_rule_family,
+                                             &match_family,
+                                             &bicluster_family,
+                                             &fit_family,
+                                             &related_family,
+                                             &utility_family,
+                                             &set_contrast_family,
+                                             &sequence_contrast_family};
     static const struct CMUnitTest ways[] = {
         cmocka_unit_test(on_cpu),      cmocka_unit_test(on_emulated_gpu),
         cmocka_unit_test(on_gpu),      cmocka_unit_test(on_both),

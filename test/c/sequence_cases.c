@@ -28,6 +28,8 @@ typedef struct SequenceCase {
     uint32_t matched[MAX_PATTERN];
     uint32_t matched_length;
     bool matches_prefixes;
+    uint64_t labelled[MAX_SEQUENCES / WORD_BITS + 1];
+    Contrast contrast;
 } SequenceCase;
 
 static bool bound_allows(const void *context, TimeBound bound, uint64_t earlier, uint64_t later)
@@ -389,3 +391,77 @@ static void find_matches(Worker *owner, const void *argument, Results *results)
 }
 
 const Family match_family = {"matches", prepare_matches, find_matches, .is_cpu_only = true};
+
+static RuleCounts count_sides(const SequenceCase *input, IdSpan ids)
+{
+    RuleCounts counts = {0, 0, input->contrast.label_total, input->count};
+    Steps pattern = steps_of(ids);
+    uint32_t places[MAX_PATTERN];
+
+    for (uint32_t i = 0; i < input->count; i++) {
+        bool matches = find_match(input, &pattern, &input->sequences[i], places);
+
+        counts.antecedent += matches;
+        counts.both += matches && test_bit(input->labelled, i);
+    }
+    return counts;
+}
+
+static bool beats_smaller_ones(const SequenceCase *input, IdSpan ids, RuleCounts counts)
+{
+    for (uint32_t gone = 0; ids.count > 1 && gone < ids.count; gone++) {
+        uint32_t rest[MAX_PATTERN];
+
+        copy_ids(copy_ids(rest, ids.ids, gone), ids.ids + gone + 1, ids.count - gone - 1);
+        if (gone + 1 < ids.count)
+            rest[gone] |= ids.ids[gone] & NEW_STEP;
+
+        RuleCounts smaller = count_sides(input, (IdSpan){rest, ids.count - 1});
+        if (smaller.antecedent > 0 &&
+            smaller.both * counts.antecedent >= counts.both * smaller.antecedent)
+            return false;
+    }
+    return true;
+}
+
+/* A pattern that enough labelled sequences match is frequent among all. */
+static void *prepare_contrast(Random *random, Results *expected)
+{
+    Results frequent = {PTHREAD_MUTEX_INITIALIZER};
+    SequenceCase *input = NULL;
+
+    do {
+        free(input);
+        results_clear(&frequent);
+        input = pick_case(random, &frequent);
+    } while (input->count < 2 || input->query.pattern.min_count > input->count / 3 + 1);
+    input->contrast = pick_contrast(random, input->labelled, input->count, &input->query.pattern);
+    input->filter = input->contrast.filter;
+    input->query.starts_with = input->query.ends_with = NO_ID;
+    for (size_t i = 0; i < frequent.count; i++) {
+        IdSpan ids = ids_in(frequent.records[i]);
+        RuleCounts counts = count_sides(input, ids);
+
+        if (counts.both >= input->query.pattern.min_count &&
+            counts.both * counts.total > counts.antecedent * counts.consequent &&
+            passes_filters(&input->query, ids) && beats_smaller_ones(input, ids, counts))
+            add_rule(input, &(Finding){ids, counts.both, counts.antecedent, counts.consequent},
+                     expected);
+    }
+    results_keep_best(expected, input->query.pattern.top_k);
+    results_clear(&frequent);
+    return input;
+}
+
+static void mine_contrast(Worker *owner, const void *argument, Results *results)
+{
+    const SequenceCase *input = argument;
+    Sequences sequences = load(owner, input, false);
+
+    (void)results;
+    contrast_sequences_mine(owner, &sequences, &input->query, &input->contrast,
+                            row_sink(owner->job));
+}
+
+const Family sequence_contrast_family = {"contrast sequences", prepare_contrast, mine_contrast,
+                                         add_rule, .is_cpu_only = true};

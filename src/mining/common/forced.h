@@ -43,7 +43,7 @@ typedef struct ForcedMethods {
     int spam_mode;
     int bibit_route;
     int transfer;      /* a TransferMode, for the points of a fit */
-    bool bounds_rules; /* wherever branch and bound can find them */
+    bool bounds_rules; /* wherever branch and bound can find them, and with its tightest bounds */
     bool keeps_guards_wide;
     bool reads_by_word;
     bool masks_steps; /* unless a representation is forced */

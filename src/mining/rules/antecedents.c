@@ -38,19 +38,6 @@ typedef struct AntecedentSearch {
     uint32_t column_end;
 } AntecedentSearch;
 
-/* Writes the set with one more item, which it must lack. */
-static IdSpan with_item(IdSpan set, uint32_t item, uint32_t *room)
-{
-    uint32_t at = set.count;
-
-    for (; at > 0 && set.ids[at - 1] > item; at--)
-        room[at] = set.ids[at - 1];
-    room[at] = item;
-    if (room != set.ids)
-        copy_ids(room, set.ids, at);
-    return (IdSpan){room, set.count + 1};
-}
-
 /*
  * Whether any rule can be a result whose antecedent has the given one, and at least `more` further
  * items from `pool`. Among ties the best would have the first items of the pool.
@@ -76,7 +63,7 @@ static bool may_lead_to_result(Worker *worker, const AntecedentSearch *search, c
     Finding best = {rule->ids, count, .other_ids = rule->other_ids};
     for (uint32_t i = 0; i < pool.count && best.ids.count < antecedent_length; i++)
         if (!id_set_has(rule->other_ids, pool.ids[i]) && !id_set_has(rule->ids, pool.ids[i]))
-            best.ids = with_item(best.ids, pool.ids[i], room);
+            best.ids = id_set_with(best.ids, pool.ids[i], room);
     job_tick(worker, 20 * (size_t)length);
     return best.ids.count == antecedent_length && top_k_would_keep(search->bound, score, &best);
 }
@@ -148,7 +135,7 @@ static void visit_candidates(Worker *worker, const AntecedentSearch *search, Ant
         if (id_set_has(node->consequent, item))
             continue;
 
-        Finding rule = rule_of(node, with_item(node->antecedent, item, room), node->counts[i]);
+        Finding rule = rule_of(node, id_set_with(node->antecedent, item, room), node->counts[i]);
         job_tick(worker, 20 + rule.ids.count);
         if (!may_lead_to_result(worker, search, &rule, 0, pool) ||
             (node->counterexamples.baskets && is_idle_by_bitmaps(worker, search, node, i, &rule)) ||
@@ -222,7 +209,7 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
         if (id_set_has(consequent, required.ids[i]))
             continue;
         antecedent[node->antecedent.count++] = required.ids[i];
-        both = with_item(both, required.ids[i], antecedent + required.count);
+        both = id_set_with(both, required.ids[i], antecedent + required.count);
     }
 
     Finding rule = rule_of(node, node->antecedent,
@@ -264,8 +251,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
 
     AntecedentNode *node = ARENA_NEW(worker, arena, AntecedentNode, 1);
     *node = (AntecedentNode){
-        .antecedent = with_item(parent->antecedent, search->items[parent->columns[child]],
-                                ARENA_NEW(worker, arena, uint32_t, parent->antecedent.count + 1)),
+        .antecedent = id_set_with(parent->antecedent, search->items[parent->columns[child]],
+                                  ARENA_NEW(worker, arena, uint32_t, parent->antecedent.count + 1)),
         .consequent = parent->consequent,
         .consequent_count = parent->consequent_count};
 

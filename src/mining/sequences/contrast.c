@@ -317,6 +317,8 @@ static size_t search_round(Worker *owner, Arena *arena, ContrastSearch *search, 
     ArenaMark mark = arena_mark(arena);
     size_t events = 0;
 
+    if (forced_methods(owner->job)->bounds_rules)
+        effort = SIZE_MAX;
     search->keeps_shares |=
         !sequences->windows &&
         effort > SHARES_FROM_SCANS * (size_t)sequences->first_events[sequences->count];
