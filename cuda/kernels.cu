@@ -2,6 +2,7 @@
 #include "launch.cuh"
 #include "mining/itemsets/level_kernels.h"
 #include "mining/itemsets/unpack_kernel.h"
+#include "mining/related/kernels.h"
 #include "mining/sequences/bitmap_match.h"
 
 namespace
@@ -35,7 +36,8 @@ constexpr unsigned ELEMENTS_PER_BLOCK = 256;
         return cudaGetLastError();                                                                 \
     }
 #define LIST_ON_GPU(function, Launch) {#function, launch_as<Launch, launch_##function>},
-#define ELEMENTWISE_KERNELS(X) LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X)
+#define ELEMENTWISE_KERNELS(X)                                                                     \
+    LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X)
 
 ELEMENTWISE_KERNELS(DEFINE_ON_GPU)
 

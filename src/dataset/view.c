@@ -6,6 +6,10 @@
 
 #define LISTS_PER_RANGE 2048
 
+/* A thread that inverts needs a cursor for each item, and enough entries to make up for those. */
+#define ENTRIES_PER_CURSOR 16
+#define FEWEST_CURSORS 128
+
 /* Bitmaps are written in tiles of one cache line per item, which stay in the cache until full. */
 #define TILE_WORDS 8
 #define MOST_TILED_ITEMS 4096
@@ -50,32 +54,84 @@ ItemView view_restrict(Worker *owner, const ItemView *view, IdSpan some, IdSpan 
     return restricted;
 }
 
-InvertedIndex view_invert(Worker *owner, const ItemView *view)
+uint32_t view_occurrences(Worker *owner, const ItemView *view)
 {
     uint64_t total = 0;
 
     for (size_t item = 0; item < view->item_count; item++)
         total += view->item_counts[item];
-    if (total > UINT32_MAX)
-        job_fail(owner, MINE_SIZE_LIMIT, "The frequent items may occur at most 4294967295 times.");
+    if (total >= UINT32_MAX)
+        job_fail(owner, MINE_SIZE_LIMIT, "The frequent items may occur at most 4294967294 times.");
+    return (uint32_t)total;
+}
 
-    uint32_t *cursors = list_cursors(owner, view->item_counts, view->item_count);
-    uint32_t *last_list = new_id_map(owner, view->item_count);
-    uint32_t *lists = NEW(owner, uint32_t, total);
-    for (uint32_t index = 0; index < view->dataset->count; index++) {
+typedef struct ItemCursor {
+    uint32_t next;
+    uint32_t last_list; /* plus 1 */
+} ItemCursor;
+
+/* Each range of lists has cursors of its own, which a first pass sets apart. */
+typedef struct Inverting {
+    const ItemView *view;
+    size_t range_lists;
+    ItemCursor *cursors;
+    uint32_t *lists; /* NULL in that first pass */
+} Inverting;
+
+static void invert_range(Worker *worker, void *argument, size_t index, size_t end)
+{
+    const Inverting *inverting = argument;
+    const ItemView *view = inverting->view;
+    ItemCursor *cursors = inverting->cursors + index / inverting->range_lists * view->item_count;
+    uint32_t *lists = inverting->lists;
+
+    for (; index < end; index++) {
         IdList list = dataset_list(view->dataset, index);
 
         for (uint32_t i = 0; i < list.length; i++) {
             uint32_t item = view->item_of_id[list_id(list, i)];
 
-            if (item != NO_ID && last_list[item] != index)
-                lists[cursors[item + 1]++] = last_list[item] = index;
+            if (item == NO_ID || cursors[item].last_list == index + 1)
+                continue;
+            if (lists)
+                lists[cursors[item].next] = (uint32_t)index;
+            cursors[item] = (ItemCursor){cursors[item].next + 1, (uint32_t)index + 1};
         }
-        job_tick(owner, 4 * (size_t)list.length + 2);
+        job_tick(worker, 4 * (size_t)list.length + 2);
     }
-    job_free(owner, last_list);
-    assert(cursors[view->item_count] == total);
-    return (InvertedIndex){cursors, lists};
+}
+
+InvertedIndex view_invert(Worker *owner, const ItemView *view)
+{
+    size_t items = view->item_count;
+    size_t count = view->dataset->count;
+    uint32_t total = view_occurrences(owner, view);
+    size_t ranges = CLAMP(total / ENTRIES_PER_CURSOR / (items + FEWEST_CURSORS), 1,
+                          (size_t)owner->job->threads);
+    Inverting inverting = {view, count / ranges + 1, NEW_ZEROED(owner, ItemCursor, ranges * items)};
+    uint32_t *starts = NEW(owner, uint32_t, items + 1);
+
+    if (ranges > 1)
+        parallel_for(owner, count, inverting.range_lists, invert_range, &inverting);
+    starts[0] = 0;
+    for (size_t item = 0; item < items; item++) {
+        starts[item + 1] = starts[item] + view->item_counts[item];
+        for (size_t range = 0, next = starts[item]; range < ranges; range++) {
+            ItemCursor *cursor = &inverting.cursors[range * items + item];
+            uint32_t own = cursor->next;
+
+            *cursor = (ItemCursor){(uint32_t)next};
+            next += own;
+        }
+        job_tick(owner, 5 * ranges);
+    }
+    inverting.lists = NEW(owner, uint32_t, total);
+    if (ranges > 1)
+        parallel_for(owner, count, inverting.range_lists, invert_range, &inverting);
+    else
+        invert_range(owner, &inverting, 0, count);
+    job_free(owner, inverting.cursors);
+    return (InvertedIndex){starts, inverting.lists};
 }
 
 ItemView view_transpose(Worker *owner, const ItemView *view)

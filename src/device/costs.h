@@ -28,6 +28,9 @@ typedef struct CostProfile {
     struct {
         double call, point;
     } power_sums;
+    struct {
+        double pair;
+    } related;
 } CostProfile;
 
 #ifdef __cplusplus

@@ -84,4 +84,4 @@ static void mine(Worker *owner, const void *argument, Results *results)
     related_mine(owner, &baskets, &input->query, row_sink(owner->job));
 }
 
-const Family related_family = {"related items", prepare, mine, add_partner, .is_cpu_only = true};
+const Family related_family = {"related items", prepare, mine, add_partner};

@@ -29,17 +29,25 @@ ANY_DEVICE uint64_t packed_number(const char *numbers, uint32_t width, size_t in
                                        : ((const uint64_t *)numbers)[index];
 }
 
+ANY_DEVICE uint32_t basket_of_entry(const char *starts, uint32_t width, uint32_t count,
+                                    uint64_t entry)
+{
+    uint32_t basket = 0;
+
+    for (uint32_t left = count; left > 1; left -= left / 2)
+        if (packed_number(starts, width, basket + left / 2) <= entry)
+            basket += left / 2;
+    return basket;
+}
+
 ANY_DEVICE void unpack_entry(const UnpackLaunch *launch, size_t index)
 {
     const char *starts = AT(launch, starts);
     uint32_t column =
         AT(launch, column_of_id)[packed_number(AT(launch, ids), launch->id_width, index)];
     uint64_t entry = launch->first_entry + index;
-    uint32_t basket = 0;
+    uint32_t basket = basket_of_entry(starts, launch->start_width, launch->basket_count, entry);
 
-    for (uint32_t left = launch->basket_count; left > 1; left -= left / 2)
-        if (packed_number(starts, launch->start_width, basket + left / 2) <= entry)
-            basket += left / 2;
     if (launch->word_stride == 0) {
         bool is_last = packed_number(starts, launch->start_width, basket + 1) == entry + 1;
 

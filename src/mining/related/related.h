@@ -4,12 +4,7 @@
 
 #include "dataset/view.h"
 #include "mining/common/finding.h"
-
-typedef enum RelatedRank {
-    RELATED_BY_COSINE,
-    RELATED_BY_COUNT,
-    RELATED_BY_LIFT,
-} RelatedRank;
+#include "mining/related/partner.h"
 
 typedef struct RelatedQuery {
     uint32_t k;
