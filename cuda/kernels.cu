@@ -37,7 +37,7 @@ constexpr unsigned ELEMENTS_PER_BLOCK = 256;
     }
 #define LIST_ON_GPU(function, Launch) {#function, launch_as<Launch, launch_##function>},
 #define ELEMENTWISE_KERNELS(X)                                                                     \
-    LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X)
+    LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X) NOISE_KERNELS(X)
 
 ELEMENTWISE_KERNELS(DEFINE_ON_GPU)
 

@@ -404,6 +404,28 @@ AS 'MODULE_PATHNAME', 'pg_mine_high_utility_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION high_utility_itemsets IS 'the sets of items that are worth the most';
 
+ALTER FUNCTION bibit RENAME TO bibit_0_1_0;
+COMMENT ON FUNCTION bibit_0_1_0 IS 'for views that were made with version 0.1.0';
+
+CREATE FUNCTION bibit(
+    matrix anycompatible,
+    mnr int DEFAULT 2,
+    mnc int DEFAULT 2,
+    complete boolean DEFAULT false,
+    top_k bigint DEFAULT NULL,
+    threshold float8 DEFAULT NULL,
+    layout text DEFAULT NULL,
+    row_col text DEFAULT NULL,
+    column_col text DEFAULT NULL,
+    value_col text DEFAULT NULL,
+    noise float8 DEFAULT NULL,
+    max_overlap float8 DEFAULT NULL)
+RETURNS TABLE (
+    n_rows int, n_cols int, row_ids text[], col_ids text[])
+AS 'MODULE_PATHNAME', 'pg_mine_bibit'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION bibit IS 'all-ones submatrices of a binary matrix';
+
 -- Each successor gets the privileges of the function that it replaces. PostgreSQL takes what a
 -- script grants for the extension's own doing, which pg_dump omits, so that record is removed.
 DO $$

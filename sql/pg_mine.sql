@@ -541,7 +541,9 @@ CREATE FUNCTION bibit(
     layout text DEFAULT NULL,
     row_col text DEFAULT NULL,
     column_col text DEFAULT NULL,
-    value_col text DEFAULT NULL)
+    value_col text DEFAULT NULL,
+    noise float8 DEFAULT NULL,
+    max_overlap float8 DEFAULT NULL)
 RETURNS TABLE (
     n_rows int, n_cols int, row_ids text[], col_ids text[])
 AS 'MODULE_PATHNAME', 'pg_mine_bibit'
@@ -747,3 +749,20 @@ RETURNS TABLE (
 AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION sequence_matches_0_1_0 IS 'for views that were made with version 0.1.0';
+
+CREATE FUNCTION bibit_0_1_0(
+    matrix anycompatible,
+    mnr int DEFAULT 2,
+    mnc int DEFAULT 2,
+    complete boolean DEFAULT false,
+    top_k bigint DEFAULT NULL,
+    threshold float8 DEFAULT NULL,
+    layout text DEFAULT NULL,
+    row_col text DEFAULT NULL,
+    column_col text DEFAULT NULL,
+    value_col text DEFAULT NULL)
+RETURNS TABLE (
+    n_rows int, n_cols int, row_ids text[], col_ids text[])
+AS 'MODULE_PATHNAME', 'pg_mine_bibit'
+LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
+COMMENT ON FUNCTION bibit_0_1_0 IS 'for views that were made with version 0.1.0';

@@ -70,6 +70,9 @@ typedef struct BitKernels {
      */
     void (*compress)(const uint64_t *mask, BitmapRange sources, uint64_t *out, size_t out_stride);
 
+    /* Marks the places at which at most `misses` of the bitmaps have a 0, and counts them. */
+    uint64_t (*mostly_set)(uint64_t *out, BitmapRange bitmaps, uint32_t misses);
+
     /* What compressing a word costs, in units of counting one. */
     unsigned compress_cost;
 } BitKernels;

@@ -44,13 +44,12 @@ static inline TARGET uint64_t lanes_sum(Lanes counts)
 #include "base/bits_template.h"
 
 const BitKernels avx2_kernels = {
-    SIMD_AVX2,          "avx2", count_shared, count_sections, sift_words, mask_words, intersect,
-    compress_with_pext, 7,
+    SIMD_AVX2,  "avx2",    count_shared,       count_sections, sift_words,
+    mask_words, intersect, compress_with_pext, mostly_set,     7,
 };
 
 const BitKernels avx2_slow_pext_kernels = {
-    SIMD_AVX2,  "avx2",     count_shared, count_sections,
-    sift_words, mask_words, intersect,    compress_by_shifting,
-    10,
+    SIMD_AVX2,  "avx2",    count_shared,         count_sections, sift_words,
+    mask_words, intersect, compress_by_shifting, mostly_set,     10,
 };
 #endif

@@ -18,7 +18,7 @@ typedef uint64_t Lanes __attribute__((vector_size(64)));
 #include "base/bits_template.h"
 
 const BitKernels avx512_kernels = {
-    SIMD_AVX512, "avx512",           count_shared, count_sections, sift_words, mask_words,
-    intersect,   compress_with_pext, 18,
+    SIMD_AVX512, "avx512",  count_shared,       count_sections, sift_words,
+    mask_words,  intersect, compress_with_pext, mostly_set,     18,
 };
 #endif

@@ -15,7 +15,6 @@ typedef uint64_t Lanes;
 #include "base/bits_template.h"
 
 const BitKernels portable_kernels = {
-    SIMD_PORTABLE,  "portable",           count_shared,
-    count_sections, sift_words,           mask_words,
-    intersect,      compress_by_shifting, 6,
+    SIMD_PORTABLE, "portable", count_shared,         count_sections, sift_words,
+    mask_words,    intersect,  compress_by_shifting, mostly_set,     6,
 };

@@ -161,6 +161,62 @@ static TARGET uint64_t intersect(uint64_t *out, const uint64_t *a, const uint64_
     return total;
 }
 
+INLINE Lanes load_up_to(const uint64_t *words, size_t available)
+{
+    uint64_t padded[LANES] = {0};
+
+    if (available >= LANES)
+        return lanes_load(words);
+    for (size_t i = 0; i < available; i++)
+        padded[i] = words[i];
+    return lanes_load(padded);
+}
+
+/* Each place has a counter of its misses, a bit in each plane, which overflows at one too many. */
+INLINE Lanes too_many_misses(BitmapRange bitmaps, size_t word, uint32_t misses, int planes)
+{
+    Lanes none = {0};
+    Lanes counters[32];
+    Lanes overflown = none;
+
+    for (int plane = 0; plane < planes; plane++)
+        counters[plane] = misses >> plane & 1 ? none : ~none;
+    for (size_t i = 0; i < bitmaps.count; i++) {
+        Lanes carry = ~load_up_to(bitmaps.bitmaps[i] + word, bitmaps.end - word);
+
+        for (int plane = 0; plane < planes; plane++) {
+            Lanes next = counters[plane] & carry;
+
+            counters[plane] ^= carry;
+            carry = next;
+        }
+        overflown |= carry;
+    }
+    return overflown;
+}
+
+static TARGET uint64_t mostly_set(uint64_t *out, BitmapRange bitmaps, uint32_t misses)
+{
+    Lanes sums = {0};
+
+    assert(misses < bitmaps.count);
+    for (size_t word = bitmaps.begin; word < bitmaps.end; word += LANES) {
+        /* A constant number of planes stays in registers. */
+        Lanes kept =
+            ~(misses < 2    ? too_many_misses(bitmaps, word, misses, 1)
+              : misses < 4  ? too_many_misses(bitmaps, word, misses, 2)
+              : misses < 16 ? too_many_misses(bitmaps, word, misses, 4)
+                            : too_many_misses(bitmaps, word, misses, 32 - __builtin_clz(misses)));
+
+        if (bitmaps.end - word >= LANES)
+            memcpy(out + word, &kept, sizeof kept);
+        else
+            memcpy(out + word, &kept, (bitmaps.end - word) * sizeof *out);
+        sums += lanes_popcount(kept);
+    }
+    return lanes_sum(sums);
+}
+
 /* Where the packed bits of a tile of mask words go. One plan serves every source. */
 typedef struct PackPlan {
     size_t words;
@@ -241,17 +297,6 @@ INLINE void plan_moves(Lanes mask, Lanes *moves)
         mask = (mask ^ moves[step]) | moves[step] >> (1 << step);
         gaps &= ~odd;
     }
-}
-
-INLINE Lanes load_up_to(const uint64_t *words, size_t available)
-{
-    uint64_t padded[LANES] = {0};
-
-    if (available >= LANES)
-        return lanes_load(words);
-    for (size_t i = 0; i < available; i++)
-        padded[i] = words[i];
-    return lanes_load(padded);
 }
 
 /*

@@ -71,6 +71,55 @@ static void list_patterns(const BiclusterCase *input, Results *patterns)
     }
 }
 
+static uint32_t list_members(const BiclusterCase *input, IdSpan pattern, uint32_t *members)
+{
+    uint32_t count = 0;
+
+    for (uint32_t row = 0; row < input->table.rows; row++) {
+        double missing = 0;
+
+        for (uint32_t i = 0; i < pattern.count; i++)
+            missing += !input->table.cells[row][pattern.ids[i]];
+        if (missing / pattern.count <= input->query.noise)
+            members[count++] = row;
+    }
+    return count;
+}
+
+/* Counts the cells of a record that `covered` has, and if `marks`, gives it the others. */
+static uint32_t meet_cover(const StoredRecord *record, Table *covered, bool marks)
+{
+    const uint32_t *rows = record->ids + 1;
+    uint32_t shared = 0;
+
+    while (*rows++ != 0)
+        continue;
+    for (const uint32_t *column = record->ids + 1; *column != 0; column++) {
+        for (const uint32_t *row = rows; row < record->ids + record->length; row++) {
+            shared += covered->cells[*row][*column - 1];
+            covered->cells[*row][*column - 1] |= marks;
+        }
+    }
+    return shared;
+}
+
+static void drop_overlapping(Results *sorted, double max_overlap)
+{
+    Table *covered = calloc(1, sizeof *covered);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < sorted->count; i++) {
+        StoredRecord *record = sorted->records[i];
+
+        if ((double)meet_cover(record, covered, false) / ~record->ids[0] <= max_overlap)
+            meet_cover(sorted->records[kept++] = record, covered, true);
+        else
+            free(record);
+    }
+    sorted->count = kept;
+    free(covered);
+}
+
 static void *prepare_biclusters(Random *random, Results *expected)
 {
     static const uint32_t sizes[] = {1, 2, 5, 9, 14, 63, 64, 65, 130, 255, 256, 257};
@@ -85,14 +134,23 @@ static void *prepare_biclusters(Random *random, Results *expected)
     table_fill(random, &input->table, rows, columns, pick(random, 4, is_large ? 14 : 70));
     input->query = (BiclusterQuery){pick(random, 1, 5), pick(random, 1, 4), chance(random, 25),
                                     chance(random, 25) ? pick(random, 1, 20) : 0};
+    input->query.noise =
+        !input->query.complete && chance(random, 40) ? pick(random, 1, 19) / 20.0 : 0;
+    input->query.limits_overlap = chance(random, 30);
+    input->query.max_overlap = pick(random, 0, 9) / 10.0;
+    if (input->query.limits_overlap)
+        input->query.top_k = pick(random, 1, 30);
     list_patterns(input, &patterns);
     for (size_t i = 0; i < patterns.count; i++) {
         IdSpan pattern = {patterns.records[i]->ids, patterns.records[i]->length};
-        IdSpan holders = {members, table_count(&input->table, pattern, members)};
+        IdSpan holders = {members, pattern.count > 0 ? list_members(input, pattern, members) : 0};
 
         if (pattern.count >= input->query.min_columns && holders.count >= input->query.min_rows)
             add_bicluster(input, &(Finding){pattern, .other_ids = holders}, expected);
     }
+    results_keep_best(expected, 0);
+    if (input->query.limits_overlap)
+        drop_overlapping(expected, input->query.max_overlap);
     results_keep_best(expected, input->query.top_k);
     results_clear(&patterns);
     return input;

@@ -17,68 +17,70 @@ PairScratch *bibit_scratch(Worker *worker, const Bibit *bibit)
 {
     PairScratch *scratch = &bibit->scratch[worker->index].pairs;
 
-    if (!scratch->columns)
-        *scratch = pair_scratch_create(worker, &bibit->matrix);
+    if (!scratch->columns) {
+        *scratch = pair_scratch_create(worker, &bibit->matrix, bibit->membership);
+        scratch->may_repeat = bibit->cover != NULL;
+    }
     return scratch;
 }
 
-/* The completed pattern in the worker's scratch. Its rows are not yet in order. */
-static Finding completed_bicluster(Worker *worker, const Bibit *bibit)
+uint64_t bibit_floor(const Bibit *bibit)
+{
+    return bibit->cover ? shortlist_floor(bibit->shortlist) : top_k_floor(bibit->top);
+}
+
+static IdSpan columns_in_hand(Worker *worker, const Bibit *bibit)
+{
+    BibitScratch *own = &bibit->scratch[worker->index];
+    uint32_t *columns = VECTOR_RESERVE(worker, &own->columns, bibit->baskets->item_count);
+
+    job_tick(worker, 20 + bibit->matrix.row_words);
+    return (IdSpan){columns,
+                    (uint32_t)list_bits(own->pairs.columns, bibit->matrix.row_words, columns)};
+}
+
+/* Gives the completed pattern to the sink. Only repeated rows can leave its rows out of order. */
+static void pass_on(Worker *worker, const Bibit *bibit, IdSpan columns)
 {
     const PairMatrix *matrix = &bibit->matrix;
     BibitScratch *own = &bibit->scratch[worker->index];
-    uint32_t *columns = VECTOR_RESERVE(worker, &own->columns, bibit->baskets->item_count);
-    uint32_t *rows = VECTOR_RESERVE(worker, &own->rows, matrix->rows + matrix->repeats);
-    uint32_t width = (uint32_t)list_bits(own->pairs.columns, matrix->row_words, columns);
-    size_t distinct = list_bits(own->pairs.rows, matrix->column_words, own->pairs.row_list);
+    uint32_t *rows = VECTOR_RESERVE(worker, &own->rows, own->pairs.height);
+    size_t distinct = list_bits(own->pairs.members, matrix->column_words, own->pairs.row_list);
     uint32_t height = 0;
 
     for (const uint32_t *row = own->pairs.row_list; row < own->pairs.row_list + distinct; row++) {
         copy_ids(rows + height, bibit->members + bibit->first_members[*row], matrix->weights[*row]);
         height += matrix->weights[*row];
     }
-    job_tick(worker, 10 * ((size_t)height + width) + matrix->column_words);
-    return (Finding){{columns, width}, height, .other_ids = {rows, height}};
-}
-
-/* Gives a bicluster to the sink. Only repeated rows can have left its rows out of order. */
-static void pass_on(Worker *worker, const Bibit *bibit, const Finding *bicluster)
-{
-    if (bibit->matrix.repeats > 0)
-        sort_ids(worker, bibit->scratch[worker->index].rows.data, bicluster->count);
-    sink_put(worker, bibit->sink, bicluster);
+    job_tick(worker, 10 * ((size_t)height + columns.count) + matrix->column_words);
+    if (matrix->repeats > 0)
+        sort_ids(worker, rows, height);
+    sink_put(worker, bibit->sink, &(Finding){columns, height, .other_ids = {rows, height}});
 }
 
 /* The top k keeps only the columns, since rows can be many, and follow from them. */
 void bibit_report(Worker *worker, const Bibit *bibit)
 {
-    Finding bicluster = completed_bicluster(worker, bibit);
+    PairScratch *scratch = bibit_scratch(worker, bibit);
+    IdSpan columns = columns_in_hand(worker, bibit);
 
-    if (top_k_bound(bibit->top))
-        top_k_offer(worker, bibit->top, (uint64_t)bicluster.count * bicluster.ids.count,
-                    &(Finding){bicluster.ids});
+    if (bibit->cover)
+        shortlist_offer(worker, bibit->shortlist, scratch, columns);
+    else if (top_k_bound(bibit->top))
+        top_k_offer(worker, bibit->top, (uint64_t)scratch->height * columns.count,
+                    &(Finding){columns});
     else
-        pass_on(worker, bibit, &bicluster);
+        pass_on(worker, bibit, columns);
 }
 
-/* Puts the pattern of these columns into the worker's scratch, and finds its rows. */
-static PairScratch *complete_columns(Worker *worker, const Bibit *bibit, IdSpan columns)
+static void pass_on_ranked(Worker *worker, void *context, const Finding *ranked)
 {
+    const Bibit *bibit = context;
     PairScratch *scratch = bibit_scratch(worker, bibit);
 
-    memset(scratch->columns, 0, bibit->matrix.row_words * sizeof(uint64_t));
-    for (size_t i = 0; i < columns.count; i++)
-        set_bit(scratch->columns, columns.ids[i]);
-    complete_pattern(worker, &bibit->matrix, scratch);
-    return scratch;
-}
-
-static void pass_on_ranked(Worker *worker, void *bibit, const Finding *ranked)
-{
-    complete_columns(worker, bibit, ranked->ids);
-
-    Finding bicluster = completed_bicluster(worker, bibit);
-    pass_on(worker, bibit, &bicluster);
+    set_pattern(&bibit->matrix, scratch, ranked->ids);
+    complete_pattern(worker, &bibit->matrix, scratch, 0);
+    pass_on(worker, bibit, ranked->ids);
 }
 
 static int column_order(const Finding *a, const Finding *b)
@@ -90,6 +92,7 @@ void bibit_begin_attempt(Worker *owner, Bibit *bibit)
 {
     bibit->top =
         top_k_create(owner, bibit->query->top_k, column_order, (Sink){pass_on_ranked, bibit});
+    bibit->shortlist = bibit->cover ? shortlist_create(owner, bibit->cover) : NULL;
     bibit->scratch = NEW_PER_WORKER(owner, BibitScratch);
 }
 
@@ -97,12 +100,15 @@ void bibit_begin_attempt(Worker *owner, Bibit *bibit)
 static void check_column_set(Worker *worker, void *context, const Finding *columns)
 {
     const Bibit *bibit = context;
+    PairScratch *scratch = bibit_scratch(worker, bibit);
 
-    if ((uint64_t)columns->count * columns->ids.count < top_k_floor(bibit->top))
+    if (!bibit->membership.allowed_misses &&
+        (uint64_t)columns->count * columns->ids.count < bibit_floor(bibit))
         return;
-
-    PairScratch *scratch = complete_columns(worker, bibit, columns->ids);
-    if (bibit->query->complete || first_exact_pair(worker, &bibit->matrix, scratch).first != NO_ID)
+    set_pattern(&bibit->matrix, scratch, columns->ids);
+    if (complete_pattern(worker, &bibit->matrix, scratch, bibit_floor(bibit)) &&
+        (bibit->query->complete ||
+         first_exact_pair(worker, &bibit->matrix, scratch).first != NO_ID))
         bibit_report(worker, bibit);
 }
 
@@ -175,6 +181,14 @@ static void take_best_route(Worker *owner, Bibit *bibit)
         owner, (DevicePlan){pair_route_on_cpu, pair_route_on_devices, bibit, by_pairs.prospect});
 }
 
+static void search(Worker *owner, Bibit *bibit)
+{
+    if (bibit->query->complete || forced_methods(owner->job)->bibit_route == ROUTE_COLUMNS)
+        column_route(owner, bibit);
+    else
+        take_best_route(owner, bibit);
+}
+
 void biclusters_mine(Worker *owner, const ItemView *matrix, const BiclusterQuery *query, Sink sink)
 {
     Bibit bibit = {matrix, query, sink};
@@ -182,9 +196,17 @@ void biclusters_mine(Worker *owner, const ItemView *matrix, const BiclusterQuery
     bibit_build_matrix(owner, &bibit);
     if (bibit.matrix.rows == 0)
         return;
-    if (query->complete || forced_methods(owner->job)->bibit_route == ROUTE_COLUMNS)
-        column_route(owner, &bibit);
-    else
-        take_best_route(owner, &bibit);
-    top_k_finish(owner, bibit.top);
+    if (!query->limits_overlap) {
+        search(owner, &bibit);
+        top_k_finish(owner, bibit.top);
+        return;
+    }
+    bibit.cover = cover_create(owner, &bibit.matrix, bibit.membership, matrix->item_count, query);
+    for (bool is_done = false; !is_done;) {
+        uint64_t mark = budget_mark(&owner->job->budget);
+
+        search(owner, &bibit);
+        is_done = cover_extend(owner, bibit.shortlist, (Sink){pass_on_ranked, &bibit});
+        budget_rollback(&owner->job->budget, mark);
+    }
 }

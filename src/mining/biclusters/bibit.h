@@ -3,7 +3,7 @@
 #define PG_MINE_BIBIT_H
 
 #include "mining/biclusters/biclusters.h"
-#include "mining/biclusters/pairs.h"
+#include "mining/biclusters/overlap.h"
 #include "mining/common/forced.h"
 
 typedef struct BibitScratch {
@@ -20,17 +20,23 @@ typedef struct Bibit {
 
     /* Distinct row r stands for the rows from members[first_members[r]] on. */
     PairMatrix matrix;
+    Membership membership;
     const uint32_t *first_members;
     const uint32_t *members;
+    Cover *cover; /* NULL unless the overlap is limited */
 
     /* Made anew by bibit_begin_attempt. */
     TopK *top;
+    Shortlist *shortlist; /* with a cover, it stands in for the top k */
     BibitScratch *scratch;
 } Bibit;
 
 void bibit_build_matrix(Worker *owner, Bibit *bibit);
 void bibit_begin_attempt(Worker *owner, Bibit *bibit);
 PairScratch *bibit_scratch(Worker *worker, const Bibit *bibit);
+
+/* Biclusters with fewer cells may be skipped. */
+uint64_t bibit_floor(const Bibit *bibit);
 
 /* Reports the completed pattern in the worker's scratch. */
 void bibit_report(Worker *worker, const Bibit *bibit);

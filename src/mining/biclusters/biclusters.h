@@ -9,6 +9,11 @@ typedef struct BiclusterQuery {
     uint32_t min_columns; /* at least 1 */
     bool complete;        /* every maximal all-ones submatrix, not only those of two rows */
     uint64_t top_k;       /* 0 is all */
+    double
+        noise; /* the share of the columns that a row may lack; below 1, and not with `complete` */
+    bool limits_overlap; /* it needs top_k */
+    double
+        max_overlap; /* the share of its cells that a bicluster may have in better ones; below 1 */
 } BiclusterQuery;
 
 /* The count that a column needs to matter. Rarer ones than min_rows still shape intersections. */

@@ -24,7 +24,7 @@ static double time_sample(Worker *owner, Bibit *bibit, uint64_t runs)
     uint64_t run = CLAMP(pairs / runs / 50, 1, PAIRS_PER_RUN);
     uint64_t spacing = MAX(pairs / runs, run);
     PairScratch *scratch = bibit_scratch(owner, bibit);
-    PairFunction found = top_k_bound(bibit->top) ? bibit_report_pair : ignore_pair;
+    PairFunction found = bibit->query->top_k > 0 ? bibit_report_pair : ignore_pair;
     double start = clock_seconds();
     uint64_t sampled = 0;
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "device/launch.h"
+#include "device/elementwise.h"
 
 #define ROW_PAIR_WARPS 4096
 
@@ -26,7 +26,7 @@ typedef struct PairMatrix {
     uint32_t repeats; /* how many more rows they stand for, in all */
     uint32_t row_words;
     uint32_t column_words;
-    uint32_t min_rows;
+    uint32_t min_rows; /* that have all of a pattern */
     uint32_t min_columns;
 } PairMatrix;
 
@@ -88,5 +88,96 @@ ANY_DEVICE PairMatrix launched_matrix(const RowPairLaunch *launch)
 }
 
 extern const struct Kernel row_pairs_kernel;
+
+/*
+ * With noise, the patterns of the pairs that were found are multiplied with all rows, as 1-bit
+ * matrices. No cell of that product is stored: each is compared at once with what a member needs.
+ */
+#define ROWS_AT_ONCE 8
+#define ROWS_PER_ELEMENT 256
+
+typedef struct NoisyPattern {
+    uint32_t width;
+    uint32_t members;
+} NoisyPattern;
+
+typedef struct NoiseLaunch {
+    char *pool;
+    size_t elements;
+    PairMatrix shape;
+    IN_POOL(const uint64_t) by_row;
+    IN_POOL(const uint32_t) weights;
+    IN_POOL(const uint32_t) allowed_misses; /* by width */
+    uint32_t min_members;
+    uint64_t min_cells;
+
+    IN_POOL(const RowPair) pairs;
+    uint32_t pattern_count;
+    IN_POOL(uint64_t) words; /* word w of pattern p is at w * pattern_count + p */
+    IN_POOL(NoisyPattern) patterns;
+    IN_POOL(RowPair) kept;
+    IN_POOL(uint32_t) kept_count;
+} NoiseLaunch;
+
+ANY_DEVICE void write_pattern(const NoiseLaunch *launch, size_t index)
+{
+    RowPair pair = AT(launch, pairs)[index];
+    size_t row_words = launch->shape.row_words;
+    NoisyPattern pattern = {0, 0};
+
+    for (size_t word = 0; word < row_words; word++) {
+        uint64_t bits = AT(launch, by_row)[pair.first * row_words + word] &
+                        AT(launch, by_row)[pair.second * row_words + word];
+
+        AT(launch, words)[word * launch->pattern_count + index] = bits;
+        pattern.width += bit_count(bits);
+    }
+    AT(launch, patterns)[index] = pattern;
+}
+
+/* An element is one pattern and some rows. Its neighbours have the same rows. */
+ANY_DEVICE void count_members(const NoiseLaunch *launch, size_t index)
+{
+    const PairMatrix *shape = &launch->shape;
+    NoisyPattern *pattern = AT(launch, patterns) + index % launch->pattern_count;
+    const uint64_t *words = AT(launch, words) + index % launch->pattern_count;
+    uint32_t needed = pattern->width - AT(launch, allowed_misses)[pattern->width];
+    uint32_t first = (uint32_t)(index / launch->pattern_count) * ROWS_PER_ELEMENT;
+    uint32_t members = 0;
+
+    for (uint32_t row = first; row < MIN(first + ROWS_PER_ELEMENT, shape->rows);
+         row += ROWS_AT_ONCE) {
+        uint32_t shared[ROWS_AT_ONCE] = {0};
+
+        for (size_t word = 0; word < shape->row_words; word++) {
+            uint64_t bits = words[word * launch->pattern_count];
+
+            for (uint32_t i = 0; i < ROWS_AT_ONCE; i++)
+                shared[i] += bit_count(
+                    bits &
+                    AT(launch,
+                       by_row)[(size_t)MIN(row + i, shape->rows - 1) * shape->row_words + word]);
+        }
+        for (uint32_t i = 0; i < ROWS_AT_ONCE; i++)
+            if (shared[i] >= needed && row + i < shape->rows)
+                members += row + i < shape->repeated_rows ? AT(launch, weights)[row + i] : 1;
+    }
+    if (members > 0)
+        shared_add(&pattern->members, members);
+}
+
+ANY_DEVICE void keep_pattern(const NoiseLaunch *launch, size_t index)
+{
+    NoisyPattern pattern = AT(launch, patterns)[index];
+
+    if (pattern.members >= launch->min_members &&
+        (uint64_t)pattern.members * pattern.width >= launch->min_cells)
+        AT(launch, kept)[take_places(AT(launch, kept_count), 1)] = AT(launch, pairs)[index];
+}
+
+#define NOISE_KERNELS(X)                                                                           \
+    X(write_pattern, NoiseLaunch) X(count_members, NoiseLaunch) X(keep_pattern, NoiseLaunch)
+
+NOISE_KERNELS(DECLARE_ELEMENTWISE)
 
 #endif

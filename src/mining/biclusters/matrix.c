@@ -2,6 +2,24 @@
 #include "containers/sort.h"
 #include "mining/biclusters/bibit.h"
 
+/* The rounding is that of `missing::float8 / n_cols <= noise`. */
+static const uint32_t *list_allowed_misses(Worker *owner, double noise, size_t columns)
+{
+    uint32_t *allowed = NEW_ZEROED(owner, uint32_t, columns + 1);
+
+    for (uint32_t width = 1; width <= columns; width++)
+        allowed[width] = allowed[width - 1] + ((double)(allowed[width - 1] + 1) / width <= noise);
+    return allowed;
+}
+
+static uint32_t fewest_ones(const Bibit *bibit)
+{
+    const uint32_t *allowed = bibit->membership.allowed_misses;
+    uint32_t width = bibit->query->min_columns;
+
+    return allowed && width <= bibit->baskets->item_count ? width - allowed[width] : width;
+}
+
 /* Returns each row's number among the distinct rows, or NO_ID if it has too few ones. */
 static uint32_t *number_rows(Worker *owner, const Bibit *bibit, Dictionary *distinct,
                              IdVector *weights)
@@ -24,7 +42,7 @@ static uint32_t *number_rows(Worker *owner, const Bibit *bibit, Dictionary *dist
             ones += column != NO_ID;
         }
         job_tick(owner, 3 * words + 2 * (size_t)list.length + 50);
-        if (ones < bibit->query->min_columns)
+        if (ones < fewest_ones(bibit))
             continue;
         numbers[row] = dictionary_add_string(owner, distinct, bits, words * sizeof *bits);
         if (numbers[row] == weights->count)
@@ -56,13 +74,19 @@ void bibit_build_matrix(Worker *owner, Bibit *bibit)
     const ItemView *baskets = bibit->baskets;
     Dictionary distinct = {0};
     IdVector counts = {0};
+    const BiclusterQuery *query = bibit->query;
+
+    bibit->membership = (Membership){
+        query->noise > 0 ? list_allowed_misses(owner, query->noise, baskets->item_count) : NULL,
+        MAX(query->min_rows, query->complete ? 1 : 2)};
+
     uint32_t *numbers = number_rows(owner, bibit, &distinct, &counts);
     PairMatrix matrix = {
         .rows = distinct.count,
         .row_words = (uint32_t)words_for(baskets->item_count),
         .column_words = (uint32_t)words_for(distinct.count),
-        .min_rows = MAX(bibit->query->min_rows, bibit->query->complete ? 1 : 2),
-        .min_columns = bibit->query->min_columns,
+        .min_rows = query->noise > 0 ? 2 : bibit->membership.min_members,
+        .min_columns = query->min_columns,
     };
     uint64_t *by_row = NEW(owner, uint64_t, (size_t)matrix.rows * matrix.row_words);
     uint32_t *weights = NEW(owner, uint32_t, matrix.rows);

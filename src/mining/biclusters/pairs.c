@@ -11,14 +11,17 @@ static const uint64_t *row_bits(const PairMatrix *matrix, uint32_t row)
     return matrix->by_row + (size_t)row * matrix->row_words;
 }
 
-PairScratch pair_scratch_create(Worker *worker, const PairMatrix *matrix)
+PairScratch pair_scratch_create(Worker *worker, const PairMatrix *matrix, Membership membership)
 {
     size_t affordable = job_room(worker) / 16 / sizeof(RowPair) / (size_t)worker->job->threads;
     size_t seen = power_of_two_from(MIN(MIN(pair_count(matrix->rows) / 8, affordable), MOST_SEEN));
+    uint64_t *rows = NEW(worker, uint64_t, 2 * (size_t)matrix->column_words);
 
     return (PairScratch){
         .columns = NEW(worker, uint64_t, matrix->row_words),
-        .rows = NEW(worker, uint64_t, matrix->column_words),
+        .rows = rows,
+        .members = membership.allowed_misses ? rows + matrix->column_words : rows,
+        .membership = membership,
         .row_list = NEW(worker, uint32_t, matrix->rows),
         .seen = (RowPair *)new_id_map(worker, 2 * seen),
         .seen_mask = seen - 1,
@@ -50,9 +53,26 @@ static inline bool meet_exactly(const PairMatrix *matrix, RowPair pair, const ui
     return true;
 }
 
-/* Returns false, and may stop early, if the rows are fewer than `min_rows`. */
-static bool find_rows(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
-                      uint64_t min_rows)
+void set_pattern(const PairMatrix *matrix, PairScratch *scratch, IdSpan columns)
+{
+    memset(scratch->columns, 0, matrix->row_words * sizeof(uint64_t));
+    for (size_t i = 0; i < columns.count; i++)
+        set_bit(scratch->columns, columns.ids[i]);
+}
+
+uint32_t shared_repeats(const PairMatrix *matrix, const uint64_t *a, const uint64_t *b)
+{
+    uint32_t repeats = 0;
+
+    for (uint32_t word = 0; word < words_for(matrix->repeated_rows); word++)
+        repeats += repeats_in_word(matrix, word, a[word] & b[word]);
+    return repeats;
+}
+
+/* Counts the distinct rows that have the pattern. It may give up if all rows are fewer than
+ * `min_rows`. */
+static uint64_t find_rows(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
+                          uint64_t min_rows)
 {
     const uint64_t *so_far = NULL;
     uint64_t count = 0;
@@ -71,19 +91,52 @@ static bool find_rows(Worker *worker, const PairMatrix *matrix, PairScratch *scr
             count = worker->bits->intersect(scratch->rows, so_far, column, matrix->column_words);
             so_far = scratch->rows;
             if (count + matrix->repeats < min_rows)
-                return false;
+                return 0;
         }
     }
     if (so_far != scratch->rows)
         count = worker->bits->intersect(scratch->rows, so_far, so_far, matrix->column_words);
-    for (uint32_t word = 0; count < min_rows && word < words_for(matrix->repeated_rows); word++)
-        count += repeats_in_word(matrix, word, scratch->rows[word]);
-    return count >= min_rows;
+    return count;
 }
 
-void complete_pattern(Worker *worker, const PairMatrix *matrix, PairScratch *scratch)
+static uint64_t find_noisy_members(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
+                                   uint32_t width)
 {
-    find_rows(worker, matrix, scratch, 0);
+    const uint64_t **columns = VECTOR_RESERVE(worker, &scratch->bitmaps, width);
+
+    for (size_t word = 0, count = 0; word < matrix->row_words; word++)
+        for (uint64_t rest = scratch->columns[word]; rest; rest &= rest - 1)
+            columns[count++] =
+                matrix->by_column + (word * WORD_BITS + lowest_bit(rest)) * matrix->column_words;
+    job_tick(worker, (size_t)width * (matrix->column_words + 5));
+    return worker->bits->mostly_set(scratch->members,
+                                    (BitmapRange){columns, width, 0, matrix->column_words},
+                                    scratch->membership.allowed_misses[width]);
+}
+
+static bool complete_of_width(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
+                              uint32_t width, uint64_t min_cells)
+{
+    uint64_t least = MAX(scratch->membership.min_members, divide_up(min_cells, width));
+    uint64_t distinct = scratch->membership.allowed_misses
+                            ? find_noisy_members(worker, matrix, scratch, width)
+                            : find_rows(worker, matrix, scratch, least);
+
+    if (distinct == 0 || distinct + matrix->repeats < least)
+        return false;
+    scratch->height =
+        (uint32_t)distinct + shared_repeats(matrix, scratch->members, scratch->members);
+    return scratch->height >= least;
+}
+
+bool complete_pattern(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
+                      uint64_t min_cells)
+{
+    uint64_t *columns = scratch->columns;
+
+    return complete_of_width(
+        worker, matrix, scratch,
+        (uint32_t)worker->bits->intersect(columns, columns, columns, matrix->row_words), min_cells);
 }
 
 RowPair first_exact_pair(Worker *worker, const PairMatrix *matrix, PairScratch *scratch)
@@ -91,6 +144,8 @@ RowPair first_exact_pair(Worker *worker, const PairMatrix *matrix, PairScratch *
     uint32_t *rows = scratch->row_list;
     size_t count = 0;
 
+    if (scratch->members != scratch->rows)
+        find_rows(worker, matrix, scratch, 0);
     for (uint32_t word = 0; word < matrix->column_words; word++) {
         for (uint64_t rest = scratch->rows[word]; rest; rest &= rest - 1) {
             uint32_t row = rows[count++] = word * WORD_BITS + (uint32_t)__builtin_ctzll(rest);
@@ -116,9 +171,10 @@ static bool reports_bicluster(Worker *worker, const PairMatrix *matrix, PairScra
     if (seen->first != NO_ID && meet_exactly(matrix, *seen, scratch->columns))
         return false;
     *seen = pair;
-    if (!find_rows(worker, matrix, scratch,
-                   MAX(matrix->min_rows, divide_up(scratch->min_cells, width))))
+    if (!complete_of_width(worker, matrix, scratch, width, scratch->min_cells))
         return false;
+    if (scratch->may_repeat)
+        return true;
 
     RowPair first = first_exact_pair(worker, matrix, scratch);
     return first.first == pair.first && first.second == pair.second;
@@ -161,7 +217,7 @@ static void find_row_pairs(Worker *worker, const void *argument)
 {
     const RowPairLaunch *launch = argument;
     PairMatrix matrix = launched_matrix(launch);
-    PairScratch scratch = pair_scratch_create(worker, &matrix);
+    PairScratch scratch = pair_scratch_create(worker, &matrix, (Membership){NULL, matrix.min_rows});
 
     search_pairs(worker, &matrix, &scratch, launch->first_pair,
                  launch->first_pair + launch->pair_count, append_pair, (void *)launch);
@@ -169,3 +225,5 @@ static void find_row_pairs(Worker *worker, const void *argument)
 }
 
 const Kernel row_pairs_kernel = {"row_pairs", find_row_pairs};
+
+NOISE_KERNELS(DEFINE_ELEMENTWISE)

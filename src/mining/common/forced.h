@@ -46,7 +46,8 @@ typedef struct ForcedMethods {
     bool bounds_rules; /* wherever branch and bound can find them, and with its tightest bounds */
     bool keeps_guards_wide;
     bool reads_by_word;
-    bool masks_steps; /* unless a representation is forced */
+    bool shortens_lists; /* of biclusters, so that a limit on overlap takes several searches */
+    bool masks_steps;    /* unless a representation is forced */
 } ForcedMethods;
 
 static inline const ForcedMethods *forced_methods(const Job *job)

@@ -2,14 +2,17 @@
 #include "pg/input/matrix_reader.h"
 
 #include "mining/biclusters/biclusters.h"
+#include "pg/common/errors.h"
 #include "pg/input/thresholds.h"
 #include "pg/output/renderers.h"
 
 static const Parameter mnr = {"mnr", INT4OID, .least = 1, .fallback = 2};
 static const Parameter mnc = {"mnc", INT4OID, .least = 1, .fallback = 2};
 static const Parameter complete = {"complete", BOOLOID};
-static const Parameter *const parameters[] = {MATRIX_PARAMETERS, &mnr, &mnc, &complete,
-                                              &top_k_parameter,  NULL};
+static const Parameter noise = {"noise", FLOAT8OID, .most = 1};
+static const Parameter max_overlap = {"max_overlap", FLOAT8OID, .most = 1, .fallback = 1};
+static const Parameter *const parameters[] = {
+    MATRIX_PARAMETERS, &noise, &max_overlap, &mnr, &mnc, &complete, &top_k_parameter, NULL};
 
 static RENDERER(render_row_count)
 {
@@ -29,14 +32,31 @@ static const ResultColumn columns[] = {
     {0},
 };
 
+static BiclusterQuery query_from_arguments(Arguments arguments)
+{
+    BiclusterQuery query = {.complete = bool_argument(arguments, &complete)};
+
+    query.min_rows = (uint32_t)integer_argument(arguments, &mnr);
+    query.min_columns = (uint32_t)integer_argument(arguments, &mnc);
+    query.top_k = integer_argument(arguments, &top_k_parameter);
+    query.noise = float_argument(arguments, &noise);
+    query.max_overlap = float_argument(arguments, &max_overlap);
+    query.limits_overlap = query.max_overlap < 1;
+    if (query.noise == 1)
+        BAD_ARGUMENT("Pass the share of its columns that a row may lack, such as 0.2.",
+                     "noise must be below 1");
+    if (query.noise > 0 && query.complete)
+        BAD_ARGUMENT("Leave one of the two out.", "noise cannot be combined with complete");
+    if (any_argument(arguments, &max_overlap).is_given && query.top_k == 0)
+        BAD_ARGUMENT("Pass top_k too.", "max_overlap needs top_k");
+    return query;
+}
+
 static void bibit(Call *call)
 {
-    BiclusterQuery query = {.complete = bool_argument(call->arguments, &complete)};
+    BiclusterQuery query = query_from_arguments(call->arguments);
     Input input;
 
-    query.min_rows = (uint32_t)integer_argument(call->arguments, &mnr);
-    query.min_columns = (uint32_t)integer_argument(call->arguments, &mnc);
-    query.top_k = integer_argument(call->arguments, &top_k_parameter);
     call->narrowing_hint =
         query.top_k > 0 ? "Raise mnr or mnc, or lower top_k" : "Raise mnr or mnc, or pass top_k";
     read_matrix(call, &input);
