@@ -173,7 +173,8 @@ INLINE Lanes load_up_to(const uint64_t *words, size_t available)
 }
 
 /* Each place has a counter of its misses, a bit in each plane, which overflows at one too many. */
-INLINE Lanes too_many_misses(BitmapRange bitmaps, size_t word, uint32_t misses, int planes)
+INLINE Lanes too_many_misses(BitmapRange bitmaps, size_t word, size_t available, uint32_t misses,
+                             int planes)
 {
     Lanes none = {0};
     Lanes counters[32];
@@ -182,7 +183,7 @@ INLINE Lanes too_many_misses(BitmapRange bitmaps, size_t word, uint32_t misses, 
     for (int plane = 0; plane < planes; plane++)
         counters[plane] = misses >> plane & 1 ? none : ~none;
     for (size_t i = 0; i < bitmaps.count; i++) {
-        Lanes carry = ~load_up_to(bitmaps.bitmaps[i] + word, bitmaps.end - word);
+        Lanes carry = ~load_up_to(bitmaps.bitmaps[i] + word, available);
 
         for (int plane = 0; plane < planes; plane++) {
             Lanes next = counters[plane] & carry;
@@ -195,26 +196,40 @@ INLINE Lanes too_many_misses(BitmapRange bitmaps, size_t word, uint32_t misses, 
     return overflown;
 }
 
+/* The last vector overlaps the one before it. */
+INLINE void mark_mostly_set(uint64_t *out, BitmapRange bitmaps, uint32_t misses, int planes)
+{
+    size_t words = bitmaps.end - bitmaps.begin;
+    Lanes kept;
+
+    if (words < LANES) {
+        kept = ~too_many_misses(bitmaps, bitmaps.begin, words, misses, planes);
+        memcpy(out + bitmaps.begin, &kept, words * sizeof *out);
+        return;
+    }
+    for (size_t word = bitmaps.begin; word < bitmaps.end; word += LANES) {
+        size_t first = MIN(word, bitmaps.end - LANES);
+
+        kept = ~too_many_misses(bitmaps, first, LANES, misses, planes);
+        memcpy(out + first, &kept, sizeof kept);
+    }
+}
+
+/* A constant number of planes stays in registers. */
 static TARGET uint64_t mostly_set(uint64_t *out, BitmapRange bitmaps, uint32_t misses)
 {
-    Lanes sums = {0};
+    uint64_t *own = out + bitmaps.begin;
 
     assert(misses < bitmaps.count);
-    for (size_t word = bitmaps.begin; word < bitmaps.end; word += LANES) {
-        /* A constant number of planes stays in registers. */
-        Lanes kept =
-            ~(misses < 2    ? too_many_misses(bitmaps, word, misses, 1)
-              : misses < 4  ? too_many_misses(bitmaps, word, misses, 2)
-              : misses < 16 ? too_many_misses(bitmaps, word, misses, 4)
-                            : too_many_misses(bitmaps, word, misses, 32 - __builtin_clz(misses)));
-
-        if (bitmaps.end - word >= LANES)
-            memcpy(out + word, &kept, sizeof kept);
-        else
-            memcpy(out + word, &kept, (bitmaps.end - word) * sizeof *out);
-        sums += lanes_popcount(kept);
-    }
-    return lanes_sum(sums);
+    if (misses == 0)
+        mark_mostly_set(out, bitmaps, misses, 0);
+    else if (misses < 4)
+        mark_mostly_set(out, bitmaps, misses, 2);
+    else if (misses < 16)
+        mark_mostly_set(out, bitmaps, misses, 4);
+    else
+        mark_mostly_set(out, bitmaps, misses, 32 - __builtin_clz(misses));
+    return intersect(own, own, own, bitmaps.end - bitmaps.begin);
 }
 
 /* Where the packed bits of a tile of mask words go. One plan serves every source. */

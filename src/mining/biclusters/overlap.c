@@ -14,6 +14,7 @@
 #define FEWEST_LIST_BYTES 256
 #define LIST_GROWTH 4
 #define FIRST_BLOCK 16
+#define PREFETCH_CANDIDATES 3
 #define CANDIDATES_PER_RANGE 128
 
 struct Cover {
@@ -194,9 +195,11 @@ static void strike_out(Worker *worker, void *argument, size_t index, size_t end)
 {
     const Shortlist *shortlist = argument;
 
-    for (; index < end; index++)
+    for (; index < end; index++) {
+        __builtin_prefetch(shortlist->block[MIN(index + PREFETCH_CANDIDATES, end - 1)]);
         if (is_struck_out(worker, shortlist, shortlist->block[index]))
             shortlist->block[index]->height = 0;
+    }
 }
 
 static int compare_candidates(const void *left, const void *right)

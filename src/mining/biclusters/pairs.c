@@ -34,6 +34,7 @@ void pair_scratch_free(Worker *worker, PairScratch *scratch)
     job_free(worker, scratch->rows);
     job_free(worker, scratch->row_list);
     job_free(worker, scratch->seen);
+    job_free(worker, scratch->bitmaps.data);
 }
 
 void meet_rows(Worker *worker, const PairMatrix *matrix, PairScratch *scratch, RowPair pair)
@@ -99,9 +100,11 @@ static uint64_t find_rows(Worker *worker, const PairMatrix *matrix, PairScratch 
     return count;
 }
 
-static uint64_t find_noisy_members(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
-                                   uint32_t width)
+/* Counts the distinct members, in one pass over the rows. */
+static uint64_t find_members(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
+                             uint32_t width)
 {
+    const uint32_t *allowed = scratch->membership.allowed_misses;
     const uint64_t **columns = VECTOR_RESERVE(worker, &scratch->bitmaps, width);
 
     for (size_t word = 0, count = 0; word < matrix->row_words; word++)
@@ -111,16 +114,16 @@ static uint64_t find_noisy_members(Worker *worker, const PairMatrix *matrix, Pai
     job_tick(worker, (size_t)width * (matrix->column_words + 5));
     return worker->bits->mostly_set(scratch->members,
                                     (BitmapRange){columns, width, 0, matrix->column_words},
-                                    scratch->membership.allowed_misses[width]);
+                                    allowed ? allowed[width] : 0);
 }
 
 static bool complete_of_width(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
                               uint32_t width, uint64_t min_cells)
 {
     uint64_t least = MAX(scratch->membership.min_members, divide_up(min_cells, width));
-    uint64_t distinct = scratch->membership.allowed_misses
-                            ? find_noisy_members(worker, matrix, scratch, width)
-                            : find_rows(worker, matrix, scratch, least);
+    bool may_give_up = !scratch->membership.allowed_misses && least > matrix->repeats + 2;
+    uint64_t distinct = may_give_up ? find_rows(worker, matrix, scratch, least)
+                                    : find_members(worker, matrix, scratch, width);
 
     if (distinct == 0 || distinct + matrix->repeats < least)
         return false;
