@@ -426,6 +426,187 @@ AS 'MODULE_PATHNAME', 'pg_mine_bibit'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
 COMMENT ON FUNCTION bibit IS 'all-ones submatrices of a binary matrix';
 
+CREATE TYPE polynomial_sums;
+
+CREATE FUNCTION polynomial_sums_in(cstring) RETURNS polynomial_sums
+AS 'MODULE_PATHNAME', 'pg_mine_sums_in'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
+COMMENT ON FUNCTION polynomial_sums_in IS 'input function of polynomial_sums';
+
+CREATE FUNCTION polynomial_sums_out(polynomial_sums) RETURNS cstring
+AS 'MODULE_PATHNAME', 'pg_mine_sums_out'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
+COMMENT ON FUNCTION polynomial_sums_out IS 'output function of polynomial_sums';
+
+CREATE FUNCTION polynomial_sums_receive(internal) RETURNS polynomial_sums
+AS 'MODULE_PATHNAME', 'pg_mine_sums_receive'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
+COMMENT ON FUNCTION polynomial_sums_receive IS 'binary input function of polynomial_sums';
+
+CREATE FUNCTION polynomial_sums_send(polynomial_sums) RETURNS bytea
+AS 'MODULE_PATHNAME', 'pg_mine_sums_send'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
+COMMENT ON FUNCTION polynomial_sums_send IS 'binary output function of polynomial_sums';
+
+CREATE TYPE polynomial_sums (
+    INPUT = polynomial_sums_in, OUTPUT = polynomial_sums_out, RECEIVE = polynomial_sums_receive,
+    SEND = polynomial_sums_send, ALIGNMENT = double, STORAGE = main);
+COMMENT ON TYPE polynomial_sums IS 'all that a polynomial fit needs to know of its points';
+
+CREATE FUNCTION polyfit_sums_final(float8[]) RETURNS polynomial_sums
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_sums'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION polyfit_sums_final IS 'final function of polyfit_sums';
+
+CREATE FUNCTION polyfit_merge(polynomial_sums, polynomial_sums) RETURNS polynomial_sums
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_merge'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION polyfit_merge IS 'transition function that merges polynomial_sums';
+
+CREATE FUNCTION polyfit_window_add(internal, float8, float8, int) RETURNS internal
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_add_row'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION polyfit_window_add(internal, float8, float8, int)
+IS 'adds a row to the moving frame of a fit';
+
+CREATE FUNCTION polyfit_window_add(internal, float8, float8, int, float8) RETURNS internal
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_add_row'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION polyfit_window_add(internal, float8, float8, int, float8)
+IS 'adds a row to the moving frame of a fit';
+
+CREATE FUNCTION polyfit_window_add(internal, float8[], float8[], int) RETURNS internal
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_add_arrays'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION polyfit_window_add(internal, float8[], float8[], int)
+IS 'adds a row to the moving frame of a fit';
+
+CREATE FUNCTION polyfit_window_add(internal, float8[], float8[], int, float8[]) RETURNS internal
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_add_arrays'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION polyfit_window_add(internal, float8[], float8[], int, float8[])
+IS 'adds a row to the moving frame of a fit';
+
+CREATE FUNCTION polyfit_window_remove(internal, "any", "any", int) RETURNS internal
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_remove'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION polyfit_window_remove(internal, "any", "any", int)
+IS 'removes the oldest row from the moving frame of a fit';
+
+CREATE FUNCTION polyfit_window_remove(internal, "any", "any", int, "any") RETURNS internal
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_remove'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION polyfit_window_remove(internal, "any", "any", int, "any")
+IS 'removes the oldest row from the moving frame of a fit';
+
+CREATE FUNCTION polyfit_window_final(internal) RETURNS float8[]
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_coefficients'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION polyfit_window_final IS 'final function of polyfit in a moving frame';
+
+CREATE FUNCTION polyfit_model_window_final(internal) RETURNS polynomial_fit
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_model'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION polyfit_model_window_final
+IS 'final function of polyfit_model in a moving frame';
+
+CREATE FUNCTION polyfit_sums_window_final(internal) RETURNS polynomial_sums
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_sums'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION polyfit_sums_window_final IS 'final function of polyfit_sums in a moving frame';
+
+CREATE OR REPLACE AGGREGATE polyfit(x float8, y float8, degree int) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_final, MFINALFUNC = polyfit_window_final, PARALLEL = SAFE);
+
+CREATE OR REPLACE AGGREGATE polyfit(x float8, y float8, degree int, weight float8) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_final, MFINALFUNC = polyfit_window_final, PARALLEL = SAFE);
+
+CREATE OR REPLACE AGGREGATE polyfit(x float8[], y float8[], degree int) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_final, MFINALFUNC = polyfit_window_final, PARALLEL = SAFE);
+
+CREATE OR REPLACE AGGREGATE polyfit(x float8[], y float8[], degree int, weight float8[]) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_final, MFINALFUNC = polyfit_window_final, PARALLEL = SAFE);
+
+CREATE OR REPLACE AGGREGATE polyfit_model(x float8, y float8, degree int) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_model_final, MFINALFUNC = polyfit_model_window_final, PARALLEL = SAFE);
+
+CREATE OR REPLACE AGGREGATE polyfit_model(x float8, y float8, degree int, weight float8) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_model_final, MFINALFUNC = polyfit_model_window_final, PARALLEL = SAFE);
+
+CREATE OR REPLACE AGGREGATE polyfit_model(x float8[], y float8[], degree int) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_model_final, MFINALFUNC = polyfit_model_window_final, PARALLEL = SAFE);
+
+CREATE OR REPLACE AGGREGATE polyfit_model(x float8[], y float8[], degree int, weight float8[]) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_model_final, MFINALFUNC = polyfit_model_window_final, PARALLEL = SAFE);
+
+CREATE AGGREGATE polyfit_sums(x float8, y float8, degree int) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_sums_final, MFINALFUNC = polyfit_sums_window_final, PARALLEL = SAFE);
+COMMENT ON AGGREGATE polyfit_sums(float8, float8, int)
+IS 'the sums of a fit, to store, merge and solve';
+
+CREATE AGGREGATE polyfit_sums(x float8, y float8, degree int, weight float8) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_sums_final, MFINALFUNC = polyfit_sums_window_final, PARALLEL = SAFE);
+COMMENT ON AGGREGATE polyfit_sums(float8, float8, int, float8)
+IS 'the sums of a fit, to store, merge and solve';
+
+CREATE AGGREGATE polyfit_sums(x float8[], y float8[], degree int) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_sums_final, MFINALFUNC = polyfit_sums_window_final, PARALLEL = SAFE);
+COMMENT ON AGGREGATE polyfit_sums(float8[], float8[], int)
+IS 'the sums of a fit, to store, merge and solve';
+
+CREATE AGGREGATE polyfit_sums(x float8[], y float8[], degree int, weight float8[]) (
+    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
+    FINALFUNC = polyfit_sums_final, MFINALFUNC = polyfit_sums_window_final, PARALLEL = SAFE);
+COMMENT ON AGGREGATE polyfit_sums(float8[], float8[], int, float8[])
+IS 'the sums of a fit, to store, merge and solve';
+
+CREATE AGGREGATE polyfit_sums(sums polynomial_sums) (
+    SFUNC = polyfit_merge, STYPE = polynomial_sums, SSPACE = 512, COMBINEFUNC = polyfit_merge,
+    PARALLEL = SAFE);
+COMMENT ON AGGREGATE polyfit_sums(polynomial_sums) IS 'the sums of all their points together';
+
+CREATE FUNCTION polyfit_solve(sums polynomial_sums, degree int DEFAULT NULL) RETURNS polynomial_fit
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_solve'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION polyfit_solve IS 'the fit that some sums give';
+
+CREATE FUNCTION polyfit_interval(
+    sums polynomial_sums, x float8, level float8 DEFAULT 0.95, degree int DEFAULT NULL,
+    OUT fit float8, OUT conf_low float8, OUT conf_high float8, OUT pred_low float8,
+    OUT pred_high float8)
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_interval'
+LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION polyfit_interval
+IS 'a fitted value with its confidence and prediction intervals';
+
+CREATE FUNCTION polyfit_slope(model polynomial_fit, x float8, nth int DEFAULT 1) RETURNS float8
+AS 'MODULE_PATHNAME', 'pg_mine_polyfit_slope'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION polyfit_slope IS 'a derivative of a fitted polynomial';
+
 -- Each successor gets the privileges of the function that it replaces. PostgreSQL takes what a
 -- script grants for the extension's own doing, which pg_dump omits, so that record is removed.
 DO $$

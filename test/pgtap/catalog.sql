@@ -15,7 +15,7 @@ SELECT is((SELECT array_agg(DISTINCT provolatile::text || proparallel::text) FRO
 SELECT is((SELECT array_agg(DISTINCT provolatile::text || proparallel::text) FROM functions WHERE proname LIKE 'poly%'),
           '{is}', 'fits are immutable and parallel safe');
 SELECT is((SELECT array_agg(DISTINCT aggtranstype::regtype::text) FROM pg_aggregate WHERE aggfnoid IN (SELECT oid FROM functions WHERE proname LIKE 'poly%')),
-          '{"double precision[]"}', 'their state is a real type');
+          '{"double precision[]",polynomial_sums}', 'their state is a real type');
 SELECT is((SELECT array_agg(usable) FROM mine_devices() WHERE device = 'cpu'), '{t}', 'there is one CPU');
 SELECT is(listing('name, boot_val', $$pg_settings WHERE name ~ '^pg_mine\.(device|gpus|threads|max_results|progress_interval)$'$$),
           'pg_mine.device auto, pg_mine.gpus all, pg_mine.max_results 20000000, pg_mine.progress_interval 10000, pg_mine.threads 0',

@@ -34,6 +34,25 @@ SELECT refuses(format('(SELECT %s FROM generate_series(1, 3) x)', call), '22023'
     $$polyfit_predict(ROW(NULL, NULL, 1, 1, 1, 0, 0, '{1}'), 1)$$, $$polyfit_predict(ROW(NULL, NULL, 1, 1, 1, 0, 1, '{1,NULL}'), 1)$$,
     $$polyfit_predict(ROW(NULL, NULL, 1, 1, 1, 0, 1, NULL), 1)$$, $$polyfit_predict(ROW(NULL, NULL, 1, 1, 1, 0, 1, '{}'), 1)$$]) call;
 
+-- Stored sums
+CREATE TABLE sums AS SELECT polyfit_sums(x, y, 2) s, polyfit_sums(ARRAY[x], ARRAY[y], 2) FILTER (WHERE y < 9) two,
+                            polyfit_sums(x, NULL, 2) none, polyfit_sums(x, 'NaN', 2) bad FROM epochs;
+SELECT is(polyfit_slope(polyfit_solve(s), 1700000001, nth), answer::float8, 'derivative ' || nth)
+FROM sums, (VALUES (0, 6), (1, 8), (2, 6), (3, 0), (2147483647, 0)) v(nth, answer);
+SELECT is(ARRAY[polyfit_solve(two), polyfit_solve(none), polyfit_solve(NULL)]::text, '{NULL,NULL,NULL}', 'too few points') FROM sums;
+SELECT is(concat(polyfit_interval(two, 1700000001, degree => 1), polyfit_interval(two, 1), polyfit_interval(s, NULL), polyfit_interval(bad, 1)),
+          '(6,,,,)(,,,,)(,,,,)(NaN,NaN,NaN,NaN,NaN)', 'intervals that are not defined') FROM sums;
+SELECT is((polyfit_solve(polyfit_sums(part))).n, 7::bigint, 'a merge skips NULL') FROM sums, unnest(ARRAY[NULL, none, s, two]) part;
+SELECT is((polyfit_solve(polyfit_sums(part))).coefficients, '{NaN,NaN,NaN}', 'and keeps NaN') FROM sums, unnest(ARRAY[s, bad]) part;
+SELECT is((polyfit_solve(polyfit_sums(x, x, 1)::text::polynomial_sums)).n, 3::bigint, 'sums that overflow can be read back')
+FROM unnest('{-1.7e308, 1.7e308, 1.7e308}'::float8[]) x;
+SELECT refuses(format('(SELECT %s FROM sums)', call), '22023') FROM unnest(ARRAY[
+    'polyfit_solve(s, 3)', 'polyfit_solve(s, -1)', 'polyfit_interval(s, 1, 1)', 'polyfit_interval(s, 1, 95)', $$polyfit_interval(s, 1, 'NaN')$$,
+    'polyfit_slope(polyfit_solve(s), 1, -1)', 'polyfit_merge(s, (SELECT polyfit_sums(1, 1, 1)))']) call;
+SELECT refuses($$(SELECT ('2' || substr(s::text, 2))::polynomial_sums FROM sums)$$, '22P02', 'Install the version%');
+SELECT refuses($$(SELECT (s::text || ',1')::polynomial_sums FROM sums)$$, '22P02');
+SELECT refuses('(SELECT polyfit(x, x, x) OVER (ROWS 1 PRECEDING) FROM generate_series(1, 3) x)', '22023');
+
 -- Forged states
 CREATE TABLE state AS SELECT polyfit_step(polyfit_step(NULL, 0::float8, 1, 1), 1::float8, 3, 1) s;
 SELECT is(polyfit_final(polyfit_combine(s, polyfit_step(s, 2::float8, 5, 1))), '{1,2}', 'a true state works outside an aggregate') FROM state;

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import pytest
 from conftest import needs_public_data
+from exact_fits import SHAPES, assert_digits, exact_fit, random_points
 
 from bench import public_data
 
@@ -19,13 +20,6 @@ PARALLEL = (
 MODEL = (
     "SELECT coefficients, std_errors, r2, residual_sd FROM (SELECT (m).* FROM ({}) t(m) OFFSET 0) t"
 )
-
-
-def assert_digits(found, expected, digits, negligible=0):
-    for value, exact in zip(found, expected, strict=True):
-        assert abs(Fraction(value) - Fraction(exact)) <= (
-            abs(Fraction(exact)) / 10**digits if exact else negligible
-        ), (value, float(exact))
 
 
 def load_points(db, points):
@@ -74,45 +68,13 @@ def test_nist(db, any_device, form, name):
     assert_digits(found[2:], [r2, deviation], 9, negligible)
 
 
-def exact_fit(points, degree):
-    size = degree + 1
-    points = [tuple(map(Fraction, point)) for point in points]
-    sums = [sum(w * x**j for x, _, w in points) for j in range(2 * size - 1)]
-    rows = [sums[i : i + size] + [sum(w * y * x**i for x, y, w in points)] for i in range(size)]
-    for i in range(size):
-        rows[i] = [value / rows[i][i] for value in rows[i]]
-        for k in set(range(size)) - {i}:
-            rows[k] = [a - rows[k][i] * b for a, b in zip(rows[k], rows[i], strict=True)]
-    return [row[-1] for row in rows]
-
-
-def random_points(generator, shape, degree):
-    count = generator.choice([20, 50, 300])
-    ts = [generator.uniform(0, 1) for _ in range(count)]
-    if shape in ("sorted", "epoch"):
-        ts.sort()
-    points = [[t, math.sin(5 * t) + generator.gauss(0, 0.3), generator.uniform(0.1, 9)] for t in ts]
-    if shape == "outlier in x":
-        points.insert(0, [4.0, 1.0, 1.0])
-    if shape == "outlier in y":
-        points.insert(0, [0.5, 1e12, 1.0])
-    scale, offset = {"epoch": (86400, 1.7e9), "tiny": (1e-150, 0), "huge": (1e150, 0)}.get(
-        shape, (1, 0)
-    )
-    return [(offset + scale * x, y, w) for x, y, w in points]
-
-
 @pytest.mark.parametrize("form", ["rows", "arrays", "parallel"])
-@pytest.mark.parametrize(
-    "shape", ["plain", "sorted", "epoch", "outlier in x", "outlier in y", "tiny", "huge"]
-)
+@pytest.mark.parametrize("shape", SHAPES)
 def test_against_exact_arithmetic(db, device, form, shape):
     generator = random.Random(f"{shape} {form}")
     for degree in (0, 1, 2) if shape in ("tiny", "huge") else (1, 3, 7, 10):
         weighted = generator.random() < 0.5
-        points = [
-            (x, y, w if weighted else 1) for x, y, w in random_points(generator, shape, degree)
-        ]
+        points = [(x, y, w if weighted else 1) for x, y, w in random_points(generator, shape)]
         load_points(db, points)
         db.set(simd=generator.choice(["portable", "avx2", "auto"]))
         assert_digits(fit(db, form, degree, weighted)[0], exact_fit(points, degree), 11)

@@ -9,7 +9,7 @@
 
 void fit_init(FitSums *fit, int degree)
 {
-    memset(fit, 0, FIT_SUMS_DOUBLES(degree) * sizeof(double));
+    memset(fit, 0, fit_bytes(degree));
     for (int i = 0; i <= degree; i++)
         fit_distinct(fit, degree)[i] = NAN;
 }
@@ -170,4 +170,15 @@ void fit_merge(FitSums *fit, const FitSums *other, int degree)
         widen(fit, degree, other->extent, other->count);
         fit_absorb(fit, degree, &other->frame, other->sums);
     }
+}
+
+void fit_lower(const FitSums *sums, int degree, int lower_degree, FitSums *lower)
+{
+    const Wide *y_sums = sums->sums + 2 * (size_t)degree + 1;
+    size_t count = (size_t)lower_degree + 1;
+
+    memcpy(lower, sums, sizeof *sums + (2 * count - 1) * sizeof(Wide));
+    memcpy(lower->sums + 2 * count - 1, y_sums, count * sizeof(Wide));
+    lower->sums[3 * count - 1] = y_sums[degree + 1];
+    memcpy(fit_distinct(lower, lower_degree), fit_distinct(sums, degree), count * sizeof(double));
 }

@@ -52,9 +52,31 @@ void fit_merge(FitSums *fit, const FitSums *other, int degree);
 /* Returns false if the points do not determine a polynomial of this degree. */
 bool fit_solve(const FitSums *sums, int degree, Fit *fit);
 
+/* The sums that the same points would have for a degree that is not higher. */
+void fit_lower(const FitSums *sums, int degree, int lower_degree, FitSums *lower);
+
+/* Whether points could have led to these sums, as far as ranges and forms tell. */
+bool fit_is_sound(const FitSums *sums, int degree);
+
+/* The fitted value at some x, and the standard errors of that and of a new point of weight 1. */
+typedef struct Prediction {
+    double value;
+    double fit_error;
+    double point_error;
+    bool has_errors;
+} Prediction;
+
+/* Returns false as fit_solve does. */
+bool fit_predict(const FitSums *sums, int degree, double x, Prediction *prediction);
+
 /* The two halves of fit_add. fit_admit returns false if the points need no summing. */
 bool fit_admit(FitSums *fit, int degree, Points points, SimdLevel level);
 void fit_absorb(FitSums *fit, int degree, const PointFrame *frame, const Wide *sums);
+
+static inline size_t fit_bytes(int degree)
+{
+    return FIT_SUMS_DOUBLES(degree) * sizeof(double);
+}
 
 static inline double *fit_distinct(const FitSums *fit, int degree)
 {

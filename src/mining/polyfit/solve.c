@@ -104,18 +104,56 @@ static void write_coefficients(const FitSums *sums, int degree, Polynomial solut
     fit->scale = 1 / frame->x_factor;
 }
 
-static void write_errors(const FitSums *sums, int degree, const Polynomial *basis,
-                         const Wide *norms, double residual, Fit *fit)
+/* The fit in the frame, as a sum of orthogonal polynomials. */
+typedef struct Solution {
+    Polynomial basis[MAX_COEFFICIENTS];
+    Wide norms[MAX_COEFFICIENTS];
+    Polynomial fitted;
+    double residual;
+    double explained;
+} Solution;
+
+static bool solve(const FitSums *sums, int degree, Solution *solution)
+{
+    const Wide *y_sums = sums->sums + 2 * (size_t)degree + 1;
+    Wide residual = y_sums[degree + 1];
+    Wide explained = {0, 0};
+
+    if (isnan(fit_distinct(sums, degree)[degree]) ||
+        !orthogonalize(sums->sums, degree, solution->basis, solution->norms))
+        return false;
+    solution->fitted = (Polynomial){0};
+    for (int i = 0; i <= degree; i++) {
+        Wide projection = dot(&solution->basis[i], i, y_sums);
+        Wide weight = wide_divide(projection, solution->norms[i]);
+
+        add_multiple(&solution->fitted, &solution->basis[i], i, weight);
+        residual = wide_subtract(residual, wide_multiply(weight, projection));
+        if (i > 0)
+            explained = wide_add(explained, wide_multiply(weight, projection));
+    }
+    solution->residual = MAX(residual.high, 0);
+    solution->explained = explained.high;
+    return true;
+}
+
+static double deviation_in_frame(const FitSums *sums, int degree, const Solution *solution)
+{
+    return sqrt(solution->residual / (sums->count - degree - 1));
+}
+
+static void write_errors(const FitSums *sums, int degree, const Solution *solution, Fit *fit)
 {
     const PointFrame *frame = &sums->frame;
-    double deviation = sqrt(MAX(residual, 0) / (sums->count - degree - 1));
+    double deviation = deviation_in_frame(sums, degree, solution);
 
     fit->residual_sd = deviation / frame->y_factor / sqrt(frame->weight_factor);
     for (int i = 0; i <= degree; i++) {
-        Polynomial plain = shifted(basis[i], i, frame->x_center * frame->x_factor);
+        Polynomial plain = shifted(solution->basis[i], i, frame->x_center * frame->x_factor);
 
         for (int j = 0; j <= i; j++)
-            fit->std_errors[j] = hypot(fit->std_errors[j], plain.at[j].high / sqrt(norms[i].high));
+            fit->std_errors[j] =
+                hypot(fit->std_errors[j], plain.at[j].high / sqrt(solution->norms[i].high));
     }
     for (int j = 0; j <= degree; j++)
         fit->std_errors[j] = ldexp(fit->std_errors[j] * deviation,
@@ -124,35 +162,46 @@ static void write_errors(const FitSums *sums, int degree, const Polynomial *basi
 
 bool fit_solve(const FitSums *sums, int degree, Fit *fit)
 {
-    const Wide *y_sums = sums->sums + 2 * (size_t)degree + 1;
-    Polynomial basis[MAX_COEFFICIENTS];
-    Wide norms[MAX_COEFFICIENTS];
-    Polynomial solution = {0};
-    Wide residual = y_sums[degree + 1];
-    Wide explained = {0, 0};
+    Solution solution;
 
     if (sums->is_poisoned != 0) {
         poison(fit);
         return true;
     }
-    if (isnan(fit_distinct(sums, degree)[degree]) ||
-        !orthogonalize(sums->sums, degree, basis, norms))
+    if (!solve(sums, degree, &solution))
         return false;
-    for (int i = 0; i <= degree; i++) {
-        Wide projection = dot(&basis[i], i, y_sums);
-        Wide weight = wide_divide(projection, norms[i]);
 
-        add_multiple(&solution, &basis[i], i, weight);
-        residual = wide_subtract(residual, wide_multiply(weight, projection));
-        if (i > 0)
-            explained = wide_add(explained, wide_multiply(weight, projection));
-    }
-
-    double variation = explained.high + MAX(residual.high, 0);
-    *fit = (Fit){.r2 = variation > 0 ? explained.high / variation : 1,
+    double variation = solution.explained + solution.residual;
+    *fit = (Fit){.r2 = variation > 0 ? solution.explained / variation : 1,
                  .has_errors = sums->count > degree + 1};
-    write_coefficients(sums, degree, solution, fit);
+    write_coefficients(sums, degree, solution.fitted, fit);
     if (fit->has_errors)
-        write_errors(sums, degree, basis, norms, residual.high, fit);
+        write_errors(sums, degree, &solution, fit);
+    return true;
+}
+
+/* The variance of a fitted value is the residuals', times the sum of each polynomial's square over
+ * its norm. */
+bool fit_predict(const FitSums *sums, int degree, double x, Prediction *prediction)
+{
+    const PointFrame *frame = &sums->frame;
+    Wide t = wide_scale(exact_sum(x, -frame->x_center), frame->x_factor);
+    Solution solution;
+    double spread = 0;
+
+    *prediction = (Prediction){NAN, NAN, NAN, true};
+    if (sums->is_poisoned != 0)
+        return true;
+    if (!solve(sums, degree, &solution))
+        return false;
+    for (int i = 0; i <= degree; i++)
+        spread = hypot(spread,
+                       wide_horner(solution.basis[i].at, i, t).high / sqrt(solution.norms[i].high));
+
+    double deviation = deviation_in_frame(sums, degree, &solution) / frame->y_factor;
+    Wide value = wide_scale(wide_horner(solution.fitted.at, degree, t), 1 / frame->y_factor);
+    *prediction = (Prediction){wide_add(value, wide(frame->y_center, 0)).high, deviation * spread,
+                               deviation * hypot(spread, 1 / sqrt(frame->weight_factor)),
+                               sums->count > degree + 1};
     return true;
 }

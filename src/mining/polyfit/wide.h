@@ -77,4 +77,14 @@ ANY_DEVICE Wide wide_ldexp(Wide a, int exponent)
     return exponent == 0 ? a : wide(ldexp(a.high, exponent), ldexp(a.low, exponent));
 }
 
+/* Horner's rule. The lowest power comes first. */
+ANY_DEVICE Wide wide_horner(const Wide *coefficients, int degree, Wide x)
+{
+    Wide sum = coefficients[degree];
+
+    for (int j = degree - 1; j >= 0; j--)
+        sum = wide_add(wide_multiply(sum, x), coefficients[j]);
+    return sum;
+}
+
 #endif

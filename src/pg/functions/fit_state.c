@@ -76,7 +76,7 @@ ArrayType *fit_state_make_room(FitState state)
     header.capacity = (double)grown;
 
     FitState larger = allocate_state(header);
-    memcpy(larger.sums, state.sums, FIT_SUMS_DOUBLES(state.degree) * sizeof(double));
+    memcpy(larger.sums, state.sums, fit_bytes(state.degree));
     return larger.array;
 }
 
@@ -102,7 +102,7 @@ static void sum_on_cpu(Worker *unused, void *argument)
 static void sum_on_gpu(Worker *owner, void *argument)
 {
     const Summing *summing = argument;
-    size_t size = FIT_SUMS_DOUBLES(summing->degree) * sizeof(double);
+    size_t size = fit_bytes(summing->degree);
     FitStorage copy;
 
     memcpy(&copy, summing->sums, size);

@@ -1,4 +1,4 @@
-/* polyval and polyfit_predict. */
+/* polyval, polyfit_predict and polyfit_slope. */
 #include "pg/common/elements.h"
 
 #include "executor/executor.h"
@@ -8,6 +8,7 @@
 
 PG_FUNCTION_INFO_V1(pg_mine_polyval);
 PG_FUNCTION_INFO_V1(pg_mine_polyfit_predict);
+PG_FUNCTION_INFO_V1(pg_mine_polyfit_slope);
 
 #define MODEL_HINT "Pass a model as polyfit_model returns it."
 
@@ -17,17 +18,25 @@ enum {
     SCALED_COEFFICIENTS_FIELD
 };
 
-/* Horner's rule in double-double, so that cancellation adds no error of its own. */
-static double evaluate(ArrayType *coefficients, Wide x)
+/* The nth derivative, by Horner's rule in double-double, so that cancellation adds no error of its
+ * own. */
+static double evaluate(ArrayType *coefficients, int nth, Wide x)
 {
     const double *numbers = (const double *)ARR_DATA_PTR(coefficients);
     int last = elements_of(coefficients).count - 1;
-    double plain = last < 0 ? 0 : numbers[last];
-    Wide sum = {plain, 0};
+    double plain = 0;
+    Wide sum = {0, 0};
 
-    for (int i = last - 1; i >= 0; i--) {
-        sum = wide_add(wide_multiply(sum, x), wide(numbers[i], 0));
-        plain = plain * x.high + numbers[i];
+    for (int i = last; i >= nth; i--) {
+        double factor = 1;
+
+        for (int j = 0; j < nth; j++)
+            factor *= i - j;
+
+        Wide term =
+            nth > 0 ? wide_multiply(wide(numbers[i], 0), wide(factor, 0)) : wide(numbers[i], 0);
+        sum = i < last ? wide_add(wide_multiply(sum, x), term) : term;
+        plain = (i < last ? plain * x.high : 0) + factor * numbers[i];
     }
     return isfinite(sum.high) ? sum.high : plain;
 }
@@ -41,7 +50,7 @@ Datum pg_mine_polyval(PG_FUNCTION_ARGS)
                      "coefficients must be a one-dimensional array");
     if (array_contains_nulls(coefficients))
         PG_RETURN_NULL();
-    PG_RETURN_FLOAT8(evaluate(coefficients, wide(PG_GETARG_FLOAT8(1), 0)));
+    PG_RETURN_FLOAT8(evaluate(coefficients, 0, wide(PG_GETARG_FLOAT8(1), 0)));
 }
 
 static Datum model_field(HeapTupleHeader model, AttrNumber number)
@@ -54,7 +63,7 @@ static Datum model_field(HeapTupleHeader model, AttrNumber number)
     return value;
 }
 
-Datum pg_mine_polyfit_predict(PG_FUNCTION_ARGS)
+static double evaluate_model(FunctionCallInfo fcinfo, int nth)
 {
     HeapTupleHeader model = PG_GETARG_HEAPTUPLEHEADER(0);
     double center = DatumGetFloat8(model_field(model, CENTER_FIELD));
@@ -65,5 +74,21 @@ Datum pg_mine_polyfit_predict(PG_FUNCTION_ARGS)
     if (scale <= 0 || isinf(scale) || isinf(center) || ARR_NDIM(coefficients) != 1 ||
         array_contains_nulls(coefficients) || ARR_DIMS(coefficients)[0] > MAX_POLYNOMIAL_DEGREE + 1)
         BAD_ARGUMENT(MODEL_HINT, "this is not a valid polynomial_fit");
-    PG_RETURN_FLOAT8(evaluate(coefficients, wide(offset.high / scale, offset.low / scale)));
+
+    double value = evaluate(coefficients, nth, wide(offset.high / scale, offset.low / scale));
+    for (int i = 0; i < Min(nth, MAX_POLYNOMIAL_DEGREE); i++)
+        value /= scale;
+    return value;
+}
+
+Datum pg_mine_polyfit_predict(PG_FUNCTION_ARGS)
+{
+    PG_RETURN_FLOAT8(evaluate_model(fcinfo, 0));
+}
+
+Datum pg_mine_polyfit_slope(PG_FUNCTION_ARGS)
+{
+    if (PG_GETARG_INT32(2) < 0)
+        BAD_ARGUMENT("Pass 1 for the slope, or 2 for its change.", "nth must not be negative");
+    PG_RETURN_FLOAT8(evaluate_model(fcinfo, PG_GETARG_INT32(2)));
 }
