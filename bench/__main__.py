@@ -10,7 +10,9 @@ from bench import (
     devices,
     fits,
     gpu_jobs,
+    groups,
     overheads,
+    paths,
     peers,
     questions,
     reading,
@@ -25,15 +27,17 @@ BENCHMARKS = {
     for benchmark in (
         *(peers.counting, peers.listing, peers.higher_listing, peers.rules, peers.sequences),
         *(peers.selective_rules, peers.few_baskets, questions.questions),
-        *(retail.related, retail.recommending),
+        *(retail.related, retail.recommending, retail.retail_questions, retail.efim),
+        *(groups.groups, paths.path_questions, paths.shaping, paths.funnels),
         *(overheads.returning, overheads.top_k, overheads.small_calls),
         *(reading.reading, reading.random_reading, reading.array_reading),
         *(reading.large_reading, reading.shaped_reading),
         *(overheads.growth, overheads.stopping, stalls.stalls),
         *(devices.threads, devices.quest, devices.apriori, devices.gpu_sequences, choice.auto),
         *(gpu_jobs.gpu_grocer, gpu_jobs.gpu_arrays, gpu_jobs.gpu_public),
-        *(gpu_jobs.gpu_quest, gpu_jobs.gpu_paths),
-        *(biclusters.bibit, biclusters.routes, fits.polyfit, fits.gpu_polyfit),
+        *(gpu_jobs.gpu_quest, gpu_jobs.gpu_paths, gpu_jobs.gpu_noise),
+        *(biclusters.bibit, biclusters.routes, biclusters.overlap),
+        *(fits.polyfit, fits.moving_fits, fits.gpu_polyfit),
     )
 }
 

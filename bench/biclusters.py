@@ -3,8 +3,15 @@
 import subprocess
 from functools import partial
 
-from bench import generated_data
-from bench.measure import Bench, check_equal, print_heading, print_row
+from bench import generated_data, public_data
+from bench.measure import (
+    Bench,
+    beside_baselines,
+    check_equal,
+    need_public_data,
+    print_heading,
+    print_row,
+)
 
 PAPER = (25_600, 200, 0.15)
 SUMMARY = "SELECT count(*), sum(n_rows), sum(n_cols) FROM bibit"
@@ -56,3 +63,11 @@ def routes(bench: Bench) -> None:
                     chosen.seconds,
                     chosen.seconds / min(timing.seconds for timing in finished),
                 )
+
+
+def overlap(bench: Bench) -> None:
+    """The Gasch matrix, cut at an absolute value of 2, with a limit on overlap and with noise."""
+    need_public_data()
+    call = f"bibit('{public_data.load_bit_rows(bench.session, 'yeast_gasch_abs_ge2')}', top_k => 20"
+    calls = [f"{call}, {more})" for more in ("max_overlap => 0.25", "noise => 0.2")]
+    beside_baselines(bench, {f"{call})": calls}, device="cpu")

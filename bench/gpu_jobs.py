@@ -45,6 +45,15 @@ def gpu_grocer(bench: Bench) -> None:
         bench.speedups["sparse itemsets, GPU against all threads"] = ratio
         call = f"association_rules('{table}', min_count => 10, minconf => 0.01)"
         compare(bench, "grocer, rules at 10", f"{LISTED} {call}")
+        compare(bench, "grocer, related items", f"{LISTED} related_items('{table}')")
+
+
+def gpu_noise(bench: Bench) -> None:
+    """bibit with noise, on a matrix of 8,000 x 200 with 15% ones."""
+    begin(bench)
+    table = generated_data.random_matrix(bench.session, 8000, 200, 0.15)
+    call = f"bibit('{table}', 20, 6, noise => 0.25, top_k => 100)"
+    compare(bench, "biclusters with noise", f"SELECT count(*), sum(n_rows) FROM {call}")
 
 
 def gpu_arrays(bench: Bench) -> None:

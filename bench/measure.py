@@ -102,6 +102,18 @@ class Bench:
             raise Skip("no GPU")
 
 
+def beside_baselines(bench: Bench, calls: dict[str, list[str]], **settings: object) -> None:
+    """Prints each baseline, and then its calls. A call is whatever can follow FROM."""
+    print_heading("call", "rows", "seconds", "times the baseline")
+    for baseline, others in calls.items():
+        timings = [
+            bench.query(f"SELECT count(*) FROM {call}", **settings) for call in (baseline, *others)
+        ]
+        for call, timing in zip((baseline, *others), timings, strict=True):
+            ratio = "baseline" if call == baseline else timing.seconds / timings[0].seconds
+            print_row(f"`{call}`", timing.result[0], timing.seconds, ratio)
+
+
 def need_public_data() -> None:
     if not public_data.IS_PRESENT:
         raise Skip(public_data.ABSENT)

@@ -2,7 +2,7 @@
 
 from bench import public_data
 from bench.database import Session
-from bench.measure import Bench, need_public_data, print_heading, print_row
+from bench.measure import Bench, beside_baselines, need_public_data
 
 TABLES = {
     "twins": "SELECT b, i FROM generate_series(1, 2) b, generate_series(1, 40) i UNION ALL"
@@ -68,12 +68,4 @@ def questions(bench: Bench) -> None:
     """Filters, rankings and time limits beside their baselines, as whole calls on one thread."""
     need_public_data()
     load_tables(bench.session)
-    print_heading("call", "rows", "seconds", "times the baseline")
-    for baseline, calls in QUESTIONS.items():
-        timings = [
-            bench.query(f"SELECT count(*) FROM {call}", threads=1, device="cpu")
-            for call in (baseline, *calls)
-        ]
-        for call, timing in zip((baseline, *calls), timings, strict=True):
-            ratio = "baseline" if call == baseline else timing.seconds / timings[0].seconds
-            print_row(f"`{call}`", timing.result[0], timing.seconds, ratio)
+    beside_baselines(bench, QUESTIONS, threads=1, device="cpu")

@@ -14,6 +14,10 @@ QUEST_BASKETS = 2_000_000
 
 # Product i of 50,000 is about as frequent as 1 / (i + 100).
 PRODUCT = "floor(100 * 501 ^ random() - 100)::int"
+CLICK = (
+    "timestamptz '2025-01-01' + random() * interval '1 year', '/page/' || floor(1001 ^ random())"
+)
+CLICK_COLUMNS = "visitor bigint, at timestamptz, page text"
 ARRAYS_OF_FOUR = (76_900_000, 4, "floor(1002 * random() * random())::int")
 
 
@@ -59,12 +63,8 @@ GROCERS = (
 def clicks(bench: Bench) -> str:
     """A year of 30 clicks a visitor on 1,000 pages, in random order."""
     count = bench.scaled(CLICKS)
-    row = (
-        f"random() * {count // 30}::float8, timestamptz '2025-01-01' + random() * interval '1 year'"
-        ", '/page/' || floor(1001 ^ random())"
-    )
-    columns = "visitor bigint, at timestamptz, page text"
-    return generated_data.computed(bench.session, "clicks", columns, count, row)
+    row = f"random() * {count // 30}::float8, {CLICK}"
+    return generated_data.computed(bench.session, "clicks", CLICK_COLUMNS, count, row)
 
 
 def short_arrays(bench: Bench, count: int, length: int, item: str) -> str:

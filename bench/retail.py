@@ -1,9 +1,23 @@
 """A retailer's questions on Online Retail, beside the ways to answer them without one call."""
 
+import os
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from bench import public_data
-from bench.measure import Bench, check_equal, need_public_data, print_heading, print_row, time_once
+from bench.measure import (
+    Bench,
+    Skip,
+    beside_baselines,
+    check_equal,
+    need_public_data,
+    print_heading,
+    print_row,
+    time_once,
+)
 from bench.peers import peer
 
 PARTNERS = 10
@@ -86,3 +100,66 @@ def recommending(bench: Bench) -> None:
         *(ours.seconds, one_by_one.seconds, one_by_one.seconds / ours.seconds),
     )
     session.run("DROP TABLE retail_rules, customers")
+
+
+def load_sales(bench: Bench) -> None:
+    need_public_data()
+    public_data.load_online_retail(bench.session)
+    bench.session.run(
+        """CREATE TABLE IF NOT EXISTS sold AS SELECT "InvoiceNo" invoice, "StockCode" product FROM online_retail;
+        CREATE TABLE IF NOT EXISTS valued AS
+            SELECT "InvoiceNo" invoice, "StockCode" product, "Quantity" * "UnitPrice" amount FROM online_retail;
+        CREATE TABLE IF NOT EXISTS labelled AS SELECT *, invoice LIKE 'C%' cancelled FROM sold;
+        CREATE TABLE IF NOT EXISTS many_rules AS
+            SELECT antecedent, consequent FROM association_rules('sold', minconf => 0, top_k => 100000);
+        CREATE TABLE IF NOT EXISTS rare_rules AS SELECT ARRAY[a.item, b.item] antecedent, ARRAY[b.related] consequent
+            FROM related_items('sold', 1) a, related_items('sold', 1) b
+            ORDER BY hashtext(a.item || b.item) LIMIT 100000"""
+    )
+    bench.session.run("VACUUM ANALYZE sold, valued, labelled, many_rules, rare_rules")
+
+
+def retail_questions(bench: Bench) -> None:
+    """Given rules, a contrast and values on Online Retail, beside a call that only reads its lines."""
+    load_sales(bench)
+    calls = [
+        "rule_support('sold', 'many_rules')",
+        "rule_support('valued', 'many_rules', 'amount')",
+        "rule_matches('sold', 'rare_rules')",
+        "rule_matches('sold', 'SELECT * FROM many_rules LIMIT 10000')",
+        "contrast_itemsets('labelled', 'cancelled', 'true')",
+        "high_utility_itemsets('valued', 'amount', top_k => 100)",
+    ]
+    beside_baselines(bench, {"frequent_itemsets('sold', 1)": calls}, device="cpu")
+
+
+def efim(bench: Bench) -> None:
+    """Online Retail without returns, in pence, on one thread. SPMF reads a file, in a warm JVM."""
+    if not os.environ.get("PG_MINE_SPMF"):
+        raise Skip("no SPMF: set PG_MINE_SPMF to its jar")
+    load_sales(bench)
+    session = bench.session
+    session.run(
+        """CREATE TABLE IF NOT EXISTS pence AS SELECT invoice, product, round(100 * amount)::int amount
+        FROM valued WHERE amount >= 0.01"""
+    )
+    baskets = session.rows(
+        """SELECT format('%s:%s:%s', string_agg(n::text, ' ' ORDER BY n), sum(amount), string_agg(amount::text, ' ' ORDER BY n))
+        FROM (SELECT invoice, dense_rank() OVER (ORDER BY product) n, sum(amount) amount
+              FROM pence GROUP BY invoice, product) lines GROUP BY invoice"""
+    )
+    print_heading("itemsets", "top_k s", "min_value s", "SPMF's EFIM s", "ratio to top_k")
+    for k in 100, 1000:
+        call = "SELECT count(*), min(value) FROM high_utility_itemsets('pence', 'amount', {})"
+        best = bench.query(call.format(f"top_k => {k}"), threads=1)
+        told = bench.query(call.format(best.result[1]), threads=1)
+        with tempfile.TemporaryDirectory() as folder:
+            given, found = Path(folder, "input"), Path(folder, "output")
+            given.write_text("".join(f"{line}\n" for (line,) in baskets))
+            java = ["java", "-cp", os.environ["PG_MINE_SPMF"], "bench/programs/TimeEfim.java"]
+            output = subprocess.check_output(
+                [*java, given, found, str(best.result[1]), str(bench.repeats)]
+            )
+            check_equal(told.result[0], len(found.read_text().splitlines()))
+        seconds = statistics.median(map(float, output.split()))
+        print_row(told.result[0], best.seconds, told.seconds, seconds, seconds / best.seconds)

@@ -14,6 +14,7 @@ from bench.database import Session
 from bench.measure import Bench, need_public_data, print_heading, print_row
 
 QUESTIONS = 2000
+OTHER_QUESTIONS = 600
 LONGEST_SECONDS = 2.0
 NOTICED_SECONDS = 0.05
 TIMES_THE_WIDER = 5
@@ -39,10 +40,14 @@ class Question:
     source: Source
     base: Arguments
     filters: Arguments
+    extra: str = ""
+    """A query over the table, if the function needs another column."""
 
     def __str__(self) -> str:
         arguments = (f"{name} => {value}" for name, value in (self.base | self.filters).items())
-        return f"{self.function}('{self.source.table}', {', '.join(arguments)})"
+        table = self.source.table
+        source = f"$q${self.extra.format(table)}$q$" if self.extra else f"'{table}'"
+        return f"{self.function}({source}, {', '.join(arguments)})"
 
     def without(self, name: str) -> "Question":
         return replace(
@@ -135,6 +140,69 @@ def draw_question(draw: random.Random, source: Source) -> Question:
     return Question(function, source, base, {name: offered[name] for name in names})
 
 
+def as_other_function(draw: random.Random, question: Question) -> Question:
+    """Asks a function for groups, values, labels, partners or given patterns, with what it takes."""
+    source, base = question.source, question.base
+    id, item = ("case_id", "activity") if source.table == "loans" else ("sequence", "item")
+    id = id if source.gaps else "basket"
+
+    def keeping(*names: str) -> Arguments:
+        return {name: value for name, value in question.filters.items() if name in names}
+
+    limits = ("min_gap", "max_gap", "max_span", "max_skip")
+    kind = draw.choice(("by", "contrast", "given", "one call"))
+    if kind == "by":
+        extra = f"SELECT *, {id} % {draw.choice((2, 50))} g FROM {{}} t"
+        return replace(
+            question,
+            function=f"{question.function}_by",
+            base=base | {"group_col": "'g'"},
+            extra=extra,
+        )
+    if kind == "contrast":
+        # The label goes with an item, so that there is something to find.
+        marker = draw.choice(source.items[1:5])
+        holds = (
+            f"bool_or({item}::text = $${marker}$$) OVER (PARTITION BY {id})"
+            if source.gaps
+            else f"$${marker}$$ = ANY(items::text[])"
+        )
+        return Question(
+            "contrast_sequences" if source.gaps else "contrast_itemsets",
+            source,
+            {"label_col": "'l'", "label": "'t'", "top_k": draw.choice((1, 20, 100))},
+            keeping("max_len", "containing", "excluding", *limits),
+            f"SELECT *, {holds} AND {id} % 3 > 0 l FROM {{}} t",
+        )
+    if kind == "given":
+        miner = "spam_mine" if source.gaps else "association_rules"
+        mined = f"$r$SELECT * FROM {miner}('{source.table}', min_count => {source.counts[1]}, max_len => 3, top_k => 200)$r$"
+        if source.gaps:
+            return Question(
+                draw.choice(("pattern_support",) * 3 + ("pattern_matches",)),
+                source,
+                {"patterns": mined},
+                keeping(*limits),
+            )
+        return Question(draw.choice(("rule_support", "rule_matches")), source, {"rules": mined}, {})
+    if source.gaps:
+        steps = ", ".join(
+            f"$${step}$$" for step in draw.choices(source.items[:9], k=draw.randint(2, 6))
+        )
+        return Question("funnel", source, {"items": f"ARRAY[{steps}]"}, keeping(*limits))
+    if draw.random() < 0.3:
+        return Question(
+            "related_items", source, {"k": draw.choice((1, 10, 100))}, keeping("excluding")
+        )
+    return Question(
+        "high_utility_itemsets",
+        source,
+        {"value_col": "'v'", "top_k": draw.choice((1, 10, 100, 1000))},
+        keeping("min_len", "max_len", "containing", "excluding"),
+        "SELECT basket, item, abs(hashtext(item::text)) % 20 * (basket % 7 - 1) v FROM {}, unnest(items) item",
+    )
+
+
 def lift_timeout(session: Session) -> None:
     """A timeout of a few milliseconds can strike even this."""
     while True:
@@ -149,6 +217,10 @@ def run_once(session: Session, question: Question, seconds: float) -> Outcome:
         "confidence": ("confidence", "minconf"),
         "lift": ("lift", "min_lift"),
     }.get(rank, ("count", "min_count"))
+    if question.function == "high_utility_itemsets":
+        measure, threshold = "value", "min_value"
+    elif question.function.endswith("_matches"):
+        measure = "1"
     session.run(f"SET statement_timeout = {round(1000 * seconds) + 1}")
     start = time.perf_counter()
     try:
@@ -163,6 +235,7 @@ def run_once(session: Session, question: Question, seconds: float) -> Outcome:
 
     # A maximal pattern depends on its threshold, so a higher one asks another question.
     is_cut = rows == question.base.get("top_k") and question.base.get("target") != "'maximal'"
+    is_cut &= not question.function.endswith("_by")
     return Outcome(elapsed, {threshold: least} if is_cut else {})
 
 
@@ -208,12 +281,14 @@ def stalls(bench: Bench) -> None:
     session = bench.session
     sources = list(load_sources(session))
     kinds: Counter[str] = Counter()
-    count = bench.scaled(QUESTIONS)
+    count = bench.scaled(QUESTIONS + OTHER_QUESTIONS)
     print_heading("kind", "call", "seconds", "faster", "seconds")
     with session.using(threads=1, device="cpu"):
         for seed in range(count):
             draw = random.Random(seed)
             question = draw_question(draw, draw.choice(sources))
+            if seed >= bench.scaled(QUESTIONS):
+                question = as_other_function(draw, question)
             for kind, seconds, faster, fast_seconds in find_stalls(session, question):
                 kinds[kind] += 1
                 print_row(kind, f"`{question}`", seconds, faster, fast_seconds)

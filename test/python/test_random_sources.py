@@ -2,9 +2,10 @@
 
 import random
 from collections import Counter
-from itertools import combinations, pairwise, product
+from itertools import combinations, product
 
 import pytest
+from exact_sequences import TIMES, as_text, earliest_matches, steps_of
 from workloads import PARALLEL_READ, VALUE_TYPES
 
 
@@ -127,46 +128,6 @@ def test_large_sparse_baskets(db, items, limit, target):
     assert db.last_run()["algorithm"].endswith("lists")
 
 
-# How a time and a bound are written for n units.
-TIMES = {
-    "int": ("step", "{}"),
-    "bigint": ("step * 10000000000", "{}0000000000"),
-    "numeric": ("step / 10.0", "{} / 10.0"),
-    "float8": ("step / 4.0::float8", "({} / 4.0)::float8"),
-    "date": ("date '2000-01-03' + step", "'{}'"),
-    "date by interval": ("date '2000-01-03' + step", "interval '24 hours' * {}"),
-    "timestamptz": ("timestamptz '2024-03-30' + step * interval '24 hours'", "'{} days'"),
-    "interval": ("step * interval '1 minute'", "'{} minutes'::text"),
-}
-
-
-def earliest_matches(events, limits):
-    """Maps each pattern of up to 3 items that a sequence holds to its earliest times."""
-    times = sorted({time for time, _ in events})
-    steps = [sorted({item for at, item in events if at == time} - {None}) for time in times]
-    found = {}
-    for size in 1, 2, 3:
-        for places in combinations(range(len(times)), size):
-            gaps = [times[b] - times[a] for a, b in pairwise(places)]
-            if (
-                all(limits.get("min_gap", 0) <= gap <= limits.get("max_gap", 99) for gap in gaps)
-                and sum(gaps) <= limits.get("max_span", 99)
-                and all(b - a - 1 <= limits.get("max_skip", 99) for a, b in pairwise(places))
-            ):
-                choices = [
-                    [part for n in (1, 2, 3) for part in combinations(steps[at], n)]
-                    for at in places
-                ]
-                for pattern in product(*choices):
-                    if sum(map(len, pattern)) <= 3:
-                        found.setdefault(pattern, [times[at] for at in places])
-    return found
-
-
-def as_text(pattern):
-    return " -> ".join("{" + ",".join(step) + "}" for step in pattern)
-
-
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("kind", TIMES)
 def test_sequences_with_any_times(db, kind, seed):
@@ -187,7 +148,8 @@ def test_sequences_with_any_times(db, kind, seed):
     )
     texts = dict(db.rows(f"SELECT step, ({time})::text FROM events"))
     matches = {
-        id: earliest_matches([row[1:] for row in rows if row[0] == id], limits) for id in range(12)
+        id: earliest_matches(steps_of([row[1:] for row in rows if row[0] == id]), limits)
+        for id in range(12)
     }
     counts = Counter(pattern for found in matches.values() for pattern in found)
 

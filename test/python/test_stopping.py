@@ -115,7 +115,15 @@ def test_ten_thousand_calls_leave_memory_flat(db, any_device, expected):
 
 
 @pytest.mark.parametrize(
-    "name", ["reading", "apriori_gpu", "itemset_support", "time limits", "sequence_matches"]
+    "name",
+    [
+        "reading",
+        "apriori_gpu",
+        "itemset_support",
+        "time limits",
+        "sequence_matches",
+        "rule_support",
+    ],
 )
 def test_growth_stays_within_the_memory_limit(expected, name):
     limit = 64 * MEGABYTE
