@@ -1,6 +1,7 @@
 """A retailer's questions on Online Retail, beside the ways to answer them without one call."""
 
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -161,5 +162,5 @@ def efim(bench: Bench) -> None:
                 [*java, given, found, str(best.result[1]), str(bench.repeats)]
             )
             check_equal(told.result[0], len(found.read_text().splitlines()))
-        seconds = statistics.median(map(float, output.split()))
+        seconds = statistics.median(map(float, re.findall(rb"^seconds (.*)", output, re.M)))
         print_row(told.result[0], best.seconds, told.seconds, seconds, seconds / best.seconds)

@@ -8,7 +8,7 @@ public class TimeEfim {
 
             new AlgoEFIM().runAlgorithm(Integer.parseInt(arguments[2]), arguments[0], arguments[1],
                                         true, Integer.MAX_VALUE, true);
-            System.out.println((System.nanoTime() - start) / 1e9);
+            System.out.println("seconds " + (System.nanoTime() - start) / 1e9);
         }
     }
 }
