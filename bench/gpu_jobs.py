@@ -52,7 +52,7 @@ def gpu_noise(bench: Bench) -> None:
     """bibit with noise, on a matrix of 8,000 x 200 with 15% ones."""
     begin(bench)
     table = generated_data.random_matrix(bench.session, 8000, 200, 0.15)
-    call = f"bibit('{table}', 20, 6, noise => 0.25, top_k => 100)"
+    call = f"bibit('{table}', 2, 6, noise => 0.25, top_k => 100)"
     compare(bench, "biclusters with noise", f"SELECT count(*), sum(n_rows) FROM {call}")
 
 

@@ -33,7 +33,8 @@ def groups(bench: Bench) -> None:
         beside_baselines(
             bench,
             grouped("frequent_itemsets", lines, [*GROUPS], arguments)
-            | grouped("association_rules", lines, [*GROUPS], f"minconf => 0, {arguments}"),
+            | grouped("association_rules", lines, [*GROUPS], f"minconf => 0, {arguments}")
+            | grouped("association_rules", lines, [*GROUPS][:2], arguments),
         )
     count = bench.scaled(reading.CLICKS)
     visitor = f"n % {count // 30}"

@@ -13,7 +13,7 @@ const CostProfile hopper_costs = {
                  .words_per_slice = 400},
     .levels = {.node = 2e-9, .basket = 0.3e-9},
     .extensions = {.node = 130e-9, .cell = 1e-9, .word = 1e-12, .batch_words = 4e9},
-    .row_pairs = {.call = 0.002, .speedup = 300},
+    .row_pairs = {.call = 0.002, .speedup = 300, .speedup_with_noise = 25},
     .power_sums = {.call = 100e-6, .point = 3.2e-9},
     .related = {.pair = 0.08e-9},
 };

@@ -23,7 +23,7 @@ typedef struct CostProfile {
         double node, cell, word, batch_words;
     } extensions;
     struct {
-        double call, speedup; /* over one thread of the host */
+        double call, speedup, speedup_with_noise; /* over one thread of the host */
     } row_pairs;
     struct {
         double call, point;

@@ -44,26 +44,6 @@ static size_t charge_for(size_t size)
     return size >= MAPPED_FROM ? round_up(padded, page_size()) : padded;
 }
 
-bool quota_charge(Quota *quota, size_t bytes)
-{
-    size_t used = quota->used;
-
-    do {
-        if (bytes > quota->limit - used)
-            return false;
-    } while (!atomic_compare_exchange_weak(&quota->used, &used, used + bytes));
-    for (size_t peak = quota->peak; peak < used + bytes;)
-        if (atomic_compare_exchange_weak(&quota->peak, &peak, used + bytes))
-            break;
-    return true;
-}
-
-void quota_refund(Quota *quota, size_t bytes)
-{
-    assert(bytes <= quota->used);
-    quota->used -= bytes;
-}
-
 void trim_heap(size_t freed_bytes)
 {
 #ifdef __GLIBC__

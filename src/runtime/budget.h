@@ -1,24 +1,16 @@
 /*
- * Counted memory. A quota is the limit of one whole call. A budget is a list of blocks that count
+ * Counted memory. A budget is a list of blocks that count
  * against a quota and are freed together, so that a failure at any point leaks nothing, though the
  * code in between takes no part in the clean-up.
  */
 #ifndef PG_MINE_BUDGET_H
 #define PG_MINE_BUDGET_H
 
-#include <stdatomic.h>
-
 #include "base/status.h"
-#include "runtime/lock.h"
+#include "runtime/quota.h"
 
 /* Blocks of at least this size ask for such pages. */
 #define HUGE_PAGE (2 * MEGABYTE)
-
-typedef struct Quota {
-    size_t limit;
-    atomic_size_t used;
-    atomic_size_t peak;
-} Quota;
 
 typedef struct BudgetBlock BudgetBlock;
 
@@ -28,10 +20,6 @@ typedef struct Budget {
     BudgetBlock *blocks;
     uint64_t next_serial;
 } Budget;
-
-/* These count memory that lies elsewhere. quota_charge returns false if it does not fit. */
-bool quota_charge(Quota *quota, size_t bytes);
-void quota_refund(Quota *quota, size_t bytes);
 
 /* After so many bytes have been freed, makes the C library give their pages back to the system. */
 void trim_heap(size_t freed_bytes);

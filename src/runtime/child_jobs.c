@@ -102,7 +102,7 @@ static void run_child(Worker *host, void *argument, size_t index, size_t end)
     child->host = host;
     child->part = children->parts[index];
     host->child = &child->job;
-    if (job_init(&child->job, &options, &hooks, host->job->budget.quota) != MINE_OK)
+    if (job_init(&child->job, &options, &hooks, &host->job->quota) != MINE_OK)
         fail_host(child);
     children->search(job_owner(&child->job), host, children->argument, child->part);
     outbox_flush(job_owner(&child->job));

@@ -23,17 +23,18 @@ double clock_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-MineStatus job_init(Job *job, const JobOptions *options, const JobHooks *hooks, Quota *quota)
+MineStatus job_init(Job *job, const JobOptions *options, const JobHooks *hooks, Quota *lender)
 {
     pthread_condattr_t monotonic;
     MineStatus status = MINE_OK;
     size_t affordable = options->memory_limit / MEMORY_PER_THREAD;
 
-    *job = (Job){.options = *options, .hooks = *hooks, .own_quota = {options->memory_limit}};
+    *job = (Job){.options = *options, .hooks = *hooks};
     job->part = NO_ID;
     job->threads = (int)CLAMP(affordable, 1, (size_t)MAX(options->threads, 1));
-    budget_init(&job->budget, quota ? quota : &job->own_quota);
-    budget_init(&job->outbox.parcels, job->budget.quota);
+    quota_init(&job->quota, options->memory_limit, lender);
+    budget_init(&job->budget, &job->quota);
+    budget_init(&job->outbox.parcels, &job->quota);
     pthread_mutex_init(&job->lock, NULL);
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -70,7 +71,7 @@ void job_destroy(Job *job)
     close_leftovers(job);
     budget_destroy(&job->outbox.parcels);
     budget_destroy(&job->budget);
-    trim_heap(job->own_quota.peak);
+    quota_destroy(&job->quota);
     pthread_cond_destroy(&job->owner_wakeup);
     pthread_cond_destroy(&job->helper_wakeup);
     pthread_mutex_destroy(&job->lock);
@@ -316,14 +317,12 @@ void job_free(Worker *worker, const void *memory)
 
 size_t job_room(Worker *worker)
 {
-    const Quota *quota = worker->job->budget.quota;
-
-    return quota->limit - quota->used;
+    return quota_room(&worker->job->quota);
 }
 
 void job_charge(Worker *worker, size_t bytes)
 {
-    if (!quota_charge(worker->job->budget.quota, bytes))
+    if (!quota_charge(&worker->job->quota, bytes))
         job_fail(worker, MINE_MEMORY_LIMIT, NULL);
 }
 

@@ -100,7 +100,7 @@ typedef struct ThreadPool {
 struct Job {
     JobOptions options;
     JobHooks hooks;
-    Quota own_quota; /* a child job uses its parent's instead */
+    Quota quota;
     Budget budget;
     Outbox outbox;
     int threads;
@@ -138,8 +138,8 @@ struct Job {
     atomic_uint_fast64_t steps_total;
 };
 
-/* `quota` is NULL for a job with its own. Even if this fails, the job must be destroyed. */
-MineStatus job_init(Job *job, const JobOptions *options, const JobHooks *hooks, Quota *quota);
+/* `lender` may be NULL. Even if this fails, the job must be destroyed. */
+MineStatus job_init(Job *job, const JobOptions *options, const JobHooks *hooks, Quota *lender);
 void job_destroy(Job *job);
 
 static inline Worker *job_owner(Job *job)

@@ -133,7 +133,7 @@ static MineStatus execute(CaseRun *run)
         status = job_attempt(job_owner(&job), mine, run, NULL);
     job_destroy(&job);
     run->gpu_launches = job.gpu_launches;
-    assert_int_equal(job.own_quota.used, 0);
+    assert_int_equal(job.quota.used, 0);
     if (status != MINE_OK)
         return status;
 

@@ -160,7 +160,9 @@ static void take_best_route(Worker *owner, Bibit *bibit)
     const CostProfile *costs = gpu_costs(&job->options);
     double one_thread = estimate_pair_route(owner, bibit);
     double on_cpu = one_thread / job->threads;
-    double on_gpu = one_thread / costs->row_pairs.speedup + costs->row_pairs.call;
+    double speedup =
+        bibit->query->noise > 0 ? costs->row_pairs.speedup_with_noise : costs->row_pairs.speedup;
+    double on_gpu = one_thread / speedup + costs->row_pairs.call;
     Forecast by_pairs = forecast_device(&job->options, on_cpu, on_gpu);
     double by_columns =
         forced_methods(job)->bibit_route == ROUTE_PAIRS

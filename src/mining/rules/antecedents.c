@@ -11,6 +11,8 @@
 /* What an entry of a list costs, in units of one word of a bitmap. */
 #define ENTRY_COST 8
 
+#define FEW_BASKETS 4
+
 typedef struct SearchScratch {
     ColumnScratch columns;
     IdVector antecedent;
@@ -193,6 +195,32 @@ static const uint64_t *dense_baskets(Worker *worker, Arena *arena, const Anteced
     return baskets;
 }
 
+/*
+ * In a few baskets most consequents tie, and the first item that each one's baskets hold decides.
+ * Finding that is much quicker than counting all.
+ */
+static bool loses_all_ties(Worker *worker, const AntecedentSearch *search, const Finding *rule,
+                           IdSpan baskets)
+{
+    const ItemView *items = &search->judge->baskets;
+    uint32_t first = NO_ID;
+
+    if (!search->bound || baskets.count > FEW_BASKETS || rule->ids.count > 0 ||
+        search->query->min_length > rule->other_ids.count + 1)
+        return false;
+    for (uint32_t at = 0; at < baskets.count; at++) {
+        IdList list = dataset_list(items->dataset, baskets.ids[at]);
+
+        for (uint32_t i = 0; i < list.length; i++) {
+            uint32_t item = items->item_of_id[list_id(list, i)];
+
+            first = item < first && !id_set_has(rule->other_ids, item) ? item : first;
+        }
+        job_tick(worker, 2 * (size_t)list.length);
+    }
+    return first == NO_ID || !may_lead_to_result(worker, search, rule, 1, (IdSpan){&first, 1});
+}
+
 /* A consequent's first antecedent is the required items but for itself, and may be empty. */
 static SearchNode *open_consequent(Worker *worker, Arena *arena, const AntecedentSearch *search,
                                    IdSpan consequent, uint32_t consequent_count)
@@ -236,6 +264,8 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
     uint32_t *baskets =
         ARENA_NEW(worker, arena, uint32_t, judge->baskets.item_counts[consequent.ids[0]]);
     IdSpan holders = {baskets, support_list(worker, judge->index, both, baskets)};
+    if (loses_all_ties(worker, search, &rule, holders))
+        return NULL;
     return open_from_lists(worker, arena, search, holders, search->column_end, node);
 }
 

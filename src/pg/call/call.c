@@ -114,6 +114,7 @@ static void end_innermost_call(void)
 
     live_calls = call->outer;
     job_destroy(&call->job);
+    trim_heap(call->job.quota.peak);
 }
 
 /* A terminated backend exits from within its calls, without passing their PG_FINALLY. */
@@ -220,7 +221,7 @@ static void record_run(Call *call)
     record->results = (int64)call->job.outbox.delivered.rows;
     record->total_ms = 1e3 * (clock_seconds() - call->start);
     record->mine_ms = record->total_ms - record->read_ms - record->emit_ms;
-    record->peak_bytes = (int64)call->job.own_quota.peak;
+    record->peak_bytes = (int64)call->job.quota.peak;
     record->gpu_launches = (int64)call->job.gpu_launches;
     last_run = *record;
 }

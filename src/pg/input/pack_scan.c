@@ -64,7 +64,7 @@ static void open_packer(PackScan *scan)
     packer_init(&decoder->packer, decoder->worker, scan->format, decoder->dictionaries,
                 scan->orders.partition_count, (ChunkSink){add_to_report, scan}, true);
     packer_partition_now(&decoder->packer);
-    scan->buffer_bytes = scan->job.own_quota.used;
+    scan->buffer_bytes = scan->job.quota.used;
 }
 
 static void close_packer(PackScan *scan)
@@ -101,7 +101,7 @@ static void start_packing(PackScan *scan)
 static TupleTableSlot *finish_report(PackScan *scan)
 {
     TupleTableSlot *slot = scan->base.ss.ss_ScanTupleSlot;
-    size_t memory = scan->job.own_quota.used;
+    size_t memory = scan->job.quota.used;
     PackReport report;
 
     memset(&report, 0, sizeof report);
@@ -141,7 +141,7 @@ static TupleTableSlot *next_report(CustomScanState *node)
     }
     if (scan->is_finished) {
         close_packer(scan);
-    } else if (scan->job.own_quota.used > scan->buffer_bytes + scan->orders.memory_share) {
+    } else if (scan->job.quota.used > scan->buffer_bytes + scan->orders.memory_share) {
         close_packer(scan);
         open_packer(scan);
     }

@@ -81,7 +81,7 @@ static void take_report(void *context, TupleTableSlot *slot)
     if (report.memory_growth > 0)
         job_charge(owner, (size_t)report.memory_growth);
     else if (report.memory_growth < 0)
-        quota_refund(owner->job->budget.quota, (size_t)-report.memory_growth);
+        quota_refund(&owner->job->quota, (size_t)-report.memory_growth);
     scan->worker_memory += (size_t)report.memory_growth;
     add_row_counts(&scan->counts, report.counts);
     while (reader.at < reader.end) {
@@ -164,7 +164,7 @@ static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLa
                  orders.partition_count);
     insert_pack_scan(plan, layout, orders, workers);
     run_plan(query, plan, take_report, scan);
-    quota_refund(call->job.budget.quota, scan->worker_memory);
+    quota_refund(&call->job.quota, scan->worker_memory);
     return true;
 }
 

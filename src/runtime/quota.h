@@ -1,0 +1,33 @@
+/*
+ * A limit on counted bytes. A quota may draw on another, its lender, which then limits it too. It
+ * borrows in slabs, so that many borrowers seldom touch the one counter that they share.
+ */
+#ifndef PG_MINE_QUOTA_H
+#define PG_MINE_QUOTA_H
+
+#include <stdatomic.h>
+
+#include "runtime/lock.h"
+
+typedef struct Quota {
+    size_t limit;
+    struct Quota *lender; /* may be NULL */
+    atomic_size_t used;
+    atomic_size_t peak;
+    atomic_size_t borrowed;
+    pthread_mutex_t borrowing;
+} Quota;
+
+void quota_init(Quota *quota, size_t limit, Quota *lender);
+
+/* Gives back all that it has borrowed. */
+void quota_destroy(Quota *quota);
+
+/* Returns false if the bytes do not fit. */
+bool quota_charge(Quota *quota, size_t bytes);
+void quota_refund(Quota *quota, size_t bytes);
+
+/* The bytes that may still be charged. */
+size_t quota_room(const Quota *quota);
+
+#endif
