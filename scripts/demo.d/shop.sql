@@ -1,4 +1,4 @@
--- A generated shop: 20,000 orders, visits to its site, what customers buy, and a cold store's log.
+-- A generated shop: 20,000 orders, visits to its site, what customers buy, a cold store's log and some genes.
 SET client_min_messages = warning;
 DO $$ BEGIN PERFORM setseed(0.42); END $$;
 
@@ -49,5 +49,24 @@ SELECT sensor, t, timestamptz '2025-06-01' + t * interval '1 hour' AS at,
 FROM (VALUES ('dairy', 11), ('fish', 7)) s(sensor, warmest),
      LATERAL (SELECT n / 10::float8 AS t FROM generate_series(0, 240) n) hours;
 
-ANALYZE orders, order_lines, clicks, purchases, samples;
+CREATE TABLE products AS
+SELECT (row_number() OVER (ORDER BY product COLLATE "C"))::int AS product_id, product,
+       CASE product WHEN 'gin' THEN 19 ELSE 0.4 * length(product) END AS price
+FROM order_lines GROUP BY product;
+
+-- Orders with both eggs and flour are cancelled more often than the others.
+CREATE TABLE sales AS
+SELECT order_id, product, store, price * (1 + order_id % 2) AS amount,
+       abs(hashint4(order_id)) % 100 < CASE WHEN array_agg(product) OVER w @> '{eggs, flour}' THEN 40 ELSE 4 END AS cancelled
+FROM orders JOIN order_lines USING (order_id) JOIN products USING (product) WINDOW w AS (PARTITION BY order_id);
+
+-- 60 genes under 24 conditions. Two groups go up together and one goes down, each with some exceptions.
+CREATE TABLE expression AS
+SELECT gene, condition, 1.6 * (random() - 0.5) + CASE
+           WHEN random() < 0.07 THEN 0
+           WHEN gene % 4 = 0 AND condition % 3 = 0 OR gene % 6 = 1 AND condition % 4 = 1 THEN 2
+           WHEN gene % 5 = 2 AND condition % 6 IN (2, 4) THEN -2 ELSE 0 END AS level
+FROM (SELECT 1 + n / 24, 1 + n % 24 FROM generate_series(0, 1439) n) cells(gene, condition);
+
+ANALYZE orders, order_lines, clicks, purchases, samples, products, sales, expression;
 RESET client_min_messages;

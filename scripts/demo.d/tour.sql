@@ -21,6 +21,23 @@ ORDER BY rules.lift DESC LIMIT 5;
 -- What should be offered with this basket?
 SELECT rank, item, because FROM recommend('rules', '{spaghetti, gin}', 4);
 
+-- What is bought with lime?
+SELECT rank, related, round(cosine::numeric, 2) AS cosine FROM related_items('order_lines', 3, for_items => '{lime}');
+
+-- Which pair sells best in each store?
+SELECT group_id, items, count FROM frequent_itemsets_by('SELECT store, order_id, product FROM sales', 'store', top_k => 1, min_len => 2);
+
+-- What earns most?
+SELECT items, value, count FROM high_utility_itemsets('SELECT order_id, product, amount FROM sales', 'amount', top_k => 3);
+
+-- What marks the cancelled orders?
+SELECT items, round(rate::numeric, 2) AS rate, round(lift::numeric, 1) AS lift
+FROM contrast_itemsets('SELECT order_id, product, cancelled FROM sales', 'cancelled', 'true', 3);
+
+-- Do the strongest rules hold in the Harbour store too?
+SELECT antecedent, consequent, round(confidence::numeric, 2) AS confidence
+FROM rule_support($$SELECT order_id, product FROM sales WHERE store = 'Harbour'$$, 'SELECT * FROM rules ORDER BY lift DESC LIMIT 2');
+
 -- How often do these two pairs occur?
 SELECT items, count FROM itemset_support('order_lines', $$VALUES ('{gin, lime}'::text[]), ('{gin, jam}')$$);
 
@@ -34,11 +51,18 @@ SELECT pattern, count FROM spam_mine('clicks', top_k => 5, min_len => 3, max_gap
 SELECT antecedent, consequent, round(confidence::numeric, 2) AS confidence
 FROM sequential_rules('clicks', 0.05, ends_with => 'checkout', top_k => 3, rank_by => 'confidence');
 
+-- Where do visitors drop off?
+SELECT step, item, count, round(step_conversion::numeric, 2) AS step_conversion, median_gap
+FROM funnel('clicks', '{search, product, cart, checkout}', session_gap => '30 minutes');
+
 -- Who went from the help page straight to the checkout, and when?
 SELECT * FROM sequence_matches('clicks', '{help, checkout}', '{1, 2}', max_skip => 0) LIMIT 3;
 
 -- Which customers all bought which products at least three times?
 SELECT n_rows AS customers, col_ids AS products FROM bibit('purchases', 5, 4, threshold => 3, top_k => 3);
+
+-- Which genes go up together, give or take a few cells?
+SELECT n_rows AS genes, col_ids AS conditions FROM bibit('expression', 5, 4, threshold => 1, noise => 0.25, top_k => 2, max_overlap => 0.25);
 
 -- How does each cold store's temperature move?
 SELECT sensor, polyfit(t, reading, 2)::numeric(6, 3)[] AS coefficients,

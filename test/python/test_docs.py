@@ -1,5 +1,6 @@
-"""Every SQL example in the manual runs, on the demo's shop."""
+"""Every SQL example in the manual runs, on the demo's shop. PG_MINE_REDRAW=1 renews the pictures."""
 
+import os
 import re
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def test_examples_run_and_find_something(new_database, tmp_path, page):
     output = run(*PSQL, "manual", input="".join(examples(page)), cwd=tmp_path)
     assert " row" in output
     assert "(0 rows)" not in output
+
+    drawing = Path("docs/pictures", Path(page).stem).with_suffix(".sql")
+    if drawing.exists():
+        picture = run(*PSQL, "-At", "-f", drawing, "manual")
+        if os.environ.get("PG_MINE_REDRAW"):
+            drawing.with_suffix(".svg").write_text(picture)
+        assert picture == drawing.with_suffix(".svg").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES)
