@@ -81,7 +81,8 @@ def gpu_polyfit(bench: Bench) -> None:
 def moving_fits(bench: Bench) -> None:
     """A cubic at each of 300,000 rows, over the last 10 and the last 10,000."""
     source = f"(SELECT * FROM {points(bench.session)} LIMIT 300000) points"
-    fit = "SELECT count(m) FROM (SELECT polyfit_model(x, y, 3) OVER (ROWS {} PRECEDING) m FROM {}) fits"
+    fit = """SELECT count(m)
+        FROM (SELECT polyfit_model(x, y, 3) OVER (ROWS {} PRECEDING) m FROM {}) fits"""
     short, long = (bench.query(fit.format(rows - 1, source)).seconds for rows in (10, 10_000))
     print_heading("10 rows s", "10,000 rows s", "ratio")
     print_row(short, long, long / short)

@@ -24,9 +24,11 @@ def path_questions(bench: Bench) -> None:
     session = bench.session
     public_data.load_loans(session)
     session.run(
-        """CREATE TABLE IF NOT EXISTS common_paths AS SELECT items, steps FROM spam_mine('loans', top_k => 1000);
+        """CREATE TABLE IF NOT EXISTS common_paths AS
+            SELECT items, steps FROM spam_mine('loans', top_k => 1000);
         CREATE TABLE IF NOT EXISTS outcomes AS
-            SELECT *, bool_or(activity = 'A_DECLINED') OVER (PARTITION BY case_id) declined FROM loans"""
+            SELECT *, bool_or(activity = 'A_DECLINED') OVER (PARTITION BY case_id) declined
+            FROM loans"""
     )
     session.run("VACUUM ANALYZE loans, common_paths, outcomes")
     calls = [
@@ -57,10 +59,12 @@ def shaping(bench: Bench) -> None:
 def joined_funnel(table: str, items: list[str]) -> str:
     """Each step is the first such event after the step before."""
     steps = [
-        f"s0 AS (SELECT id, min(at) AS at, NULL::interval gap FROM e WHERE item = '{items[0]}' GROUP BY id)"
+        f"""s0 AS (SELECT id, min(at) AS at, NULL::interval gap
+            FROM e WHERE item = '{items[0]}' GROUP BY id)"""
     ]
     steps += [
-        f"""s{n} AS (SELECT id, min(e.at) AS at, min(e.at - s.at) gap FROM s{n - 1} s JOIN e USING (id)
+        f"""s{n} AS (SELECT id, min(e.at) AS at, min(e.at - s.at) gap
+            FROM s{n - 1} s JOIN e USING (id)
             WHERE item = '{item}' AND e.at > s.at GROUP BY id)"""
         for n, item in enumerate(items[1:], 1)
     ]
@@ -74,13 +78,15 @@ def joined_funnel(table: str, items: list[str]) -> str:
 
 
 def windowed_funnel(table: str, items: list[str]) -> str:
-    query = f"SELECT *, '-infinity'::timestamptz t0 FROM {table} e(id, at, item) WHERE item = ANY('{{{','.join(items)}}}')"
+    query = f"""SELECT *, '-infinity'::timestamptz t0 FROM {table} e(id, at, item)
+        WHERE item = ANY('{{{",".join(items)}}}')"""
     for n, item in enumerate(items, 1):
         first = f"min(at) FILTER (WHERE item = '{item}' AND at > t{n - 1}) OVER (PARTITION BY id)"
         query = f"SELECT *, {first} t{n} FROM ({query}) e"
     steps = ", ".join(f"({n}, t{n}, t{n} - t{max(n - 1, 1)})" for n in range(1, len(items) + 1))
     median = "percentile_cont(0.5) WITHIN GROUP (ORDER BY date_part('epoch', gap))"
-    return f"""(SELECT count(t), {median} median_gap FROM (SELECT DISTINCT ON (id) * FROM ({query}) e) e,
+    return f"""(SELECT count(t), {median} median_gap
+        FROM (SELECT DISTINCT ON (id) * FROM ({query}) e) e,
         LATERAL (VALUES {steps}) s(n, t, gap) GROUP BY n) f"""
 
 

@@ -107,13 +107,17 @@ def load_sales(bench: Bench) -> None:
     need_public_data()
     public_data.load_online_retail(bench.session)
     bench.session.run(
-        """CREATE TABLE IF NOT EXISTS sold AS SELECT "InvoiceNo" invoice, "StockCode" product FROM online_retail;
+        """CREATE TABLE IF NOT EXISTS sold AS
+            SELECT "InvoiceNo" invoice, "StockCode" product FROM online_retail;
         CREATE TABLE IF NOT EXISTS valued AS
-            SELECT "InvoiceNo" invoice, "StockCode" product, "Quantity" * "UnitPrice" amount FROM online_retail;
+            SELECT "InvoiceNo" invoice, "StockCode" product, "Quantity" * "UnitPrice" amount
+            FROM online_retail;
         CREATE TABLE IF NOT EXISTS labelled AS SELECT *, invoice LIKE 'C%' cancelled FROM sold;
         CREATE TABLE IF NOT EXISTS many_rules AS
-            SELECT antecedent, consequent FROM association_rules('sold', minconf => 0, top_k => 100000);
-        CREATE TABLE IF NOT EXISTS rare_rules AS SELECT ARRAY[a.item, b.item] antecedent, ARRAY[b.related] consequent
+            SELECT antecedent, consequent
+            FROM association_rules('sold', minconf => 0, top_k => 100000);
+        CREATE TABLE IF NOT EXISTS rare_rules AS
+            SELECT ARRAY[a.item, b.item] antecedent, ARRAY[b.related] consequent
             FROM related_items('sold', 1) a, related_items('sold', 1) b
             ORDER BY hashtext(a.item || b.item) LIMIT 100000"""
     )
@@ -121,7 +125,7 @@ def load_sales(bench: Bench) -> None:
 
 
 def retail_questions(bench: Bench) -> None:
-    """Given rules, a contrast and values on Online Retail, beside a call that only reads its lines."""
+    """Given rules, a contrast and values on Online Retail, beside a call that only reads it."""
     load_sales(bench)
     calls = [
         "rule_support('sold', 'many_rules')",
@@ -141,11 +145,13 @@ def efim(bench: Bench) -> None:
     load_sales(bench)
     session = bench.session
     session.run(
-        """CREATE TABLE IF NOT EXISTS pence AS SELECT invoice, product, round(100 * amount)::int amount
+        """CREATE TABLE IF NOT EXISTS pence AS
+            SELECT invoice, product, round(100 * amount)::int amount
         FROM valued WHERE amount >= 0.01"""
     )
     baskets = session.rows(
-        """SELECT format('%s:%s:%s', string_agg(n::text, ' ' ORDER BY n), sum(amount), string_agg(amount::text, ' ' ORDER BY n))
+        """SELECT format('%s:%s:%s', string_agg(n::text, ' ' ORDER BY n), sum(amount),
+                string_agg(amount::text, ' ' ORDER BY n))
         FROM (SELECT invoice, dense_rank() OVER (ORDER BY product) n, sum(amount) amount
               FROM pence GROUP BY invoice, product) lines GROUP BY invoice"""
     )

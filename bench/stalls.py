@@ -141,7 +141,7 @@ def draw_question(draw: random.Random, source: Source) -> Question:
 
 
 def as_other_function(draw: random.Random, question: Question) -> Question:
-    """Asks a function for groups, values, labels, partners or given patterns, with what it takes."""
+    """Asks a function for groups, values, labels, partners or given patterns."""
     source, base = question.source, question.base
     id, item = ("case_id", "activity") if source.table == "loans" else ("sequence", "item")
     id = id if source.gaps else "basket"
@@ -176,7 +176,10 @@ def as_other_function(draw: random.Random, question: Question) -> Question:
         )
     if kind == "given":
         miner = "spam_mine" if source.gaps else "association_rules"
-        mined = f"$r$SELECT * FROM {miner}('{source.table}', min_count => {source.counts[1]}, max_len => 3, top_k => 200)$r$"
+        mined = (
+            f"$r$SELECT * FROM {miner}('{source.table}', min_count => {source.counts[1]},"
+            " max_len => 3, top_k => 200)$r$"
+        )
         if source.gaps:
             return Question(
                 draw.choice(("pattern_support",) * 3 + ("pattern_matches",)),
@@ -199,7 +202,8 @@ def as_other_function(draw: random.Random, question: Question) -> Question:
         source,
         {"value_col": "'v'", "top_k": draw.choice((1, 10, 100, 1000))},
         keeping("min_len", "max_len", "containing", "excluding"),
-        "SELECT basket, item, abs(hashtext(item::text)) % 20 * (basket % 7 - 1) v FROM {}, unnest(items) item",
+        "SELECT basket, item, abs(hashtext(item::text)) % 20 * (basket % 7 - 1) v"
+        " FROM {}, unnest(items) item",
     )
 
 

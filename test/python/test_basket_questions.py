@@ -1,4 +1,4 @@
-"""Given rules, values and contrasts on seeded tables of several types, against their definitions."""
+"""Given rules, values and contrasts on seeded tables, against their definitions."""
 
 import math
 import random
@@ -84,7 +84,8 @@ def test_given_rules(db, kind):
     )
     total = len(sales.baskets)
     found = db.rows(
-        f"""SELECT antecedent, consequent, count, antecedent_count, consequent_count, total, value, confidence
+        f"""SELECT antecedent, consequent, count, antecedent_count, consequent_count,
+                total, value, confidence
         FROM rule_support({VALUED}, 'given', value_col => 'amount')"""
     )
     expected = []

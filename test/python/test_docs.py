@@ -1,4 +1,4 @@
-"""Every SQL example in the manual runs, on the demo's shop. PG_MINE_REDRAW=1 renews the pictures."""
+"""The manual's SQL examples run on the demo's shop. PG_MINE_REDRAW=1 renews the pictures."""
 
 import os
 import re

@@ -98,7 +98,8 @@ def as_arrays(pattern):
 
 def test_mining_counts_sessions(db, paths):
     found = db.rows(
-        f"""SELECT pattern, count, total FROM spam_mine({paths.source}, min_count => 2, max_len => 3,
+        f"""SELECT pattern, count, total FROM spam_mine({paths.source}, min_count => 2,
+            max_len => 3,
             excluding => '{{c}}', min_steps => 1, max_steps => 2, {paths.arguments})"""
     )
     assert sorted(found) == sorted(
@@ -112,13 +113,15 @@ def test_given_patterns(db, paths):
     patterns = [*paths.counts, (("a",), ("z",)), (("c",), ("c",), ("c",))]
     db.create("given", "items text[], steps int2[]", map(as_arrays, patterns))
     found = db.rows(
-        f"SELECT pattern, items, steps, count FROM pattern_support({paths.source}, 'given', {paths.arguments})"
+        f"""SELECT pattern, items, steps, count
+            FROM pattern_support({paths.source}, 'given', {paths.arguments})"""
     )
     assert sorted(found) == sorted(
         (as_text(pattern), *as_arrays(pattern), paths.counts[pattern]) for pattern in patterns
     )
     found = db.rows(
-        f"SELECT pattern, sequence_id, times FROM pattern_matches({paths.source}, 'given', {paths.arguments})"
+        f"""SELECT pattern, sequence_id, times
+            FROM pattern_matches({paths.source}, 'given', {paths.arguments})"""
     )
     assert sorted(found) == sorted(
         (as_text(pattern), str(id), [paths.texts[time] for time in matches[pattern]])
@@ -171,7 +174,8 @@ def test_contrast(db, paths):
     )
     found = db.rows(
         f"""SELECT pattern, count, other_count FROM contrast_sequences(
-            $$SELECT won, {paths.columns} FROM visits$$, 'won', 'true', 6, max_len => 3, {paths.arguments})"""
+            $$SELECT won, {paths.columns} FROM visits$$, 'won', 'true', 6,
+            max_len => 3, {paths.arguments})"""
     )
     assert found == [
         (as_text(pattern), won[pattern], paths.counts[pattern] - won[pattern])

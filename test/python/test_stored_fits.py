@@ -192,7 +192,8 @@ def test_fuzzed_input_is_refused_or_harmless(db):
         "SELECT s::text, polynomial_sums_send(s)"
         " FROM (SELECT polyfit_sums(n, sin(n), 3, n) s FROM generate_series(1, 9) n) sums"
     )
-    uses = """SELECT polyfit_solve(s), polyfit_interval(s, 2, 0.9, 0), s::text::polynomial_sums::text,
+    uses = """SELECT polyfit_solve(s), polyfit_interval(s, 2, 0.9, 0),
+        s::text::polynomial_sums::text,
         polyfit_solve(polyfit_merge(s, s))::text FROM (SELECT %s::polynomial_sums s) given"""
     assert db.row(uses, Received(binary)) == db.row(uses, text)
     accepted = 0

@@ -171,8 +171,10 @@ ANY_DEVICE void sift_partners(const RelatedLaunch *launch, size_t index)
 
 #define RELATED_KERNELS(X)                                                                         \
     X(list_holder, RelatedLaunch)                                                                  \
-    X(tally_partners, RelatedLaunch) X(find_lane_best, RelatedLaunch)                              \
-        X(find_partner_floor, RelatedLaunch) X(sift_partners, RelatedLaunch)
+    X(tally_partners, RelatedLaunch)                                                               \
+    X(find_lane_best, RelatedLaunch)                                                               \
+    X(find_partner_floor, RelatedLaunch)                                                           \
+    X(sift_partners, RelatedLaunch)
 
 RELATED_KERNELS(DECLARE_ELEMENTWISE)
 

@@ -112,7 +112,7 @@ static uint32_t count_without(Worker *worker, const ContrastSearch *search, IdSp
             return 0;
         list = (OccurrenceList){room->data, room->data + room->count};
     }
-    return sides_count(worker, &search->sides, list);
+    return weigh_occurrences(worker, search->sides.weights, list);
 }
 
 static bool does_as_well(const uint32_t *counts, const uint32_t *longer)
@@ -168,7 +168,7 @@ static IdSpan choose_children(Worker *worker, Arena *arena, const ContrastSearch
         ArenaMark mark = arena_mark(arena);
 
         if (may_enter(worker, arena, search, node->pattern, node->pattern.count + 1,
-                      sides_count(worker, &search->sides, list),
+                      weigh_occurrences(worker, search->sides.hopes, list),
                       shares_within(worker, arena, &search->sides, node->shares[LABELLED], list))) {
             ids[count] = all->extensions[i];
             node->children[count++] = i;
@@ -259,13 +259,13 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     *copy_ids(ids, parent->pattern.ids, length - 1) = id;
     *node = (ContrastNode){.parent = parent, .pattern = {ids, length}};
     node->lists[LABELLED] = list_of(&parent->extensions[LABELLED], id);
-    node->counts[LABELLED] = sides_count(worker, sides, node->lists[LABELLED]);
+    node->counts[LABELLED] = weigh_occurrences(worker, sides->weights, node->lists[LABELLED]);
     if (!spam_may_lead_on(worker, sides->spams, node->pattern, node->counts[LABELLED]) ||
         (!sides->spams->sequences->windows &&
          has_idle_position(worker, arena, sides, &search->scratch[worker->index].hints, node)))
         return NULL;
     node->lists[OTHERS] = others_list(worker, arena, search, parent, id);
-    node->counts[OTHERS] = sides_count(worker, sides, node->lists[OTHERS]);
+    node->counts[OTHERS] = weigh_occurrences(worker, sides->weights, node->lists[OTHERS]);
     if (length > 1)
         judge(worker, search, node);
 
@@ -279,7 +279,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
         shares_cancel(worker, sides, node->shares, needed_excess(search),
                       TRIES_PER_SHARE * node->shares[OTHERS].count);
     }
-    return may_enter(worker, arena, search, node->pattern, length + 1, node->counts[LABELLED],
+    return may_enter(worker, arena, search, node->pattern, length + 1,
+                     weigh_occurrences(worker, sides->hopes, node->lists[LABELLED]),
                      node->shares[LABELLED])
                ? open_node(worker, arena, search, node)
                : NULL;

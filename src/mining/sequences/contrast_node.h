@@ -43,6 +43,7 @@ typedef struct ContrastNode {
 typedef struct Sides {
     Spam spams[SIDES]; /* with each side's distinct sequences, and the items' counts in those */
     uint32_t *weights; /* per sequence: how many it stands for */
+    uint32_t *hopes;   /* the same, but 0 if it is labelled and lacks an item that results need */
     uint32_t *counts[SIDES]; /* per item, with those weights */
     uint32_t totals[SIDES];
 
@@ -60,7 +61,7 @@ Sides sides_create(Worker *owner, const Sequences *sequences, const SequenceQuer
                    const Contrast *contrast);
 
 /* How many sequences the occurrences stand for. */
-uint32_t sides_count(Worker *worker, const Sides *sides, OccurrenceList list);
+uint32_t weigh_occurrences(Worker *worker, const uint32_t *weights, OccurrenceList list);
 
 /*
  * Without time limits: whether taking out one item before the last step leaves the matches on the

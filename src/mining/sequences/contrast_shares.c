@@ -130,7 +130,7 @@ void shares_begin(Worker *owner, Arena *arena, Sides *sides, uint32_t min_count,
 
             shares->each[i] =
                 (Share){searched.ids[i], firsts[0], firsts[1] - firsts[0],
-                        (int64_t)sides->weights[searched.ids[i]] * sides->totals[!side]};
+                        (int64_t)sides->hopes[searched.ids[i]] * sides->totals[!side]};
         }
         sort_shares(owner, arena, shares, side == LABELLED ? -1 : 1);
     }

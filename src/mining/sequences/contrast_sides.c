@@ -74,6 +74,16 @@ static uint32_t *weigh_sequences(Worker *owner, const Sequences *sequences,
     return weights;
 }
 
+/* `last_seen` has the sequence's number for each item that it holds. */
+static bool holds_required(const SequenceQuery *query, const uint32_t *last_seen, uint32_t sequence)
+{
+    for (uint32_t i = 0; i < query->pattern.containing.count; i++)
+        if (last_seen[query->pattern.containing.ids[i]] != sequence)
+            return false;
+    return (query->starts_with == NO_ID || last_seen[query->starts_with] == sequence) &&
+           (query->ends_with == NO_ID || last_seen[query->ends_with] == sequence);
+}
+
 static void fill_side(Worker *worker, void *argument, size_t side, size_t end)
 {
     Sides *sides = argument;
@@ -97,6 +107,8 @@ static void fill_side(Worker *worker, void *argument, size_t side, size_t end)
             last_seen[item] = sequence;
             job_tick(worker, 3);
         }
+        if (side == OTHERS || holds_required(&spam->query, last_seen, sequence))
+            sides->hopes[sequence] = sides->weights[sequence];
     }
     job_free(worker, last_seen);
     spam->item_counts = distinct;
@@ -108,6 +120,7 @@ Sides sides_create(Worker *owner, const Sequences *sequences, const SequenceQuer
 {
     Sides sides = {
         .weights = weigh_sequences(owner, sequences, contrast->labelled),
+        .hopes = NEW_ZEROED(owner, uint32_t, sequences->count),
         .totals = {contrast->label_total, (uint32_t)sequences->count - contrast->label_total}};
 
     for (Side side = LABELLED; side < SIDES; side++) {
@@ -127,13 +140,13 @@ Sides sides_create(Worker *owner, const Sequences *sequences, const SequenceQuer
     return sides;
 }
 
-uint32_t sides_count(Worker *worker, const Sides *sides, OccurrenceList list)
+uint32_t weigh_occurrences(Worker *worker, const uint32_t *weights, OccurrenceList list)
 {
     uint32_t count = 0;
     uint32_t last = NO_ID;
 
     for (const Occurrence *at = list.begin; at != list.end; last = at++->sequence)
-        count += (at->sequence != last) * sides->weights[at->sequence];
+        count += (at->sequence != last) * weights[at->sequence];
     job_tick(worker, (size_t)(list.end - list.begin));
     return count;
 }
