@@ -30,7 +30,8 @@ SELECT pg_describe_object(classid, objid, 0), obj_description(objid, classid::re
     (SELECT CASE WHEN prokind = 'f' THEN pg_get_functiondef(oid)
                  ELSE concat_ws(' ', pg_get_function_arguments(oid), pg_get_function_result(oid),
                                 proparallel,
-                                (SELECT a::text FROM pg_aggregate a WHERE aggfnoid = oid))
+                                (SELECT concat(to_jsonb(a) - 'aggtranstype', aggtranstype::regtype)
+                                 FROM pg_aggregate a WHERE aggfnoid = oid))
             END FROM pg_proc WHERE oid = objid AND classid = 'pg_proc'::regclass),
     (SELECT array_agg(attname || ' ' || atttypid::regtype ORDER BY attnum)
      FROM pg_type t JOIN pg_attribute ON attrelid = typrelid
