@@ -811,6 +811,49 @@ AS 'MODULE_PATHNAME', 'pg_mine_devices'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1000 ROWS 2;
 COMMENT ON FUNCTION mine_devices IS 'the CPU and each GPU';
 
+-- Immutable, as postgres_fdw sends no other function to a server. Its callers' plans keep it unfolded.
+CREATE FUNCTION mine_shard(request bytea, shard bytea, anchor bigint)
+RETURNS bytea
+AS 'MODULE_PATHNAME', 'pg_mine_mine_shard'
+LANGUAGE c IMMUTABLE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION mine_shard IS 'internal: does one shard''s part of a mining call';
+
+CREATE FUNCTION mine_prepare_shards(source regclass)
+RETURNS regclass
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    helper text;
+    key_type regtype;
+BEGIN
+    IF to_regclass('pg_dist_partition') IS NOT NULL THEN
+        SELECT format('%s.%I', relnamespace::regnamespace, relname || '_mine_shards'), atttypid
+        INTO helper, key_type
+        FROM pg_dist_partition JOIN pg_class c ON c.oid = logicalrelid
+        JOIN pg_attribute ON attrelid = c.oid AND attname = column_to_column_name(c.oid, partkey)
+        WHERE c.oid = source AND partmethod = 'h';
+    END IF;
+    IF helper IS NULL THEN
+        RAISE wrong_object_type USING MESSAGE = format('Citus does not distribute %s', source),
+            HINT = 'Call create_distributed_table first. Foreign partitions need no preparation.';
+    END IF;
+    IF to_regclass(helper) IS NULL THEN
+        EXECUTE format('CREATE TABLE %s (key %s, shard_id bigint)', helper, key_type);
+        PERFORM create_distributed_table(helper::regclass, 'key', colocate_with => source::text);
+        EXECUTE format('GRANT SELECT ON %s TO PUBLIC', helper);
+    END IF;
+
+    -- Among so many made-up keys, each shard is all but certain to get one.
+    EXECUTE format('DELETE FROM %s WHERE shard_id IS NOT NULL', helper);
+    EXECUTE format(
+        'INSERT INTO %s SELECT DISTINCT ON (2) key, get_shard_id_for_distribution_column($1, key)
+         FROM (SELECT %s::%s AS key FROM generate_series(1, $2) n) keys',
+        helper, CASE WHEN key_type = 'uuid'::regtype THEN 'md5(n::text)' ELSE 'n' END, key_type)
+    USING source, (SELECT 40 * count(*) FROM pg_dist_shard WHERE logicalrelid = source);
+    RETURN helper;
+END
+$$;
+COMMENT ON FUNCTION mine_prepare_shards IS 'lets the shards of a Citus table do their own mining';
+
 CREATE FUNCTION mine_last_run()
 RETURNS TABLE (
     function text, device text, algorithm text, threads int, rows_read bigint, total bigint,

@@ -71,8 +71,17 @@ start_cluster() {
     unset PGDATA PGSERVICE PGHOSTADDR PGOPTIONS PGSSLMODE PGCLIENTENCODING
     export PGHOST=$cluster/run PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
     export PG_MINE_CLUSTER=$cluster/run PG_MINE_ROOT=$root PATH=$server_bin:$PATH
+    local preloads=()
+    ! has_extension pg_cron ||
+        preloads=("shared_preload_libraries = 'pg_cron'" "cron.use_background_workers = on")
+    start_server data log "${preloads[@]}"
+}
+
+# start_server FOLDER LOG [SETTING...]: a server in the run folder, which stops with the cluster.
+start_server() {
+    local data=$cluster/run/$1 log=$cluster/run/$2
     as_server "$server_bin/initdb" --no-sync --auth=trust --username=postgres --encoding=UTF8 \
-        --locale=C --pgdata="$cluster/run/data" >/dev/null
+        --locale=C --pgdata="$data" >/dev/null
     {
         echo "listen_addresses = ''"
         echo "unix_socket_directories = '$PGHOST'"
@@ -82,15 +91,12 @@ start_cluster() {
         echo "max_parallel_workers = 16"
         echo "shared_buffers = ${PG_MINE_SHARED_BUFFERS:-128MB}"
         echo "max_wal_size = 8GB"
-        if has_extension pg_cron; then
-            echo "shared_preload_libraries = 'pg_cron'"
-            echo "cron.use_background_workers = on"
-        fi
-    } >>"$cluster/run/data/postgresql.conf"
+        printf '%s\n' "${@:3}"
+    } >>"$data/postgresql.conf"
 
     local preload=()
     [[ ${SANITIZE:-} != *address* ]] || preload=("LD_PRELOAD=$(asan_libraries)"
         ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0)
-    as_server env "${preload[@]}" "$server_bin/pg_ctl" start -s -w -D "$cluster/run/data" -l "$cluster/run/log" ||
-        { cat "$cluster/run/log" >&2 && false; }
+    as_server env "${preload[@]}" "$server_bin/pg_ctl" start -s -w -D "$data" -l "$log" ||
+        { cat "$log" >&2 && false; }
 }

@@ -38,14 +38,16 @@ class Sales:
         typed = f"(SELECT {VALUE_TYPES[kind]} FROM (SELECT item n) n)"
         db.create("numbers", "basket int, item int, amount numeric, late bool, spelling int", lines)
         db.run(
-            f"DROP TABLE IF EXISTS sales; CREATE TABLE sales AS"
+            f"DROP TABLE IF EXISTS valued_lines; CREATE TABLE valued_lines AS"
             f" SELECT late, basket, {value} amount, {typed} item, item n FROM numbers"
         )
         self.texts = dict(
-            db.rows('SELECT n, min(item::text COLLATE "C") FROM sales WHERE n >= 0 GROUP BY n')
+            db.rows(
+                'SELECT n, min(item::text COLLATE "C") FROM valued_lines WHERE n >= 0 GROUP BY n'
+            )
         )
         self.lines = db.rows(
-            "SELECT basket, n, coalesce(amount::numeric, 0), late FROM sales WHERE basket >= 0"
+            "SELECT basket, n, coalesce(amount::numeric, 0), late FROM valued_lines WHERE basket >= 0"
         )
         self.baskets = {line[0]: set() for line in self.lines}
         for basket, item, _, _ in self.lines:
@@ -66,7 +68,7 @@ class Sales:
         )
 
 
-VALUED = "'SELECT basket, amount, item FROM sales'"
+VALUED = "'SELECT basket, amount, item FROM valued_lines'"
 
 
 @pytest.mark.parametrize("kind", VALUE_TYPES)
@@ -98,7 +100,9 @@ def test_given_rules(db, kind):
         expected, key=lambda row: str(row[:2])
     )
 
-    matches = db.rows("SELECT * FROM rule_matches('SELECT basket, item FROM sales', 'given')")
+    matches = db.rows(
+        "SELECT * FROM rule_matches('SELECT basket, item FROM valued_lines', 'given')"
+    )
     assert sorted(map(str, matches)) == sorted(
         str((sales.names(first), sales.names(second), str(basket), basket in sales.holders(second)))
         for first, second in rules
@@ -186,8 +190,6 @@ def test_contrast(db, kind, seed):
             filter(passes, marking), key=lambda items: (-measure(items), -counts[items][0])
         )
         best = best[: 20 if arguments == "NULL" else int(arguments[0])]
-        call = (
-            f"contrast_itemsets('SELECT late, basket, item FROM sales', 'late', 'yes', {arguments})"
-        )
+        call = f"contrast_itemsets('SELECT late, basket, item FROM valued_lines', 'late', 'yes', {arguments})"
         assert db.rows(f"SELECT * FROM {call}") == list(map(row, best))
     assert marking

@@ -17,11 +17,11 @@
  */
 typedef struct Finding {
     IdSpan ids;
-    uint32_t count;
+    uint64_t count; /* only a sum over shards can pass 32 bits */
 
     /* These are 0 where they do not apply. */
-    uint32_t antecedent_count;
-    uint32_t consequent_count;
+    uint64_t antecedent_count;
+    uint64_t consequent_count;
     IdSpan other_ids;
 } Finding;
 

@@ -20,7 +20,7 @@ static inline Admission query_admission(const PatternQuery *query, const TopK *b
     return (Admission){query->min_length, query->max_length, top_k_floor(bound)};
 }
 
-static inline bool query_admits(const PatternQuery *query, const TopK *bound, uint32_t count,
+static inline bool query_admits(const PatternQuery *query, const TopK *bound, uint64_t count,
                                 uint32_t length)
 {
     return admits(query_admission(query, bound), count, length);
@@ -29,8 +29,9 @@ static inline bool query_admits(const PatternQuery *query, const TopK *bound, ui
 /* The count that an extension needs. Any frequent one refutes a maximal pattern. */
 static inline uint32_t query_min_count(const PatternQuery *query, const TopK *bound)
 {
-    return query->target == TARGET_MAXIMAL ? query->min_count
-                                           : MAX(query->min_count, score_count(top_k_floor(bound)));
+    return query->target == TARGET_MAXIMAL
+               ? query->min_count
+               : MAX(query->min_count, (uint32_t)score_count(top_k_floor(bound)));
 }
 
 #endif

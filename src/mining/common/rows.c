@@ -3,14 +3,15 @@
 
 #include "runtime/outbox.h"
 
-/* Three counts and two headers. */
-#define MOST_ROW_NUMBERS 5
+/* Three counts in halves, and two headers. */
+#define MOST_ROW_NUMBERS 8
 #define MAX_ROW_IDS (UINT32_MAX >> LIST_FLAG_BITS)
 
-static inline char *put_number(char *at, uint32_t number)
+/* Writes the lower half. */
+static inline char *put_number(char *at, uint64_t number)
 {
-    memcpy(at, &number, sizeof number);
-    return at + sizeof number;
+    memcpy(at, &(uint32_t){(uint32_t)number}, sizeof(uint32_t));
+    return at + sizeof(uint32_t);
 }
 
 /* Writes ids as two bytes each, and returns the union of their bits. */
@@ -53,16 +54,22 @@ static void write_row(Worker *worker, void *unused, const Finding *finding)
 {
     size_t ids = (size_t)finding->ids.count + finding->other_ids.count;
     bool has_sequel = (finding->other_ids.count | finding->consequent_count) != 0;
+    bool is_large = (finding->count | finding->antecedent_count | finding->consequent_count) >> 32;
 
     (void)unused;
     if (RARELY(ids > MAX_ROW_IDS))
-        job_fail(worker, MINE_SIZE_LIMIT, "A result row may have at most 1073741823 items.");
+        job_fail(worker, MINE_SIZE_LIMIT, "A result row may have at most 536870911 items.");
 
     char *at = outbox_reserve(worker, (ids + MOST_ROW_NUMBERS) * sizeof(uint32_t));
-    at = put_ids(put_number(at, finding->count), finding->ids, has_sequel ? LIST_HAS_SEQUEL : 0);
+    at = put_ids(put_number(at, finding->count), finding->ids,
+                 (has_sequel ? LIST_HAS_SEQUEL : 0) | (is_large ? LIST_HAS_UPPER_HALVES : 0));
     if (has_sequel) {
         at = put_number(put_number(at, finding->antecedent_count), finding->consequent_count);
         at = put_ids(at, finding->other_ids, 0);
+    }
+    if (RARELY(is_large)) {
+        at = put_number(put_number(at, finding->count >> 32), finding->antecedent_count >> 32);
+        at = put_number(at, finding->consequent_count >> 32);
     }
     outbox_commit(worker, at, 1);
 }

@@ -4,7 +4,7 @@
  *
  * A row is the count and the ids. Rules and biclusters go on with two more counts and the other
  * ids. A list of ids has a header with its length, and takes two bytes for each id if all of them
- * fit.
+ * fit. If any count passes 32 bits, the row ends with the upper halves of all three.
  */
 #ifndef PG_MINE_ROWS_H
 #define PG_MINE_ROWS_H
@@ -19,7 +19,8 @@ Sink row_sink(const Job *job);
 
 #define LIST_IS_WIDE 1U
 #define LIST_HAS_SEQUEL 2U
-#define LIST_FLAG_BITS 2
+#define LIST_HAS_UPPER_HALVES 4U
+#define LIST_FLAG_BITS 3
 
 /* A list of ids where it lies in a row. */
 typedef struct RowIds {
@@ -31,9 +32,9 @@ typedef struct RowIds {
 typedef struct Row {
     RowIds ids;
     RowIds other_ids;
-    uint32_t count;
-    uint32_t antecedent_count;
-    uint32_t consequent_count;
+    uint64_t count;
+    uint64_t antecedent_count;
+    uint64_t consequent_count;
 } Row;
 
 static inline uint32_t row_id(RowIds ids, size_t index)
@@ -77,6 +78,11 @@ static inline const char *read_row(const char *at, Row *row)
         row->antecedent_count = take_row_number(&at);
         row->consequent_count = take_row_number(&at);
         row->other_ids = take_row_ids(&at);
+    }
+    if (RARELY(row->ids.flags & LIST_HAS_UPPER_HALVES)) {
+        row->count |= (uint64_t)take_row_number(&at) << 32;
+        row->antecedent_count |= (uint64_t)take_row_number(&at) << 32;
+        row->consequent_count |= (uint64_t)take_row_number(&at) << 32;
     }
     return at;
 }

@@ -12,10 +12,10 @@ typedef enum RuleRank {
 } RuleRank;
 
 typedef struct RuleCounts {
-    uint32_t both;
-    uint32_t antecedent;
-    uint32_t consequent;
-    uint32_t total;
+    uint64_t both;
+    uint64_t antecedent;
+    uint64_t consequent;
+    uint64_t total;
 } RuleCounts;
 
 typedef struct RuleFilter {
@@ -26,25 +26,30 @@ typedef struct RuleFilter {
 
 static inline double rule_confidence(RuleCounts counts)
 {
-    return (double)counts.both / counts.antecedent;
+    return (double)counts.both / (double)counts.antecedent;
 }
 
-/* Lift and leverage divide exact products once, so that equal ratios give equal values. */
+/* Lift and leverage round each product once, so that equal ratios give equal values. */
 static inline double rule_lift(RuleCounts counts)
 {
-    return (double)((uint64_t)counts.both * counts.total) /
-           (double)((uint64_t)counts.antecedent * counts.consequent);
+    return (double)counts.both * (double)counts.total /
+           ((double)counts.antecedent * (double)counts.consequent);
 }
 
-/* Leverage, times the square of the total. */
+/* Leverage, times the square of a total that is at most INT32_MAX. */
 static inline int64_t rule_excess(RuleCounts counts)
 {
-    return (int64_t)counts.both * counts.total - (int64_t)counts.antecedent * counts.consequent;
+    return (int64_t)(counts.both * counts.total - counts.antecedent * counts.consequent);
 }
 
 static inline double rule_leverage(RuleCounts counts)
 {
-    return (double)rule_excess(counts) / ((double)counts.total * counts.total);
+    double excess = counts.total <= INT32_MAX
+                        ? (double)rule_excess(counts)
+                        : (double)((__int128)counts.both * counts.total -
+                                   (__int128)counts.antecedent * counts.consequent);
+
+    return excess / ((double)counts.total * (double)counts.total);
 }
 
 static inline bool rule_passes(const RuleFilter *filter, RuleCounts counts)
@@ -55,8 +60,7 @@ static inline bool rule_passes(const RuleFilter *filter, RuleCounts counts)
 
 static inline RuleCounts rule_counts(const Finding *rule, size_t total)
 {
-    return (RuleCounts){rule->count, rule->antecedent_count, rule->consequent_count,
-                        (uint32_t)total};
+    return (RuleCounts){rule->count, rule->antecedent_count, rule->consequent_count, total};
 }
 
 static inline uint64_t excess_score(int64_t excess)
@@ -78,7 +82,8 @@ static inline uint64_t rule_score(const RuleFilter *filter, RuleCounts counts, u
     case RANK_BY_LIFT:
         return ordered_bits(rule_lift(counts));
     case RANK_BY_LEVERAGE:
-        return excess_score(rule_excess(counts));
+        return counts.total <= INT32_MAX ? excess_score(rule_excess(counts))
+                                         : ordered_bits(rule_leverage(counts));
     default:
         return pattern_score(counts.both, length);
     }

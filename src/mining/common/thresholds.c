@@ -5,9 +5,9 @@
 
 #include "containers/sort.h"
 
-uint32_t count_for_support(double minsup, size_t total)
+uint64_t count_for_support(double minsup, size_t total)
 {
-    uint32_t count = (uint32_t)ceil(minsup * (double)total);
+    uint64_t count = (uint64_t)ceil(minsup * (double)total);
 
     while (count > 1 && (double)(count - 1) / (double)total >= minsup)
         count--;
@@ -37,9 +37,26 @@ static uint32_t kth_largest_count(Worker *worker, IdSpan counts, uint64_t k, uin
 uint32_t needed_count(Worker *worker, const Thresholds *thresholds, IdSpan counts, size_t total)
 {
     const PatternQuery *query = &thresholds->query;
-    uint32_t least = MAX(query->min_count, count_for_support(thresholds->minsup, total));
+    uint32_t least = MAX(query->min_count, (uint32_t)count_for_support(thresholds->minsup, total));
 
     return query->top_k > 0 && thresholds->singles_are_results
                ? kth_largest_count(worker, counts, query->top_k, least)
                : least;
+}
+
+uint64_t needed_sum(Worker *worker, const Thresholds *thresholds, const uint64_t *sums,
+                    size_t count, uint64_t total)
+{
+    uint64_t least =
+        MAX(MAX(thresholds->min_count, 1), count_for_support(thresholds->minsup, total));
+    uint64_t k = thresholds->query.top_k;
+
+    if (k == 0 || k > count || !thresholds->singles_are_results)
+        return least;
+
+    uint64_t *sorted = memcpy(NEW(worker, uint64_t, count), sums, count * sizeof *sums);
+    sort_words(worker, sorted, count);
+    least = MAX(least, sorted[count - k]);
+    job_free(worker, sorted);
+    return least;
 }

@@ -30,7 +30,7 @@ typedef struct TopK {
 
     /* The score and the count of the worst finding, once there are k. */
     _Alignas(CACHE_LINE) atomic_uint_fast64_t floor;
-    atomic_uint floor_count;
+    atomic_uint_fast64_t floor_count;
 } TopK;
 
 /* A `k` of 0 keeps nothing back. An attempt must create its own, as its memory goes with it. */
@@ -69,7 +69,7 @@ typedef enum Chance {
 } Chance;
 
 /* What the score and the count of a finding say, under pattern_tie_order. It takes no lock. */
-static inline Chance top_k_chance(const TopK *bound, uint64_t score, uint32_t count)
+static inline Chance top_k_chance(const TopK *bound, uint64_t score, uint64_t count)
 {
     uint64_t floor = bound ? atomic_load_explicit(&bound->floor, memory_order_acquire) : 0;
 
@@ -77,7 +77,7 @@ static inline Chance top_k_chance(const TopK *bound, uint64_t score, uint32_t co
         return score >= floor ? MAY_ENTER : CANNOT_ENTER;
 
     /* If this count is a later floor's, the score has lost anyway. */
-    uint32_t floor_count = atomic_load_explicit(&bound->floor_count, memory_order_relaxed);
+    uint64_t floor_count = atomic_load_explicit(&bound->floor_count, memory_order_relaxed);
     return count == floor_count ? DEPENDS_ON_ITEMS : count > floor_count ? MAY_ENTER : CANNOT_ENTER;
 }
 

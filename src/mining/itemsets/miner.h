@@ -61,13 +61,13 @@ static inline bool miner_has_guards(const Miner *miner)
     return miner->query.pattern.target != TARGET_ALL;
 }
 
-static inline bool miner_admits(const Miner *miner, uint32_t count, uint32_t length)
+static inline bool miner_admits(const Miner *miner, uint64_t count, uint32_t length)
 {
     return query_admits(&miner->query.pattern, miner->query.bound, count, length);
 }
 
 /* Whether a child of `trail`, with `candidates` more to come, can give a result. */
-static inline bool miner_wants_child(const Miner *miner, const Trail *trail, uint32_t count,
+static inline bool miner_wants_child(const Miner *miner, const Trail *trail, uint64_t count,
                                      uint32_t candidates)
 {
     uint32_t shortest = trail->fixed + 1 + (miner_has_guards(miner) ? trail->perfect : 0);
@@ -77,7 +77,7 @@ static inline bool miner_wants_child(const Miner *miner, const Trail *trail, uin
 }
 
 /* Whether such a child is the only result of its subtree, so that nothing need be counted. */
-static inline bool miner_stops_at_child(const Miner *miner, const Trail *trail, uint32_t count,
+static inline bool miner_stops_at_child(const Miner *miner, const Trail *trail, uint64_t count,
                                         uint32_t candidates)
 {
     return !miner_has_guards(miner) &&
@@ -90,12 +90,12 @@ static inline uint32_t miner_min_count(const Miner *miner)
 }
 
 /* Reports a node's results. `extensible` says whether it has any candidate or guard. */
-void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint32_t count,
+void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint64_t count,
                   bool extensible);
 
 /* Reports the child that adds just `item`. */
 static inline void miner_report_leaf(Worker *worker, const Miner *miner, const Trail *parent,
-                                     uint32_t item, uint32_t count)
+                                     uint32_t item, uint64_t count)
 {
     Trail trail = trail_extend(parent, &item, 0);
 

@@ -11,7 +11,7 @@ typedef struct Family {
     uint32_t fixed_count;
     const uint32_t *optional;
     uint32_t optional_count;
-    uint32_t count;
+    uint64_t count;
     uint32_t *picks;
     uint32_t *itemset;
 } Family;
@@ -51,7 +51,7 @@ Census miner_census(Worker *owner, const Miner *miner)
 
 /* Collects a trail's items in order. The first `fixed` are in every member of the family. */
 static inline Family gather_family(Worker *worker, Reporter *reporter, const Trail *trail,
-                                   uint32_t fixed, uint32_t count)
+                                   uint32_t fixed, uint64_t count)
 {
     size_t length = (size_t)trail->fixed + trail->perfect;
     uint32_t *items = VECTOR_RESERVE(worker, &reporter->items, 3 * length + RANKED_AT_ONCE);
@@ -76,7 +76,7 @@ static inline Family gather_family(Worker *worker, Reporter *reporter, const Tra
 
 /* Returns false if the itemset is not among the top k. */
 static inline bool emit(Worker *worker, const Miner *miner, const uint32_t *items, uint32_t length,
-                        uint32_t count)
+                        uint64_t count)
 {
     worker->effort[RESULTS]++;
     job_tick(worker, 20 + length);
@@ -132,7 +132,7 @@ static void emit_family(Worker *worker, const Miner *miner, const Family *family
     }
 }
 
-void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint32_t count,
+void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint64_t count,
                   bool extensible)
 {
     const PatternQuery *query = &miner->query.pattern;

@@ -7,9 +7,11 @@ void judge_begin_attempt(Worker *owner, RuleJudge *judge)
     judge->scratch = NEW_PER_WORKER(owner, JudgeScratch);
 }
 
-uint32_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set)
+uint64_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set)
 {
     job_tick(worker, 50);
+    if (judge->summed)
+        return judge->summed->count(worker, judge->summed, set);
     if (set.count == 1)
         return judge->baskets.item_counts[set.ids[0]];
     if (!judge->index)
@@ -60,8 +62,8 @@ static bool is_redundant(Worker *worker, const RuleJudge *judge, const Finding *
         do {
             RuleCounts part = counts_of_part(worker, judge, rule, picks, size);
 
-            if ((uint64_t)part.both * rule->antecedent_count >=
-                (uint64_t)rule->count * part.antecedent)
+            if ((unsigned __int128)part.both * rule->antecedent_count >=
+                (unsigned __int128)rule->count * part.antecedent)
                 return true;
         } while (next_combination(picks, size, rule->ids.count));
 
@@ -92,7 +94,7 @@ bool has_idle_item(Worker *worker, const RuleJudge *judge, const Finding *rule)
 bool judge_rule(Worker *worker, const RuleJudge *judge, Finding *rule)
 {
     const RuleQuery *query = judge->query;
-    size_t total = judge->baskets.dataset->count;
+    uint64_t total = judge_total(judge);
 
     if (rule->antecedent_count == 0)
         rule->antecedent_count = judge_count(worker, judge, rule->ids);

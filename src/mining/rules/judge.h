@@ -13,12 +13,19 @@ typedef struct JudgeScratch {
     IdVector subset;
 } JudgeScratch;
 
+/* Counts for a judge that has no baskets. */
+typedef struct SummedCounts {
+    uint64_t total;
+    uint64_t (*count)(Worker *worker, const struct SummedCounts *counts, IdSpan set);
+} SummedCounts;
+
 typedef struct RuleJudge {
     ItemView baskets;
     const RuleQuery *query;
     Sink sink;
 
-    /* The counts of itemsets come from the index, or if that is NULL from the store. */
+    /* The counts of itemsets come from the first of these three that is set. */
+    const SummedCounts *summed;
     const SupportIndex *index;
     ItemsetStore store;
     StoreLimit store_limit;
@@ -31,7 +38,18 @@ typedef struct RuleJudge {
 void judge_begin_attempt(Worker *owner, RuleJudge *judge);
 
 /* The set is in ascending order. Without an index it must be frequent. */
-uint32_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set);
+uint64_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set);
+
+static inline uint64_t judge_total(const RuleJudge *judge)
+{
+    return judge->summed ? judge->summed->total : judge->baskets.dataset->count;
+}
+
+/* A sink for a judge, which tries each allowed part of an itemset as the consequent. */
+void split_itemset(Worker *worker, void *judge, const Finding *itemset);
+
+/* The query with the limits that its side filters imply. */
+RuleQuery with_implied_lengths(RuleQuery query);
 
 /* Takes a rule with its count; the others may be 0. Returns whether it is confident enough. */
 bool judge_rule(Worker *worker, const RuleJudge *judge, Finding *rule);
@@ -52,14 +70,14 @@ static inline bool side_allows(const IdSpan *allowed, IdSpan items)
 }
 
 /* The counts of a rule without a counterexample, which no measure ranks below any other's. */
-static inline RuleCounts flawless_counts(const RuleJudge *judge, uint32_t count,
-                                         uint32_t consequent_count)
+static inline RuleCounts flawless_counts(const RuleJudge *judge, uint64_t count,
+                                         uint64_t consequent_count)
 {
-    return (RuleCounts){count, count, consequent_count, (uint32_t)judge->baskets.dataset->count};
+    return (RuleCounts){count, count, consequent_count, judge_total(judge)};
 }
 
 /* Whether the filters leave any rule with just this consequent, which has that count. */
-static inline bool may_be_consequent(const RuleJudge *judge, IdSpan items, uint32_t count)
+static inline bool may_be_consequent(const RuleJudge *judge, IdSpan items, uint64_t count)
 {
     return side_allows(judge->query->consequent_in, items) &&
            rule_passes(&judge->query->filter, flawless_counts(judge, count, count));

@@ -27,8 +27,7 @@
  */
 #define FEW_BASKETS 1024
 
-/* Tries each allowed part of an itemset as the consequent. */
-static void split_itemset(Worker *worker, void *context, const Finding *itemset)
+void split_itemset(Worker *worker, void *context, const Finding *itemset)
 {
     const uint32_t *items = itemset->ids.ids;
     uint32_t length = itemset->ids.count;
@@ -52,7 +51,7 @@ static void split_itemset(Worker *worker, void *context, const Finding *itemset)
         }
         if (query->max_consequent_length == 1
                 ? !may_be_consequent(judge, (IdSpan){items + next, 1},
-                                     judge->baskets.item_counts[items[next]])
+                                     judge_count(worker, judge, (IdSpan){items + next, 1}))
                 : !side_allows(query->consequent_in, (IdSpan){items + next, 1}))
             continue;
         picks[picked] = next;
@@ -191,8 +190,7 @@ static size_t itemsets_worth_listing(const RuleJudge *judge, bool has_all_subset
     return MIN(occurrences / OCCURRENCES_PER_LISTED_ITEMSET, MOST_LISTED_ITEMSETS);
 }
 
-/* The query with the limits that its side filters imply. */
-static RuleQuery with_implied_lengths(RuleQuery query)
+RuleQuery with_implied_lengths(RuleQuery query)
 {
     if (query.consequent_in)
         query.max_consequent_length = MIN(query.max_consequent_length, query.consequent_in->count);

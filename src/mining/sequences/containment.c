@@ -12,7 +12,7 @@
 #define PATTERNS_PER_RANGE 256
 
 typedef struct TrieScratch {
-    _Alignas(CACHE_LINE) IdVector found; /* each pattern's length, count and ids */
+    _Alignas(CACHE_LINE) IdVector found; /* each pattern's length, count in halves, and ids */
     IdVector ids;
     IdVector matched;
     IdVector in_step;
@@ -20,8 +20,8 @@ typedef struct TrieScratch {
 } TrieScratch;
 
 typedef struct TrieNode {
-    uint32_t count;
-    uint32_t length;
+    uint64_t count : 64 - LENGTH_BITS;
+    uint64_t length : LENGTH_BITS;
 } TrieNode;
 
 /* Frequent patterns as a trie. A node's word is its parent's number and its own last id. */
@@ -42,15 +42,15 @@ static uint64_t node_word(uint32_t parent, uint32_t id)
 static void keep_pattern(Worker *worker, void *context, const Finding *pattern)
 {
     uint32_t *record = VECTOR_EXTEND(worker, &((Trie *)context)->scratch[worker->index].found,
-                                     pattern->ids.count + 2);
+                                     pattern->ids.count + 3);
 
     record[0] = pattern->ids.count;
-    record[1] = pattern->count;
-    copy_ids(record + 2, pattern->ids.ids, pattern->ids.count);
+    memcpy(record + 1, &pattern->count, sizeof pattern->count);
+    copy_ids(record + 3, pattern->ids.ids, pattern->ids.count);
 }
 
 /* Notes that a pattern of this count contains the node's. */
-static void absorb(const Trie *trie, uint32_t node, uint32_t count)
+static void absorb(const Trie *trie, uint32_t node, uint64_t count)
 {
     if (trie->spam->query.pattern.target == TARGET_MAXIMAL || trie->facts.data[node].count == count)
         atomic_store_explicit(&trie->absorbed[node], true, memory_order_relaxed);
@@ -63,14 +63,14 @@ static void build_trie(Worker *owner, Trie *trie)
 
     for (TrieScratch *scratch = trie->scratch; scratch < trie->scratch + owner->job->threads;
          scratch++) {
-        for (size_t at = 0; at < scratch->found.count; at += scratch->found.data[at] + 2) {
+        for (size_t at = 0; at < scratch->found.count; at += scratch->found.data[at] + 3) {
             const uint32_t *record = scratch->found.data + at;
             uint32_t node = NO_ID;
 
             for (uint32_t i = 0; i < record[0]; i++)
-                node = dictionary_add_word(owner, &trie->nodes, node_word(node, record[2 + i]));
+                node = dictionary_add_word(owner, &trie->nodes, node_word(node, record[3 + i]));
             VECTOR_RESERVE(owner, &trie->facts, trie->nodes.count)
-            [node] = (TrieNode){record[1], record[0]};
+            [node] = (TrieNode){load_word(record + 1), record[0]};
             VECTOR_PUSH(owner, &order, node_word(~record[0], node));
             job_tick(owner, 30 * (size_t)record[0]);
         }
@@ -170,7 +170,7 @@ static void report_range(Worker *worker, void *argument, size_t begin, size_t en
     }
 }
 
-void spam_by_containment(Worker *owner, const Spam *spam)
+void spam_by_containment(Worker *owner, const Spam *spam, PatternLister list, void *context)
 {
     Trie trie = {.spam = spam, .scratch = NEW_PER_WORKER(owner, TrieScratch)};
     Spam listing = *spam;
@@ -179,12 +179,9 @@ void spam_by_containment(Worker *owner, const Spam *spam)
         {spam->query.pattern.min_count, TARGET_ALL, 1, UINT32_MAX, 0, {NULL, 0}}, NO_ID, NO_ID};
     listing.bound = NULL;
     listing.listed_for = spam->query.pattern.target;
-    listing.reported_below = UINT32_MAX;
+    listing.reported_below = UINT64_MAX;
     listing.sink = (Sink){keep_pattern, &trie};
-    if (owner->job->device_count > 0)
-        spam_on_devices(owner, &listing, NULL);
-    else
-        spam_on_cpu(owner, &listing);
+    list(owner, &listing, context);
     build_trie(owner, &trie);
     parallel_for_within(owner, trie.nodes.count * sizeof(uint32_t), trie.nodes.count,
                         PATTERNS_PER_RANGE, absorb_range, &trie);

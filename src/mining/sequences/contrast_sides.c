@@ -74,16 +74,6 @@ static uint32_t *weigh_sequences(Worker *owner, const Sequences *sequences,
     return weights;
 }
 
-/* `last_seen` has the sequence's number for each item that it holds. */
-static bool holds_required(const SequenceQuery *query, const uint32_t *last_seen, uint32_t sequence)
-{
-    for (uint32_t i = 0; i < query->pattern.containing.count; i++)
-        if (last_seen[query->pattern.containing.ids[i]] != sequence)
-            return false;
-    return (query->starts_with == NO_ID || last_seen[query->starts_with] == sequence) &&
-           (query->ends_with == NO_ID || last_seen[query->ends_with] == sequence);
-}
-
 static void fill_side(Worker *worker, void *argument, size_t side, size_t end)
 {
     Sides *sides = argument;

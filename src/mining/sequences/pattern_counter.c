@@ -3,6 +3,9 @@
 
 #include "mining/sequences/spam_node.h"
 
+/* From so many extensions on, one scan for all is faster than a scan for each. */
+#define SCANNED_TOGETHER 4
+
 /* Where one prefix of the last pattern ends. */
 typedef struct Prefix {
     uint32_t id;
@@ -17,6 +20,11 @@ typedef struct Prefix {
 typedef struct Prefixes {
     _Alignas(CACHE_LINE) VECTOR(Prefix) each; /* by length, less 1; they keep their memory */
     uint32_t matched;
+
+    /* For counting extensions. */
+    IdVector longer;
+    SpamScratch scans;
+    Arena arena;
 } Prefixes;
 
 struct PatternCounter {
@@ -115,4 +123,47 @@ uint32_t pattern_count(Worker *worker, const PatternCounter *counter, IdSpan pat
     if (whole->count == NO_ID)
         whole->count = bitmaps_count_sequences(worker, counter->root.layout, whole->ends);
     return whole->count;
+}
+
+static void scan_extensions(Worker *worker, const PatternCounter *counter, IdSpan pattern,
+                            IdSpan ids, uint32_t *counts)
+{
+    Prefixes *own = &counter->prefixes[worker->index];
+    Spam spam = {counter->sequences, {{.min_count = 1}}};
+    SpamNode node = {.length = pattern.count};
+    SpamScratch *scratch = ready_scratch(worker, &spam, &own->scans);
+    ArenaMark mark = arena_mark(&own->arena);
+
+    scan_count(worker, &own->arena, &spam, scratch, own->each.data[pattern.count - 1].list, &node);
+    for (uint32_t i = 0, at = 0; i < ids.count; i++) {
+        while (at < node.extension_count && node.extensions[at] < ids.ids[i])
+            at++;
+        if (at < node.extension_count && node.extensions[at] == ids.ids[i])
+            counts[i] = node.counts[at];
+    }
+    scan_narrow(scratch, &node, (IdSpan){0}); /* it clears the tallies */
+    job_tick(worker, 3 * (size_t)ids.count);
+    arena_release(&own->arena, mark);
+}
+
+void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdSpan pattern,
+                              IdSpan ids, uint32_t *counts)
+{
+    const uint32_t *item_counts = counter->sequences->item_counts;
+    uint32_t *longer =
+        VECTOR_RESERVE(worker, &counter->prefixes[worker->index].longer, pattern.count + 1);
+
+    job_tick(worker, 20 + pattern.count);
+    for (uint32_t i = 0; i < pattern.count; i++)
+        if (item_counts[item_of(longer[i] = pattern.ids[i])] == 0)
+            return;
+    if (pattern.count > 0 && pattern_count(worker, counter, pattern) == 0)
+        return;
+    if (pattern.count > 0 && !counter->root.layout && ids.count >= SCANNED_TOGETHER) {
+        scan_extensions(worker, counter, pattern, ids, counts);
+        return;
+    }
+    for (uint32_t i = 0; i < ids.count; i++)
+        if (item_counts[item_of(longer[pattern.count] = ids.ids[i])] > 0)
+            counts[i] = pattern_count(worker, counter, (IdSpan){longer, pattern.count + 1});
 }

@@ -27,6 +27,12 @@ typedef struct TimeLimits {
     const void *context;
 } TimeLimits;
 
+static inline bool limits_steps(const TimeLimits *limits)
+{
+    return limits->given[MIN_GAP] || limits->given[MAX_GAP] || limits->given[MAX_SPAN] ||
+           limits->max_skip < UINT32_MAX;
+}
+
 typedef struct Sequences {
     const ItemView *view; /* that they were made from */
     size_t count;

@@ -46,7 +46,7 @@ static bool steps_allow(const SequenceQuery *query, IdSpan pattern, uint32_t mor
 }
 
 /* Among ties, the best pattern that a prefix could begin goes on with the first item only. */
-static bool may_win_ties(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t count)
+static bool may_win_ties(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count)
 {
     uint32_t length = MAX(prefix.count + (spam->query.pattern.target == TARGET_ALL),
                           spam->query.pattern.min_length);
@@ -60,7 +60,7 @@ static bool may_win_ties(Worker *worker, const Spam *spam, IdSpan prefix, uint32
     return top_k_would_keep(spam->bound, score, &(Finding){{best, length}, count});
 }
 
-bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t count)
+bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count)
 {
     const SequenceQuery *query = &spam->query;
     const uint32_t *ids = prefix.ids;
@@ -131,10 +131,8 @@ bool has_required_items(const SequenceQuery *query, IdSpan pattern)
            (query->ends_with == NO_ID || has_item(pattern.ids, 0, pattern.count, query->ends_with));
 }
 
-static bool holds_required(const Spam *spam, const uint32_t *last_seen, uint32_t sequence)
+bool holds_required(const SequenceQuery *query, const uint32_t *last_seen, uint32_t sequence)
 {
-    const SequenceQuery *query = &spam->query;
-
     for (uint32_t i = 0; i < query->pattern.containing.count; i++)
         if (last_seen[query->pattern.containing.ids[i]] != sequence)
             return false;
@@ -174,7 +172,7 @@ void spam_choose_sequences(Worker *owner, Spam *spam)
         job_tick(owner, 3 * (size_t)(end - begin) + 5);
         for (const Event *event = begin; event < end; event++)
             last_seen[event->item] = sequence;
-        if (end - begin < least_events || !holds_required(spam, last_seen, sequence))
+        if (end - begin < least_events || !holds_required(query, last_seen, sequence))
             continue;
         searched[spam->searched.count++] = sequence;
         for (const Event *event = begin; event < end; event++) {
@@ -185,16 +183,22 @@ void spam_choose_sequences(Worker *owner, Spam *spam)
     job_free(owner, last_seen);
 }
 
-static void search_round(Worker *owner, const Spam *spam)
+static void list_patterns(Worker *owner, const Spam *spam, void *unused)
 {
-    bool on_devices = owner->job->device_count > 0;
-
-    if (spam->query.pattern.target != TARGET_ALL && (on_devices || spam->sequences->windows))
-        spam_by_containment(owner, spam);
-    else if (on_devices)
+    (void)unused;
+    if (owner->job->device_count > 0)
         spam_on_devices(owner, spam, NULL);
     else
         spam_on_cpu(owner, spam);
+}
+
+static void search_round(Worker *owner, const Spam *spam)
+{
+    if (spam->query.pattern.target != TARGET_ALL &&
+        (owner->job->device_count > 0 || spam->sequences->windows))
+        spam_by_containment(owner, spam, list_patterns, NULL);
+    else
+        list_patterns(owner, spam, NULL);
 }
 
 /* Each step has an item, and without item sets just one. */
@@ -268,7 +272,7 @@ void spam_run(Worker *owner, const Sequences *sequences, const PatternQuery *que
         run_on_best_device(owner, plan);
 }
 
-static void offer(Worker *worker, void *top, const Finding *pattern)
+void offer_pattern(Worker *worker, void *top, const Finding *pattern)
 {
     top_k_offer(worker, top, pattern_score(pattern->count, pattern->ids.count), pattern);
 }
@@ -280,7 +284,7 @@ static void mine(Worker *owner, void *argument)
 
     spam.bound = top_k_bound(top);
     if (spam.bound)
-        spam.sink = (Sink){offer, top};
+        spam.sink = (Sink){offer_pattern, top};
     spam_choose_sequences(owner, &spam);
     spam_search(owner, &spam);
     top_k_finish(owner, top);

@@ -21,11 +21,11 @@ typedef struct Spam {
     /* A search for all patterns may leave out those that do not matter to this target. */
     Target listed_for;
 
-    uint32_t reported_below; /* an earlier round has reported the patterns of higher counts */
+    uint64_t reported_below; /* an earlier round has reported the patterns of higher counts */
     IdVector *best_patterns; /* per worker */
 } Spam;
 
-static inline bool spam_admits(const Spam *spam, uint32_t count, uint32_t length)
+static inline bool spam_admits(const Spam *spam, uint64_t count, uint32_t length)
 {
     return query_admits(&spam->query.pattern, spam->bound, count, length);
 }
@@ -55,7 +55,7 @@ static inline uint32_t joining_count(const Spam *spam, uint32_t count, uint32_t 
 
 /* Whether a pattern that is still to be reported and begins so can pass the filters and win ties.
  */
-bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint32_t count);
+bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count);
 
 /*
  * Whether a longer pattern can have the items that the filters ask for. `extensions` ascend, and
@@ -65,8 +65,14 @@ bool spam_can_complete(const Spam *spam, IdSpan prefix, IdSpan extensions);
 
 bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length);
 
+/* A sink for a TopK that ranks by pattern_score. */
+void offer_pattern(Worker *worker, void *top, const Finding *pattern);
+
 /* Emits the pattern if it passes the filters. */
 void spam_report(Worker *worker, const Spam *spam, const Finding *pattern);
+
+/* Whether a sequence has all that the filters ask for. `last_seen` has it for each of its items. */
+bool holds_required(const SequenceQuery *query, const uint32_t *last_seen, uint32_t sequence);
 
 /* Whether only the searched sequences can match this pattern. */
 bool has_required_items(const SequenceQuery *query, IdSpan pattern);
@@ -86,7 +92,9 @@ void spam_on_cpu(Worker *owner, const Spam *spam);
 /* With `unsearched`, the single items are reported already, and only those begin patterns. */
 void spam_on_devices(Worker *owner, const Spam *spam, const IdSpan *unsearched);
 
-/* Lists frequent patterns, and reports those that no other one absorbs. */
-void spam_by_containment(Worker *owner, const Spam *spam);
+typedef void (*PatternLister)(Worker *owner, const Spam *listing, void *context);
+
+/* Has the frequent patterns listed, and reports those that no other one absorbs. */
+void spam_by_containment(Worker *owner, const Spam *spam, PatternLister list, void *context);
 
 #endif

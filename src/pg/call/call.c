@@ -108,13 +108,21 @@ static void on_poll(void *context)
 /* The calls that are running, the innermost first. A source may call a miner itself. */
 static Call *live_calls;
 
+void call_drop(Call *call)
+{
+    if (!call->owner)
+        return;
+    call->owner = NULL;
+    job_destroy(&call->job);
+    trim_heap(call->job.quota.peak);
+}
+
 static void end_innermost_call(void)
 {
     Call *call = live_calls;
 
     live_calls = call->outer;
-    job_destroy(&call->job);
-    trim_heap(call->job.quota.peak);
+    call_drop(call);
 }
 
 /* A terminated backend exits from within its calls, without passing their PG_FINALLY. */
@@ -129,7 +137,7 @@ static void end_calls_at_exit(int code, Datum unused)
  * The exit callback is permanent. One for each call would have to nest strictly with those that
  * the source's own functions register, and there are only 20 places for them.
  */
-static void run_guarded(Call *call, const JobOptions *options, CallBody body, void *argument)
+void call_hold(Call *call, const JobOptions *options, Quota *lender)
 {
     static bool has_exit_callback = false;
     JobHooks hooks = {on_poll, raise_failure, deliver,
@@ -138,22 +146,35 @@ static void run_guarded(Call *call, const JobOptions *options, CallBody body, vo
     if (!has_exit_callback)
         before_shmem_exit(end_calls_at_exit, 0);
     has_exit_callback = true;
+    if (job_init(&call->job, options, &hooks, lender) != MINE_OK) {
+        job_destroy(&call->job);
+        raise_failure(call);
+    }
+    call->owner = job_owner(&call->job);
+}
 
-    MineStatus status = job_init(&call->job, options, &hooks, NULL);
+void call_resume(Call *call, CallBody body, void *argument)
+{
     call->outer = live_calls;
     live_calls = call;
     PG_TRY();
     {
-        if (status != MINE_OK)
-            raise_failure(call);
-        call->owner = job_owner(&call->job);
         body(call, argument);
     }
-    PG_FINALLY();
+    PG_CATCH();
     {
         end_innermost_call();
+        PG_RE_THROW();
     }
     PG_END_TRY();
+    live_calls = call->outer;
+}
+
+static void run_guarded(Call *call, const JobOptions *options, CallBody body, void *argument)
+{
+    call_hold(call, options, NULL);
+    call_resume(call, body, argument);
+    call_drop(call);
 }
 
 int64 run_job(const JobOptions *options, CallBody body, void *argument)
@@ -195,10 +216,11 @@ void call_begin_mining(Call *call, size_t total)
         ereport(NOTICE, errmsg_plural("skipped %lld row with a NULL id or time",
                                       "skipped %lld rows with a NULL id or time",
                                       call->skipped_rows, (long long)call->skipped_rows));
-    call->record.total = call->results->current.total = (uint32_t)total;
+    call->results->current.total = total;
+    call->record.total = (int64)total;
     call->record.read_ms = 1e3 * (clock_seconds() - call->start);
     call->is_mining = true;
-    if (call->job.options.device == DEVICE_GPU)
+    if (call->job.options.device == DEVICE_GPU && !call->close_shards)
         gpu_require_cards(call->owner);
 }
 
@@ -208,6 +230,8 @@ static void mine_into_rows(Call *call, void *function)
         call_warm_gpu(call);
     ((const MinerFunction *)function)->mine(call);
     outbox_flush(call->owner);
+    if (call->close_shards)
+        call->close_shards(call, call->shards);
 }
 
 static void record_run(Call *call)
@@ -246,6 +270,8 @@ Datum run_miner(FunctionCallInfo fcinfo, const MinerFunction *function)
 
     MemoryContext caller = MemoryContextSwitchTo(call.context);
     run_guarded(&call, &options, mine_into_rows, (void *)function);
+    if (call.record.shards[0])
+        call.results->shard_note = MemoryContextStrdup(call.results->context, call.record.shards);
     if (stores_tuples) {
         double start = clock_seconds();
 

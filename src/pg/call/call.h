@@ -7,11 +7,14 @@
 
 #include "pg/call/arguments.h"
 
+#define SHARD_NOTE_BYTES 512
+
 /* What mine_last_run() shows. */
 typedef struct RunRecord {
     const char *function; /* NULL before the first call */
     bool used_gpu;
     char algorithm[sizeof((Job *)NULL)->algorithm];
+    char shards[SHARD_NOTE_BYTES]; /* the way that was taken, or why none was; else empty */
     int threads;
     int64 rows_read;
     int64 total;
@@ -26,7 +29,10 @@ typedef struct RunRecord {
 
 extern RunRecord last_run;
 
-typedef struct Call {
+typedef struct Call Call;
+typedef void (*CallBody)(Call *call, void *argument);
+
+struct Call {
     Arguments arguments;
     struct Call *outer; /* the call whose source made this one, if any */
     Job job;
@@ -39,13 +45,14 @@ typedef struct Call {
     RunRecord record;
     int64 skipped_rows;
     double expected_rows;
+    bool has_read_shards;  /* row by row */
+    CallBody close_shards; /* set while shards count for this call; it runs after the miner */
+    void *shards;
     bool is_mining;
     const char *narrowing_hint; /* the arguments that would shrink the search, if there are any */
     double start;
     double next_notice;
-} Call;
-
-typedef void (*CallBody)(Call *call, void *argument);
+};
 
 typedef struct MinerFunction {
     const char *name;
@@ -72,6 +79,14 @@ static inline Sink call_sink(const Call *call)
 
 /* Runs a job that returns no rows and leaves no record. Returns its GPU launches. */
 int64 run_job(const JobOptions *options, CallBody body, void *argument);
+
+/*
+ * A call whose job lasts over several statements. If a `body`
+ * fails, the job is destroyed and `owner` becomes NULL. Until then, call_drop must destroy it.
+ */
+void call_hold(Call *call, const JobOptions *options, Quota *lender);
+void call_resume(Call *call, CallBody body, void *argument);
+void call_drop(Call *call);
 
 /* Memory that counts against the call's limit, and lasts as long as its rows do. */
 void *call_keep(Call *call, size_t count, size_t size);

@@ -18,12 +18,14 @@
 #endif
 
 #include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "fmgr.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "parser/parse_relation.h"
+#include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/guc_tables.h"
@@ -36,6 +38,16 @@
 #else
 #include "commands/explain.h"
 #endif
+
+/* Version 16 merged the checks of rights on objects. */
+static inline bool may_execute(Oid function)
+{
+#if PG_VERSION_NUM >= 160000
+    return object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
+#else
+    return pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
 
 /* A Var for each column. Version 18 added an argument for RETURNING OLD and NEW. */
 static inline List *range_table_columns(RangeTblEntry *entry, int index)

@@ -15,6 +15,7 @@
 #define DEFAULT_MEMORY_LIMIT (4096 * MEGABYTE)
 #define LEAST_MEMORY_LIMIT MEGABYTE
 
+int shard_way;
 int progress_interval_ms;
 int parallel_read_rows;
 
@@ -33,6 +34,11 @@ static const char *lost_limit;
     }
 static const struct config_enum_entry devices[] = {
     CHOICE("auto", DEVICE_AUTO), CHOICE("cpu", DEVICE_CPU), CHOICE("gpu", DEVICE_GPU), {0}};
+static const struct config_enum_entry shard_ways[] = {CHOICE("auto", SHARDS_AUTO),
+                                                      CHOICE("off", SHARDS_OFF),
+                                                      CHOICE("ship", SHARDS_SHIP),
+                                                      CHOICE("count", SHARDS_COUNT),
+                                                      {0}};
 static const struct config_enum_entry simd_levels[] = {CHOICE("auto", SIMD_AUTO),
                                                        CHOICE("portable", SIMD_PORTABLE),
                                                        CHOICE("avx2", SIMD_AVX2),
@@ -153,6 +159,7 @@ void settings_define(void)
     MachineLimits machine = machine_limits();
 
     define_choice("pg_mine.device", "Where mining runs.", &device, devices);
+    define_choice("pg_mine.shards", "How a sharded table is mined.", &shard_way, shard_ways);
     DefineCustomStringVariable("pg_mine.gpus", "The GPUs to use; one listed twice is used as two.",
                                NULL, &gpus, "all", PGC_USERSET, GUC_LIST_INPUT, check_gpus, NULL,
                                NULL);

@@ -4,6 +4,14 @@
 
 #include "runtime/options.h"
 
+typedef enum ShardWay {
+    SHARDS_AUTO,
+    SHARDS_OFF,
+    SHARDS_SHIP,
+    SHARDS_COUNT,
+} ShardWay;
+
+extern int shard_way;
 extern int progress_interval_ms;
 extern int parallel_read_rows;
 

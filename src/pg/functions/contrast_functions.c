@@ -126,7 +126,7 @@ static void contrast_itemsets(Call *call)
     Input input;
     Items items;
 
-    read_baskets(call, &input);
+    read_baskets(call, (ShardUse){0}, &input);
 
     bool may_have_results = apply_label(&input, &thresholds, &contrast, &items);
     call_begin_mining(call, input.dataset.count);
@@ -145,7 +145,7 @@ static void contrast_sequences(Call *call)
     SequenceSource source;
     Items items;
 
-    read_sequences(call, &source, false);
+    read_sequences(call, &source, false, (ShardUse){0});
 
     bool may_have_results = apply_label(&source.input, &thresholds, &contrast, &items);
     quote_labels(call, items.view.item_count);

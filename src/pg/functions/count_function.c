@@ -74,7 +74,10 @@ static void count_itemsets(Call *call)
     if (!read_frequent_baskets(call, &thresholds, &input, &items))
         return;
 
-    Census census = itemsets_count(call->owner, &items.view, query);
+    Census census =
+        input.gathering
+            ? counted_itemsets_count(call->owner, count_on_shards(&input, &items.view), query)
+            : itemsets_count(call->owner, &items.view, query);
     for (size_t i = 0; i < census.count; i++)
         longest =
             Max(longest, Min(census.data[i].fixed + census.data[i].optional, query->max_length));

@@ -133,7 +133,7 @@ static void funnel(Call *call)
     Given given;
 
     check_pattern(items, NULL);
-    read_sequences(call, &source, false);
+    read_sequences(call, &source, false, (ShardUse){0});
     given_init(&given, &source.input);
     given_add_pattern(&given, items, NULL);
     given_finish(&given);

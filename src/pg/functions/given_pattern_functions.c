@@ -36,7 +36,7 @@ static void read_both(Call *call, SequenceSource *source, Given *given, bool for
 
     if (!has_many)
         check_pattern(items, steps);
-    read_sequences(call, source, for_matches);
+    read_sequences(call, source, for_matches, (ShardUse){.may_count = !for_matches});
     given_init(given, &source->input);
     if (has_many)
         given_read_patterns(given);
@@ -54,7 +54,11 @@ static void pattern_support(Call *call)
     Given given;
 
     read_both(call, &source, &given, false);
-    patterns_count(call->owner, &source.sequences, &given.lists, call_sink(call));
+    if (source.input.gathering)
+        counted_pattern_support(call->owner, &count_on_shards(&source.input, &given.view)->shards,
+                                &given.lists, call_sink(call));
+    else
+        patterns_count(call->owner, &source.sequences, &given.lists, call_sink(call));
 }
 
 DEFINE_MINER(pattern_support, parameters, pattern_columns, pattern_support)

@@ -39,7 +39,7 @@ static RENDERER(render_consequent)
 
 static RENDERER(render_share)
 {
-    return measure_field((double)result->row.count / result->total);
+    return measure_field((double)result->row.count / (double)result->total);
 }
 
 static RENDERER(render_basket)
@@ -69,7 +69,7 @@ static void read_rules(Input *baskets, Given *rules)
     given_read_rules(rules);
     given_finish(rules);
     baskets->call->narrowing_hint = "Pass fewer rules";
-    call_begin_mining(baskets->call, baskets->dataset.count);
+    call_begin_mining(baskets->call, input_total(baskets));
 }
 
 static void rule_support(Call *call)
@@ -78,12 +78,16 @@ static void rule_support(Call *call)
     Given rules;
     LineValues values;
 
-    read_baskets(call, &baskets);
+    read_baskets(call, (ShardUse){.may_count = true}, &baskets);
     if (baskets.aside.parameter)
         values = read_amounts(&baskets);
     read_rules(&baskets, &rules);
-    rules_count(call->owner, &rules.view, &rules.lists, baskets.aside.parameter ? &values : NULL,
-                call_sink(call));
+    if (baskets.gathering)
+        counted_rule_support(call->owner, &count_on_shards(&baskets, &rules.view)->shards,
+                             &rules.lists, call_sink(call));
+    else
+        rules_count(call->owner, &rules.view, &rules.lists,
+                    baskets.aside.parameter ? &values : NULL, call_sink(call));
 }
 
 DEFINE_MINER(rule_support, parameters, columns, rule_support)

@@ -83,7 +83,9 @@ Datum pg_mine_last_run(PG_FUNCTION_ARGS)
     NullableDatum fields[] = {
         text_field(last_run.function),
         text_field(last_run.used_gpu ? "gpu" : "cpu"),
-        text_field(last_run.algorithm),
+        text_field(last_run.shards[0]
+                       ? psprintf("%s; shards: %s", last_run.algorithm, last_run.shards)
+                       : last_run.algorithm),
         field(Int32GetDatum(last_run.threads)),
         field(Int64GetDatum(last_run.rows_read)),
         field(Int64GetDatum(last_run.total)),

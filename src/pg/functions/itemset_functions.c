@@ -23,6 +23,11 @@ static void mine_itemsets(Call *call, ItemsetMethod method)
         call_warm_gpu(call);
     if (!read_frequent_baskets(call, &thresholds, &input, &items))
         return;
+    if (input.gathering) {
+        counted_itemsets_mine(call->owner, count_on_shards(&input, &items.view), &thresholds.query,
+                              call_sink(call));
+        return;
+    }
     mine_parts(&input, &items, &thresholds, mine_part, &method);
     if (method == BY_APRIORI && call->job.options.device == DEVICE_AUTO && !call->job.used_gpu)
         ereport(NOTICE, errmsg("apriori_gpu ran on the CPU, as no GPU could be used"),

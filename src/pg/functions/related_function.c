@@ -40,8 +40,8 @@ static RENDERER(render_cosine)
 {
     const Row *row = &result->row;
 
-    return field(
-        Float8GetDatum(row->count / sqrt((double)row->antecedent_count * row->consequent_count)));
+    return field(Float8GetDatum(
+        (double)row->count / sqrt((double)row->antecedent_count * (double)row->consequent_count)));
 }
 
 static const ResultColumn columns[] = {
@@ -69,12 +69,18 @@ static void related_items(Call *call)
     Items items;
     IdSpan wanted;
 
-    if (!read_frequent_baskets(call, &(Thresholds){.query = {query.min_count}}, &input, &items))
+    if (!read_frequent_baskets(call,
+                               &(Thresholds){.query = {query.min_count}, .min_count = min_count},
+                               &input, &items))
         return;
     call->narrowing_hint = "Lower k, raise min_count, or pass for_items";
     items_find_all(&items, named, &wanted);
     query.for_items = named ? &wanted : NULL;
-    related_mine(call->owner, &items.view, &query, call_sink(call));
+    if (input.gathering)
+        counted_related_mine(call->owner, count_on_shards(&input, &items.view), &query,
+                             call_sink(call));
+    else
+        related_mine(call->owner, &items.view, &query, call_sink(call));
 }
 
 DEFINE_MINER(related_items, parameters, columns, related_items)

@@ -73,7 +73,12 @@ static void association_rules(Call *call)
         return;
     query.antecedent_in = side_filter(call, &items, &antecedent_in, &antecedents);
     query.consequent_in = side_filter(call, &items, &consequent_in, &consequents);
-    mine_parts(&input, &items, &thresholds, mine_part, &query);
+    query.pattern = thresholds.query;
+    if (input.gathering)
+        counted_rules_mine(call->owner, count_on_shards(&input, &items.view), &query,
+                           call_sink(call));
+    else
+        mine_parts(&input, &items, &thresholds, mine_part, &query);
 }
 
 DEFINE_MINER(association_rules, parameters, columns, association_rules)

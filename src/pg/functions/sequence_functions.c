@@ -96,7 +96,7 @@ static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter
     if (text_argument(call->arguments, &starts_with) ||
         text_argument(call->arguments, &ends_with) || query->min_steps > 1)
         thresholds.singles_are_results = false;
-    read_sequences(call, source, false);
+    read_sequences(call, source, false, (ShardUse){!filter, &thresholds});
 
     bool may_have_results = thresholds_apply(&thresholds, &source->input, &items);
     may_have_results &= find_end_item(call, &items, &starts_with, &query->starts_with);
@@ -106,7 +106,11 @@ static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter
         call_begin_mining(call, source->input.dataset.count);
     else
         prepare_sequences(source, &items.view, false);
-    if (may_have_results)
+    query->pattern = thresholds.query;
+    if (may_have_results && source->input.gathering)
+        counted_sequences_mine(call->owner, count_on_shards(&source->input, &items.view), query,
+                               limits_steps(&source->scale.limits), call_sink(call));
+    else if (may_have_results)
         mine_parts(&source->input, &items, &thresholds, mine_part, &search);
 }
 

@@ -78,7 +78,7 @@ static void itemset_support(Call *call)
     Input given;
     Values wanted;
 
-    read_baskets(call, &baskets);
+    read_baskets(call, (ShardUse){.may_count = true}, &baskets);
     read_given_sets(call, &given);
     call->record.rows_read = baskets.counts.rows;
     call->skipped_rows = baskets.counts.skipped;
@@ -89,8 +89,12 @@ static void itemset_support(Call *call)
         item_of_given[id] = id == NULL_ID ? NO_ID : item_of_wanted[item_of_given[id]];
 
     ItemView view = select_wanted(call, &baskets, &wanted);
-    call_begin_mining(call, baskets.dataset.count);
-    support_count_all(call->owner, &view, &given.dataset, item_of_given, call_sink(call));
+    call_begin_mining(call, input_total(&baskets));
+    if (baskets.gathering)
+        counted_support(call->owner, &count_on_shards(&baskets, &view)->shards, &given.dataset,
+                        item_of_given, call_sink(call));
+    else
+        support_count_all(call->owner, &view, &given.dataset, item_of_given, call_sink(call));
 }
 
 DEFINE_MINER(itemset_support, parameters, itemset_columns, itemset_support)

@@ -34,7 +34,7 @@ static void high_utility_itemsets(Call *call)
     Items items;
 
     check_arguments(call->arguments, least, &thresholds.query);
-    read_baskets(call, &input);
+    read_baskets(call, (ShardUse){0}, &input);
 
     LineValues values = read_amounts(&input);
     bool may_have_results = thresholds_apply(&thresholds, &input, &items);

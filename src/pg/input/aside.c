@@ -44,6 +44,7 @@ void read_with_aside(Call *call, const Source *source, ReadRequest request, Asid
     }
 
     int column = request_attribute(&request, aside.column, ATTRIBUTE_ID);
+    request.shards = (ShardUse){0};
     if (aside_is_group(&aside)) {
         request.order = first_by(column, request.order);
         request.repeat_hint = NULL;

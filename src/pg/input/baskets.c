@@ -20,7 +20,8 @@ static ReadRequest choose_columns(Arguments arguments, const Source *source)
     return (ReadRequest){roles[0], roles[1], .form = LISTS_AS_SETS};
 }
 
-static void read_from(Call *call, const Parameter *parameter, bool keeps_keys, Input *input)
+static void read_from(Call *call, const Parameter *parameter, bool keeps_keys, ShardUse shards,
+                      Input *input)
 {
     Source source = source_open(call->arguments, parameter);
     Aside aside = aside_find(call->arguments, &source);
@@ -28,6 +29,7 @@ static void read_from(Call *call, const Parameter *parameter, bool keeps_keys, I
 
     request.attributes = &(AttributeRequest){0};
     request.keeps_keys = keeps_keys;
+    request.shards = shards;
     if (aside.parameter == &value_col_parameter) {
         check_valued_shape(&source, request.item_column, aside.column);
         request.form = LISTS_AS_READ;
@@ -36,21 +38,21 @@ static void read_from(Call *call, const Parameter *parameter, bool keeps_keys, I
     source_close();
 }
 
-void read_baskets(Call *call, Input *input)
+void read_baskets(Call *call, ShardUse shards, Input *input)
 {
-    read_from(call, &source_parameter, false, input);
+    read_from(call, &source_parameter, false, shards, input);
 }
 
 void read_named_baskets(Call *call, const Parameter *source, Input *input)
 {
-    read_from(call, source, true, input);
+    read_from(call, source, true, (ShardUse){0}, input);
 }
 
 bool read_frequent_baskets(Call *call, Thresholds *thresholds, Input *input, Items *items)
 {
-    read_baskets(call, input);
+    read_baskets(call, (ShardUse){true, thresholds}, input);
 
     bool may_have_results = thresholds_apply(thresholds, input, items);
-    call_begin_mining(call, input->dataset.count);
+    call_begin_mining(call, input_total(input));
     return may_have_results;
 }

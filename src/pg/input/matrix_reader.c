@@ -201,6 +201,7 @@ static void read_source(Call *call, double threshold, Input *input)
     bool could_be_wide =
         layout != given && layout == LAYOUT_CELLS && roles[1] == NO_COLUMN && roles[2] == NO_COLUMN;
 
+    source.is_main = true;
     if ((roles[1] != NO_COLUMN && layout >= LAYOUT_ROWS) ||
         (roles[2] != NO_COLUMN && (layout == LAYOUT_PAIRS || layout == LAYOUT_WIDE)))
         BAD_ARGUMENT("Leave the argument out, or pass another layout.",

@@ -2,6 +2,7 @@
 #include "pg/input/reader.h"
 
 #include "pg/common/errors.h"
+#include "pg/input/gathering.h"
 #include "pg/input/scan.h"
 
 static Field typed_field(Values *values, Call *call, const Source *source, int column,
@@ -35,7 +36,8 @@ static Field attribute_field(Values *values, Call *call, const Source *source,
         return number_field(column->type, request.column, psprintf("column \"%s\"", column->name));
 
     Field field = typed_field(values, call, source, request.column, false);
-    field.use = values->is_integer && request.kind != ATTRIBUTE_ID ? AS_INTEGER : AS_ID;
+    values->is_id = request.kind == ATTRIBUTE_ID;
+    field.use = values->is_integer && !values->is_id ? AS_INTEGER : AS_ID;
     field.is_required = request.kind == ATTRIBUTE_TIME;
     return field;
 }
@@ -140,15 +142,26 @@ static void refuse_repeat(Input *input, const StoredBytes *key, const char *hint
 
 void read_input(Call *call, const Source *source, const ReadRequest *request, Input *input)
 {
-    bool has_keys = request->key_column != NO_COLUMN;
     const StoredBytes *repeated_key = NULL;
     DatasetBuilder builder;
 
     *input = (Input){call};
-    input->counts = scan_source(call, source, lay_out_rows(source, request, input),
-                                request->keeps_keys && !has_keys, &builder);
+
+    const RowLayout *layout = lay_out_rows(source, request, input);
+    bool has_keys = request->key_column != NO_COLUMN;
+    const char *refusal = gather_from_shards(input, source, request, layout, &builder);
+    if (refusal) {
+        input->counts =
+            scan_source(call, source, layout, request->keeps_keys && !has_keys, &builder);
+        note_refusal(call, source, refusal);
+    }
     call->record.rows_read = input->counts.rows;
     call->skipped_rows = input->counts.skipped;
+    if (input->gathering)
+        return;
+
+    /* Shards send keys only if they are wanted, and each has joined and checked its own. */
+    has_keys &= refusal || request->keeps_keys;
 
     bool may_join_keys = has_keys && !input->keys.has_one_spelling;
     BuildOptions options = {request->form, request->keeps_keys || may_join_keys,

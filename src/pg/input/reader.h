@@ -9,6 +9,7 @@
 #include "pg/input/values.h"
 
 #include "dataset/builder.h"
+#include "mining/common/thresholds.h"
 
 typedef enum AttributeKind {
     ATTRIBUTE_TIME,   /* it becomes a number that sorts as its values do; NULL skips the row */
@@ -21,6 +22,12 @@ typedef struct AttributeRequest {
     int column;
     AttributeKind kind;
 } AttributeRequest;
+
+/* What a caller can make of a sharded source, besides all of its lists. */
+typedef struct ShardUse {
+    bool may_count;                  /* it can work with Input.gathering instead */
+    const Thresholds *drops_rare_by; /* if set, it needs no entry of an item that these rule out */
+} ShardUse;
 
 typedef struct ReadRequest {
     int key_column; /* with NO_COLUMN, each row is a list */
@@ -38,6 +45,7 @@ typedef struct ReadRequest {
     bool keeps_keys;         /* without a key column, this keeps the rows in order instead */
     bool keeps_spellings;    /* equal items that are spelled differently stay apart */
     const char *repeat_hint; /* if set, a key that several rows have is an error with this hint */
+    ShardUse shards;
 } ReadRequest;
 
 /* A column that is no part of the shape; see aside.h. */
@@ -57,6 +65,9 @@ typedef struct Input {
     Values *attributes;      /* not set for those of ATTRIBUTE_NUMBER */
     const uint32_t *origins; /* if lists were cut since: the one that each was a part of */
     Aside aside;
+
+    /* If set, shards hold the lists, and the Dataset has only the items; see shard_counts.h. */
+    struct Gathering *gathering;
 } Input;
 
 /* Adds an attribute, for which the request must have room. Returns its column in the Dataset. */

@@ -7,6 +7,7 @@
 
 #include "pg/common/settings.h"
 #include "pg/input/pack_scan.h"
+#include "pg/shards/shard_set.h"
 
 #define ROWS_BETWEEN_NOTES 1024
 
@@ -124,12 +125,6 @@ static PlannedStmt *plan_scan(const Source *source, SPIPlanPtr query)
     return plan;
 }
 
-static void set_while_planning(const char *name, int value)
-{
-    set_config_option(name, psprintf("%d", value), PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-                      true, 0, false);
-}
-
 /* Returns false, having read nothing, if the planner would not use workers or memory is too tight.
  */
 static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLayout *source_layout,
@@ -140,9 +135,9 @@ static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLa
     SPIPlanPtr query = prepare_query(select_fields(source, source_layout, &layout), 0, NULL);
     int nesting = NewGUCNestLevel();
 
-    set_while_planning("parallel_tuple_cost", 0);
-    set_while_planning("min_parallel_table_scan_size",
-                       min_parallel_table_scan_size / PLANNED_GROWTH);
+    set_for_now("parallel_tuple_cost", "0");
+    set_for_now("min_parallel_table_scan_size",
+                psprintf("%d", min_parallel_table_scan_size / PLANNED_GROWTH));
 
     PlannedStmt *plan = plan_scan(source, query);
     AtEOXact_GUC(true, nesting);
@@ -168,6 +163,18 @@ static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLa
     return true;
 }
 
+static bool reads_shards(const PlannedStmt *plan)
+{
+    ListCell *cell;
+
+    foreach (cell, plan->rtable)
+        if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE ||
+            (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_RELATION &&
+             is_citus_table(lfirst_node(RangeTblEntry, cell)->relid)))
+            return true;
+    return false;
+}
+
 RowCounts scan_source(Call *call, const Source *source, const RowLayout *source_layout,
                       bool keeps_order, DatasetBuilder *builder)
 {
@@ -179,6 +186,7 @@ RowCounts scan_source(Call *call, const Source *source, const RowLayout *source_
     PlannedStmt *plan = plan_scan(source, query);
     double work = call->expected_rows = plan->planTree->plan_rows;
 
+    call->has_read_shards |= reads_shards(plan);
     if (layout->shape != ONE_ITEM)
         work *= Max(plan->planTree->plan_width / ARRAY_BYTES_PER_ROW, 1);
     if (!keeps_order && work >= parallel_read_rows && max_parallel_workers_per_gather > 0 &&

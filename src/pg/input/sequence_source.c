@@ -66,12 +66,13 @@ static bool continues_session(const void *context, uint64_t earlier, uint64_t la
     return limits->allows(limits->context, SESSION_GAP, earlier, later);
 }
 
-static void shape_sequences(Call *call, SequenceSource *source, bool keeps_ids)
+static void shape_sequences(Call *call, SequenceSource *source, bool collapses, bool keeps_ids)
 {
     const TimeLimits *limits = &source->scale.limits;
     Dataset *lists = &source->input.dataset;
-    bool collapses = bool_argument(call->arguments, &collapse_repeats_parameter);
 
+    source->times = lists->format.column_count > FIRST_ATTRIBUTE ? source->input.attributes : NULL;
+    time_scale_apply(&source->scale, source->times);
     if (!source->times && (collapses || limits->given[SESSION_GAP]))
         *lists = dataset_with_positions(call->owner, lists);
     if (limits->given[SESSION_GAP])
@@ -82,7 +83,36 @@ static void shape_sequences(Call *call, SequenceSource *source, bool keeps_ids)
         dataset_collapse_repeats(call->owner, lists);
 }
 
-void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids)
+static void shape_on_shards(SequenceSource *source, bool collapses)
+{
+    Gathering *gathering = source->input.gathering;
+    MessageWriter *request = round_begin(&gathering->rounds, SHAPE);
+
+    say_number(request, collapses);
+    say_time_scale(request, &source->scale);
+    take_census(gathering);
+}
+
+void shape_as_requested(SequenceSource *source, ChunkReader *request)
+{
+    Input *input = &source->input;
+    bool collapses = hear_flag(request);
+
+    hear_time_scale(request, &source->scale,
+                    input->dataset.format.column_count > FIRST_ATTRIBUTE
+                        ? input->attributes->field.type
+                        : INT4OID);
+    shape_sequences(input->call, source, collapses, false);
+}
+
+/* Whether the steps that a rare item leaves empty would be missed. */
+static bool needs_all_steps(const TimeLimits *limits, bool has_times, bool collapses)
+{
+    return collapses || limits->given[SESSION_GAP] || limits->max_skip < UINT32_MAX ||
+           (!has_times && limits_steps(limits));
+}
+
+void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, ShardUse shards)
 {
     Source source = source_open(call->arguments, &source_parameter);
     Aside aside = aside_find(call->arguments, &source);
@@ -93,6 +123,7 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids)
                            .keeps_keys = keeps_ids};
     EntryOrder *order = &request.order;
     bool has_times = columns.time != NO_COLUMN;
+    bool collapses = bool_argument(call->arguments, &collapse_repeats_parameter);
 
     if (has_times) {
         order->columns[order->count++] = request_attribute(&request, columns.time, ATTRIBUTE_TIME);
@@ -108,19 +139,25 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids)
         order->columns[order->count++] = request_attribute(&request, tie, ATTRIBUTE_TIE);
     time_scale_init(&sequences->scale, call,
                     has_times ? source.columns[columns.time].type : INT4OID);
+    request.shards = shards;
+    if (needs_all_steps(&sequences->scale.limits, has_times, collapses))
+        request.shards.drops_rare_by = NULL;
     read_with_aside(call, &source, request, aside, &sequences->input);
     source_close();
-    sequences->times = has_times ? sequences->input.attributes : NULL;
-    time_scale_apply(&sequences->scale, sequences->times);
-    shape_sequences(call, sequences, keeps_ids);
+    if (sequences->input.gathering)
+        shape_on_shards(sequences, collapses);
+    else
+        shape_sequences(call, sequences, collapses, keeps_ids);
 }
 
 void prepare_sequences(SequenceSource *source, const ItemView *view, bool keeps_times)
 {
     Call *call = source->input.call;
 
-    source->sequences = sequences_prepare(call->owner, view, &source->scale.limits, keeps_times);
-    call_begin_mining(call, source->sequences.count);
+    if (!source->input.gathering)
+        source->sequences =
+            sequences_prepare(call->owner, view, &source->scale.limits, keeps_times);
+    call_begin_mining(call, input_total(&source->input));
 }
 
 static Label quote_for_array(Call *call, Label label)

@@ -4,6 +4,7 @@
 
 #include "pg/input/aside.h"
 #include "pg/input/items.h"
+#include "pg/input/shard_counts.h"
 #include "pg/input/time_limits.h"
 
 extern const Parameter sequence_col_parameter, time_col_parameter, order_col_parameter,
@@ -25,7 +26,10 @@ typedef struct SequenceSource {
 SequenceQuery step_filters_from_arguments(Arguments arguments);
 
 /* It applies order_col, session_gap and collapse_repeats. */
-void read_sequences(Call *call, SequenceSource *source, bool keeps_ids);
+void read_sequences(Call *call, SequenceSource *source, bool keeps_ids, ShardUse shards);
+
+/* On a shard: takes the time limits and the shaping from a SHAPE request, and applies them. */
+void shape_as_requested(SequenceSource *source, ChunkReader *request);
 
 /* Begins the mining, with the items of this view. */
 void prepare_sequences(SequenceSource *source, const ItemView *view, bool keeps_times);

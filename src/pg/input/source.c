@@ -80,6 +80,7 @@ static void open_relation(Source *source, Oid id)
         BAD_TYPE(SOURCE_HINT, "\"%s\" is not a table or view", RelationGetRelationName(relation));
     source->relation = quote_qualified_identifier(
         get_namespace_name(RelationGetNamespace(relation)), RelationGetRelationName(relation));
+    source->id = id;
     source->is_table = relation->rd_rel->relkind != RELKIND_VIEW;
     describe_columns(source, RelationGetDescr(relation));
     relation_close(relation, NoLock);
@@ -139,12 +140,11 @@ static void open_query(Source *source, const char *text)
 Source source_open(Arguments arguments, const Parameter *parameter)
 {
     Argument argument = any_argument(arguments, parameter);
-    Source source = {0};
+    Source source = {.is_main = parameter == &source_parameter};
 
     if (!argument.is_given)
         BAD_ARGUMENT(SOURCE_HINT, "%s must not be NULL", parameter->name);
-    if (SPI_connect() != SPI_OK_CONNECT)
-        elog(ERROR, "could not connect to SPI");
+    connect_to_spi();
     if (argument.type == REGCLASSOID || argument.type == OIDOID) {
         open_relation(&source, DatumGetObjectId(argument.value));
         return source;
@@ -160,6 +160,15 @@ Source source_open(Arguments arguments, const Parameter *parameter)
         open_relation(&source, relation);
     else
         open_query(&source, text);
+    return source;
+}
+
+Source source_open_relation(Oid id)
+{
+    Source source = {0};
+
+    connect_to_spi();
+    open_relation(&source, id);
     return source;
 }
 

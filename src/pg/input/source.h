@@ -3,7 +3,7 @@
 #define PG_MINE_SOURCE_H
 
 #include "pg/call/arguments.h"
-#include "pg/input/plans.h"
+#include "pg/call/plans.h"
 
 #define NO_COLUMN (-1)
 
@@ -17,6 +17,8 @@ typedef struct SourceColumn {
 
 typedef struct Source {
     const char *relation; /* quoted; NULL for a query */
+    Oid id;               /* of that relation */
+    bool is_main;         /* it is what gets mined, so that shards may do its reading */
     const char *query;
     SPIPlanPtr prepared; /* of the query */
     bool is_table;       /* so that its rows take no computing */
@@ -28,6 +30,7 @@ extern const Parameter source_parameter;
 
 /* Until source_close, allocations go to a context of SPI's that is then freed. */
 Source source_open(Arguments arguments, const Parameter *parameter);
+Source source_open_relation(Oid id);
 void source_close(void);
 
 /* A query of just these columns, as c0, c1 and so on. */

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "pg/common/errors.h"
+#include "pg/input/gathering.h"
 #include "pg/output/records.h"
 
 /* In the order of their enums. */
@@ -44,6 +45,7 @@ Thresholds filters_from_arguments(Arguments arguments)
     PatternQuery *query = &thresholds.query;
     int64 min_count = integer_argument(arguments, &min_count_parameter);
 
+    thresholds.min_count = Max(min_count, 1);
     query->min_count = (uint32_t)CLAMP(min_count, 1, INT32_MAX);
     query->top_k = integer_argument(arguments, &top_k_parameter);
     query->target = choice_argument(arguments, &target_parameter);
@@ -105,6 +107,22 @@ static const char *narrowing_hint(Arguments arguments, const PatternQuery *query
                : "Raise minsup or min_count, or pass max_len or top_k";
 }
 
+/* Shards' sums may not fit `counts`, so that only tells which of the ids reach the threshold. */
+static void apply_to_sums(Gathering *gathering, const Thresholds *thresholds, IdSpan excluded,
+                          uint32_t *counts)
+{
+    uint64_t *sums = gathering->id_counts.data;
+
+    for (uint32_t i = 0; i < excluded.count; i++)
+        if (excluded.ids[i] != NO_ID)
+            sums[excluded.ids[i]] = 0;
+    gathering->least = needed_sum(gathering->input->call->owner, thresholds, sums,
+                                  gathering->id_counts.count, gathering->total);
+    gathering->singles_are_results = thresholds->singles_are_results;
+    for (size_t id = 0; id < gathering->id_counts.count; id++)
+        counts[id] = sums[id] >= gathering->least ? thresholds->query.min_count : 0;
+}
+
 bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
 {
     Call *call = input->call;
@@ -119,7 +137,9 @@ bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
     for (uint32_t i = 0; i < excluded.count; i++)
         if (excluded.ids[i] != NO_ID)
             counts[excluded.ids[i]] = 0;
-    if (!aside_is_group(&input->aside))
+    if (input->gathering)
+        apply_to_sums(input->gathering, thresholds, excluded, counts);
+    else if (!aside_is_group(&input->aside))
         query->min_count = needed_count(call->owner, thresholds,
                                         (IdSpan){counts, (uint32_t)id_count}, input->dataset.count);
     *items = items_select(input, counts, query->min_count);

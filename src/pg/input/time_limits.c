@@ -168,6 +168,34 @@ void time_scale_init(TimeScale *scale, Call *call, Oid time_type)
     MemoryContextSwitchTo(caller);
 }
 
+void say_time_scale(MessageWriter *out, const TimeScale *scale)
+{
+    say_number(out, scale->limits.max_skip);
+    for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
+        say_number(out, scale->limits.given[bound]);
+        if (scale->limits.given[bound])
+            say_text(out, DatumGetCString(DirectFunctionCall1(numeric_out, scale->bounds[bound])));
+    }
+}
+
+void hear_time_scale(ChunkReader *in, TimeScale *scale, Oid time_type)
+{
+    *scale = (TimeScale){
+        .limits = {.max_skip = (uint32_t)hear_number(in, UINT32_MAX), .context = scale}};
+    for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
+        if (!hear_flag(in))
+            continue;
+
+        Datum value = DirectFunctionCall3(numeric_in, CStringGetDatum(hear_text(in)),
+                                          ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+        require_sound_chunk(in->worker, times_have_unit(time_type) &&
+                                            !numeric_is_nan(DatumGetNumeric(value)) &&
+                                            compare_numerics(value, whole(0)) >= 0);
+        scale->bounds[bound] = value;
+        scale->limits.given[bound] = true;
+    }
+}
+
 static bool difference_allows(const void *context, TimeBound bound, uint64_t earlier,
                               uint64_t later)
 {

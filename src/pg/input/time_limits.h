@@ -3,6 +3,7 @@
 #define PG_MINE_TIME_LIMITS_H
 
 #include "pg/input/reader.h"
+#include "pg/shards/protocol.h"
 
 #include "mining/sequences/sequences.h"
 
@@ -26,6 +27,10 @@ typedef struct TimeScale {
 
 /* Checks the arguments against the times' type. Positions have type integer. */
 void time_scale_init(TimeScale *scale, Call *call, Oid time_type);
+
+/* The same on a shard, from what its coordinator has checked. */
+void say_time_scale(MessageWriter *out, const TimeScale *scale);
+void hear_time_scale(ChunkReader *in, TimeScale *scale, Oid time_type);
 
 /* Makes the limits apply to the times that were read, which are NULL for positions. */
 void time_scale_apply(TimeScale *scale, Values *times);

@@ -47,6 +47,8 @@ void values_init(Values *values, Call *call, Oid type, Oid collation, const char
 
 void values_bind(Values *values, const Dictionary *dictionary)
 {
+    job_free(values->call->owner, values->datums);
+    values->datums = NULL;
     values->first = NULL_ID + 1;
     values->end = dictionary->count;
     values->dictionary = dictionary;
@@ -78,6 +80,13 @@ static Bytes reference_bytes(const Values *values, Datum value)
 
     const struct varlena *flat = PG_DETOAST_DATUM_PACKED(value);
     return (Bytes){VARDATA_ANY(flat), VARSIZE_ANY_EXHDR(flat)};
+}
+
+Bytes values_key(const Values *values, Datum value, uint64_t *word)
+{
+    *word = htole64(value);
+    return values->field.by_value ? (Bytes){(const char *)word, values->field.length}
+                                  : reference_bytes(values, value);
 }
 
 uint32_t values_add(const Values *values, Dictionary *dictionary, Datum value)
@@ -206,6 +215,8 @@ const uint32_t *values_merge(Values *values)
 
     if (values->has_one_spelling)
         return NULL;
+    job_free(owner, values->by_hash);
+    job_free(owner, values->next_equal);
     sort_by_hash(values);
 
     const Keyed *sorted = values->by_hash;

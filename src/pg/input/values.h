@@ -18,6 +18,7 @@ typedef struct Values {
     Call *call;
     Field field;     /* its type */
     bool is_integer; /* it sorts as the signed integer that it is stored as */
+    bool is_id;      /* an attribute whose entries hold ids, and not numbers that sort */
     bool has_one_spelling;
     SortSupportData order;
     FmgrInfo *hash; /* NULL if the type has no such function */
@@ -47,6 +48,9 @@ void values_init(Values *values, Call *call, Oid type, Oid collation, const char
 /* Gives the spellings: those of a dictionary, or the keys of a Dataset's lists. */
 void values_bind(Values *values, const Dictionary *dictionary);
 void values_bind_keys(Values *values, const StoredBytes *const *keys, size_t count);
+
+/* The bytes by which a Dataset knows this key. `word` is room for them. */
+Bytes values_key(const Values *values, Datum value, uint64_t *word);
 
 /* Adds a value of this type to a dictionary that is still being filled. */
 uint32_t values_add(const Values *values, Dictionary *dictionary, Datum value);

@@ -36,18 +36,18 @@ RENDERER(render_length)
 
 RENDERER(render_count)
 {
-    return field(Int64GetDatum(result->row.count));
+    return field(Int64GetDatum((int64)result->row.count));
 }
 
 RENDERER(render_support)
 {
-    return field(
-        Float8GetDatum(result->row.count > 0 ? (double)result->row.count / result->total : 0));
+    return field(Float8GetDatum(
+        result->row.count > 0 ? (double)result->row.count / (double)result->total : 0));
 }
 
 RENDERER(render_total)
 {
-    return field(Int64GetDatum(result->total));
+    return field(Int64GetDatum((int64)result->total));
 }
 
 RENDERER(render_group)
@@ -99,8 +99,8 @@ RENDERER(render_leverage)
 RENDERER(render_conviction)
 {
     RuleCounts counts = counts_of(result);
-    double expected_misses = (double)(counts.total - counts.consequent) * counts.antecedent;
-    double misses = (double)(counts.antecedent - counts.both) * counts.total;
+    double expected_misses = (double)(counts.total - counts.consequent) * (double)counts.antecedent;
+    double misses = (double)(counts.antecedent - counts.both) * (double)counts.total;
 
     if (counts.consequent == counts.total || counts.antecedent == 0)
         return NULL_FIELD;
@@ -109,12 +109,12 @@ RENDERER(render_conviction)
 
 RENDERER(render_antecedent_count)
 {
-    return field(Int64GetDatum(result->row.antecedent_count));
+    return field(Int64GetDatum((int64)result->row.antecedent_count));
 }
 
 RENDERER(render_consequent_count)
 {
-    return field(Int64GetDatum(result->row.consequent_count));
+    return field(Int64GetDatum((int64)result->row.consequent_count));
 }
 
 /* The serialized values travel as the other ids, four bytes to each. */

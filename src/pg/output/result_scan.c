@@ -111,7 +111,11 @@ static void restart_scan(CustomScanState *node)
 
 static void explain_scan(CustomScanState *node, List *ancestors, ExplainState *explanation)
 {
+    const Results *results = ((ResultScan *)node)->results;
+
     ExplainPropertyText("Function Name", get_func_name(call_of(node)->funcid), explanation);
+    if (results && results->shard_note)
+        ExplainPropertyText("Shards", results->shard_note, explanation);
 }
 
 static const CustomExecMethods exec_methods = {

@@ -22,7 +22,7 @@ typedef struct ResultRow {
     const Label *labels;       /* of the items */
     const Label *other_labels; /* as the function sees fit */
     const void *details;       /* likewise */
-    uint32_t total;
+    uint64_t total;
     int64 value;
     int decimals; /* of the value, or NO_VALUE */
     const ResultGroup *group;
@@ -46,6 +46,7 @@ typedef struct Results {
     ResultRow current;         /* the miner sets its labels and its total */
     const ResultGroup *groups; /* if set, each row names one after its other ids */
     bool has_values;           /* likewise */
+    const char *shard_note;    /* for EXPLAIN ANALYZE; may be NULL */
 
     Tuplestorestate *parcels;
     TupleTableSlot *parcel;

@@ -12,6 +12,11 @@
 /* The slot's row lasts only for this call. */
 typedef void (*RowFunction)(void *context, TupleTableSlot *slot);
 
+void connect_to_spi(void);
+
+/* Changes a setting until the caller ends the level that it began with NewGUCNestLevel. */
+void set_for_now(const char *name, const char *value);
+
 SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types);
 void run_query(SPIPlanPtr query, ParamListInfo parameters, RowFunction on_row, void *context);
 

@@ -1,9 +1,11 @@
 /* A receiver of its own, so that no query's rows are ever held in a table. */
-#include "pg/input/plans.h"
+#include "pg/call/plans.h"
 
 #include "access/xact.h"
 #include "utils/plancache.h"
 #include "utils/snapmgr.h"
+
+#define CITUS_NESTING "citus.allow_nested_distributed_execution"
 
 typedef struct Receiver {
     DestReceiver base;
@@ -25,6 +27,17 @@ static void start_receiver(DestReceiver *self, int operation, TupleDesc descript
 
 static void stop_receiver(DestReceiver *self)
 {
+}
+
+void connect_to_spi(void)
+{
+    if (SPI_connect() != SPI_OK_CONNECT)
+        elog(ERROR, "could not connect to SPI");
+}
+
+void set_for_now(const char *name, const char *value)
+{
+    set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
 SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types)
@@ -85,6 +98,11 @@ static void run_read_only(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo par
         {receive_row, start_receiver, stop_receiver, stop_receiver, DestNone}, on_row, context};
     bool was_read_only = XactReadOnly;
 
+    /* Citus sends a query about one shard to its worker whole, with any miner that it joins. */
+    int nesting = GetConfigOption(CITUS_NESTING, true, false) ? NewGUCNestLevel() : 0;
+    if (nesting > 0)
+        set_for_now(CITUS_NESTING, "on");
+
     /* This stops writes by the functions that the query calls, too. */
     XactReadOnly = true;
     PG_TRY();
@@ -99,6 +117,8 @@ static void run_read_only(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo par
         XactReadOnly = was_read_only;
     }
     PG_END_TRY();
+    if (nesting > 0)
+        AtEOXact_GUC(true, nesting);
 }
 
 void run_query(SPIPlanPtr query, ParamListInfo parameters, RowFunction on_row, void *context)

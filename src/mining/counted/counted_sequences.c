@@ -1,0 +1,208 @@
+/* SPAM's search from counts alone. Patterns wait on a stack, as the classes of itemsets do. */
+#include "mining/counted/search.h"
+#include "mining/sequences/spam.h"
+
+/* A pattern, and its frequent extensions: I-steps, and S-steps from `first_step` on. */
+typedef struct Branch {
+    IdSpan pattern;
+    IdSpan extensions;
+    uint32_t first_step;
+    uint32_t next; /* the first extension that has not been asked about */
+    uint64_t counts[];
+} Branch;
+
+/* A question about the branch's extension, or with no cells the end of the branch. */
+typedef struct Pending {
+    Branch *branch;
+    uint32_t extension;
+    size_t first_cell;
+    size_t cells;
+} Pending;
+
+typedef struct PatternSearch {
+    const Shards *shards;
+    const SequenceQuery *query;
+    bool has_limits;
+    uint64_t least;
+
+    const Spam *spam;
+    Batch batch;
+    VECTOR(Branch *) stack;
+    VECTOR(Pending) pending;
+    IdVector candidates; /* by cell */
+    IdVector pattern;
+    IdSpan all_steps;
+    IdSpan *followers; /* per item, once known: the S-steps that are frequent right after it */
+} PatternSearch;
+
+static IdSpan steps_of(const Branch *branch)
+{
+    return (IdSpan){branch->extensions.ids + branch->first_step,
+                    branch->extensions.count - branch->first_step};
+}
+
+/* It lasts until the next call. */
+static IdSpan extended(Worker *owner, PatternSearch *search, IdSpan pattern, uint32_t id)
+{
+    uint32_t *ids = VECTOR_RESERVE(owner, &search->pattern, pattern.count + 1);
+
+    *copy_ids(ids, pattern.ids, pattern.count) = id;
+    return (IdSpan){ids, pattern.count + 1};
+}
+
+static void keep_followers(Worker *owner, PatternSearch *search, uint32_t item, IdSpan steps)
+{
+    uint32_t *ids = NEW(owner, uint32_t, steps.count);
+
+    copy_ids(ids, steps.ids, steps.count);
+    search->followers[item] = (IdSpan){ids, steps.count};
+}
+
+/* Reports the frequent ones among the candidates, and stacks them. */
+static void open_branch(Worker *owner, PatternSearch *search, IdSpan pattern, IdSpan candidates,
+                        const uint64_t *sums)
+{
+    uint64_t least = MAX(search->least, score_count(top_k_floor(search->spam->bound)));
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < candidates.count; i++)
+        count += sums[i] >= least;
+
+    Branch *branch = job_alloc(owner, 1,
+                               sizeof *branch + count * sizeof(uint64_t) +
+                                   ((size_t)count + pattern.count) * sizeof(uint32_t));
+    uint32_t *ids = (uint32_t *)(branch->counts + count);
+    *branch = (Branch){{ids + count, pattern.count}, {ids, 0}};
+    copy_ids(ids + count, pattern.ids, pattern.count);
+    for (uint32_t i = 0; i < candidates.count; i++) {
+        if (sums[i] < least)
+            continue;
+        branch->counts[branch->extensions.count] = sums[i];
+        ids[branch->extensions.count++] = candidates.ids[i];
+        branch->first_step += !(candidates.ids[i] & NEW_STEP);
+        spam_report(
+            owner, search->spam,
+            &(Finding){extended(owner, search, branch->pattern, candidates.ids[i]), sums[i]});
+    }
+    if (pattern.count == 1 && search->has_limits)
+        keep_followers(owner, search, item_of(branch->pattern.ids[0]), steps_of(branch));
+    VECTOR_PUSH(owner, &search->stack, branch);
+    job_tick(owner, 3 * (size_t)candidates.count + 100);
+}
+
+/* Under time limits, a step that cannot follow a pattern may follow a longer one. */
+static IdSpan candidate_steps(const PatternSearch *search, const Branch *branch, uint32_t id)
+{
+    if (!search->has_limits || !(id & NEW_STEP))
+        return steps_of(branch);
+    return search->followers[item_of(id)].ids ? search->followers[item_of(id)] : search->all_steps;
+}
+
+/* Returns false if the batch is full. */
+static bool ask_about_next(Worker *owner, PatternSearch *search, Branch *branch)
+{
+    uint32_t next = branch->next;
+    uint32_t id = branch->extensions.ids[next];
+    IdSpan pattern = extended(owner, search, branch->pattern, id);
+    IdSpan steps = candidate_steps(search, branch, id);
+    uint32_t joining =
+        (next < branch->first_step ? branch->first_step : branch->extensions.count) - next - 1;
+    size_t cells = (size_t)joining + steps.count;
+
+    job_tick(owner, 50);
+    if (cells == 0 || branch->counts[next] < score_count(top_k_floor(search->spam->bound)) ||
+        !spam_admits(search->spam, branch->counts[next], pattern.count + 1) ||
+        !spam_may_lead_on(owner, search->spam, pattern, branch->counts[next]))
+        return true;
+    if (batch_room(&search->batch, cells) == 0)
+        return false;
+
+    uint32_t *candidates = VECTOR_EXTEND(owner, &search->candidates, cells);
+    for (uint32_t i = 0; i < joining; i++)
+        candidates[i] = item_of(branch->extensions.ids[next + 1 + i]);
+    copy_ids(candidates + joining, steps.ids, steps.count);
+    VECTOR_PUSH(owner, &search->pending,
+                (Pending){branch, id,
+                          batch_add(&search->batch,
+                                    (Question){pattern, {candidates, (uint32_t)cells}, 0, 1}),
+                          cells});
+    return true;
+}
+
+static void fill_batch(Worker *owner, PatternSearch *search)
+{
+    batch_begin(owner, &search->batch);
+    search->pending.count = search->candidates.count = 0;
+    for (; search->stack.count > 0; search->stack.count--) {
+        Branch *branch = search->stack.data[search->stack.count - 1];
+
+        for (; branch->next < branch->extensions.count; branch->next++)
+            if (!ask_about_next(owner, search, branch))
+                return;
+        VECTOR_PUSH(owner, &search->pending, (Pending){branch});
+    }
+}
+
+static void list_patterns(Worker *owner, const Spam *spam, void *context)
+{
+    PatternSearch search = *(const PatternSearch *)context;
+    uint32_t items = search.shards->item_count;
+    uint32_t *steps = NEW(owner, uint32_t, items);
+
+    search.spam = spam;
+    search.followers = NEW_ZEROED(owner, IdSpan, items);
+    for (uint32_t item = 0; item < items; item++)
+        steps[item] = item | NEW_STEP;
+    open_branch(owner, &search, (IdSpan){steps, 0}, (IdSpan){steps, items},
+                search.shards->item_counts);
+    search.all_steps = (IdSpan){steps, (*search.stack.data)->extensions.count};
+    copy_ids(steps, (*search.stack.data)->extensions.ids, search.all_steps.count);
+    while (search.stack.count > 0) {
+        fill_batch(owner, &search);
+
+        const uint64_t *sums = batch_ask(&search.batch, search.shards);
+        for (const Pending *at = search.pending.data;
+             at < search.pending.data + search.pending.count; at++) {
+            if (at->cells == 0)
+                job_free(owner, at->branch);
+            else
+                open_branch(owner, &search,
+                            extended(owner, &search, at->branch->pattern, at->extension),
+                            (IdSpan){search.candidates.data + at->first_cell, (uint32_t)at->cells},
+                            sums + at->first_cell);
+        }
+    }
+    for (uint32_t item = 0; item < items; item++)
+        job_free(owner, search.followers[item].ids);
+    batch_free(&search.batch);
+    job_free(owner, search.followers);
+    job_free(owner, search.stack.data);
+    job_free(owner, search.pending.data);
+    job_free(owner, search.candidates.data);
+    job_free(owner, steps);
+}
+
+static void pattern_round(Worker *owner, const void *context, uint64_t least, TopK *top)
+{
+    PatternSearch search = *(const PatternSearch *)context;
+    Spam spam = {.query = *search.query,
+                 .bound = top_k_bound(top),
+                 .sink = {offer_pattern, top},
+                 .reported_below = UINT64_MAX,
+                 .best_patterns = NEW_PER_WORKER(owner, IdVector)};
+
+    search.least = least;
+    spam.query.pattern.min_length = MAX(spam.query.pattern.min_length, spam.query.min_steps);
+    if (spam.query.pattern.target == TARGET_ALL)
+        list_patterns(owner, &spam, &search);
+    else
+        spam_by_containment(owner, &spam, list_patterns, &search);
+}
+
+void counted_sequences_mine(Worker *owner, const Counted *counted, const SequenceQuery *query,
+                            bool has_limits, Sink sink)
+{
+    job_name_algorithm(owner, "SPAM");
+    search_in_rounds(owner, counted, query->pattern.top_k, query->pattern.target != TARGET_MAXIMAL,
+                     pattern_round, &(PatternSearch){&counted->shards, query, has_limits}, sink);
+}

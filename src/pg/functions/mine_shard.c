@@ -1,0 +1,243 @@
+/* mine_shard: a shard's side of protocol.h. It reads as any query of its caller would. */
+#include "pg/input/held.h"
+
+#include "nodes/makefuncs.h"
+
+#include "pg/common/errors.h"
+#include "pg/common/settings.h"
+#include "pg/input/requests.h"
+#include "pg/shards/placement.h"
+
+typedef struct Exchange {
+    ChunkReader request;
+    ChunkReader shard;
+    HeldName name;
+    Verb verb;
+    Held *held;
+    bool is_in_place;
+    MemoryContext caller;
+    bytea *reply;
+} Exchange;
+
+typedef struct Table {
+    Oid id;
+    List *columns;
+    ChunkReader rules;
+} Table;
+
+static Table hear_table(ChunkReader *in)
+{
+    char *schema = hear_text(in);
+    Table table = {
+        RangeVarGetRelid(makeRangeVar(schema, hear_text(in), -1), AccessShareLock, false)};
+
+    for (uint32_t left = hear_count(in); left > 0; left--)
+        table.columns = lappend(table.columns, hear_text(in));
+    table.rules = message_reader(in->worker, hear_bytes(in));
+    return table;
+}
+
+static void check_placement(Input *input, Table *table)
+{
+    Values *keys = &input->keys;
+
+    while (has_more(&table->rules)) {
+        require_sound_chunk(input->call->owner, keys->call != NULL);
+
+        PlacementRule *rule = hear_rule(&table->rules, keys->field.type, &keys->order);
+        MemoryContext caller = MemoryContextSwitchTo(input->call->scratch);
+        for (uint32_t list = 0; list < input->dataset.count; list++) {
+            if (!rule_accepts(rule, values_datum(keys, list)))
+                FAIL(ERRCODE_CHECK_VIOLATION, "Move those rows, or set pg_mine.shards to off.",
+                     "%s holds rows with id %s, which belong on another shard",
+                     get_rel_name(table->id), values_text(keys, list));
+            MemoryContextReset(input->call->scratch);
+            job_tick(input->call->owner, 50);
+        }
+        MemoryContextSwitchTo(caller);
+    }
+}
+
+static void say_census(MessageWriter *out, Input *input)
+{
+    const Dataset *dataset = &input->dataset;
+
+    say_number(out, input->counts.rows);
+    say_number(out, input->counts.skipped);
+    say_number(out, input->counts.width);
+    say_number(out, dataset->count);
+    say_number(out, dataset_entries(dataset));
+    for (uint32_t id = input->items.first; id < dataset->id_count; id++) {
+        if (dataset->id_counts[id] == 0)
+            continue;
+        say_value(out, &input->items, id);
+        say_number(out, dataset->id_counts[id]);
+    }
+}
+
+static bool reads_steps(const ReadRequest *request)
+{
+    for (int i = 0; i < request->attribute_count; i++)
+        if (request->attributes[i].kind != (i == 0 ? ATTRIBUTE_TIME : ATTRIBUTE_TIE) ||
+            request->order.columns[i] != FIRST_ATTRIBUTE + i)
+            return false;
+    return request->shape == ONE_ITEM && request->order.count == request->attribute_count &&
+           request->attribute_count < MOST_SORT_COLUMNS &&
+           (request->form == LISTS_AS_SETS) == (request->attribute_count > 0);
+}
+
+/* No GPU is started for lists that may only be shipped. */
+static void open_table(Exchange *exchange, Held *held)
+{
+    Table table = hear_table(&exchange->shard);
+    Source source = source_open_relation(table.id);
+    ReadRequest request = hear_request(&exchange->request, &source, table.columns);
+    DeviceChoice device = held->call.job.options.device;
+
+    held->has_steps = reads_steps(&request);
+    held->has_sets = request.form == LISTS_AS_SETS && request.attribute_count == 0;
+    held->call.job.options.device = DEVICE_CPU;
+    read_input(&held->call, &source, &request, &held->source.input);
+    held->call.job.options.device = device;
+    source_close();
+    check_placement(&held->source.input, &table);
+}
+
+static void select_items(Held *held, ChunkReader *request)
+{
+    Input *input = &held->source.input;
+    Worker *owner = request->worker;
+    size_t item_count = hear_number(request, NEW_STEP - 1);
+    uint32_t *item_of_id = new_id_map(owner, input->dataset.id_count);
+    bool *is_taken = NEW_ZEROED(owner, bool, item_count);
+
+    while (has_more(request)) {
+        MemoryContext caller = MemoryContextSwitchTo(held->call.scratch);
+        uint32_t id = find_id(&input->items, hear_text(request));
+        uint32_t item = hear_index(request, item_count);
+
+        require_sound_chunk(owner, !is_taken[item]);
+        is_taken[item] = true;
+        if (id != NO_ID)
+            item_of_id[id] = item;
+        MemoryContextSwitchTo(caller);
+        MemoryContextReset(held->call.scratch);
+    }
+    held->view = view_create(owner, &input->dataset, item_of_id, item_count);
+}
+
+static void answer_questions(Held *held, ChunkReader *request, MessageWriter *out)
+{
+    Worker *owner = request->worker;
+    ChunkReader questions = message_reader(owner, hear_bytes(request));
+
+    require_sound_chunk(owner, held->is_shaped || held->has_sets);
+    if (!held->answerer && held->is_shaped) {
+        held->source.sequences =
+            sequences_prepare(owner, &held->view, &held->source.scale.limits, false);
+        held->answerer = sequence_answerer(owner, &held->source.sequences);
+    } else if (!held->answerer) {
+        held->answerer = basket_answerer(owner, &held->view);
+    }
+    answer_batch(held->answerer, &questions, out);
+}
+
+static void serve_held(Exchange *exchange, Held *held, MessageWriter *out)
+{
+    ChunkReader *request = &exchange->request;
+    Input *input = &held->source.input;
+    Verb verb = exchange->verb;
+    bool is_selected = held->view.dataset != NULL;
+
+    require_sound_chunk(out->worker,
+                        verb == CLOSE || is_selected == (verb == SHIP || verb == COUNT));
+    if (verb == OPEN) {
+        open_table(exchange, held);
+        say_census(out, input);
+    } else if (verb == SHAPE) {
+        require_sound_chunk(out->worker, held->has_steps && !held->is_shaped);
+        held->is_shaped = true;
+        shape_as_requested(&held->source, request);
+        say_census(out, input);
+    } else if (verb == SELECT_ITEMS) {
+        select_items(held, request);
+    } else if (verb == SHIP) {
+        require_sound_chunk(out->worker, !held->is_shaped);
+        send_lists(input, &held->view, &held->shipment, request, out);
+    } else if (verb == COUNT) {
+        answer_questions(held, request, out);
+    }
+}
+
+/* Without a held shard, this is the first round, or one that has no place here. */
+static void serve(Call *call, void *argument)
+{
+    Exchange *exchange = argument;
+    MessageWriter out = {exchange->request.worker = exchange->shard.worker = call->owner};
+    ListCell *column;
+
+    say_text(&out, PROTOCOL_VERSION);
+    say_number(&out, exchange->name.shard);
+    say_number(&out, exchange->is_in_place);
+    if (exchange->held) {
+        MemoryContextSwitchTo(call->context);
+        serve_held(exchange, exchange->held, &out);
+        MemoryContextSwitchTo(exchange->caller);
+    } else if (exchange->verb == DESCRIBE && exchange->is_in_place) {
+        Table table = hear_table(&exchange->shard);
+
+        foreach (column, table.columns)
+            say_text(&out, describe_column(table.id, lfirst(column)));
+    }
+    exchange->reply = message_bytea(&out);
+    job_free(call->owner, out.bytes.data);
+}
+
+/* The verb stays VERB_COUNT if the request is of another version. */
+static void read_heads(Call *call, void *argument)
+{
+    Exchange *exchange = argument;
+    ChunkReader *request = &exchange->request;
+
+    request->worker = exchange->shard.worker = call->owner;
+    exchange->name.shard = hear_number(&exchange->shard, INT32_MAX);
+    if (strcmp(hear_text(request), PROTOCOL_VERSION) != 0)
+        return;
+    exchange->name.coordinator = hear_number(request, UINT64_MAX);
+    exchange->name.token = hear_number(request, UINT64_MAX);
+    exchange->verb = hear_index(request, VERB_COUNT);
+    exchange->is_in_place =
+        !hear_flag(&exchange->shard) || exchange->name.coordinator != process_mark();
+}
+
+PG_FUNCTION_INFO_V1(pg_mine_mine_shard);
+Datum pg_mine_mine_shard(PG_FUNCTION_ARGS)
+{
+    JobOptions options = current_job_options();
+    Exchange exchange = {message_reader(NULL, bytea_bytes(PG_GETARG_BYTEA_PP(0))),
+                         message_reader(NULL, bytea_bytes(PG_GETARG_BYTEA_PP(1))),
+                         {.role = GetUserId()},
+                         VERB_COUNT,
+                         .caller = CurrentMemoryContext};
+
+    check_stack_depth();
+    run_job(&options, read_heads, &exchange);
+    if (!exchange.is_in_place || exchange.verb == DESCRIBE) {
+        run_job(&options, serve, &exchange);
+        PG_RETURN_BYTEA_P(exchange.reply);
+    }
+
+    Held *held = held_find(exchange.name);
+    if (exchange.verb == OPEN ? held != NULL : held == NULL || held->is_busy)
+        FAIL(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             "All rounds of a call must reach one session, once. Check any connection pooler.",
+             "the shard's session %s this call",
+             held ? "has already read for" : "holds nothing for");
+    exchange.held = held = held ? held : held_create(exchange.name);
+    held->is_busy = true;
+    call_resume(&held->call, serve, &exchange);
+    held->is_busy = false;
+    if (exchange.verb == CLOSE)
+        held_free(held);
+    PG_RETURN_BYTEA_P(exchange.reply);
+}

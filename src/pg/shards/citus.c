@@ -1,0 +1,103 @@
+/*
+ * The shards of a table that Citus distributes. Citus runs a query once for each shard of its
+ * table, so the calls go through a colocated one that has a row in each; mine_prepare_shards makes
+ * that.
+ */
+#include "pg/shards/shard_set.h"
+
+#include "catalog/pg_namespace.h"
+#include "utils/acl.h"
+#include "utils/varlena.h"
+
+#include "pg/call/plans.h"
+#include "pg/shards/placement.h"
+
+/* Reference tables and local ones have no key, and so are not sharded. */
+#define IS_SHARDED "SELECT FROM pg_dist_partition WHERE logicalrelid = $1 AND partkey IS NOT NULL"
+
+#define SHARDS                                                                                     \
+    "SELECT shardid, shardminvalue::int, shardmaxvalue::int, shard_name($1, shardid),"             \
+    "       column_to_column_name($1, own.partkey) "                                               \
+    "FROM pg_dist_shard JOIN pg_dist_partition own USING (logicalrelid) "                          \
+    "JOIN pg_dist_partition helper USING (colocationid) "                                          \
+    "WHERE own.logicalrelid = $1 AND helper.logicalrelid = $2 AND own.partmethod = 'h' ORDER BY 1"
+
+static void run_about(const char *text, Oid relation, Oid helper, RowFunction on_row, void *context)
+{
+    ParamListInfo parameters = makeParamList(2);
+    int nesting = NewGUCNestLevel();
+
+    parameters->params[0] = (ParamExternData){ObjectIdGetDatum(relation), false, 0, REGCLASSOID};
+    parameters->params[1] = (ParamExternData){ObjectIdGetDatum(helper), false, 0, REGCLASSOID};
+    set_for_now("search_path", "pg_catalog, pg_temp");
+    run_query(prepare_query(text, 2, (Oid[]){REGCLASSOID, REGCLASSOID}), parameters, on_row,
+              context);
+    AtEOXact_GUC(true, nesting);
+}
+
+static void note_row(void *has_row, TupleTableSlot *slot)
+{
+    *(bool *)has_row = true;
+}
+
+bool is_citus_table(Oid relation)
+{
+    bool is_distributed = false;
+
+    if (OidIsValid(get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE)))
+        run_about(IS_SHARDED, relation, InvalidOid, note_row, &is_distributed);
+    return is_distributed;
+}
+
+static Datum column_of(TupleTableSlot *slot, int number)
+{
+    return slot_getattr(slot, number, &(bool){false});
+}
+
+typedef struct CitusShards {
+    ShardSet *set;
+    MemoryContext context;
+} CitusShards;
+
+static void add_shard(void *context, TupleTableSlot *slot)
+{
+    ShardSet *set = ((CitusShards *)context)->set;
+    MemoryContext caller = MemoryContextSwitchTo(((CitusShards *)context)->context);
+    const List *names = textToQualifiedNameList(DatumGetTextPP(column_of(slot, 4)));
+    char *table = strVal(llast(names));
+    MessageWriter rules = {set->owner};
+
+    if (set->has_key && strcmp(TextDatumGetCString(column_of(slot, 5)), set->columns[0]) != 0)
+        shard_set_refuse(set, "%s is not distributed by %s", get_rel_name(set->relation),
+                         set->columns[0]);
+    if (set->has_key)
+        say_hash_range_rule(&rules, DatumGetInt32(column_of(slot, 2)),
+                            DatumGetInt32(column_of(slot, 3)));
+
+    ShardPlace place = {table, false,        get_namespace_name(get_rel_namespace(set->relation)),
+                        table, set->columns, message_bytes(&rules)};
+    appendStringInfo(&set->query, " WHEN shard_id OPERATOR(pg_catalog.=) " INT64_FORMAT " THEN %s",
+                     DatumGetInt64(column_of(slot, 1)), shard_set_add(set, place));
+    job_free(set->owner, rules.bytes.data);
+    MemoryContextSwitchTo(caller);
+}
+
+void find_citus_shards(ShardSet *set)
+{
+    char *table = get_rel_name(set->relation);
+    Oid schema = get_rel_namespace(set->relation);
+    char *name = psprintf("%s_mine_shards", table);
+    Oid helper = get_relname_relid(name, schema);
+
+    appendStringInfo(&set->query, "SELECT %s($1, CASE", set->function);
+    if (OidIsValid(helper))
+        run_about(SHARDS, set->relation, helper, add_shard,
+                  &(CitusShards){set, CurrentMemoryContext});
+    if (set->shards.count == 0)
+        shard_set_refuse(set, "%s has no colocated table %s; see mine_prepare_shards", table, name);
+    else if (pg_class_aclcheck(helper, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+        shard_set_refuse(set, "the role may not read %s", name);
+    appendStringInfo(&set->query, " END, 0::pg_catalog.int8) FROM %s",
+                     quote_qualified_identifier(get_namespace_name(schema), name));
+    set->needs_constants = true;
+}

@@ -1,0 +1,49 @@
+/*
+ * What a coordinator and its shards say to each other, through mine_shard(request, shard, anchor).
+ *
+ * A request is the same for all shards: the protocol's version, the coordinator's process, the
+ * call's token, a verb, and that verb's body. `shard` is the same in all rounds: the shard's
+ * number, whether it is remote, its table, the columns to read, and the keys that belong there.
+ *
+ * A reply is the shard's version, its number, whether it ran where it should, and a body. Those
+ * first fields are the same in every version. Values travel as text, which their type then checks.
+ */
+#ifndef PG_MINE_PROTOCOL_H
+#define PG_MINE_PROTOCOL_H
+
+#include "pg/common/compat.h"
+
+#include "dataset/message.h"
+
+#define PROTOCOL_VERSION "0.2.0"
+
+typedef enum Verb {
+    DESCRIBE,     /* replies with the columns' types */
+    OPEN,         /* reads the table and holds its lists; replies with a census of the items */
+    SHAPE,        /* applies time limits, sessions and collapsing; replies with a new census */
+    SELECT_ITEMS, /* numbers the items that matter */
+    SHIP,         /* replies with the next lists */
+    COUNT,        /* answers a batch of questions */
+    CLOSE,
+    VERB_COUNT,
+} Verb;
+
+void say_text(MessageWriter *out, const char *text);
+
+/* A valid string in the server's encoding, in the current context. */
+char *hear_text(ChunkReader *in);
+
+static inline Bytes bytea_bytes(const bytea *value)
+{
+    return (Bytes){VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
+}
+
+bytea *message_bytea(const MessageWriter *out);
+
+/* A random number by which a backend knows its own requests. */
+uint64_t process_mark(void);
+
+/* All that decides what a column's text means, and when two of its values are equal or in order. */
+char *describe_column(Oid relation, const char *column);
+
+#endif
