@@ -17,6 +17,7 @@ from bench import (
     questions,
     reading,
     retail,
+    shards,
     stalls,
 )
 from bench.database import Session
@@ -37,6 +38,7 @@ BENCHMARKS = {
         *(gpu_jobs.gpu_grocer, gpu_jobs.gpu_arrays, gpu_jobs.gpu_public),
         *(gpu_jobs.gpu_quest, gpu_jobs.gpu_paths, gpu_jobs.gpu_noise),
         *(biclusters.bibit, biclusters.routes, biclusters.overlap),
+        *(shards.shard_ways, shards.shard_scaling),
         *(fits.polyfit, fits.moving_fits, fits.gpu_polyfit),
     )
 }

@@ -17,7 +17,7 @@ CALL = f"frequent_itemsets('{{}}', 0.05, {LINES})"
 def citus():
     folder = os.environ["PGHOST"]
     with Session() as session:
-        if not session.rows("SELECT FROM pg_available_extensions WHERE name = 'citus'"):
+        if not session.rows("SELECT 1 FROM pg_available_extensions WHERE name = 'citus'"):
             pytest.skip("Citus is not installed")
     for port in PORTS:
         start_server(
@@ -77,7 +77,7 @@ def test_fallbacks(db):
 
 
 def test_a_missing_shard_is_named_until_it_is_prepared_again(db):
-    table = distribute(db, "lines", "resharded", "basket")
+    table = distribute(db, "lines", "resharded", "basket", 5)
     db.run(
         "SELECT alter_distributed_table(%s, shard_count => 7, cascade_to_colocated => true)", table
     )
@@ -115,6 +115,6 @@ def test_sums_of_fits_are_pushed_down(db):
     table = distribute(db, "lines", "lines4", "basket")
     query = """SELECT (polyfit_solve(polyfit_sums(s))).coefficients
         FROM (SELECT polyfit_sums(amount, store, 2) s FROM {} WHERE basket > 0 GROUP BY basket) parts"""
-    plan = str(db.rows(f"EXPLAIN VERBOSE {query.format(table)}"))
-    assert "Query: SELECT public.polyfit_sums(" in plan
+    plan = db.rows(f"EXPLAIN VERBOSE {query.format(table)}")
+    assert any("Query: " in line and "(SELECT public.polyfit_sums(" in line for (line,) in plan)
     assert db.value(query.format(table)) == pytest.approx(db.value(query.format("lines")))

@@ -1,4 +1,7 @@
-/* SPAM's search from counts alone. Patterns wait on a stack, as the classes of itemsets do. */
+/*
+ * SPAM's search from counts alone. Patterns wait on a stack, as the classes of itemsets do. Pairs
+ * come first, and then prune all candidates (the co-occurrence map of Fournier-Viger and others).
+ */
 #include "mining/counted/search.h"
 #include "mining/sequences/spam.h"
 
@@ -31,8 +34,8 @@ typedef struct PatternSearch {
     VECTOR(Pending) pending;
     IdVector candidates; /* by cell */
     IdVector pattern;
-    IdSpan all_steps;
-    IdSpan *followers; /* per item, once known: the S-steps that are frequent right after it */
+    Branch *root;      /* it is not on the stack */
+    IdSpan *followers; /* per item, once known: its frequent extensions */
 } PatternSearch;
 
 static IdSpan steps_of(const Branch *branch)
@@ -58,9 +61,9 @@ static void keep_followers(Worker *owner, PatternSearch *search, uint32_t item, 
     search->followers[item] = (IdSpan){ids, steps.count};
 }
 
-/* Reports the frequent ones among the candidates, and stacks them. */
-static void open_branch(Worker *owner, PatternSearch *search, IdSpan pattern, IdSpan candidates,
-                        const uint64_t *sums)
+/* Reports the frequent ones among the candidates. */
+static Branch *open_branch(Worker *owner, PatternSearch *search, IdSpan pattern, IdSpan candidates,
+                           const uint64_t *sums)
 {
     uint64_t least = MAX(search->least, score_count(top_k_floor(search->spam->bound)));
     uint32_t count = 0;
@@ -84,48 +87,71 @@ static void open_branch(Worker *owner, PatternSearch *search, IdSpan pattern, Id
             owner, search->spam,
             &(Finding){extended(owner, search, branch->pattern, candidates.ids[i]), sums[i]});
     }
-    if (pattern.count == 1 && search->has_limits)
-        keep_followers(owner, search, item_of(branch->pattern.ids[0]), steps_of(branch));
-    VECTOR_PUSH(owner, &search->stack, branch);
+    if (pattern.count == 1)
+        keep_followers(owner, search, item_of(branch->pattern.ids[0]), branch->extensions);
     job_tick(owner, 3 * (size_t)candidates.count + 100);
+    return branch;
 }
 
-/* Under time limits, a step that cannot follow a pattern may follow a longer one. */
-static IdSpan candidate_steps(const PatternSearch *search, const Branch *branch, uint32_t id)
+/* Keeps those of the ascending ids that may follow the item, and returns how many they are. */
+static uint32_t keep_following(const PatternSearch *search, uint32_t item, uint32_t *ids,
+                               uint32_t count)
 {
-    if (!search->has_limits || !(id & NEW_STEP))
-        return steps_of(branch);
-    return search->followers[item_of(id)].ids ? search->followers[item_of(id)] : search->all_steps;
+    IdSpan known = search->followers[item];
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0, at = 0; known.ids && i < count; i++) {
+        while (at < known.count && known.ids[at] < ids[i])
+            at++;
+        ids[kept] = ids[i];
+        kept += at < known.count && known.ids[at] == ids[i];
+    }
+    return known.ids ? kept : count;
 }
 
-/* Returns false if the batch is full. */
-static bool ask_about_next(Worker *owner, PatternSearch *search, Branch *branch)
+/* Writes them after the batch's own. Under time limits, a step that cannot follow may do so later.
+ */
+static IdSpan list_candidates(Worker *owner, PatternSearch *search, const Branch *branch)
 {
     uint32_t next = branch->next;
     uint32_t id = branch->extensions.ids[next];
-    IdSpan pattern = extended(owner, search, branch->pattern, id);
-    IdSpan steps = candidate_steps(search, branch, id);
+    IdSpan steps = steps_of(search->has_limits && id & NEW_STEP ? search->root : branch);
     uint32_t joining =
         (next < branch->first_step ? branch->first_step : branch->extensions.count) - next - 1;
-    size_t cells = (size_t)joining + steps.count;
+    size_t used = search->candidates.count;
+    uint32_t *ids = VECTOR_RESERVE(owner, &search->candidates, used + joining + steps.count) + used;
 
-    job_tick(owner, 50);
-    if (cells == 0 || branch->counts[next] < score_count(top_k_floor(search->spam->bound)) ||
-        !spam_admits(search->spam, branch->counts[next], pattern.count + 1) ||
-        !spam_may_lead_on(owner, search->spam, pattern, branch->counts[next]))
-        return true;
-    if (batch_room(&search->batch, cells) == 0)
-        return false;
-
-    uint32_t *candidates = VECTOR_EXTEND(owner, &search->candidates, cells);
     for (uint32_t i = 0; i < joining; i++)
-        candidates[i] = item_of(branch->extensions.ids[next + 1 + i]);
-    copy_ids(candidates + joining, steps.ids, steps.count);
-    VECTOR_PUSH(owner, &search->pending,
-                (Pending){branch, id,
-                          batch_add(&search->batch,
-                                    (Question){pattern, {candidates, (uint32_t)cells}, 0, 1}),
-                          cells});
+        ids[i] = item_of(branch->extensions.ids[next + 1 + i]);
+    copy_ids(ids + joining, steps.ids, steps.count);
+    job_tick(owner, 2 * ((size_t)joining + steps.count + search->followers[item_of(id)].count));
+    return (IdSpan){ids, keep_following(search, item_of(id), ids, joining + steps.count)};
+}
+
+/* Returns false if the batch has become full. */
+static bool ask_about_branch(Worker *owner, PatternSearch *search, Branch *branch)
+{
+    for (; branch->next < branch->extensions.count; branch->next++) {
+        uint32_t id = branch->extensions.ids[branch->next];
+        uint64_t count = branch->counts[branch->next];
+        IdSpan pattern = extended(owner, search, branch->pattern, id);
+
+        job_tick(owner, 50);
+        if (!spam_admits(search->spam, count, pattern.count + 1) ||
+            !spam_may_lead_on(owner, search->spam, pattern, count))
+            continue;
+
+        IdSpan candidates = list_candidates(owner, search, branch);
+        if (candidates.count == 0)
+            continue;
+        if (batch_room(&search->batch, candidates.count) == 0)
+            return false;
+        search->candidates.count += candidates.count;
+        VECTOR_PUSH(owner, &search->pending,
+                    (Pending){branch, id,
+                              batch_add(&search->batch, (Question){pattern, candidates, 0, 1}),
+                              candidates.count});
+    }
     return true;
 }
 
@@ -133,13 +159,32 @@ static void fill_batch(Worker *owner, PatternSearch *search)
 {
     batch_begin(owner, &search->batch);
     search->pending.count = search->candidates.count = 0;
+    ask_about_branch(owner, search, search->root);
+    if (search->pending.count > 0)
+        return;
     for (; search->stack.count > 0; search->stack.count--) {
         Branch *branch = search->stack.data[search->stack.count - 1];
 
-        for (; branch->next < branch->extensions.count; branch->next++)
-            if (!ask_about_next(owner, search, branch))
-                return;
+        if (!ask_about_branch(owner, search, branch))
+            return;
         VECTOR_PUSH(owner, &search->pending, (Pending){branch});
+    }
+}
+
+static void take_sums(Worker *owner, PatternSearch *search, const uint64_t *sums)
+{
+    for (size_t i = 0; i < search->pending.count; i++) {
+        Pending asked = search->pending.data[i];
+
+        if (asked.cells == 0) {
+            job_free(owner, asked.branch);
+            continue;
+        }
+
+        IdSpan pattern = extended(owner, search, asked.branch->pattern, asked.extension);
+        IdSpan candidates = {search->candidates.data + asked.first_cell, (uint32_t)asked.cells};
+        VECTOR_PUSH(owner, &search->stack,
+                    open_branch(owner, search, pattern, candidates, sums + asked.first_cell));
     }
 }
 
@@ -153,25 +198,12 @@ static void list_patterns(Worker *owner, const Spam *spam, void *context)
     search.followers = NEW_ZEROED(owner, IdSpan, items);
     for (uint32_t item = 0; item < items; item++)
         steps[item] = item | NEW_STEP;
-    open_branch(owner, &search, (IdSpan){steps, 0}, (IdSpan){steps, items},
-                search.shards->item_counts);
-    search.all_steps = (IdSpan){steps, (*search.stack.data)->extensions.count};
-    copy_ids(steps, (*search.stack.data)->extensions.ids, search.all_steps.count);
-    while (search.stack.count > 0) {
+    search.root = open_branch(owner, &search, (IdSpan){steps, 0}, (IdSpan){steps, items},
+                              search.shards->item_counts);
+    do {
         fill_batch(owner, &search);
-
-        const uint64_t *sums = batch_ask(&search.batch, search.shards);
-        for (const Pending *at = search.pending.data;
-             at < search.pending.data + search.pending.count; at++) {
-            if (at->cells == 0)
-                job_free(owner, at->branch);
-            else
-                open_branch(owner, &search,
-                            extended(owner, &search, at->branch->pattern, at->extension),
-                            (IdSpan){search.candidates.data + at->first_cell, (uint32_t)at->cells},
-                            sums + at->first_cell);
-        }
-    }
+        take_sums(owner, &search, batch_ask(&search.batch, search.shards));
+    } while (search.stack.count > 0);
     for (uint32_t item = 0; item < items; item++)
         job_free(owner, search.followers[item].ids);
     batch_free(&search.batch);
@@ -179,6 +211,7 @@ static void list_patterns(Worker *owner, const Spam *spam, void *context)
     job_free(owner, search.stack.data);
     job_free(owner, search.pending.data);
     job_free(owner, search.candidates.data);
+    job_free(owner, search.root);
     job_free(owner, steps);
 }
 

@@ -24,7 +24,6 @@ typedef struct Prefixes {
     /* For counting extensions. */
     IdVector longer;
     SpamScratch scans;
-    Arena arena;
 } Prefixes;
 
 struct PatternCounter {
@@ -125,33 +124,12 @@ uint32_t pattern_count(Worker *worker, const PatternCounter *counter, IdSpan pat
     return whole->count;
 }
 
-static void scan_extensions(Worker *worker, const PatternCounter *counter, IdSpan pattern,
-                            IdSpan ids, uint32_t *counts)
-{
-    Prefixes *own = &counter->prefixes[worker->index];
-    Spam spam = {counter->sequences, {{.min_count = 1}}};
-    SpamNode node = {.length = pattern.count};
-    SpamScratch *scratch = ready_scratch(worker, &spam, &own->scans);
-    ArenaMark mark = arena_mark(&own->arena);
-
-    scan_count(worker, &own->arena, &spam, scratch, own->each.data[pattern.count - 1].list, &node);
-    for (uint32_t i = 0, at = 0; i < ids.count; i++) {
-        while (at < node.extension_count && node.extensions[at] < ids.ids[i])
-            at++;
-        if (at < node.extension_count && node.extensions[at] == ids.ids[i])
-            counts[i] = node.counts[at];
-    }
-    scan_narrow(scratch, &node, (IdSpan){0}); /* it clears the tallies */
-    job_tick(worker, 3 * (size_t)ids.count);
-    arena_release(&own->arena, mark);
-}
-
 void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdSpan pattern,
                               IdSpan ids, uint32_t *counts)
 {
     const uint32_t *item_counts = counter->sequences->item_counts;
-    uint32_t *longer =
-        VECTOR_RESERVE(worker, &counter->prefixes[worker->index].longer, pattern.count + 1);
+    Prefixes *own = &counter->prefixes[worker->index];
+    uint32_t *longer = VECTOR_RESERVE(worker, &own->longer, pattern.count + 1);
 
     job_tick(worker, 20 + pattern.count);
     for (uint32_t i = 0; i < pattern.count; i++)
@@ -160,7 +138,10 @@ void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdS
     if (pattern.count > 0 && pattern_count(worker, counter, pattern) == 0)
         return;
     if (pattern.count > 0 && !counter->root.layout && ids.count >= SCANNED_TOGETHER) {
-        scan_extensions(worker, counter, pattern, ids, counts);
+        Spam spam = {counter->sequences};
+
+        scan_count_given(worker, &spam, ready_scratch(worker, &spam, &own->scans),
+                         own->each.data[pattern.count - 1].list, ids, counts);
         return;
     }
     for (uint32_t i = 0; i < ids.count; i++)

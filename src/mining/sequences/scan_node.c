@@ -179,6 +179,19 @@ void scan_count_root(Worker *worker, Arena *arena, const Spam *spam, SpamNode *r
     }
 }
 
+void scan_count_given(Worker *worker, const Spam *spam, SpamScratch *scratch, OccurrenceList list,
+                      IdSpan ids, uint32_t *counts)
+{
+    Scan scan = new_scan(spam, scratch);
+
+    scan_list(worker, &scan, TALLY, list);
+    for (uint32_t i = 0; i < ids.count; i++)
+        counts[i] = scan.tallies[tally_slot(ids.ids[i])].count;
+    for (uint32_t i = 0; i < scan.touched_count; i++)
+        scan.tallies[tally_slot(scan.touched[i])] = (ExtensionTally){0};
+    job_tick(worker, 3 * (size_t)ids.count);
+}
+
 size_t scan_count(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
                   OccurrenceList list, SpamNode *node)
 {

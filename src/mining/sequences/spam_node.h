@@ -108,6 +108,10 @@ SpamScratch *ready_scratch(Worker *worker, const Spam *spam, SpamScratch *scratc
 void project_root(Worker *owner, Arena *arena, const Spam *spam, SpamScratch *scratch,
                   SpamNode *root);
 
+/* Counts the list's pattern with each of these ids added. */
+void scan_count_given(Worker *worker, const Spam *spam, SpamScratch *scratch, OccurrenceList list,
+                      IdSpan ids, uint32_t *counts);
+
 /* These fill in the node's extensions, with their counts. */
 void scan_count_root(Worker *worker, Arena *arena, const Spam *spam, SpamNode *root);
 size_t scan_count(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,

@@ -86,7 +86,10 @@ static void send_request(RunningRound *round)
     for (uint32_t shard = 0; shard < rounds->set.shards.count; shard++) {
         round->replying = shard;
         if (!round->has_replied[shard])
-            FAIL(ERRCODE_DATA_EXCEPTION, SHARD_HINT, "it did not answer");
+            FAIL(ERRCODE_DATA_EXCEPTION,
+                 "Check that shard. If Citus has split or remade shards, run mine_prepare_shards "
+                 "again.",
+                 "it did not answer");
     }
 }
 
