@@ -1,13 +1,19 @@
 """Tables that postgres_fdw shards over servers on this machine, one for each shard."""
 
 import re
-from functools import partial
 
 from bench import generated_data, reading
-from bench.measure import COUNTED, Bench, Timing, check_equal, print_heading, print_row, time_once
+from bench.measure import COUNTED, Bench, Timing, check_equal, print_heading, print_row
 from bench.shard_servers import ShardServers, by_hash
 
 SHARDS = 8
+WAYS = (
+    (0.00001, "off", "4GB"),
+    (0.00001, "ship", "4GB"),
+    (0.0001, "count", "4GB"),
+    (0.001, "ship", "4GB"),
+    (0.001, "count", "16MB"),
+)
 LISTED = "SELECT count(*), sum(count) FROM frequent_itemsets"
 
 # A row of the protocol has a type, a length and a count of fields, and each field a length.
@@ -28,41 +34,17 @@ def shard_ways(bench: Bench) -> None:
     with reading.dropping(session, reading.GROCERS[0].create(bench)) as whole:
         table = servers.split(whole, "sharded_grocer", "HASH (basket)", by_hash(SHARDS))
         row_bytes = int(session.value(ROW_BYTES.format(whole)))
+        expected = {low: session.row(f"{LISTED}('{whole}', {low})") for low, _, _ in WAYS}
     print_heading(
-        "minsup",
-        "way",
-        "memory_limit",
-        "itemsets",
-        "seconds",
-        "off to this",
-        "rounds",
-        "MB moved",
-        "peak MB",
+        "minsup", "itemsets", "way", "memory_limit", "seconds", "rounds", "MB moved", "peak MB"
     )
-    megabyte = 2**20
-    for minsup in 0.00001, 0.001:
+    for minsup, way, limit in WAYS:
         query = f"{LISTED}('{table}', {minsup})"
-        with session.using(shards="off", device="cpu"):
-            off = time_once(partial(session.row, query))
-        peak = session.last_run()["peak_bytes"] / megabyte
-        print_row(
-            minsup, "off", "default", off.result[0], off.seconds, 1, "", row_bytes / megabyte, peak
-        )
-        for way, limit in ("ship", "4GB"), ("count", "16MB" if minsup >= 0.001 else "4GB"):
-            timing = bench.query(query, shards=way, device="cpu", memory_limit=limit)
-            check_equal(timing.result, off.result)
-            rounds, size = traffic(timing)
-            print_row(
-                minsup,
-                way,
-                limit,
-                timing.result[0],
-                timing.seconds,
-                off.seconds / timing.seconds,
-                rounds,
-                size / megabyte,
-                timing.run["peak_bytes"] / megabyte,
-            )
+        timing = bench.query(query, shards=way, device="cpu", memory_limit=limit)
+        check_equal(timing.result, expected[minsup])
+        rounds, size = (1, row_bytes) if way == "off" else traffic(timing)
+        megabytes = size / 2**20, timing.run["peak_bytes"] / 2**20
+        print_row(minsup, timing.result[0], way, limit, timing.seconds, rounds, *megabytes)
 
 
 def shard_scaling(bench: Bench) -> None:

@@ -303,6 +303,6 @@ int main(int argc, char **argv)
                                          .initial_state = (void *)families[i / WAYS]};
     }
     printf("best SIMD level: %s\n", bit_kernels(SIMD_AUTO)->name);
-    return run_machine_tests() + run_chunk_tests() + run_device_tests() +
+    return run_machine_tests() + run_chunk_tests() + run_total_tests() + run_device_tests() +
            cmocka_run_group_tests(engines, NULL, NULL);
 }

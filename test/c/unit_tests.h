@@ -19,6 +19,7 @@ MineStatus run_in_job(const JobOptions *options, WorkFunction function, void *ar
 /* Each returns its number of failures. */
 int run_machine_tests(void);
 int run_chunk_tests(void);
+int run_total_tests(void);
 int run_device_tests(void);
 
 #endif

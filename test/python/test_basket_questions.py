@@ -47,7 +47,8 @@ class Sales:
             )
         )
         self.lines = db.rows(
-            "SELECT basket, n, coalesce(amount::numeric, 0), late FROM valued_lines WHERE basket >= 0"
+            "SELECT basket, n, coalesce(amount::numeric, 0), late"
+            " FROM valued_lines WHERE basket >= 0"
         )
         self.baskets = {line[0]: set() for line in self.lines}
         for basket, item, _, _ in self.lines:
@@ -190,6 +191,7 @@ def test_contrast(db, kind, seed):
             filter(passes, marking), key=lambda items: (-measure(items), -counts[items][0])
         )
         best = best[: 20 if arguments == "NULL" else int(arguments[0])]
-        call = f"contrast_itemsets('SELECT late, basket, item FROM valued_lines', 'late', 'yes', {arguments})"
+        source = "SELECT late, basket, item FROM valued_lines"
+        call = f"contrast_itemsets('{source}', 'late', 'yes', {arguments})"
         assert db.rows(f"SELECT * FROM {call}") == list(map(row, best))
     assert marking

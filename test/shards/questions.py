@@ -14,7 +14,8 @@ INSERT INTO lines VALUES (NULL, 'i1', 1, 1), (401, NULL, 1, 1), (7, 'once', 1, 1
 CREATE TABLE events AS
 SELECT md5(visitor::text)::uuid AS visitor,
        timestamptz '2025-01-01' + floor(12 * random()) * interval '1 day' AS at,
-       floor(6 * random() ^ 2)::int AS page, (random() * 2)::numeric(2, 0) AS tie, visitor % 2 AS won
+       floor(6 * random() ^ 2)::int AS page, (random() * 2)::numeric(2, 0) AS tie,
+       visitor % 2 AS won
 FROM generate_series(1, 150) visitor, generate_series(1, 1 + visitor % 9);
 INSERT INTO events SELECT visitor, at + '1 hour', 100 + row_number() OVER (), NULL, won
 FROM events WHERE page = 3;

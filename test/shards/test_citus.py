@@ -114,7 +114,8 @@ def test_a_miner_joined_to_one_shard(db, source):
 def test_sums_of_fits_are_pushed_down(db):
     table = distribute(db, "lines", "lines4", "basket")
     query = """SELECT (polyfit_solve(polyfit_sums(s))).coefficients
-        FROM (SELECT polyfit_sums(amount, store, 2) s FROM {} WHERE basket > 0 GROUP BY basket) parts"""
+        FROM (SELECT polyfit_sums(amount, store, 2) s FROM {} WHERE basket > 0
+              GROUP BY basket) parts"""
     plan = db.rows(f"EXPLAIN VERBOSE {query.format(table)}")
     assert any("Query: " in line and "(SELECT public.polyfit_sums(" in line for (line,) in plan)
     assert db.value(query.format(table)) == pytest.approx(db.value(query.format("lines")))

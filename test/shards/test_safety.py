@@ -209,7 +209,8 @@ def test_a_cancel_stops_the_shards(db, servers):
     db.run("""CREATE TABLE dense AS SELECT basket, item
         FROM generate_series(1, 20000) basket, generate_series(1, 60) item WHERE random() < 0.8""")
     table = servers.split("dense", "far_dense", "HASH (basket)", by_hash(2))
-    busy = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'postgres_fdw' AND state <> 'idle'"
+    busy = """SELECT count(*) FROM pg_stat_activity
+        WHERE application_name = 'postgres_fdw' AND state <> 'idle'"""
     db.set(shards="count")
     threading.Timer(1.5, db.connection.cancel).start()
     with pytest.raises(psycopg.errors.QueryCanceled):
@@ -256,7 +257,8 @@ def conversations(servers):
     table = servers.split(
         "lines", "overheard", "RANGE (basket)", ["FOR VALUES FROM (0) TO (9)", "DEFAULT"]
     )
-    noting = "INSERT INTO public.heard (request, shard) VALUES ($1, $2); SELECT real.mine_shard($1, $2, 0)"
+    noting = """INSERT INTO public.heard (request, shard) VALUES ($1, $2);
+        SELECT real.mine_shard($1, $2, 0)"""
     move(
         servers,
         f"{table}_1",
@@ -320,8 +322,8 @@ def test_the_function_reads_with_its_callers_rights(conversations):
 
 def test_damaged_replies(db, conversations):
     table, calls, _, shard = conversations
-    shard.run("""CREATE OR REPLACE FUNCTION public.mine_shard(request bytea, shard bytea, anchor bigint)
-        RETURNS bytea LANGUAGE sql AS $$
+    shard.run("""CREATE OR REPLACE FUNCTION public.mine_shard(
+        request bytea, shard bytea, anchor bigint) RETURNS bytea LANGUAGE sql AS $$
         SELECT CASE WHEN random() < 0.7 THEN r
             ELSE set_byte(r, floor(random() * length(r))::int, (255 * random() ^ 3)::int) END
         FROM real.mine_shard($1, $2, 0) r$$""")
