@@ -1,11 +1,21 @@
 """Sessions on the throw-away cluster that scripts/with-cluster starts."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import psycopg
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    """The deadline only keeps a fault from hanging the caller."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.01)
 
 
 class Session:

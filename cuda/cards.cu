@@ -30,6 +30,9 @@ constexpr int STICKY_ERRORS[] = {
 
 int sticky_error;
 
+/* A bit for each card on which this process has a context. */
+uint64_t taken_cards;
+
 void refuse(CardInfo *info, const char *format, const char *reason)
 {
     info->usable = false;
@@ -62,12 +65,30 @@ void check_compute_mode(int card, CardInfo *info)
         refuse(info, "%s", cudaGetErrorString(error));
     else if (mode == cudaComputeModeProhibited)
         refuse(info, "its compute mode is %s", "prohibited");
-    else if (mode != cudaComputeModeDefault && (error = cudaSetDevice(card)) != cudaSuccess)
+    else if (mode != cudaComputeModeDefault && (error = take_card(card)) != cudaSuccess)
         refuse(info, "its compute mode is exclusive, and this session cannot have it (%s)",
                cudaGetErrorString(error));
 }
 
 } // namespace
+
+cudaError_t take_card(int card)
+{
+    cudaError_t error = cudaSetDevice(card);
+
+    if (error == cudaSuccess && card < 64)
+        taken_cards |= uint64_t{1} << card;
+    return error;
+}
+
+void release_cards()
+{
+    for (; taken_cards != 0; taken_cards &= taken_cards - 1) {
+        if (cudaSetDevice(__builtin_ctzll(taken_cards)) == cudaSuccess)
+            cudaDeviceReset();
+        cudaGetLastError();
+    }
+}
 
 int count_cards(char *message)
 {

@@ -9,6 +9,10 @@
 int count_cards(char *message);
 void describe_card(int card, CardInfo *info);
 
+/* The first use of a card makes a context, which holds memory until the card is released. */
+cudaError_t take_card(int card);
+void release_cards();
+
 /* Explains an error in the lane's message, and remembers one that CUDA never recovers from. */
 MineStatus status_of(Lane *lane, cudaError_t error);
 

@@ -85,7 +85,7 @@ MineStatus open_lane(Lane *lane)
     if (!state->is_open || state->card != lane->card) {
         discard(state);
         state->card = lane->card;
-        TRY(cudaSetDevice(lane->card));
+        TRY(take_card(lane->card));
         TRY(cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking));
         if (MineStatus status = create_staging(lane, state->staging); status != MINE_OK)
             return status;
@@ -183,8 +183,15 @@ void close_lane(Lane *lane)
     cudaGetLastError();
 }
 
+void stop()
+{
+    for (LaneState &state : lanes)
+        discard(&state);
+    release_cards();
+}
+
 } // namespace
 
 const Driver cuda_driver = {&hopper_costs, false,   count_cards, describe_card,
                             open_lane,     reserve, upload,      launch_kernel,
-                            poll_lane,     fetch,   close_lane};
+                            poll_lane,     fetch,   close_lane,  stop};

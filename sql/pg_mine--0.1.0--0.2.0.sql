@@ -608,6 +608,26 @@ LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
 COMMENT ON FUNCTION polyfit_slope IS 'a derivative of a fitted polynomial';
 
 -- Immutable, as postgres_fdw sends no other function to a server. Its callers' plans keep it unfolded.
+CREATE FUNCTION mine_rows_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME', 'pg_mine_rows_support'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION mine_rows_support IS 'internal: estimates rows from top_k or k';
+
+ALTER FUNCTION recommend(anycompatible, text[], int) SUPPORT mine_rows_support;
+
+CREATE FUNCTION mine_progress()
+RETURNS TABLE (
+    pid int, function text, phase text, device text, threads int, memory_bytes bigint,
+    rows_read bigint, fraction_done float8, results bigint, started_at timestamptz)
+AS 'MODULE_PATHNAME', 'pg_mine_progress'
+LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1 ROWS 10;
+COMMENT ON FUNCTION mine_progress IS 'the running mining calls of all sessions';
+
+CREATE FUNCTION mine_totals(OUT helper_threads int, OUT memory_bytes bigint, OUT gpu_sessions int)
+AS 'MODULE_PATHNAME', 'pg_mine_totals'
+LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1;
+COMMENT ON FUNCTION mine_totals IS 'what all mining holds of the server-wide limits';
+
 CREATE FUNCTION mine_shard(request bytea, shard bytea, anchor bigint)
 RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_mine_shard'

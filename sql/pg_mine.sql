@@ -230,6 +230,11 @@ LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 20 SUPPORT mine_planner_suppor
 COMMENT ON FUNCTION contrast_itemsets
 IS 'the sets of items that most mark the baskets with a label';
 
+CREATE FUNCTION mine_rows_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME', 'pg_mine_rows_support'
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION mine_rows_support IS 'internal: estimates rows from top_k or k';
+
 CREATE FUNCTION recommend(
     rules anycompatible,
     basket text[],
@@ -237,7 +242,7 @@ CREATE FUNCTION recommend(
 RETURNS TABLE (
     rank int, item text, confidence float8, lift float8, because text[])
 AS 'MODULE_PATHNAME', 'pg_mine_recommend'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 1000 ROWS 10;
+LANGUAGE c STABLE PARALLEL UNSAFE COST 1000 ROWS 10 SUPPORT mine_rows_support;
 COMMENT ON FUNCTION recommend IS 'the items that stored rules suggest for a basket';
 
 CREATE FUNCTION recommend_all(
@@ -812,6 +817,19 @@ LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1000 ROWS 2;
 COMMENT ON FUNCTION mine_devices IS 'the CPU and each GPU';
 
 -- Immutable, as postgres_fdw sends no other function to a server. Its callers' plans keep it unfolded.
+CREATE FUNCTION mine_progress()
+RETURNS TABLE (
+    pid int, function text, phase text, device text, threads int, memory_bytes bigint,
+    rows_read bigint, fraction_done float8, results bigint, started_at timestamptz)
+AS 'MODULE_PATHNAME', 'pg_mine_progress'
+LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1 ROWS 10;
+COMMENT ON FUNCTION mine_progress IS 'the running mining calls of all sessions';
+
+CREATE FUNCTION mine_totals(OUT helper_threads int, OUT memory_bytes bigint, OUT gpu_sessions int)
+AS 'MODULE_PATHNAME', 'pg_mine_totals'
+LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1;
+COMMENT ON FUNCTION mine_totals IS 'what all mining holds of the server-wide limits';
+
 CREATE FUNCTION mine_shard(request bytea, shard bytea, anchor bigint)
 RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_mine_shard'

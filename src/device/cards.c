@@ -3,9 +3,8 @@
 
 #include <stdio.h>
 
+#include "device/lease.h"
 #include "runtime/threads.h"
-
-#define STARTER_STACK (8 * MEGABYTE)
 
 static pthread_t starter;
 static bool starter_is_running;
@@ -40,10 +39,21 @@ int gpu_count_cards(const JobOptions *options, char *problem)
     sigset_t saved;
     int count = 0;
 
+    /* The emulated GPU has no memory to give back, so it takes a lease only to test a limit. */
+    bool needs_lease =
+        !drivers_of(options)[0]->is_host || options->account.limits[GPU_LEASES] < SIZE_MAX;
+    if (needs_lease && !lease_take(options)) {
+        snprintf(problem, DRIVER_MESSAGE_SIZE,
+                 "other sessions hold all %zu that pg_mine.max_gpu_sessions allows",
+                 options->account.limits[GPU_LEASES]);
+        return 0;
+    }
     signals_block(&saved);
     for (const Driver *const *driver = drivers_of(options); *driver; driver++)
         count += (*driver)->count_cards(problem);
     signals_restore(&saved);
+    if (count == 0)
+        lease_return();
     return count;
 }
 
@@ -109,10 +119,10 @@ static void *start_runtime(void *unused)
 
 void gpu_runtime_start(const JobOptions *options)
 {
-    if (gpu_runtime_is_ready(options) || starter_is_running)
+    if (gpu_runtime_is_ready(options) || starter_is_running || !lease_take(options))
         return;
     starter_options = *options;
-    starter_is_running = thread_start(&starter, STARTER_STACK, start_runtime, NULL);
+    starter_is_running = thread_start(&starter, DRIVER_STACK, start_runtime, NULL);
     /* Without a thread, the first real call starts CUDA instead. */
     if (!starter_is_running)
         runtime_is_ready = true;
@@ -123,6 +133,19 @@ void gpu_runtime_join(void)
     if (starter_is_running)
         pthread_join(starter, NULL);
     starter_is_running = false;
+}
+
+void gpu_runtime_stop(void)
+{
+    sigset_t saved;
+
+    gpu_runtime_join();
+    signals_block(&saved);
+    for (const Driver *const *driver = gpu_drivers; *driver; driver++)
+        if ((*driver)->stop)
+            (*driver)->stop();
+    signals_restore(&saved);
+    runtime_is_ready = false;
 }
 
 bool gpu_runtime_is_starting(void)
@@ -142,7 +165,7 @@ void gpu_runtime_await(Worker *owner)
     Job *job = owner->job;
 
     gpu_runtime_start(&job->options);
-    while (!gpu_runtime_is_ready(&job->options)) {
+    while (!gpu_runtime_is_ready(&job->options) && starter_is_running) {
         job_lock(job);
         job_wait(owner);
         job_unlock(job);

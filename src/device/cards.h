@@ -1,6 +1,6 @@
 /*
- * The cards of all GPU drivers, and the drivers' start. Starting takes a quarter of a second, once
- * per process, and cannot be interrupted. So it happens on a thread of its own, while the caller
+ * The cards of all GPU drivers, and the drivers' start. Starting takes a quarter of a second,
+ * and cannot be interrupted. So it happens on a thread of its own, while the caller
  * reads its source or mines on the CPU.
  */
 #ifndef PG_MINE_CARDS_H
@@ -9,19 +9,24 @@
 #include "device/driver.h"
 #include "runtime/job.h"
 
+/* For a thread that starts or stops the drivers. */
+#define DRIVER_STACK (8 * MEGABYTE)
+
 /* As JobOptions.drivers, lets the CPU stand in for a GPU. */
 extern const Driver *const emulated_drivers[];
 
 /* The costs of the first driver, which a plan is priced by before any card is known. */
 const CostProfile *gpu_costs(const JobOptions *options);
 
+/* It does nothing if there is no lease to be had. No card is then listed. */
 void gpu_runtime_start(const JobOptions *options);
 bool gpu_runtime_is_starting(void);
 bool gpu_runtime_is_ready(const JobOptions *options);
 void gpu_runtime_await(Worker *owner);
 
-/* Must run before the process exits, since CUDA's exit handlers would race with its start. */
+/* For lease.c. Stopping frees all that the process holds on its cards. */
 void gpu_runtime_join(void);
+void gpu_runtime_stop(void);
 
 /* A card's id counts through the cards of all drivers, and its number through its driver's. */
 typedef struct Card {

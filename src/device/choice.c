@@ -7,6 +7,7 @@
 #include "device/choice.h"
 
 #include "device/device.h"
+#include "device/lease.h"
 #include "runtime/threads.h"
 
 #define NEEDED_ADVANTAGE 1.5
@@ -32,10 +33,16 @@ Forecast forecast_device(const JobOptions *options, double cpu_seconds, double g
 
     if (options->device != DEVICE_AUTO)
         return options->device == DEVICE_GPU ? on_gpu : on_cpu;
-    if (gpu_seconds >= cpu_seconds)
+    if (gpu_seconds >= cpu_seconds || !lease_is_available(options))
         return on_cpu;
-    if (gpu_runtime_is_ready(options))
-        return gpu_is_usable(options) ? on_gpu : on_cpu;
+
+    /* A fit asks before it has a job. */
+    lease_pin();
+    bool is_ready = gpu_runtime_is_ready(options);
+    bool is_usable = is_ready && gpu_is_usable(options);
+    lease_unpin(options);
+    if (is_ready)
+        return is_usable ? on_gpu : on_cpu;
     forgone_seconds += cpu_seconds - gpu_seconds;
     on_gpu.seconds += start_seconds;
     return forgone_seconds > start_seconds ? on_gpu : on_cpu;

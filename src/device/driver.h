@@ -86,6 +86,9 @@ typedef struct Driver {
     MineStatus (*poll)(Lane *lane, bool *idle);
     MineStatus (*fetch)(Lane *lane, void *to, PoolOffset from, size_t bytes);
     void (*close)(Lane *lane);
+
+    /* With no lane open, frees all that it has kept. It can start again. May be NULL. */
+    void (*stop)(void);
 } Driver;
 
 #ifdef __cplusplus

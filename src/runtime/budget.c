@@ -112,9 +112,9 @@ void budget_destroy(Budget *budget)
 
 void *budget_alloc(Budget *budget, size_t size, bool zeroed, MineStatus *status)
 {
-    size_t charged = charge_for(size);
+    size_t charged = size > budget->quota->limit ? size : charge_for(size);
 
-    if (size > budget->quota->limit || !quota_charge(budget->quota, charged)) {
+    if (!quota_charge(budget->quota, charged)) {
         *status = MINE_MEMORY_LIMIT;
         return NULL;
     }

@@ -32,7 +32,7 @@ MineStatus job_init(Job *job, const JobOptions *options, const JobHooks *hooks, 
     *job = (Job){.options = *options, .hooks = *hooks};
     job->part = NO_ID;
     job->threads = (int)CLAMP(affordable, 1, (size_t)MAX(options->threads, 1));
-    quota_init(&job->quota, options->memory_limit, lender);
+    quota_init(&job->quota, options->memory_limit, lender, &job->options.account);
     budget_init(&job->budget, &job->quota);
     budget_init(&job->outbox.parcels, &job->quota);
     pthread_mutex_init(&job->lock, NULL);
@@ -64,11 +64,16 @@ static void close_leftovers(Job *job)
         job->close_devices(job);
 }
 
+void job_pause(Job *job)
+{
+    threads_join(job);
+    close_leftovers(job);
+}
+
 void job_destroy(Job *job)
 {
     job_halt(job);
-    threads_join(job);
-    close_leftovers(job);
+    job_pause(job);
     budget_destroy(&job->outbox.parcels);
     budget_destroy(&job->budget);
     quota_destroy(&job->quota);

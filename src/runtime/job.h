@@ -27,6 +27,7 @@ typedef enum Effort {
     NODES,
     CELLS, /* the candidates that a GPU would have counted */
     RESULTS,
+    FINDINGS, /* of any kind, for progress reports; they have no price */
     EFFORT_KINDS,
 } Effort;
 
@@ -86,9 +87,11 @@ typedef struct Trial {
 typedef struct ThreadPool {
     pthread_t *threads;
     int started; /* helpers that exist */
-    int inside;  /* helpers that are running the region's function */
-    int wanted;  /* workers that the region can use, the owner included */
-    int resting; /* helpers that are kept out of regions for now */
+    int most_started;
+    bool was_refused; /* a helper, by the account */
+    int inside;       /* helpers that are running the region's function */
+    int wanted;       /* workers that the region can use, the owner included */
+    int resting;      /* helpers that are kept out of regions for now */
     bool invited;
     bool closing;
     uint64_t region; /* its number, so that no helper enters one twice */
@@ -141,6 +144,9 @@ struct Job {
 /* `lender` may be NULL. Even if this fails, the job must be destroyed. */
 MineStatus job_init(Job *job, const JobOptions *options, const JobHooks *hooks, Quota *lender);
 void job_destroy(Job *job);
+
+/* Gives up the helpers and the devices of a job that has nothing to do for now. */
+void job_pause(Job *job);
 
 static inline Worker *job_owner(Job *job)
 {

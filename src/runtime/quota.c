@@ -3,21 +3,29 @@
 
 #define SLAB_BYTES (256 * KILOBYTE)
 
-void quota_init(Quota *quota, size_t limit, Quota *lender)
+void quota_init(Quota *quota, size_t limit, Quota *lender, const Account *account)
 {
-    *quota = (Quota){limit, lender, .borrowing = PTHREAD_MUTEX_INITIALIZER};
+    *quota = (Quota){limit, lender, account, .borrowing = PTHREAD_MUTEX_INITIALIZER};
+}
+
+static void pay_back(Quota *quota, size_t bytes)
+{
+    if (quota->lender)
+        quota_refund(quota->lender, bytes);
+    else
+        account_return(quota->account, MEMORY_BYTES, bytes);
 }
 
 void quota_destroy(Quota *quota)
 {
-    if (quota->lender)
-        quota_refund(quota->lender, atomic_exchange(&quota->borrowed, 0));
+    pay_back(quota, atomic_exchange(&quota->borrowed, 0));
     pthread_mutex_destroy(&quota->borrowing);
 }
 
 static bool borrow(Quota *quota, size_t bytes)
 {
-    bool is_lent = quota_charge(quota->lender, bytes);
+    bool is_lent = quota->lender ? quota_charge(quota->lender, bytes)
+                                 : account_take(quota->account, MEMORY_BYTES, bytes);
 
     quota->borrowed += is_lent ? bytes : 0;
     return is_lent;
@@ -37,11 +45,14 @@ bool quota_charge(Quota *quota, size_t bytes)
     size_t used = quota->used;
 
     do {
-        if (bytes > quota->limit - MIN(used, quota->limit))
+        if (bytes > quota->limit - MIN(used, quota->limit)) {
+            quota->account_has_refused = false;
             return false;
+        }
     } while (!atomic_compare_exchange_weak(&quota->used, &used, used + bytes));
-    if (quota->lender && used + bytes > quota->borrowed && !borrow_up_to(quota, used + bytes)) {
+    if (used + bytes > quota->borrowed && !borrow_up_to(quota, used + bytes)) {
         quota->used -= bytes;
+        quota->account_has_refused = !quota->lender || quota->lender->account_has_refused;
         return false;
     }
     for (size_t peak = quota->peak; peak < used + bytes;)
@@ -58,7 +69,7 @@ static void repay(Quota *quota)
     quota->borrowed = 0;
     size_t needed = quota->used + SLAB_BYTES;
     quota->borrowed = MIN(before, needed);
-    quota_refund(quota->lender, before - quota->borrowed);
+    pay_back(quota, before - quota->borrowed);
     lock_release(&quota->borrowing);
 }
 
@@ -74,10 +85,9 @@ size_t quota_room(const Quota *quota)
     size_t used = quota->used;
     size_t borrowed = quota->borrowed;
     size_t room = quota->limit - MIN(used, quota->limit);
+    size_t outer =
+        quota->lender ? quota_room(quota->lender) : account_room(quota->account, MEMORY_BYTES);
+    size_t lendable = MIN(outer, SIZE_MAX - borrowed) + borrowed;
 
-    if (!quota->lender)
-        return room;
-
-    size_t lendable = quota_room(quota->lender) + borrowed;
     return MIN(room, lendable - MIN(used, lendable));
 }

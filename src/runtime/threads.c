@@ -77,6 +77,27 @@ static void *helper_main(void *self)
     return NULL;
 }
 
+/* Starts as many of the wanted helpers as the account allows. */
+static void start_helpers(Worker *owner)
+{
+    Job *job = owner->job;
+    ThreadPool *pool = &job->pool;
+
+    while (pool->started + 1 < pool->wanted) {
+        if (!account_take(&job->options.account, HELPER_THREADS, 1)) {
+            pool->was_refused = true;
+            return;
+        }
+        if (!thread_start(&pool->threads[pool->started], HELPER_STACK, helper_main,
+                          &job->workers[pool->started + 1])) {
+            account_return(&job->options.account, HELPER_THREADS, 1);
+            job_fail(owner, MINE_THREAD_FAILED, NULL);
+        }
+        pool->started++;
+        pool->most_started = MAX(pool->most_started, pool->started);
+    }
+}
+
 static bool awaits_helpers(const ThreadPool *pool)
 {
     return pool->function && !pool->invited && pool->wanted > 1;
@@ -93,10 +114,7 @@ static void invite(Worker *owner)
     pool->invited = true;
     job_wake_all(job);
     job_unlock(job);
-    for (; pool->started + 1 < pool->wanted; pool->started++)
-        if (!thread_start(&pool->threads[pool->started], HELPER_STACK, helper_main,
-                          &job->workers[pool->started + 1]))
-            job_fail(owner, MINE_THREAD_FAILED, NULL);
+    start_helpers(owner);
 }
 
 void threads_invite_if_due(Worker *owner)
@@ -105,6 +123,8 @@ void threads_invite_if_due(Worker *owner)
 
     if (awaits_helpers(pool) && clock_seconds() - pool->region_start > INVITE_AFTER_SECONDS)
         invite(owner);
+    else if (pool->function && pool->invited)
+        start_helpers(owner); /* another job may have given some back */
 }
 
 void threads_run(Worker *owner, int workers, WorkFunction function, void *argument)
@@ -154,6 +174,14 @@ void threads_join(Job *job)
     job_unlock(job);
     for (int i = 0; i < job->pool.started; i++)
         pthread_join(job->pool.threads[i], NULL);
+    account_return(&job->options.account, HELPER_THREADS, (size_t)job->pool.started);
+    job->pool.started = 0;
+    job->pool.closing = false;
+}
+
+int threads_granted(const Job *job)
+{
+    return job->pool.was_refused ? 1 + job->pool.most_started : job->threads;
 }
 
 typedef struct Loop {

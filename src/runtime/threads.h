@@ -29,7 +29,11 @@ void threads_invite_if_due(Worker *owner);
 /* Keeps so many helpers from joining regions, until the next call or the end of the trial. */
 void threads_rest(Job *job, int helpers);
 
+/* Ends the helpers. A later region starts new ones. */
 void threads_join(Job *job);
+
+/* The job's threads, or the most that it got if its account refused any. */
+int threads_granted(const Job *job);
 
 /* Signals belong to the backend's main thread. New threads inherit the blocked mask. */
 void signals_block(sigset_t *saved);

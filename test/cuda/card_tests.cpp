@@ -37,6 +37,11 @@ cudaError_t cudaSetDevice(int)
     return fake.taking;
 }
 
+cudaError_t cudaDeviceReset()
+{
+    return cudaSuccess;
+}
+
 cudaError_t tensor_kernel_architecture(int *architecture)
 {
     *architecture = fake.compiled_for;

@@ -26,6 +26,11 @@ def run(*command, **options):
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout
 
 
+def gpu_megabytes():
+    query = ("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits")
+    return int(run(*query).split()[0])
+
+
 def run_as_server(*command):
     user = (
         {"user": "nobody", "group": pwd.getpwnam("nobody").pw_gid, "cwd": "/"}

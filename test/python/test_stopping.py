@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import MEGABYTE, choose_device, run, run_as_server, status
+from conftest import MEGABYTE, choose_device, gpu_megabytes, run_as_server, status
 from workloads import LONG, SHORT, digest
 
 from bench.database import Session
@@ -26,12 +26,6 @@ def descriptors(session):
     """Those of relations are the server's own cache."""
     links = run_as_server("ls", "-l", f"/proc/{session.pid}/fd").splitlines()
     return sum("/base/" not in link or "pgsql_tmp" in link for link in links)
-
-
-def gpu_megabytes():
-    return int(
-        run("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits").split()[0]
-    )
 
 
 def stop(db, call, way, delay):

@@ -41,6 +41,7 @@ bool top_k_keep(Worker *worker, TopK *top, uint64_t score, const Finding *findin
 /* A higher score is better. Returns whether the finding is among the best so far. */
 static inline bool top_k_offer(Worker *worker, TopK *top, uint64_t score, const Finding *finding)
 {
+    worker->effort[FINDINGS]++;
     if (top->k > 0)
         return top_k_keep(worker, top, score, finding);
     sink_put(worker, top->sink, finding);

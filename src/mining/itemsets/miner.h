@@ -110,6 +110,7 @@ static inline void count_family(Worker *worker, Reporter *reporter, uint32_t fix
     if (RARELY(reporter->census.count <= fixed || reporter->census.data[fixed].count <= optional))
         census_make_room(worker, reporter, fixed, optional);
     reporter->census.data[fixed].data[optional]++;
+    worker->effort[FINDINGS] += 1U << MIN(optional, 20); /* at least so many, and no overflow */
 }
 
 Census miner_census(Worker *owner, const Miner *miner);

@@ -44,6 +44,7 @@ static void keep_pattern(Worker *worker, void *context, const Finding *pattern)
     uint32_t *record = VECTOR_EXTEND(worker, &((Trie *)context)->scratch[worker->index].found,
                                      pattern->ids.count + 3);
 
+    worker->effort[FINDINGS]++;
     record[0] = pattern->ids.count;
     memcpy(record + 1, &pattern->count, sizeof pattern->count);
     copy_ids(record + 3, pattern->ids.ids, pattern->ids.count);

@@ -7,15 +7,16 @@
 #include "storage/ipc.h"
 
 #include "device/cards.h"
+#include "device/lease.h"
+#include "pg/common/advice.h"
 #include "pg/common/errors.h"
 #include "pg/output/records.h"
 #include "pg/output/result_scan.h"
 #include "pg/common/settings.h"
 #include "runtime/outbox.h"
+#include "runtime/threads.h"
 
 #define CHUNK_HEADER_BYTES 16
-
-RunRecord last_run;
 
 static const char *name_failed_group(const Call *call)
 {
@@ -33,8 +34,8 @@ static void raise_failure(void *context)
 
     /* No argument makes the source any smaller. */
     fail_as_job_did(&call->job,
-                    call->is_mining && call->narrowing_hint ? call->narrowing_hint
-                                                            : SMALLER_SOURCE_HINT,
+                    call->phase == MINING && call->narrowing_hint ? call->narrowing_hint
+                                                                  : SMALLER_SOURCE_HINT,
                     name_failed_group(call));
 }
 
@@ -58,15 +59,32 @@ static void check_interrupts(Call *call, const void *unused)
     CHECK_FOR_INTERRUPTS();
 }
 
+/* Rules, closed sequences and a top k are found long before their rows are written. */
+static Progress progress_of(const Call *call)
+{
+    const Job *job = &call->job;
+    double done = call->phase == READING ? (double)call->record.rows_read : (double)job->steps_done;
+    double total = call->phase == READING ? call->expected_rows : (double)job->steps_total;
+
+    return (Progress){call->phase, job->used_gpu, call->record.rows_read,
+                      call->phase == WRITING ? 1 : Min(done / Max(total, 1), 0.99),
+                      (int64)Max(job->outbox.delivered.rows, job->effort[FINDINGS])};
+}
+
+void call_enter_phase(Call *call, Phase phase)
+{
+    call->phase = phase;
+    posting_update(call->posting, progress_of(call));
+}
+
 static void send_progress(Call *call, const void *unused)
 {
-    double done = call->is_mining ? (double)call->job.steps_done : (double)call->record.rows_read;
-    double total = call->is_mining ? (double)call->job.steps_total : call->expected_rows;
+    Progress progress = progress_of(call);
 
     ereport(NOTICE,
-            errmsg("%s: %s, about %d%% done, %llu patterns so far", call->record.function,
-                   call->is_mining ? "mining" : "reading", (int)Min(100 * done / Max(total, 1), 99),
-                   (unsigned long long)call->job.outbox.delivered.rows),
+            errmsg("%s: %s, about %d%% done, %lld patterns so far", call->record.function,
+                   phase_names[call->phase], (int)(100 * progress.fraction_done),
+                   (long long)progress.results),
             errhidecontext(true));
     call->next_notice = clock_seconds() + progress_interval_ms / 1e3;
 }
@@ -99,6 +117,7 @@ static void on_poll(void *context)
 {
     Call *call = context;
 
+    posting_update(call->posting, progress_of(call));
     if (INTERRUPTS_PENDING_CONDITION())
         enter_server(call, check_interrupts, NULL);
     if (call->results && progress_interval_ms > 0 && clock_seconds() > call->next_notice)
@@ -108,7 +127,7 @@ static void on_poll(void *context)
 /* The calls that are running, the innermost first. A source may call a miner itself. */
 static Call *live_calls;
 
-void call_drop(Call *call)
+static void end_job(Call *call)
 {
     if (!call->owner)
         return;
@@ -117,37 +136,61 @@ void call_drop(Call *call)
     trim_heap(call->job.quota.peak);
 }
 
-static void end_innermost_call(void)
+void call_drop(Call *call)
+{
+    end_job(call);
+    if (call->posting)
+        posting_end(call->posting);
+    call->posting = NULL;
+}
+
+static void leave_innermost_call(bool has_failed)
 {
     Call *call = live_calls;
 
     live_calls = call->outer;
-    call_drop(call);
+    if (has_failed)
+        call_drop(call);
+    else if (call->owner)
+        job_pause(&call->job);
+    lease_unpin(&call->job.options);
 }
 
-/* A terminated backend exits from within its calls, without passing their PG_FINALLY. */
+/* A terminated backend exits from within its calls, without passing their PG_CATCH. */
 static void end_calls_at_exit(int code, Datum unused)
 {
     while (live_calls)
-        end_innermost_call();
-    gpu_runtime_join();
+        leave_innermost_call(true);
+    lease_end();
 }
 
 /*
  * The exit callback is permanent. One for each call would have to nest strictly with those that
  * the source's own functions register, and there are only 20 places for them.
  */
-void call_hold(Call *call, const JobOptions *options, Quota *lender)
+JobOptions current_job_options(void)
 {
     static bool has_exit_callback = false;
-    JobHooks hooks = {on_poll, raise_failure, deliver,
-                      retract, call,          (void *const *)&PG_exception_stack};
+    JobOptions options = options_from_settings();
 
+    options.account.ledger = board_ledger();
     if (!has_exit_callback)
         before_shmem_exit(end_calls_at_exit, 0);
     has_exit_callback = true;
-    if (job_init(&call->job, options, &hooks, lender) != MINE_OK) {
+    return options;
+}
+
+void call_hold(Call *call, const JobOptions *options, Quota *lender, Posting *posting)
+{
+    JobHooks hooks = {on_poll, raise_failure, deliver,
+                      retract, call,          (void *const *)&PG_exception_stack};
+    JobOptions posted = *options;
+
+    posted.account.holdings = &posting->holdings;
+    call->posting = posting;
+    if (job_init(&call->job, &posted, &hooks, lender) != MINE_OK) {
         job_destroy(&call->job);
+        call_drop(call);
         raise_failure(call);
     }
     call->owner = job_owner(&call->job);
@@ -155,6 +198,7 @@ void call_hold(Call *call, const JobOptions *options, Quota *lender)
 
 void call_resume(Call *call, CallBody body, void *argument)
 {
+    lease_pin();
     call->outer = live_calls;
     live_calls = call;
     PG_TRY();
@@ -163,23 +207,23 @@ void call_resume(Call *call, CallBody body, void *argument)
     }
     PG_CATCH();
     {
-        end_innermost_call();
+        leave_innermost_call(true);
         PG_RE_THROW();
     }
     PG_END_TRY();
-    live_calls = call->outer;
+    leave_innermost_call(false);
 }
 
 static void run_guarded(Call *call, const JobOptions *options, CallBody body, void *argument)
 {
-    call_hold(call, options, NULL);
+    call_hold(call, options, NULL, posting_begin(call->record.function));
     call_resume(call, body, argument);
     call_drop(call);
 }
 
-int64 run_job(const JobOptions *options, CallBody body, void *argument)
+int64 run_job(const char *function, const JobOptions *options, CallBody body, void *argument)
 {
-    Call call = {0};
+    Call call = {.record = {function}, .phase = MINING};
 
     run_guarded(&call, options, body, argument);
     return (int64)call.job.gpu_launches;
@@ -219,9 +263,20 @@ void call_begin_mining(Call *call, size_t total)
     call->results->current.total = total;
     call->record.total = (int64)total;
     call->record.read_ms = 1e3 * (clock_seconds() - call->start);
-    call->is_mining = true;
+    call_enter_phase(call, MINING);
     if (call->job.options.device == DEVICE_GPU && !call->close_shards)
         gpu_require_cards(call->owner);
+}
+
+static void store_tuples(Call *call)
+{
+    double start = clock_seconds();
+
+    call_enter_phase(call, WRITING);
+    results_store(call->results, (const ReturnSetInfo *)call->arguments.fcinfo->resultinfo);
+    results_free(call->results);
+    call->results = NULL;
+    call->record.emit_ms += 1e3 * (clock_seconds() - start);
 }
 
 static void mine_into_rows(Call *call, void *function)
@@ -232,6 +287,13 @@ static void mine_into_rows(Call *call, void *function)
     outbox_flush(call->owner);
     if (call->close_shards)
         call->close_shards(call, call->shards);
+    if (call->shortfall && call->job.outbox.delivered.rows == 0)
+        advise(HIGH_THRESHOLD, call->shortfall,
+               "Lower the threshold, or pass only top_k. minsup is a fraction, such as 0.01 for "
+               "1%, and comes before minconf.");
+    end_job(call);
+    if (!is_called_by_result_scan(call->arguments.fcinfo))
+        store_tuples(call);
 }
 
 static void record_run(Call *call)
@@ -241,13 +303,15 @@ static void record_run(Call *call)
     record->used_gpu = call->job.used_gpu;
     strlcpy(record->algorithm, call->job.algorithm[0] ? call->job.algorithm : "none needed",
             sizeof record->algorithm);
-    record->threads = call->job.threads;
+    record->threads = threads_granted(&call->job);
     record->results = (int64)call->job.outbox.delivered.rows;
     record->total_ms = 1e3 * (clock_seconds() - call->start);
     record->mine_ms = record->total_ms - record->read_ms - record->emit_ms;
     record->peak_bytes = (int64)call->job.quota.peak;
     record->gpu_launches = (int64)call->job.gpu_launches;
     last_run = *record;
+    if (call->results && call->results->explanation)
+        call->results->explanation->run = *record;
 }
 
 /* The result scan gets the results themselves; any other caller, a tuplestore. */
@@ -257,12 +321,14 @@ Datum run_miner(FunctionCallInfo fcinfo, const MinerFunction *function)
     const Signature *signature = bind_signature(fcinfo, function->parameters, function->columns);
     Call call = {
         {fcinfo, signature}, .record = {.function = function->name}, .start = clock_seconds()};
-    bool stores_tuples = !is_called_by_result_scan(fcinfo);
 
     check_stack_depth();
-    if (stores_tuples)
+    if (!is_called_by_result_scan(fcinfo))
         begin_records(fcinfo);
     call.results = results_create(signature->columns, signature->column_count);
+    if (is_being_analyzed(fcinfo))
+        call.results->explanation =
+            MemoryContextAllocZero(call.results->context, sizeof(Explanation));
     call.next_notice = call.start + progress_interval_ms / 1e3;
     call.context =
         AllocSetContextCreate(CurrentMemoryContext, "pg_mine call", ALLOCSET_DEFAULT_SIZES);
@@ -270,17 +336,8 @@ Datum run_miner(FunctionCallInfo fcinfo, const MinerFunction *function)
 
     MemoryContext caller = MemoryContextSwitchTo(call.context);
     run_guarded(&call, &options, mine_into_rows, (void *)function);
-    if (call.record.shards[0])
-        call.results->shard_note = MemoryContextStrdup(call.results->context, call.record.shards);
-    if (stores_tuples) {
-        double start = clock_seconds();
-
-        results_store(call.results, (const ReturnSetInfo *)fcinfo->resultinfo);
-        results_free(call.results);
-        call.record.emit_ms += 1e3 * (clock_seconds() - start);
-    }
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(call.context);
     record_run(&call);
-    PG_RETURN_POINTER(stores_tuples ? NULL : call.results);
+    PG_RETURN_POINTER(call.results);
 }

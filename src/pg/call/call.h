@@ -6,28 +6,7 @@
 #define PG_MINE_CALL_H
 
 #include "pg/call/arguments.h"
-
-#define SHARD_NOTE_BYTES 512
-
-/* What mine_last_run() shows. */
-typedef struct RunRecord {
-    const char *function; /* NULL before the first call */
-    bool used_gpu;
-    char algorithm[sizeof((Job *)NULL)->algorithm];
-    char shards[SHARD_NOTE_BYTES]; /* the way that was taken, or why none was; else empty */
-    int threads;
-    int64 rows_read;
-    int64 total;
-    int64 results;
-    double read_ms;
-    double mine_ms;
-    double emit_ms;
-    double total_ms;
-    int64 peak_bytes;
-    int64 gpu_launches;
-} RunRecord;
-
-extern RunRecord last_run;
+#include "pg/monitor/board.h"
 
 typedef struct Call Call;
 typedef void (*CallBody)(Call *call, void *argument);
@@ -37,6 +16,7 @@ struct Call {
     struct Call *outer; /* the call whose source made this one, if any */
     Job job;
     Worker *owner;
+    Posting *posting;
     MemoryContext context; /* lasts as long as the call */
     MemoryContext scratch; /* for one value at a time; whoever uses it resets it */
 
@@ -48,7 +28,8 @@ struct Call {
     bool has_read_shards;  /* row by row */
     CallBody close_shards; /* set while shards count for this call; it runs after the miner */
     void *shards;
-    bool is_mining;
+    Phase phase;
+    const char *shortfall;      /* if set, why the threshold may leave no rows */
     const char *narrowing_hint; /* the arguments that would shrink the search, if there are any */
     double start;
     double next_notice;
@@ -77,14 +58,17 @@ static inline Sink call_sink(const Call *call)
     return row_sink(&call->job);
 }
 
+/* From the settings, and on the server's ledger. It fails in a session that must not mine. */
+JobOptions current_job_options(void);
+
 /* Runs a job that returns no rows and leaves no record. Returns its GPU launches. */
-int64 run_job(const JobOptions *options, CallBody body, void *argument);
+int64 run_job(const char *function, const JobOptions *options, CallBody body, void *argument);
 
 /*
- * A call whose job lasts over several statements. If a `body`
- * fails, the job is destroyed and `owner` becomes NULL. Until then, call_drop must destroy it.
+ * A call whose job lasts over several statements. If a `body` fails, the job is destroyed and
+ * `owner` becomes NULL. Until then, call_drop must destroy it. The call ends the posting then.
  */
-void call_hold(Call *call, const JobOptions *options, Quota *lender);
+void call_hold(Call *call, const JobOptions *options, Quota *lender, Posting *posting);
 void call_resume(Call *call, CallBody body, void *argument);
 void call_drop(Call *call);
 
@@ -96,6 +80,8 @@ Label call_keep_label(Call *call, const char *text);
 
 /* Starts the GPU drivers in the background, unless the CPU is forced. */
 void call_warm_gpu(Call *call);
+
+void call_enter_phase(Call *call, Phase phase);
 
 /* Ends the reading. `total` is the number of baskets, sequences or matrix rows. */
 void call_begin_mining(Call *call, size_t total);

@@ -25,16 +25,25 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "parser/parse_relation.h"
+#include "storage/dsm.h"
+#include "storage/proc.h"
+#include "storage/shmem.h"
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/guc_tables.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#if PG_VERSION_NUM >= 170000
+#include "storage/dsm_registry.h"
+#endif
 
 /* Version 18 split this header. */
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
+#include "commands/explain_state.h"
 #else
 #include "commands/explain.h"
 #endif
@@ -82,6 +91,56 @@ static inline const struct config_generic *find_setting(const char *name)
         if (pg_strcasecmp(get_guc_variables()[i]->name, name) == 0)
             return get_guc_variables()[i];
     return NULL;
+#endif
+}
+
+/* Below MaxBackends. Version 17 renamed it. */
+static inline int backend_number(void)
+{
+#if PG_VERSION_NUM >= 170000
+    return MyProcNumber;
+#else
+    return MyProc->pgprocno;
+#endif
+}
+
+/* Before version 17, all extensions share one wait event. */
+static inline uint32 wait_event_named(const char *name)
+{
+#if PG_VERSION_NUM >= 170000
+    return WaitEventExtensionNew(name);
+#else
+    return PG_WAIT_EXTENSION;
+#endif
+}
+
+/*
+ * Memory that all backends share until the server stops, with no preload. Before version 17, its
+ * handle lies in the slack that the server leaves in its main shared memory.
+ */
+static inline void *attach_named_segment(const char *name, size_t size, void (*init)(void *))
+{
+    bool found;
+
+#if PG_VERSION_NUM >= 170000
+    return GetNamedDSMSegment(name, size, init, &found);
+#else
+    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+
+    dsm_handle *handle = ShmemInitStruct(name, sizeof *handle, &found);
+    if (!found)
+        *handle = DSM_HANDLE_INVALID;
+
+    dsm_segment *segment =
+        *handle == DSM_HANDLE_INVALID ? dsm_create(size, 0) : dsm_attach(*handle);
+    if (*handle == DSM_HANDLE_INVALID) {
+        init(dsm_segment_address(segment));
+        dsm_pin_segment(segment);
+        *handle = dsm_segment_handle(segment);
+    }
+    dsm_pin_mapping(segment);
+    LWLockRelease(AddinShmemInitLock);
+    return dsm_segment_address(segment);
 #endif
 }
 

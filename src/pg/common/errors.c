@@ -7,6 +7,13 @@ void fail_as_job_did(const Job *job, const char *narrowing, const char *where)
 
     switch ((MineStatus)job->status) {
     case MINE_MEMORY_LIMIT:
+        if (job->quota.account_has_refused)
+            FAIL(ERRCODE_OUT_OF_MEMORY,
+                 psprintf("%s; or try again when mine_progress() shows fewer calls; or have a "
+                          "superuser raise pg_mine.total_memory_limit.",
+                          narrowing),
+                 "all mining together needs more than pg_mine.total_memory_limit (%zu kB)%s",
+                 job->options.account.limits[MEMORY_BYTES] / KILOBYTE, where);
         FAIL(ERRCODE_OUT_OF_MEMORY,
              psprintf("%s; or have a superuser raise pg_mine.memory_limit.", narrowing),
              "mining needs more than pg_mine.memory_limit (%zu kB)%s",

@@ -20,6 +20,7 @@ int progress_interval_ms;
 int parallel_read_rows;
 
 static int device, threads, max_threads, memory_limit_kb, gpu_memory_limit_kb, max_results;
+static int total_threads, total_memory_limit_kb, max_gpu_sessions, gpu_idle_timeout_ms;
 static int simd;
 static ForcedMethods forced;
 static char *gpus;
@@ -102,11 +103,11 @@ static bool check_gpus(char **value, void **extra, GucSource source)
 }
 
 /* Shared buffers may be configured larger than they ever get, so a quarter is always left. */
-static int default_memory_limit_kb(size_t memory)
+static int spare_memory_kb(size_t memory, size_t most)
 {
     size_t shared = MIN((size_t)NBuffers * BLCKSZ, memory / 4 * 3);
 
-    return (int)(CLAMP(memory - shared, LEAST_MEMORY_LIMIT, DEFAULT_MEMORY_LIMIT) / KILOBYTE);
+    return (int)(CLAMP(memory - shared, LEAST_MEMORY_LIMIT, most) / KILOBYTE);
 }
 
 static void define_number(const char *name, const char *description, int *value, int initial,
@@ -168,11 +169,22 @@ void settings_define(void)
     define_limit("pg_mine.max_threads", "The most threads that one call may use.", &max_threads,
                  (int)MIN(machine.cores, DEFAULT_MAX_THREADS), 1, MAX_THREADS, 0);
     define_limit("pg_mine.memory_limit", "Host memory for one call.", &memory_limit_kb,
-                 default_memory_limit_kb(machine.memory_bytes), LEAST_MEMORY_LIMIT / KILOBYTE,
-                 INT_MAX, GUC_UNIT_KB);
+                 spare_memory_kb(machine.memory_bytes, DEFAULT_MEMORY_LIMIT),
+                 LEAST_MEMORY_LIMIT / KILOBYTE, INT_MAX, GUC_UNIT_KB);
     define_limit("pg_mine.gpu_memory_limit",
                  "Memory on each GPU for one call; 0 means half of what is free.",
                  &gpu_memory_limit_kb, 0, 0, INT_MAX, GUC_UNIT_KB);
+    define_limit("pg_mine.total_threads", "Helper threads of all calls together.", &total_threads,
+                 (int)machine.cores, 0, INT_MAX, 0);
+    define_limit("pg_mine.total_memory_limit", "Host memory of all calls together.",
+                 &total_memory_limit_kb,
+                 spare_memory_kb(machine.memory_bytes, (size_t)INT_MAX * KILOBYTE),
+                 LEAST_MEMORY_LIMIT / KILOBYTE, INT_MAX, GUC_UNIT_KB);
+    define_limit("pg_mine.max_gpu_sessions", "Sessions that may hold a GPU; 0 means no limit.",
+                 &max_gpu_sessions, 0, 0, INT_MAX, 0);
+    define_limit("pg_mine.gpu_idle_timeout",
+                 "Time after which a session gives up an unused GPU; 0 means never.",
+                 &gpu_idle_timeout_ms, 60000, 0, INT_MAX, GUC_UNIT_MS);
     define_number("pg_mine.max_results",
                   "The most rows that one call may return; 0 means no limit.", &max_results,
                   20000000, 0, INT_MAX, 0);
@@ -202,13 +214,19 @@ void settings_define(void)
     MarkGUCPrefixReserved("pg_mine");
 }
 
-JobOptions current_job_options(void)
+JobOptions options_from_settings(void)
 {
+    int wanted_threads = threads > 0 ? Min(threads, max_threads) : max_threads;
     JobOptions options = {
-        .threads = threads > 0 ? Min(threads, max_threads) : max_threads,
+        .threads = 1 + Min(wanted_threads - 1, total_threads),
         .memory_limit = (size_t)memory_limit_kb * KILOBYTE,
         .max_results = (uint64_t)max_results,
+        .account.limits = {[HELPER_THREADS] = (size_t)total_threads,
+                           [MEMORY_BYTES] = (size_t)total_memory_limit_kb * KILOBYTE,
+                           [GPU_LEASES] =
+                               max_gpu_sessions > 0 ? (size_t)max_gpu_sessions : SIZE_MAX},
         .device = device,
+        .gpu_idle_seconds = gpu_idle_timeout_ms / 1e3,
         .gpu_memory_limit = (size_t)gpu_memory_limit_kb * KILOBYTE,
         .drivers = emulate_gpu ? emulated_drivers : NULL,
         .simd = simd,

@@ -18,7 +18,7 @@ extern int parallel_read_rows;
 void settings_define(void);
 
 /* Fails in a session that must not mine. */
-JobOptions current_job_options(void);
+JobOptions options_from_settings(void);
 SimdLevel current_simd_level(void);
 DeviceChoice current_device(void);
 

@@ -155,5 +155,5 @@ int64 fit_add_on_best_device(FitSums *sums, int degree, Points points)
 
     JobOptions options = current_job_options();
     options.threads = 1;
-    return run_job(&options, sum_in_job, &summing);
+    return run_job("polyfit", &options, sum_in_job, &summing);
 }

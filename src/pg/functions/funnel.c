@@ -134,6 +134,7 @@ static void funnel(Call *call)
 
     check_pattern(items, NULL);
     read_sequences(call, &source, false, (ShardUse){0});
+    find_ids(&source.input.items, &items_parameter); /* for its advice of a misspelt step */
     given_init(&given, &source.input);
     given_add_pattern(&given, items, NULL);
     given_finish(&given);

@@ -12,11 +12,6 @@
 PG_FUNCTION_INFO_V1(pg_mine_devices);
 PG_FUNCTION_INFO_V1(pg_mine_last_run);
 
-static NullableDatum text_field(const char *text)
-{
-    return text ? field(CStringGetTextDatum(text)) : NULL_FIELD;
-}
-
 static const char *processor_name(void)
 {
     FILE *file = AllocateFile("/proc/cpuinfo", "r");
@@ -74,7 +69,7 @@ Datum pg_mine_devices(PG_FUNCTION_ARGS)
     strlcpy(cpu.name, processor_name(), sizeof cpu.name);
     strlcpy(cpu.detail, bit_kernels(options.simd)->name, sizeof cpu.detail);
     put_device(fcinfo, "cpu", 0, &cpu);
-    run_job(&options, list_gpus, fcinfo);
+    run_job("mine_devices", &options, list_gpus, fcinfo);
     return (Datum)0;
 }
 

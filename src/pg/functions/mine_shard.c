@@ -4,7 +4,6 @@
 #include "nodes/makefuncs.h"
 
 #include "pg/common/errors.h"
-#include "pg/common/settings.h"
 #include "pg/input/requests.h"
 #include "pg/shards/placement.h"
 
@@ -65,6 +64,7 @@ static void say_census(MessageWriter *out, Input *input)
     say_number(out, input->counts.rows);
     say_number(out, input->counts.skipped);
     say_number(out, input->counts.width);
+    say_number(out, input->counts.has_nested_arrays);
     say_number(out, dataset->count);
     say_number(out, dataset_entries(dataset));
     for (uint32_t id = input->items.first; id < dataset->id_count; id++) {
@@ -221,9 +221,9 @@ Datum pg_mine_mine_shard(PG_FUNCTION_ARGS)
                          .caller = CurrentMemoryContext};
 
     check_stack_depth();
-    run_job(&options, read_heads, &exchange);
+    run_job("mine_shard", &options, read_heads, &exchange);
     if (!exchange.is_in_place || exchange.verb == DESCRIBE) {
-        run_job(&options, serve, &exchange);
+        run_job("mine_shard", &options, serve, &exchange);
         PG_RETURN_BYTEA_P(exchange.reply);
     }
 
@@ -235,7 +235,9 @@ Datum pg_mine_mine_shard(PG_FUNCTION_ARGS)
              held ? "has already read for" : "holds nothing for");
     exchange.held = held = held ? held : held_create(exchange.name);
     held->is_busy = true;
+    call_enter_phase(&held->call, exchange.verb == OPEN ? READING : MINING);
     call_resume(&held->call, serve, &exchange);
+    call_enter_phase(&held->call, WAITING);
     held->is_busy = false;
     if (exchange.verb == CLOSE)
         held_free(held);

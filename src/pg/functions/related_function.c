@@ -64,7 +64,6 @@ static void related_items(Call *call)
     RelatedQuery query = {(uint32_t)integer_argument(call->arguments, &k_parameter),
                           (uint32_t)CLAMP(min_count, 1, INT32_MAX),
                           choice_argument(call->arguments, &rank_by)};
-    ArrayType *named = array_argument(call->arguments, &for_items);
     Input input;
     Items items;
     IdSpan wanted;
@@ -74,8 +73,8 @@ static void related_items(Call *call)
                                &input, &items))
         return;
     call->narrowing_hint = "Lower k, raise min_count, or pass for_items";
-    items_find_all(&items, named, &wanted);
-    query.for_items = named ? &wanted : NULL;
+    items_find_all(&items, &for_items, &wanted);
+    query.for_items = any_argument(call->arguments, &for_items).is_given ? &wanted : NULL;
     if (input.gathering)
         counted_related_mine(call->owner, count_on_shards(&input, &items.view), &query,
                              call_sink(call));

@@ -29,10 +29,8 @@ static const ResultColumn columns[] = {
 static const IdSpan *side_filter(Call *call, const Items *items, const Parameter *side,
                                  IdSpan *storage)
 {
-    ArrayType *texts = array_argument(call->arguments, side);
-
-    items_find_all(items, texts, storage);
-    return texts ? storage : NULL;
+    items_find_all(items, side, storage);
+    return any_argument(call->arguments, side).is_given ? storage : NULL;
 }
 
 static const IdSpan *side_in_part(Worker *owner, const Part *part, const IdSpan *side,

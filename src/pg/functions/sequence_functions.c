@@ -45,15 +45,6 @@ static const ResultColumn rule_columns[] = {
     {"group_id", TEXTOID, render_group},           {0},
 };
 
-/* Returns false if the argument names an item that no result can have. */
-static bool find_end_item(Call *call, const Items *items, const Parameter *end, uint32_t *item)
-{
-    const char *text = text_argument(call->arguments, end);
-
-    *item = text ? items_find(items, text) : NO_ID;
-    return !text || *item != NO_ID;
-}
-
 typedef struct SequenceSearch {
     SequenceSource source;
     SequenceQuery query;
@@ -99,8 +90,8 @@ static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter
     read_sequences(call, source, false, (ShardUse){!filter, &thresholds});
 
     bool may_have_results = thresholds_apply(&thresholds, &source->input, &items);
-    may_have_results &= find_end_item(call, &items, &starts_with, &query->starts_with);
-    may_have_results &= find_end_item(call, &items, &ends_with, &query->ends_with);
+    may_have_results &= items_find(&items, &starts_with, &query->starts_with);
+    may_have_results &= items_find(&items, &ends_with, &query->ends_with);
     quote_labels(call, items.view.item_count);
     if (aside_is_group(&source->input.aside))
         call_begin_mining(call, source->input.dataset.count);

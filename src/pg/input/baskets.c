@@ -2,6 +2,7 @@
 #include "pg/input/baskets.h"
 
 #include "pg/input/amounts.h"
+#include "pg/input/mistakes.h"
 
 const Parameter basket_col_parameter = {"basket_col", TEXTOID};
 
@@ -17,6 +18,8 @@ static ReadRequest choose_columns(Arguments arguments, const Source *source)
         fail_on_shape(source, "cannot tell which columns hold the baskets and the items",
                       "Pass basket_col and item_col, or a source of the shape (basket, item), "
                       "(basket, item[]) or (item[]).");
+    give_role(source, roles[0], "basket");
+    give_role(source, roles[1], "item");
     return (ReadRequest){roles[0], roles[1], .form = LISTS_AS_SETS};
 }
 
@@ -36,6 +39,8 @@ static void read_from(Call *call, const Parameter *parameter, bool keeps_keys, S
     }
     read_with_aside(call, &source, request, aside, input);
     source_close();
+    if (source.is_main)
+        check_baskets(input);
 }
 
 void read_baskets(Call *call, ShardUse shards, Input *input)

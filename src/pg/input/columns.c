@@ -91,9 +91,29 @@ int set_column_aside(Arguments arguments, Source *source, const Parameter *param
 {
     int column = column_from_argument(arguments, source, parameter);
 
-    if (column != NO_COLUMN)
-        source->columns[column].is_aside = true;
+    if (column == NO_COLUMN)
+        return column;
+    source->columns[column].is_aside = true;
+    give_role(source, column, pnstrdup(parameter->name, strlen(parameter->name) - strlen("_col")));
     return column;
+}
+
+void give_role(const Source *source, int column, const char *role)
+{
+    if (column != NO_COLUMN)
+        source->columns[column].role = role;
+}
+
+char *describe_roles(const Source *source)
+{
+    StringInfoData list;
+
+    initStringInfo(&list);
+    for (int i = 0; i < source->column_count; i++)
+        if (source->columns[i].role)
+            appendStringInfo(&list, "%s%s = %s", list.len > 0 ? ", " : "", source->columns[i].role,
+                             quote_identifier(source->columns[i].name));
+    return list.data;
 }
 
 int lone_column(const Source *source)

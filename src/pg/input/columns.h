@@ -18,6 +18,12 @@ int column_from_argument(Arguments arguments, const Source *source, const Parame
 /* The same, and no role gets that column by position. */
 int set_column_aside(Arguments arguments, Source *source, const Parameter *parameter);
 
+/* `column` may be NO_COLUMN. */
+void give_role(const Source *source, int column, const char *role);
+
+/* As in "basket = order_id, item = product". */
+char *describe_roles(const Source *source);
+
 /* The only column that is not aside, or NO_COLUMN. */
 int lone_column(const Source *source);
 

@@ -73,6 +73,7 @@ static void add_census(void *context, uint32_t shard, ChunkReader *body)
 
     counts.skipped = (int64)hear_number(body, counts.rows);
     counts.width = (uint32_t)hear_number(body, INT32_MAX);
+    counts.has_nested_arrays = hear_flag(body);
     add_row_counts(&input->counts, counts);
 
     uint64_t lists = hear_number(body, MAX_LISTS);
@@ -183,6 +184,7 @@ static void gather(Gathering *gathering, const ReadRequest *request, const RowLa
     /* Only a key can hold entries together whose attributes differ, so those lists get numbers. */
     format.has_keys = request->keeps_keys || format.column_count > FIRST_ATTRIBUTE;
     builder_init(call->owner, builder, format, 1);
+    input->census = gathering;
     gathering->dictionaries = builder->dictionaries;
     say_request(round_begin(&gathering->rounds, OPEN), request);
     take_census(gathering);

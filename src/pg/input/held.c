@@ -3,9 +3,11 @@
 
 #include "access/xact.h"
 
-#include "pg/common/settings.h"
-
 static Held *all_held;
+
+/* These exist while anything is held. */
+static Posting *shared_posting;
+static Account shared_account;
 static Quota shared_quota;
 
 void held_free(Held *held)
@@ -17,6 +19,10 @@ void held_free(Held *held)
     *link = held->next;
     call_drop(&held->call);
     MemoryContextDelete(held->call.context);
+    if (!all_held) {
+        quota_destroy(&shared_quota);
+        posting_end(shared_posting);
+    }
 }
 
 static void free_from_level(int nesting)
@@ -50,10 +56,8 @@ Held *held_create(HeldName name)
     if (!has_callbacks) {
         RegisterXactCallback(on_transaction_event, NULL);
         RegisterSubXactCallback(on_subtransaction_event, NULL);
-        quota_init(&shared_quota, 0, NULL);
         has_callbacks = true;
     }
-    shared_quota.limit = Max(options.memory_limit, shared_quota.used);
 
     MemoryContext context =
         AllocSetContextCreate(TopTransactionContext, "pg_mine shard", ALLOCSET_DEFAULT_SIZES);
@@ -62,9 +66,16 @@ Held *held_create(HeldName name)
     held->nesting = GetCurrentTransactionNestLevel();
     held->call.context = context;
     held->call.scratch = AllocSetContextCreate(context, "pg_mine value", ALLOCSET_DEFAULT_SIZES);
+    if (!all_held) {
+        shared_posting = posting_begin("mine_shard");
+        quota_init(&shared_quota, 0, NULL, &shared_account);
+    }
+    shared_account = options.account;
+    shared_account.holdings = &shared_posting->holdings;
+    shared_quota.limit = Max(options.memory_limit, shared_quota.used);
     held->next = all_held;
     all_held = held;
-    call_hold(&held->call, &options, &shared_quota);
+    call_hold(&held->call, &options, &shared_quota, posting_share(shared_posting));
     return held;
 }
 

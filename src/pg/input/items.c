@@ -1,6 +1,8 @@
 /* Ranks and renders items, and finds those that arguments name. */
 #include "pg/input/items.h"
 
+#include "pg/input/mistakes.h"
+
 Items items_select(Input *input, const uint32_t *id_counts, uint32_t floor)
 {
     Call *call = input->call;
@@ -41,33 +43,47 @@ static uint32_t item_of_found(const Items *items, uint32_t id)
     return id == NO_ID ? NO_ID : items->view.item_of_id[id];
 }
 
-uint32_t items_find(const Items *items, const char *text)
+static uint32_t find_named_id(Values *values, const Parameter *parameter, const char *text)
 {
-    return item_of_found(items, find_id(items->values, text));
+    uint32_t id = find_id(values, text);
+
+    if (id == NO_ID)
+        advise_of_unknown_item(values, parameter, text);
+    MemoryContextReset(values->call->scratch);
+    return id;
 }
 
-IdSpan find_ids(Values *values, ArrayType *texts)
+bool items_find(const Items *items, const Parameter *parameter, uint32_t *item)
 {
-    Call *call = values->call;
+    const char *text = text_argument(items->values->call->arguments, parameter);
+
+    *item = text ? item_of_found(items, find_named_id(items->values, parameter, text)) : NO_ID;
+    return !text || *item != NO_ID;
+}
+
+IdSpan find_ids(Values *values, const Parameter *parameter)
+{
+    ArrayType *texts = array_argument(values->call->arguments, parameter);
     Elements elements = texts ? elements_of(texts) : (Elements){0};
-    uint32_t *ids = NEW(call->owner, uint32_t, elements.count);
-    MemoryContext caller = MemoryContextSwitchTo(call->scratch);
+    uint32_t *ids = new_id_map(values->call->owner, elements.count);
 
     for (int i = 0; i < elements.count; i++) {
         Datum element;
 
-        ids[i] =
-            next_text(&elements, &element) ? find_id(values, TextDatumGetCString(element)) : NO_ID;
-        MemoryContextReset(call->scratch);
+        if (!next_text(&elements, &element))
+            continue;
+
+        char *name = TextDatumGetCString(element);
+        ids[i] = find_named_id(values, parameter, name);
+        pfree(name);
     }
-    MemoryContextSwitchTo(caller);
     return (IdSpan){ids, elements.count};
 }
 
-bool items_find_all(const Items *items, ArrayType *texts, IdSpan *found)
+bool items_find_all(const Items *items, const Parameter *parameter, IdSpan *found)
 {
     Worker *owner = items->values->call->owner;
-    IdSpan ids = find_ids(items->values, texts);
+    IdSpan ids = find_ids(items->values, parameter);
     uint32_t *named = NEW(owner, uint32_t, ids.count);
     bool is_complete = true;
 

@@ -19,15 +19,19 @@ typedef struct Items {
  */
 Items items_select(Input *input, const uint32_t *id_counts, uint32_t floor);
 
-/* The id or the item that this text spells, or NO_ID. */
+/* The id that this text spells, or NO_ID. */
 uint32_t find_id(Values *values, const char *text);
-uint32_t items_find(const Items *items, const char *text);
+
+/* The rest is for arguments, and advises of an item that the source lacks. */
+
+/* The item that a text names, or NO_ID. Returns false if it is given but names none. */
+bool items_find(const Items *items, const Parameter *parameter, uint32_t *item);
 
 /* The ids that a text[] names, in its order, and NO_ID for what it names besides. NULL names none.
  */
-IdSpan find_ids(Values *values, ArrayType *texts);
+IdSpan find_ids(Values *values, const Parameter *parameter);
 
 /* The set of items that a text[] names. Returns false if it also names anything else. */
-bool items_find_all(const Items *items, ArrayType *texts, IdSpan *found);
+bool items_find_all(const Items *items, const Parameter *parameter, IdSpan *found);
 
 #endif

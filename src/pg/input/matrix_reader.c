@@ -73,6 +73,7 @@ static void read_wide(Call *call, const Source *source, ReadRequest request, Inp
         fail_on_shape(source, "a wide matrix needs a row id and cells",
                       "Pass a source of the shape (row, cell, cell, ...).");
     request.key_column = Max(request.key_column, 0);
+    give_role(source, request.key_column, "row");
     request.shape = CELL_COLUMNS;
     request.attributes = cells;
     request.repeat_hint = REPEAT_HINT;
@@ -81,6 +82,7 @@ static void read_wide(Call *call, const Source *source, ReadRequest request, Inp
             continue;
         names[request.attribute_count] =
             MemoryContextStrdup(call->context, source->columns[i].name);
+        give_role(source, i, "cell");
         cells[request.attribute_count++] = (AttributeRequest){i, ATTRIBUTE_NUMBER};
     }
     read_input(call, source, &request, input);
@@ -96,6 +98,8 @@ static void read_rows(Call *call, const Source *source, int value_column, ReadRe
     if (!is_array_column(source, columns[1]) && !is_bit_string(source->columns[columns[1]].type))
         fail_on_shape(source, "the layout 'rows' needs an array or a bit string of cells",
                       "Pass value_col, or another layout.");
+    give_role(source, columns[0], "row");
+    give_role(source, columns[1], "cells");
     request.key_column = columns[0];
     request.item_column = columns[1];
     request.shape = is_array_column(source, columns[1]) ? CELL_ARRAY : CELL_BITS;
@@ -114,6 +118,9 @@ static void read_cells(Call *call, const Source *source, int *roles, bool has_va
         fail_on_shape(source, AMBIGUITY, LAYOUT_HINT);
 
     AttributeRequest value = {roles[2], ATTRIBUTE_NUMBER};
+    give_role(source, roles[0], "row");
+    give_role(source, roles[1], "column");
+    give_role(source, roles[2], "value");
     request.key_column = roles[0];
     request.item_column = roles[1];
     request.needs_item = true;

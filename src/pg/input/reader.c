@@ -140,12 +140,27 @@ static void refuse_repeat(Input *input, const StoredBytes *key, const char *hint
     BAD_TYPE(hint, "id %s occurs in several rows", values_text(&input->keys, 0));
 }
 
+/* A function may read a second source, such as the itemsets to count. */
+static void explain_source(const Call *call, const Source *source)
+{
+    Explanation *explanation = call->results ? call->results->explanation : NULL;
+
+    if (!explanation || (explanation->source && !source->is_main))
+        return;
+
+    MemoryContext caller = MemoryContextSwitchTo(call->results->context);
+    explanation->source = pstrdup(source->relation ? source->relation : source->query);
+    explanation->roles = describe_roles(source);
+    MemoryContextSwitchTo(caller);
+}
+
 void read_input(Call *call, const Source *source, const ReadRequest *request, Input *input)
 {
     const StoredBytes *repeated_key = NULL;
     DatasetBuilder builder;
 
     *input = (Input){call};
+    explain_source(call, source);
 
     const RowLayout *layout = lay_out_rows(source, request, input);
     bool has_keys = request->key_column != NO_COLUMN;

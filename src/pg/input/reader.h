@@ -68,6 +68,7 @@ typedef struct Input {
 
     /* If set, shards hold the lists, and the Dataset has only the items; see shard_counts.h. */
     struct Gathering *gathering;
+    const struct Gathering *census; /* set if shards did the reading, in either way */
 } Input;
 
 /* Adds an attribute, for which the request must have room. Returns its column in the Dataset. */

@@ -291,12 +291,16 @@ static inline void prefetch_next_arrays(Datum value)
 static void decode_item_array(RowDecoder *decoder, Bytes key, Datum value, bool is_null)
 {
     ShortValue room;
+    Elements elements = {0};
 
-    if (!is_null)
+    if (!is_null) {
         prefetch_next_arrays(value);
 
-    Elements elements =
-        is_null ? (Elements){0} : elements_of((ArrayType *)flatten(decoder, value, &room));
+        ArrayType *array = (ArrayType *)flatten(decoder, value, &room);
+        decoder->counts.has_nested_arrays |= ARR_NDIM(array) > 1;
+        elements = elements_of(array);
+    }
+
     size_t count = elements.count;
     uint32_t *ids = VECTOR_RESERVE(decoder->worker, &decoder->ids, count);
 
@@ -315,7 +319,8 @@ void add_row_counts(RowCounts *total, RowCounts more)
         BAD_TYPE("Give all rows the same number of cells, with NULL for missing ones.",
                  "the rows are ragged: one has %u cells and another %u", total->width, more.width);
     *total = (RowCounts){total->rows + more.rows, total->skipped + more.skipped,
-                         Max(total->width, more.width)};
+                         Max(total->width, more.width),
+                         total->has_nested_arrays || more.has_nested_arrays};
 }
 
 static void begin_ones(RowDecoder *decoder, uint32_t width)

@@ -57,7 +57,8 @@ typedef struct RowLayout {
 typedef struct RowCounts {
     int64 rows;
     int64 skipped;
-    uint32_t width; /* of the rows of cells that have any */
+    uint32_t width;         /* of the rows of cells that have any */
+    bool has_nested_arrays; /* of items, with more than one dimension */
 } RowCounts;
 
 #define WAITING_BYTES 4096

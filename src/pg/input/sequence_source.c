@@ -6,6 +6,7 @@
 #include "dataset/cut.h"
 #include "dataset/steps.h"
 #include "pg/common/errors.h"
+#include "pg/input/mistakes.h"
 
 #define SHAPE_HINT                                                                                 \
     "Pass sequence_col, time_col and item_col, or a source of the shape (sequence, time, item), "  \
@@ -125,6 +126,11 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, Shard
     bool has_times = columns.time != NO_COLUMN;
     bool collapses = bool_argument(call->arguments, &collapse_repeats_parameter);
 
+    give_role(&source, columns.key, "sequence");
+    give_role(&source, columns.time, "time");
+    give_role(&source, columns.item, "item");
+    if (has_times && !text_argument(call->arguments, &item_col_parameter))
+        check_event_columns(&source, columns.time, columns.item);
     if (has_times) {
         order->columns[order->count++] = request_attribute(&request, columns.time, ATTRIBUTE_TIME);
         request.form = LISTS_AS_SETS;
@@ -144,6 +150,7 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, Shard
         request.shards.drops_rare_by = NULL;
     read_with_aside(call, &source, request, aside, &sequences->input);
     source_close();
+    check_sequences(&sequences->input, order->count);
     if (sequences->input.gathering)
         shape_on_shards(sequences, collapses);
     else

@@ -8,7 +8,9 @@
 #include "utils/rel.h"
 #include "utils/varlena.h"
 
+#include "pg/common/advice.h"
 #include "pg/common/errors.h"
+#include "pg/output/result_scan.h"
 
 #define SOURCE_HINT                                                                                \
     "Pass the name of a table or view, or the text of one SELECT, WITH, VALUES or TABLE query."
@@ -31,8 +33,47 @@ static bool starts_like_query(const char *text)
     return text[0] == '(' || strncmp(text, "--", 2) == 0 || strncmp(text, "/*", 2) == 0;
 }
 
+static bool names_with_clause(const char *text, List *with_clauses, bool is_whole)
+{
+    const char *lowered = downcase_identifier(text, (int)strlen(text), false, false);
+    ListCell *cell;
+
+    foreach (cell, with_clauses) {
+        const char *name = strVal(lfirst(cell));
+
+        if (is_whole ? strcmp(text, name) == 0 || strcmp(lowered, name) == 0
+                     : strstr(text, name) || strstr(lowered, name))
+            return true;
+    }
+    return false;
+}
+
+/* As while a dump is restored, or from version 17 on while a materialized view is built. */
+static bool has_bare_search_path(void)
+{
+    return strcmp(namespace_search_path, "pg_catalog, pg_temp") == 0 ||
+           strcmp(namespace_search_path, "") == 0 || strcmp(namespace_search_path, "\"\"") == 0;
+}
+
+#define WITH_CLAUSE_HINT                                                                           \
+    "A source cannot see the WITH clauses of the statement that calls it. Pass that query as "     \
+    "text, or make it a view. For a table or view, pass 'name'::regclass."
+
+/* Why a source's text names a relation that does not exist, or NULL if that is not known. */
+static const char *missing_name_hint(const char *text, List *with_clauses, bool is_name)
+{
+    if (names_with_clause(text, with_clauses, is_name))
+        return WITH_CLAUSE_HINT;
+    if (!has_bare_search_path())
+        return NULL;
+    return is_name ? "The search_path is bare here, as it is while a materialized view is built. "
+                     "Pass the source as 'name'::regclass."
+                   : "The search_path is bare here, as it is while a materialized view is built. "
+                     "Give each table its schema, or make a view and pass 'name'::regclass.";
+}
+
 /* A name is read as SQL would read it, and failing that as it is spelled. Returns 0 for a query. */
-static Oid relation_named(const char *text)
+static Oid relation_named(const char *text, List *with_clauses)
 {
     List *parts;
     List *names = NIL;
@@ -49,7 +90,13 @@ static Oid relation_named(const char *text)
 
     Oid relation = RangeVarGetRelid(makeRangeVarFromNameList(names), AccessShareLock, true);
     if (!OidIsValid(relation) && !OidIsValid(as_spelled))
-        FAIL(ERRCODE_UNDEFINED_TABLE, SOURCE_HINT, "relation \"%s\" does not exist", text);
+        FAIL(ERRCODE_UNDEFINED_TABLE, missing_name_hint(text, with_clauses, true) ?: SOURCE_HINT,
+             "relation \"%s\" does not exist", text);
+    if (with_clauses != NIL && names_with_clause(text, with_clauses, true))
+        advise(SHADOWED_NAME,
+               psprintf("the source is the relation %s, and not the WITH clause of that name",
+                        cited(text)),
+               WITH_CLAUSE_HINT);
     return OidIsValid(relation) ? relation : as_spelled;
 }
 
@@ -116,15 +163,35 @@ static const RawStmt *parse_one_select(const char *text)
     return statement;
 }
 
-static void open_query(Source *source, const char *text)
+typedef struct NamesInQuery {
+    const char *text;
+    List *with_clauses;
+} NamesInQuery;
+
+static void explain_missing_name(void *argument)
+{
+    const NamesInQuery *names = argument;
+    const char *hint = geterrcode() == ERRCODE_UNDEFINED_TABLE
+                           ? missing_name_hint(names->text, names->with_clauses, false)
+                           : NULL;
+
+    if (hint)
+        errhint("%s", hint);
+}
+
+static void open_query(Source *source, const char *text, List *with_clauses)
 {
     const RawStmt *statement = parse_one_select(text);
+    ErrorContextCallback callback = {error_context_stack, explain_missing_name,
+                                     &(NamesInQuery){text, with_clauses}};
     ListCell *cell;
 
     source->query = statement->stmt_len > 0
                         ? pnstrdup(text + statement->stmt_location, statement->stmt_len)
                         : text + statement->stmt_location;
+    error_context_stack = &callback;
     source->prepared = prepare_query(source->query, 0, NULL);
+    error_context_stack = callback.previous;
 
     const CachedPlanSource *prepared = linitial(SPI_plan_get_plan_sources(source->prepared));
     foreach (cell, prepared->query_list) {
@@ -155,11 +222,12 @@ Source source_open(Arguments arguments, const Parameter *parameter)
         BAD_TYPE(SOURCE_HINT, "%s must be text or regclass, not %s", parameter->name,
                  format_type_be(argument.type));
 
-    Oid relation = relation_named(text);
+    List *with_clauses = with_clauses_around(arguments.fcinfo);
+    Oid relation = relation_named(text, with_clauses);
     if (OidIsValid(relation))
         open_relation(&source, relation);
     else
-        open_query(&source, text);
+        open_query(&source, text, with_clauses);
     return source;
 }
 

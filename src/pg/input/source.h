@@ -12,7 +12,8 @@ typedef struct SourceColumn {
     Oid type;         /* domains are resolved */
     Oid element_type; /* if it is an array */
     Oid collation;
-    bool is_aside; /* it has a use that is no part of the shape */
+    bool is_aside;    /* it has a use that is no part of the shape */
+    const char *role; /* for messages; NULL if it has none */
 } SourceColumn;
 
 typedef struct Source {

@@ -3,8 +3,10 @@
 
 #include <math.h>
 
+#include "pg/common/advice.h"
 #include "pg/common/errors.h"
 #include "pg/input/gathering.h"
+#include "pg/input/mistakes.h"
 #include "pg/output/records.h"
 
 /* In the order of their enums. */
@@ -88,6 +90,9 @@ Thresholds rule_thresholds_from_arguments(Arguments arguments, RuleFilter *filte
     if (!has_threshold(arguments) && filter->rank_by != RANK_BY_COUNT)
         BAD_ARGUMENT("Pass minsup or min_count, or use rank_by => 'count'.",
                      "this rank_by needs a threshold besides top_k");
+    if (thresholds.query.top_k == 0 && filter->rank_by != RANK_BY_COUNT)
+        advise(IGNORED_RANKING, "rank_by is ignored without top_k",
+               "Pass top_k too, or sort all rules with ORDER BY.");
     thresholds.singles_are_results = false;
     return thresholds;
 }
@@ -129,8 +134,7 @@ bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
     PatternQuery *query = &thresholds->query;
     size_t id_count = input->dataset.id_count;
     uint32_t *counts = NEW(call->owner, uint32_t, id_count);
-    IdSpan excluded =
-        find_ids(&input->items, array_argument(call->arguments, &excluding_parameter));
+    IdSpan excluded = find_ids(&input->items, &excluding_parameter);
 
     call->narrowing_hint = narrowing_hint(call->arguments, query);
     copy_ids(counts, input->dataset.id_counts, id_count);
@@ -144,8 +148,11 @@ bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
                                         (IdSpan){counts, (uint32_t)id_count}, input->dataset.count);
     *items = items_select(input, counts, query->min_count);
     job_free(call->owner, counts);
-    return items_find_all(items, array_argument(call->arguments, &containing_parameter),
-                          &query->containing) &&
+    if (!aside_is_group(&input->aside))
+        call->record.needed_count =
+            (int64)(input->gathering ? input->gathering->least : query->min_count);
+    check_frequent_items(input, items, thresholds);
+    return items_find_all(items, &containing_parameter, &query->containing) &&
            items->view.item_count > 0;
 }
 

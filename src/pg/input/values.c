@@ -25,7 +25,9 @@ void values_init(Values *values, Call *call, Oid type, Oid collation, const char
         lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC);
 
     if (!OidIsValid(entry->lt_opr) || entry->typlen < -1)
-        BAD_TYPE("Cast the column to a type that ORDER BY accepts, such as text.",
+        BAD_TYPE(type == JSONOID ? "Split a JSON array into its items with "
+                                   "json_array_elements_text, or cast the column to text."
+                                 : "Cast the column to a type that ORDER BY accepts, such as text.",
                  "column \"%s\" has type %s, which cannot be sorted", column, format_type_be(type));
     if (!OidIsValid(collation) && OidIsValid(entry->typcollation))
         BAD_TYPE("Give the column a COLLATE clause.", "column \"%s\" has no definite collation",

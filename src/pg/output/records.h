@@ -13,6 +13,11 @@ static inline NullableDatum field(Datum value)
     return (NullableDatum){value, false};
 }
 
+static inline NullableDatum text_field(const char *text)
+{
+    return text ? field(CStringGetTextDatum(text)) : NULL_FIELD;
+}
+
 /* A measure that is 0 over 0 is undefined. */
 static inline NullableDatum measure_field(double measure)
 {

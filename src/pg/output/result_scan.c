@@ -11,6 +11,8 @@
 #include "parser/parsetree.h"
 #include "pgstat.h"
 
+#include "pg/output/estimates.h"
+
 PG_FUNCTION_INFO_V1(pg_mine_planner_support);
 
 #define SCAN_NAME "pg_mine"
@@ -19,6 +21,7 @@ typedef struct ResultScan {
     CustomScanState base;
     SetExprState *function;
     Results *results; /* NULL until the miner has run */
+    bool is_stale;    /* they are kept for EXPLAIN until it runs again */
 } ResultScan;
 
 static set_rel_pathlist_hook_type next_hook;
@@ -58,6 +61,16 @@ static Results *call_miner(ResultScan *scan)
     return results;
 }
 
+static void end_scan(CustomScanState *node)
+{
+    ResultScan *scan = (ResultScan *)node;
+
+    if (scan->results)
+        results_free(scan->results);
+    scan->results = NULL;
+    scan->is_stale = false;
+}
+
 /* Not ExecScan, which takes this for a join when an UPDATE rechecks a row, and returns nothing. */
 static TupleTableSlot *next_row(CustomScanState *node)
 {
@@ -66,8 +79,10 @@ static TupleTableSlot *next_row(CustomScanState *node)
     ExprContext *context = state->ps_ExprContext;
     TupleTableSlot *slot = context->ecxt_scantuple = node->ss.ss_ScanTupleSlot;
 
-    if (unlikely(!scan->results))
+    if (unlikely(!scan->results || scan->is_stale)) {
+        end_scan(node);
         scan->results = call_miner(scan);
+    }
     for (;;) {
         ResetExprContext(context);
         ExecClearTuple(slot);
@@ -85,15 +100,6 @@ static TupleTableSlot *next_row(CustomScanState *node)
     }
 }
 
-static void end_scan(CustomScanState *node)
-{
-    ResultScan *scan = (ResultScan *)node;
-
-    if (scan->results)
-        results_free(scan->results);
-    scan->results = NULL;
-}
-
 /* The miner runs again only if its arguments may have changed. */
 static void restart_scan(CustomScanState *node)
 {
@@ -103,7 +109,7 @@ static void restart_scan(CustomScanState *node)
 
     if (changed && (contain_subplans((Node *)call_of(node)) ||
                     bms_overlap(changed, pull_paramids((Expr *)call_of(node)))))
-        end_scan(node);
+        scan->is_stale = true;
     else if (scan->results)
         results_rewind(scan->results);
     MemoryContextSwitchTo(caller);
@@ -114,8 +120,8 @@ static void explain_scan(CustomScanState *node, List *ancestors, ExplainState *e
     const Results *results = ((ResultScan *)node)->results;
 
     ExplainPropertyText("Function Name", get_func_name(call_of(node)->funcid), explanation);
-    if (results && results->shard_note)
-        ExplainPropertyText("Shards", results->shard_note, explanation);
+    if (results && results->explanation)
+        explain_run(results->explanation, explanation);
 }
 
 static const CustomExecMethods exec_methods = {
@@ -132,6 +138,29 @@ bool is_called_by_result_scan(FunctionCallInfo fcinfo)
     const CustomScanState *node = (const CustomScanState *)fcinfo->context;
 
     return node && IsA(node, CustomScanState) && node->methods == &exec_methods;
+}
+
+bool is_being_analyzed(FunctionCallInfo fcinfo)
+{
+    return is_called_by_result_scan(fcinfo) && ((const PlanState *)fcinfo->context)->instrument;
+}
+
+List *with_clauses_around(FunctionCallInfo fcinfo)
+{
+    if (!is_called_by_result_scan(fcinfo))
+        return NIL;
+    return ((const CustomScan *)((const PlanState *)fcinfo->context)->plan)->custom_private;
+}
+
+static List *with_clause_names(const PlannerInfo *root)
+{
+    List *names = NIL;
+    ListCell *cell;
+
+    for (; root; root = root->parent_root)
+        foreach (cell, root->parse->cteList)
+            names = lappend(names, makeString(lfirst_node(CommonTableExpr, cell)->ctename));
+    return names;
 }
 
 static Node *create_scan(CustomScan *plan)
@@ -158,6 +187,7 @@ static Plan *plan_scan(PlannerInfo *root, RelOptInfo *relation, CustomPath *path
     scan->scan.plan.targetlist = targets;
     scan->scan.plan.qual = extract_actual_clauses(clauses, false);
     scan->custom_exprs = list_make1(linitial_node(RangeTblFunction, entry->functions)->funcexpr);
+    scan->custom_private = with_clause_names(root);
     scan->flags = path->flags;
     scan->methods = &scan_methods;
     return &scan->scan.plan;
@@ -168,7 +198,7 @@ static const CustomPathMethods path_methods = {SCAN_NAME, plan_scan};
 /* The miners name this as their support function, so that planning one loads the module. */
 Datum pg_mine_planner_support(PG_FUNCTION_ARGS)
 {
-    PG_RETURN_POINTER(NULL);
+    return pg_mine_rows_support(fcinfo);
 }
 
 static bool is_our_support(Oid function)

@@ -12,4 +12,8 @@ void result_scan_install(void);
 /* Such a caller takes a pointer to the Results as the function's value. */
 bool is_called_by_result_scan(FunctionCallInfo fcinfo);
 
+/* These two know nothing of a call that another kind of scan makes. */
+bool is_being_analyzed(FunctionCallInfo fcinfo);
+List *with_clauses_around(FunctionCallInfo fcinfo); /* their names, as String nodes */
+
 #endif

@@ -6,6 +6,7 @@
 #define PG_MINE_RESULTS_H
 
 #include "pg/output/labels.h"
+#include "pg/output/run_record.h"
 
 #include "utils/tuplestore.h"
 
@@ -46,7 +47,7 @@ typedef struct Results {
     ResultRow current;         /* the miner sets its labels and its total */
     const ResultGroup *groups; /* if set, each row names one after its other ids */
     bool has_values;           /* likewise */
-    const char *shard_note;    /* for EXPLAIN ANALYZE; may be NULL */
+    Explanation *explanation;  /* NULL unless the query is being analyzed */
 
     Tuplestorestate *parcels;
     TupleTableSlot *parcel;

@@ -1,0 +1,62 @@
+/* mine_progress and mine_totals. */
+#include "pg/monitor/board.h"
+
+#include "catalog/pg_authid.h"
+#include "utils/timestamp.h"
+
+#include "pg/output/records.h"
+
+PG_FUNCTION_INFO_V1(pg_mine_progress);
+PG_FUNCTION_INFO_V1(pg_mine_totals);
+
+/* The rule of pg_stat_activity. */
+static bool may_see(Oid role)
+{
+    return has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
+           has_privs_of_role(GetUserId(), role);
+}
+
+static void put_posting(FunctionCallInfo fcinfo, const Posting *posting)
+{
+    Progress progress = posting->progress;
+    NullableDatum fields[] = {
+        field(Int32GetDatum(posting->pid)),
+        text_field(posting->function),
+        text_field(phase_names[progress.phase]),
+        text_field(progress.is_on_gpu ? "gpu" : "cpu"),
+        field(Int32GetDatum(1 + (int32)posting->holdings.of[HELPER_THREADS])),
+        field(Int64GetDatum((int64)posting->holdings.of[MEMORY_BYTES])),
+        field(Int64GetDatum(progress.rows_read)),
+        field(Float8GetDatum(progress.fraction_done)),
+        field(Int64GetDatum(progress.results)),
+        field(TimestampTzGetDatum(posting->started_at)),
+    };
+
+    if (!may_see(posting->role))
+        for (size_t i = 1; i < lengthof(fields); i++)
+            fields[i] = NULL_FIELD;
+    put_record(fcinfo, fields, lengthof(fields));
+}
+
+Datum pg_mine_progress(PG_FUNCTION_ARGS)
+{
+    int count;
+    const Posting *postings = board_read(&count);
+
+    begin_records(fcinfo);
+    for (int i = 0; i < count; i++)
+        put_posting(fcinfo, &postings[i]);
+    return (Datum)0;
+}
+
+Datum pg_mine_totals(PG_FUNCTION_ARGS)
+{
+    const Holdings *total = &board_ledger()->total;
+    NullableDatum fields[] = {
+        field(Int32GetDatum((int32)total->of[HELPER_THREADS])),
+        field(Int64GetDatum((int64)total->of[MEMORY_BYTES])),
+        field(Int32GetDatum((int32)total->of[GPU_LEASES])),
+    };
+
+    return make_record(fcinfo, fields, lengthof(fields));
+}

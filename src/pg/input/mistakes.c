@@ -1,0 +1,287 @@
+/* Nothing here allocates from the job, so no look at the data can make a call fail. */
+#include "pg/input/mistakes.h"
+
+#include <ctype.h>
+
+#include "catalog/pg_collation.h"
+#include "mb/pg_wchar.h"
+#include "parser/parse_coerce.h"
+#include "utils/formatting.h"
+#include "utils/varlena.h"
+
+#include "pg/common/advice.h"
+#include "pg/input/gathering.h"
+#include "pg/input/thresholds.h"
+
+#define SAMPLED_VALUES 100
+
+/* Items are compared by their beginnings, as the cost of a distance grows with the square. */
+#define MOST_COMPARED_BYTES 100
+
+static bool is_text(const Values *values)
+{
+    Oid type = values->field.type;
+
+    return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+}
+
+/* The text of one spelling. It frees all earlier ones. */
+static const char *spelling_of(Values *values, uint32_t id)
+{
+    MemoryContext scratch = values->call->scratch;
+
+    MemoryContextReset(scratch);
+    if (values->field.length > 0)
+        return datum_text(values, values_datum(values, id));
+
+    const StoredBytes *string = values->strings[id];
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+    Datum value = PointerGetDatum(cstring_to_text_with_len(string->bytes, (int)string->size));
+    MemoryContextSwitchTo(caller);
+    return datum_text(values, value);
+}
+
+/* Shards ship no entry of a rare item. */
+static uint64_t lists_with(const Input *input, uint32_t id)
+{
+    uint64_t count = input->dataset.id_counts[id];
+
+    return count == 0 && input->census && id < input->census->id_counts.count
+               ? input->census->id_counts.data[id]
+               : count;
+}
+
+static uint64_t entries_of(const Input *input)
+{
+    return input->census ? input->census->entries : dataset_entries(&input->dataset);
+}
+
+static uint64_t total_of(const Input *input)
+{
+    return input->gathering ? input->gathering->total : input->dataset.count;
+}
+
+void check_event_columns(const Source *source, int time, int item)
+{
+    if (TypeCategory(source->columns[item].type) == TYPCATEGORY_DATETIME &&
+        TypeCategory(source->columns[time].type) != TYPCATEGORY_DATETIME)
+        advise(TIMES_AS_ITEMS,
+               psprintf("times are mined as items, since the columns were taken as %s",
+                        describe_roles(source)),
+               "Name the columns with sequence_col, time_col and item_col.");
+}
+
+static bool has_one_item_each(const Input *input)
+{
+    if (entries_of(input) > total_of(input))
+        return false;
+    for (size_t list = 0; !input->census && list < input->dataset.count; list++)
+        if (dataset_start(&input->dataset, list + 1) - dataset_start(&input->dataset, list) > 1)
+            return false;
+    return true;
+}
+
+/* How to split this item, or NULL if it does not look like several. */
+static const char *splitting_of(const Values *items, const char *text)
+{
+    if ((items->field.type == JSONBOID || is_text(items)) && text[0] == '[')
+        return "ARRAY(SELECT jsonb_array_elements_text(items::jsonb))";
+    if (!is_text(items))
+        return NULL;
+    if (text[0] == '{')
+        return "items::text[]";
+
+    const char *separator = strpbrk(text, ",;|") ?: strpbrk(text, " \t");
+    return separator ? psprintf("string_to_array(items, '%c')", *separator) : NULL;
+}
+
+void check_baskets(Input *input)
+{
+    Values *items = &input->items;
+
+    if (!has_one_item_each(input) || !advice_is_due(UNSPLIT_BASKETS))
+        return;
+    for (uint32_t id = items->first; id < Min(items->end, SAMPLED_VALUES); id++) {
+        const char *text = spelling_of(items, id);
+        const char *splitting = splitting_of(items, text);
+
+        if (splitting) {
+            advise(
+                UNSPLIT_BASKETS, psprintf("every basket has one item, such as %s", cited(text)),
+                psprintf("Split such a column in the source, as in SELECT %s FROM ...", splitting));
+            return;
+        }
+    }
+}
+
+/* As in 28-01-2024 and 1/28/2024, or 28 Jan 2024. */
+static bool ends_with_year(const char *text)
+{
+    int end = 0;
+
+    sscanf(text, "%*2[0-9]%*1[-/. ]%*9[0-9A-Za-z]%*1[-/. ]%*1[12]%*1[0-9]%*1[0-9]%*1[0-9]%n", &end);
+    return end > 0;
+}
+
+/* As with "10" and "9". Texts of one length, and digits after a point, sort as their numbers do. */
+static bool has_higher_number(const char *earlier, const char *later)
+{
+    const char *digits = "0123456789";
+    size_t at = 0;
+
+    while (earlier[at] && earlier[at] == later[at])
+        at++;
+    while (at > 0 && isdigit((unsigned char)earlier[at - 1]))
+        at--;
+    return strlen(earlier) != strlen(later) && (at == 0 || earlier[at - 1] != '.') &&
+           isdigit((unsigned char)later[at]) &&
+           strspn(earlier + at, digits) > strspn(later + at, digits);
+}
+
+static void check_text_order(Values *times)
+{
+    IdSpan ids = times->by_rank;
+    const char *earlier = "";
+
+    for (size_t rank = 0; rank < ids.count; rank += 1 + ids.count / SAMPLED_VALUES) {
+        const char *later = pstrdup(spelling_of(times, ids.ids[rank]));
+
+        if (rank > 0 && (ends_with_year(earlier) || has_higher_number(earlier, later))) {
+            advise(TIMES_AS_TEXT,
+                   psprintf("the times are text, and sort as text: %s comes before %s",
+                            cited(earlier), cited(later)),
+                   "Cast the column in the source, as with ::numeric, ::timestamptz or "
+                   "to_date(day, 'DD-MM-YYYY').");
+            return;
+        }
+        earlier = later;
+    }
+}
+
+void check_sequences(Input *input, int orders)
+{
+    if (orders == 0 && input->counts.has_nested_arrays)
+        advise(NESTED_SEQUENCE,
+               "a two-dimensional array is read element by element, with one item in each step",
+               "For steps of several items, pass a row for each step: (sequence, time, item[]).");
+    for (int i = 0; i < orders; i++)
+        if (is_text(&input->attributes[i]) && advice_is_due(TIMES_AS_TEXT))
+            check_text_order(&input->attributes[i]);
+}
+
+static bool has_ending(Bytes text, const char *ending)
+{
+    return text.size > 2 && memcmp(text.data + text.size - 2, ending, 2) == 0;
+}
+
+/* Whether it is a value of a column that has none but 0 and 1, to judge by the lack of a 2. */
+static bool is_flag(Values *items, uint32_t id)
+{
+    Bytes text = {items->strings[id]->bytes, items->strings[id]->size};
+
+    if (!has_ending(text, "=0") && !has_ending(text, "=1"))
+        return false;
+
+    char *two = (char *)spelling_of(items, id);
+    two[text.size - 1] = '2';
+    return find_id(items, two) == NO_ID;
+}
+
+static void check_for_flags(Input *input, const Items *items)
+{
+    const char *zero = NULL;
+    uint64_t flags = 0;
+
+    for (size_t item = 0; !zero && item < items->view.item_count; item++) {
+        const char *text = label_text(items->labels[item]);
+
+        zero = has_ending((Bytes){text, strlen(text)}, "=0") ? text : NULL;
+    }
+    if (!zero || !advice_is_due(ZEROS_AS_ITEMS))
+        return;
+    for (uint32_t id = input->items.first; id < input->items.end; id++) {
+        flags += is_flag(&input->items, id) ? lists_with(input, id) : 0;
+        job_tick(input->call->owner, 10);
+    }
+    if (2 * flags > entries_of(input))
+        advise(ZEROS_AS_ITEMS, psprintf("zeros are mined as items, such as %s", cited(zero)),
+               "For columns of 0 and 1, use one_hot_items instead of to_items.");
+}
+
+/* With groups, the counts are those of all groups together. */
+static void check_threshold(Input *input, const Items *items, const Thresholds *thresholds)
+{
+    Arguments arguments = input->call->arguments;
+    bool has_rules = has_parameter(arguments, &minconf_parameter);
+    bool is_suspect =
+        items->view.item_count < Max(thresholds->query.min_length, 1U + has_rules) ||
+        (has_rules && thresholds->minsup > float_argument(arguments, &minconf_parameter));
+    uint64_t total = total_of(input);
+    uint64_t needed = Max(thresholds->min_count, count_for_support(thresholds->minsup, total));
+    uint64_t highest = 0;
+
+    if (needed <= 1 || (!is_suspect && !aside_is_group(&input->aside)))
+        return;
+    for (uint32_t id = input->items.first; id < input->items.end; id++)
+        highest = Max(highest, lists_with(input, id));
+    if (highest > 0 && (is_suspect || highest < needed))
+        input->call->shortfall = MemoryContextStrdup(
+            input->call->context,
+            psprintf("no rows: a result needs a count of " UINT64_FORMAT " out of " UINT64_FORMAT
+                     ", and the highest count of an item is " UINT64_FORMAT,
+                     needed, total, highest));
+}
+
+void check_frequent_items(Input *input, const Items *items, const Thresholds *thresholds)
+{
+    if (items->view.item_count > 0 && label_text(items->labels[0])[0] == '\0')
+        advise(EMPTY_ITEM, "the empty string is mined as an item",
+               "Pass excluding => '{\"\"}', or drop the empty fields when you split the lines.");
+    if (input->items.field.type == TEXTOID)
+        check_for_flags(input, items);
+    check_threshold(input, items, thresholds);
+}
+
+/* In lower case, and without the spaces around it. */
+static Bytes comparable(const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    text = str_tolower(text, pg_mbcliplen(text, (int)strlen(text), MOST_COMPARED_BYTES),
+                       DEFAULT_COLLATION_OID);
+
+    size_t size = strlen(text);
+    while (size > 0 && strchr(" \t\r\n", text[size - 1]))
+        size--;
+    return (Bytes){text, size};
+}
+
+static uint32_t nearest_id(Values *items, const char *text)
+{
+    Bytes wanted = comparable(text);
+    uint32_t nearest = items->first;
+    int least = 4 * MOST_COMPARED_BYTES;
+    MemoryContext caller = MemoryContextSwitchTo(items->call->scratch);
+
+    for (uint32_t id = items->first; id < items->end && least > 0; id++) {
+        Bytes other = comparable(spelling_of(items, id));
+        int distance = varstr_levenshtein_less_equal(wanted.data, (int)wanted.size, other.data,
+                                                     (int)other.size, 1, 1, 1, least - 1, true);
+
+        nearest = distance < least ? id : nearest;
+        least = Min(least, distance);
+    }
+    MemoryContextSwitchTo(caller);
+    return nearest;
+}
+
+void advise_of_unknown_item(Values *items, const Parameter *parameter, const char *text)
+{
+    if (items->first >= items->end || !advice_is_due(UNKNOWN_ITEM))
+        return;
+
+    char *unknown = cited(text);
+    advise(UNKNOWN_ITEM,
+           psprintf("%s names %s, which is not in the source; the nearest item is %s",
+                    parameter->name, unknown, cited(spelling_of(items, nearest_id(items, text)))),
+           "Spell the item as the source does, with its case and its spaces.");
+}

@@ -1,0 +1,29 @@
+/* A call's lines in EXPLAIN ANALYZE. */
+#include "pg/output/run_record.h"
+
+RunRecord last_run;
+
+void explain_run(const Explanation *explanation, ExplainState *out)
+{
+    const RunRecord *run = &explanation->run;
+
+    if (explanation->source) {
+        ExplainPropertyText("Source", explanation->source, out);
+        ExplainPropertyText("Columns", explanation->roles, out);
+    }
+    if (run->shards[0])
+        ExplainPropertyText("Shards", run->shards, out);
+    ExplainPropertyInteger("Rows Read", NULL, run->rows_read, out);
+    ExplainPropertyInteger("Total", NULL, run->total, out);
+    if (run->needed_count > 0)
+        ExplainPropertyInteger("Count Needed", NULL, run->needed_count, out);
+    ExplainPropertyText("Device", run->used_gpu ? "gpu" : "cpu", out);
+    ExplainPropertyText("Algorithm", run->algorithm, out);
+    ExplainPropertyInteger("Threads", NULL, run->threads, out);
+    if (out->timing) {
+        ExplainPropertyFloat("Reading Time", "ms", run->read_ms, 3, out);
+        ExplainPropertyFloat("Mining Time", "ms", run->mine_ms, 3, out);
+        ExplainPropertyFloat("Writing Time", "ms", run->emit_ms, 3, out);
+    }
+    ExplainPropertyInteger("Peak Memory", "kB", (int64)divide_up(run->peak_bytes, KILOBYTE), out);
+}
