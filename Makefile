@@ -19,7 +19,7 @@ OBJS = $(C_OBJECTS) $(CUDA_OBJECTS)
 SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 MINE_FLAGS := $(ENGINE_FLAGS) $(CUDA_DEFINES) $(SANITIZE_FLAGS) -fPIC $(if $(WERROR),-Werror) \
 	$(if $(ASSERT),-UNDEBUG,-DNDEBUG)
-SHLIB_LINK = $(CUDA_LIBRARIES) $(SANITIZE_FLAGS) -pthread -lm -Wl,--version-script=src/pg/exports.map
+SHLIB_LINK = $(CUDA_LIBRARIES) $(SANITIZE_FLAGS) -pthread -ldl -lm -Wl,--version-script=src/pg/exports.map
 EXTRA_CLEAN = build dist
 
 # PGXS would want bitcode for the CUDA objects too.

@@ -1,6 +1,16 @@
-# The engines and their CUDA kernels. The extension and the C tests both build them from here.
+# The engines and their GPU drivers. The extension and the C tests both build them from here.
 
-ENGINE_SOURCES := $(filter-out src/pg/%,$(wildcard src/*/*.c src/*/*/*.c))
+ENGINE_SOURCES := $(filter-out src/pg/%,$(wildcard src/*/*.c src/*/*/*.c)) $(wildcard opencl/*.c) \
+	$(patsubst %.cl,build/%.c,$(wildcard opencl/*_kernels.cl))
+
+# A device's own compiler builds these at run time. The module has each as one text, with its headers.
+build/opencl/%.c: opencl/%.cl engine.mk
+	@mkdir -p $(@D)
+	$(CC) -E -P -undef -nostdinc -x c -DIN_OPENCL_C -Isrc -MMD -MP -MT $@ -MF $@.d $< -o $@.text
+	{ echo 'const char $*_source[] ='; sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $@.text; echo ';'; } >$@
+
+.PRECIOUS: build/opencl/%.c
+-include $(wildcard build/opencl/*.c.d)
 
 # Objects lie apart by compiler, so that builds can alternate.
 COMPILER_FLAVOUR = $(notdir $(firstword $(CC)))-$(shell $(CC) -dumpversion)
@@ -36,7 +46,7 @@ CUDA_DEFINES := -DPG_MINE_CUDA
 CUDA_ROOT := $(dir $(realpath $(shell command -v $(NVCC))))..
 
 # Static runtimes let the module load where there is neither a driver nor a C++ library.
-CUDA_LIBRARIES := -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -l:libstdc++.a -ldl -lrt
+CUDA_LIBRARIES := -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -l:libstdc++.a -lrt
 
 # Newer cards compile the last architecture's PTX.
 NEWEST_ARCHITECTURE := $(lastword $(CUDA_ARCHITECTURES))

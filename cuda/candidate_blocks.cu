@@ -64,9 +64,7 @@ __global__ void count_candidates(ProductLaunch launch)
             out[at] = bits;
             count += count_bits(bits);
         }
-        count = warp_sum(count);
-        if (threadIdx.x % WARP == 0)
-            atomicAdd(&AT(&launch, counts)[cell], count);
+        add_together(&AT(&launch, counts)[cell], count);
     }
 }
 

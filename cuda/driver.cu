@@ -192,6 +192,6 @@ void stop()
 
 } // namespace
 
-const Driver cuda_driver = {&hopper_costs, false,   count_cards, describe_card,
-                            open_lane,     reserve, upload,      launch_kernel,
-                            poll_lane,     fetch,   close_lane,  stop};
+const Driver cuda_driver = {&hopper_costs, false,  count_cards,   describe_card, open_lane,
+                            reserve,       upload, launch_kernel, poll_lane,     fetch,
+                            close_lane,    stop,   nullptr,       nullptr};

@@ -1,9 +1,6 @@
 /* The kernels that this driver has, under the names that their families give them. */
 #include "launch.cuh"
-#include "mining/itemsets/level_kernels.h"
-#include "mining/itemsets/unpack_kernel.h"
-#include "mining/related/kernels.h"
-#include "mining/sequences/bitmap_match.h"
+#include "mining/kernels/elementwise_list.h"
 
 namespace
 {
@@ -36,8 +33,6 @@ constexpr unsigned ELEMENTS_PER_BLOCK = 256;
         return cudaGetLastError();                                                                 \
     }
 #define LIST_ON_GPU(function, Launch) {#function, launch_as<Launch, launch_##function>},
-#define ELEMENTWISE_KERNELS(X)                                                                     \
-    LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X) NOISE_KERNELS(X)
 
 ELEMENTWISE_KERNELS(DEFINE_ON_GPU)
 

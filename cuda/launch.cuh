@@ -4,13 +4,12 @@
 
 #include <cuda_runtime.h>
 
+#include "base/util.h"
+#include "device/team.h"
 #include "mining/biclusters/kernels.h"
 #include "mining/itemsets/kernels.h"
 #include "mining/polyfit/kernels.h"
 #include "mining/sequences/kernels.h"
-
-constexpr unsigned WARP = 32;
-constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 
 /* Ampere to Hopper multiply 1-bit matrices in hardware. Blackwell emulates that, slowly. */
 #define HAS_BIT_TENSORS(architecture) ((architecture) >= 80 && (architecture) < 100)
@@ -29,27 +28,5 @@ cudaError_t launch_slices(const SliceLaunch &launch, cudaStream_t stream);
 cudaError_t launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream);
 cudaError_t launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream);
 cudaError_t launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream);
-
-/* Every lane gets the sum. */
-__device__ inline uint32_t warp_sum(uint32_t value)
-{
-#if __CUDA_ARCH__ >= 800
-    return __reduce_add_sync(ALL_LANES, value);
-#else
-    for (unsigned distance = WARP / 2; distance > 0; distance /= 2)
-        value += __shfl_xor_sync(ALL_LANES, value, distance);
-    return value;
-#endif
-}
-
-__device__ inline uint4 operator&(uint4 a, uint4 b)
-{
-    return make_uint4(a.x & b.x, a.y & b.y, a.z & b.z, a.w & b.w);
-}
-
-__device__ inline uint32_t count_bits(uint4 bits)
-{
-    return __popc(bits.x) + __popc(bits.y) + __popc(bits.z) + __popc(bits.w);
-}
 
 #endif

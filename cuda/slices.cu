@@ -8,19 +8,10 @@ constexpr unsigned THREADS = 256;
 
 __global__ void count_slices(SliceLaunch launch)
 {
-    uint32_t slice = blockIdx.x * THREADS + threadIdx.x;
-    uint32_t origin = AT(&launch, first_slices)[0];
-    uint32_t candidate = 0;
-
-    for (uint32_t count = launch.candidate_count; count > 1; count -= count / 2)
-        candidate +=
-            AT(&launch, first_slices)[candidate + count / 2] - origin <= slice ? count / 2 : 0;
-
-    bool matches =
-        slice < launch.slice_count &&
-        slice_matches(&launch, candidate, slice - (AT(&launch, first_slices)[candidate] - origin));
+    uint32_t candidate;
+    bool matches = numbered_slice_matches(&launch, blockIdx.x * THREADS + threadIdx.x, &candidate);
     unsigned hits = __ballot_sync(ALL_LANES, matches) & __match_any_sync(ALL_LANES, candidate);
-    if (hits != 0 && threadIdx.x % WARP == __ffs(hits) - 1)
+    if (hits != 0 && OWN_LANE == __ffs(hits) - 1)
         atomicAdd(&AT(&launch, counts)[candidate], __popc(hits));
 }
 

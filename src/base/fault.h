@@ -8,6 +8,7 @@ typedef enum FaultSite {
     FAULT_ALLOCATION,
     FAULT_THREAD,
     FAULT_DEVICE,
+    FAULT_OPENCL, /* within that driver */
 } FaultSite;
 
 #ifdef PG_MINE_FAULTS

@@ -3,23 +3,14 @@
 #define PG_MINE_UTIL_H
 
 #include <assert.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <string.h>
 
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define CLAMP(value, low, high) MIN(MAX(value, low), high)
+#include "base/basics.h"
+
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
-#define KILOBYTE ((size_t)1 << 10)
-#define MEGABYTE ((size_t)1 << 20)
 #define CACHE_LINE 64
-
-/* Stands where there is no id: for a dropped item, a missing entry or the end of a list. */
-#define NO_ID UINT32_MAX
 
 /* Some ids that lie elsewhere. Where they form a set, they are distinct and ascending. */
 typedef struct IdSpan {
@@ -41,16 +32,6 @@ static inline uint32_t id_set_find(IdSpan set, uint32_t id)
 static inline bool id_set_has(IdSpan set, uint32_t id)
 {
     return id_set_find(set, id) != NO_ID;
-}
-
-static inline size_t divide_up(size_t value, size_t divisor)
-{
-    return (value + divisor - 1) / divisor;
-}
-
-static inline size_t round_up(size_t value, size_t multiple)
-{
-    return divide_up(value, multiple) * multiple;
 }
 
 static inline size_t power_of_two_from(size_t value)

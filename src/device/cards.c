@@ -6,10 +6,21 @@
 #include "device/lease.h"
 #include "runtime/threads.h"
 
+/* What a start has made ready. Bit i of `cards` stands for the card with that id. */
+typedef struct Readiness {
+    const Driver *const *drivers;
+    bool has_all; /* the cards that a job gets if it lists none */
+    bool has_survey;
+    uint64_t cards;
+    const CostProfile *costs;
+} Readiness;
+
 static pthread_t starter;
 static bool starter_is_running;
-static atomic_bool runtime_is_ready;
+static atomic_bool starter_is_done;
 static JobOptions starter_options;
+static Readiness ready;
+static bool has_found_cards; /* since the last stop, so that the lease is still needed */
 
 #ifndef PG_MINE_CUDA
 static int count_no_cards(char *message)
@@ -21,7 +32,9 @@ static int count_no_cards(char *message)
 const Driver cuda_driver = {&hopper_costs, .count_cards = count_no_cards};
 #endif
 
-static const Driver *const gpu_drivers[] = {&cuda_driver, NULL};
+static const Driver *const gpu_drivers[] = {&cuda_driver, &opencl_driver, NULL};
+const Driver *const cuda_drivers[] = {&cuda_driver, NULL};
+const Driver *const opencl_drivers[] = {&opencl_driver, NULL};
 const Driver *const emulated_drivers[] = {&host_driver, NULL};
 
 static const Driver *const *drivers_of(const JobOptions *options)
@@ -31,70 +44,145 @@ static const Driver *const *drivers_of(const JobOptions *options)
 
 const CostProfile *gpu_costs(const JobOptions *options)
 {
-    return drivers_of(options)[0]->costs;
+    const CostProfile *known =
+        !starter_is_running && ready.drivers == drivers_of(options) ? ready.costs : NULL;
+
+    return known ? known : drivers_of(options)[0]->costs;
 }
 
-int gpu_count_cards(const JobOptions *options, char *problem)
+/* The emulated GPU has no memory to give back, so it takes a lease only to test a limit. */
+static bool take_lease(const JobOptions *options, char *problem)
+{
+    size_t limit = options->account.limits[GPU_LEASES];
+
+    if ((drivers_of(options)[0]->is_host && limit == SIZE_MAX) || lease_take(options))
+        return true;
+    snprintf(problem, DRIVER_MESSAGE_SIZE,
+             "other sessions hold all %zu that pg_mine.max_gpu_sessions allows", limit);
+    return false;
+}
+
+static int count_cards(const Driver *driver, char *problem)
 {
     sigset_t saved;
-    int count = 0;
 
-    /* The emulated GPU has no memory to give back, so it takes a lease only to test a limit. */
-    bool needs_lease =
-        !drivers_of(options)[0]->is_host || options->account.limits[GPU_LEASES] < SIZE_MAX;
-    if (needs_lease && !lease_take(options)) {
-        snprintf(problem, DRIVER_MESSAGE_SIZE,
-                 "other sessions hold all %zu that pg_mine.max_gpu_sessions allows",
-                 options->account.limits[GPU_LEASES]);
-        return 0;
-    }
     signals_block(&saved);
-    for (const Driver *const *driver = drivers_of(options); *driver; driver++)
-        count += (*driver)->count_cards(problem);
+    int count = driver->count_cards(problem);
     signals_restore(&saved);
-    if (count == 0)
-        lease_return();
     return count;
 }
 
-Card gpu_describe_card(const JobOptions *options, int id, CardInfo *info)
+static void refuse(CardInfo *info, const char *reason)
 {
-    Card card = {id, NULL, id};
+    size_t used = strlen(info->detail);
+
+    if (info->usable)
+        snprintf(info->detail + used, sizeof info->detail - used, "; %s", reason);
+    info->usable = false;
+}
+
+static CardInfo describe(const JobOptions *options, const Driver *driver, int number)
+{
+    CardInfo info;
     sigset_t saved;
 
     signals_block(&saved);
-    for (const Driver *const *driver = drivers_of(options); *driver && !card.driver; driver++) {
-        int count = (*driver)->count_cards(info->detail);
-
-        if (card.number < count)
-            card.driver = *driver;
-        else
-            card.number -= count;
-    }
-    *info = (CardInfo){.detail = "there is no such device"};
-    if (card.driver)
-        card.driver->describe(card.number, info);
+    driver->describe(number, &info);
     signals_restore(&saved);
-    return card;
+    if (info.is_cpu && drivers_of(options) == gpu_drivers)
+        refuse(&info, "a CPU, which only pg_mine.gpu_backend = opencl takes");
+    return info;
+}
+
+void gpu_survey(const JobOptions *options,
+                void (*take)(void *context, int id, const CardInfo *info), void *context)
+{
+    CardInfo info = {0};
+    bool has_usable = false;
+    int id = 0;
+
+    if (!take_lease(options, info.detail)) {
+        take(context, -1, &info);
+        return;
+    }
+    for (const Driver *const *driver = drivers_of(options); *driver; driver++) {
+        int count = count_cards(*driver, info.detail);
+        bool is_passed_over = has_usable;
+
+        if (count == 0 && driver == drivers_of(options))
+            take(context, -1, &info);
+        for (int number = 0; number < count; number++) {
+            info = describe(options, *driver, number);
+            if (is_passed_over)
+                refuse(&info, "CUDA is used instead");
+            has_usable |= info.usable;
+            take(context, id++, &info);
+        }
+    }
+    has_found_cards |= has_usable;
+    if (!has_found_cards)
+        lease_return();
+}
+
+/* A driver's usable cards, of which the first has this id. A CPU counts only if it is listed or
+ * alone. */
+static CardList usable_cards(const JobOptions *options, const Driver *driver, int first_id,
+                             int count, char *problem)
+{
+    CardList gpus = {0};
+    CardList cpus = {0};
+
+    for (int number = 0; number < count; number++) {
+        CardInfo info = describe(options, driver, number);
+        CardList *list = info.is_cpu && options->gpu_count == 0 ? &cpus : &gpus;
+
+        if (info.usable && list->count < MAX_LISTED_GPUS)
+            list->cards[list->count++] = (Card){first_id + number, driver, number};
+        else if (!info.usable && !info.is_cpu)
+            snprintf(problem, DRIVER_MESSAGE_SIZE, "GPU %d: %.180s", first_id + number,
+                     info.detail);
+    }
+    return gpus.count > 0 ? gpus : cpus;
+}
+
+static CardList listed_among(const JobOptions *options, const CardList *usable)
+{
+    CardList list = {0};
+
+    for (int i = 0; i < options->gpu_count; i++)
+        for (int at = 0; at < usable->count; at++)
+            if (usable->cards[at].id == options->gpus[i])
+                list.cards[list.count++] = usable->cards[at];
+    if (list.count == 0)
+        snprintf(list.problem, sizeof list.problem,
+                 "GPU %d: there is no such device, or it is not usable", options->gpus[0]);
+    return list;
 }
 
 CardList gpu_list_cards(const JobOptions *options)
 {
-    CardList list = {0};
-    int present = gpu_count_cards(options, list.problem);
-    int listed = options->gpu_count > 0 ? options->gpu_count : MIN(present, MAX_LISTED_GPUS);
+    CardList none = {0};
+    char unheard[DRIVER_MESSAGE_SIZE];
+    int first_id = 0;
 
-    for (int i = 0; present > 0 && i < listed; i++) {
-        CardInfo info;
-        Card card =
-            gpu_describe_card(options, options->gpu_count > 0 ? options->gpus[i] : i, &info);
+    if (!take_lease(options, none.problem))
+        return none;
+    for (const Driver *const *driver = drivers_of(options); *driver; driver++) {
+        bool is_first = driver == drivers_of(options);
 
-        if (info.usable)
-            list.cards[list.count++] = card;
-        else
-            snprintf(list.problem, sizeof list.problem, "GPU %d: %.180s", card.id, info.detail);
+        if (!is_first && (*driver)->may_have_gpu && !(*driver)->may_have_gpu())
+            continue;
+
+        int count = count_cards(*driver, is_first ? none.problem : unheard);
+        CardList usable = usable_cards(options, *driver, first_id, count, none.problem);
+        has_found_cards |= usable.count > 0;
+        if (usable.count > 0)
+            return options->gpu_count > 0 ? listed_among(options, &usable) : usable;
+        first_id += count;
     }
-    return list;
+    if (!has_found_cards)
+        lease_return();
+    return none;
 }
 
 bool gpu_is_usable(const JobOptions *options)
@@ -102,18 +190,51 @@ bool gpu_is_usable(const JobOptions *options)
     return gpu_list_cards(options).count > 0;
 }
 
+static uint64_t card_bit(int id)
+{
+    return (uint64_t)1 << id % 64;
+}
+
+static uint64_t listed_bits(const JobOptions *options)
+{
+    uint64_t bits = 0;
+
+    for (int i = 0; i < options->gpu_count; i++)
+        bits |= card_bit(options->gpus[i]);
+    return bits;
+}
+
+static void note_readiness(const JobOptions *options)
+{
+    if (ready.drivers != drivers_of(options))
+        ready = (Readiness){drivers_of(options)};
+    ready.has_all |= options->gpu_count == 0;
+    ready.has_survey |= options->surveys_gpus;
+    ready.cards |= listed_bits(options);
+}
+
 /* Opening a lane creates the card's context and the lane's pinned buffers, which then stay. */
 static void *start_runtime(void *unused)
 {
+    char unheard[DRIVER_MESSAGE_SIZE];
+
+    note_readiness(&starter_options);
+    for (const Driver *const *driver = ready.drivers; starter_options.surveys_gpus && *driver;
+         driver++)
+        count_cards(*driver, unheard);
+
     CardList list = gpu_list_cards(&starter_options);
+    for (int i = list.count; i-- > 0;) {
+        const Driver *driver = list.cards[i].driver;
+        Lane lane = {.card = list.cards[i].number, .slot = i, .costs = driver->costs};
 
-    for (int i = 0; i < list.count; i++) {
-        Lane lane = {.card = list.cards[i].number, .slot = i};
-
-        if (list.cards[i].driver->open(&lane) == MINE_OK)
-            list.cards[i].driver->close(&lane);
+        ready.cards |= card_bit(list.cards[i].id);
+        if (driver->open(&lane) != MINE_OK)
+            continue;
+        ready.costs = lane.costs;
+        driver->close(&lane);
     }
-    runtime_is_ready = true;
+    starter_is_done = true;
     return unused;
 }
 
@@ -122,10 +243,11 @@ void gpu_runtime_start(const JobOptions *options)
     if (gpu_runtime_is_ready(options) || starter_is_running || !lease_take(options))
         return;
     starter_options = *options;
+    starter_is_done = false;
     starter_is_running = thread_start(&starter, DRIVER_STACK, start_runtime, NULL);
-    /* Without a thread, the first real call starts CUDA instead. */
+    /* Without a thread, the first real call starts the driver instead. */
     if (!starter_is_running)
-        runtime_is_ready = true;
+        note_readiness(options);
 }
 
 void gpu_runtime_join(void)
@@ -145,27 +267,34 @@ void gpu_runtime_stop(void)
         if ((*driver)->stop)
             (*driver)->stop();
     signals_restore(&saved);
-    runtime_is_ready = false;
+    ready = (Readiness){0};
+    has_found_cards = false;
 }
 
 bool gpu_runtime_is_starting(void)
 {
-    return starter_is_running && !runtime_is_ready;
+    return starter_is_running && !starter_is_done;
 }
 
 bool gpu_runtime_is_ready(const JobOptions *options)
 {
-    if (runtime_is_ready)
+    if (starter_is_done)
         gpu_runtime_join();
-    return runtime_is_ready || drivers_of(options)[0]->is_host;
+    if (drivers_of(options)[0]->is_host)
+        return true;
+    return !starter_is_running && ready.drivers == drivers_of(options) &&
+           (ready.has_survey || !options->surveys_gpus) &&
+           (options->gpu_count == 0 ? ready.has_all : (listed_bits(options) & ~ready.cards) == 0);
 }
 
+/* A start that is under way may be that of an earlier call, with other options. */
 void gpu_runtime_await(Worker *owner)
 {
     Job *job = owner->job;
 
-    gpu_runtime_start(&job->options);
-    while (!gpu_runtime_is_ready(&job->options) && starter_is_running) {
+    for (gpu_runtime_start(&job->options);
+         starter_is_running && !drivers_of(&job->options)[0]->is_host;
+         gpu_runtime_start(&job->options)) {
         job_lock(job);
         job_wait(owner);
         job_unlock(job);

@@ -12,10 +12,15 @@
 /* For a thread that starts or stops the drivers. */
 #define DRIVER_STACK (8 * MEGABYTE)
 
-/* As JobOptions.drivers, lets the CPU stand in for a GPU. */
-extern const Driver *const emulated_drivers[];
+/*
+ * For JobOptions.drivers, whose default is CUDA and then OpenCL. A job takes its cards from the
+ * first driver that has any usable, so it meets none twice. The last lets the CPU stand in for a
+ * GPU.
+ */
+extern const Driver *const cuda_drivers[], *const opencl_drivers[], *const emulated_drivers[];
 
-/* The costs of the first driver, which a plan is priced by before any card is known. */
+/* What a plan is priced by: the costs of the first card, or until that is known of the first
+ * driver. */
 const CostProfile *gpu_costs(const JobOptions *options);
 
 /* It does nothing if there is no lease to be had. No card is then listed. */
@@ -41,9 +46,12 @@ typedef struct CardList {
     char problem[DRIVER_MESSAGE_SIZE]; /* why there is none */
 } CardList;
 
-/* The runtime must be ready for the functions below. With no card, this says why in `problem`. */
-int gpu_count_cards(const JobOptions *options, char *problem);
-Card gpu_describe_card(const JobOptions *options, int id, CardInfo *info);
+/*
+ * The runtime must be ready for the functions below. This one needs `surveys_gpus`. It passes on
+ * each card of each driver, and with an id of -1 why the first driver has none.
+ */
+void gpu_survey(const JobOptions *options,
+                void (*take)(void *context, int id, const CardInfo *info), void *context);
 
 /* The usable cards among those that the options list. */
 CardList gpu_list_cards(const JobOptions *options);

@@ -17,3 +17,40 @@ const CostProfile hopper_costs = {
     .power_sums = {.call = 100e-6, .point = 3.2e-9},
     .related = {.pair = 0.08e-9},
 };
+
+const CostProfile opencl_costs = {
+    .start = 3,
+    .search = 0.008,
+    .upload_byte = 1 / 15e9,
+    .products = {.node = 100e-9,
+                 .node_word = 8e-12,
+                 .cell = 0.3e-9,
+                 .cell_word = 0.5e-12,
+                 .batch_words = 8e10,
+                 .words_per_slice = 100},
+    .levels = {.node = 3e-9, .basket = 0.5e-9},
+    .extensions = {.node = 200e-9, .cell = 1.5e-9, .word = 1.5e-12, .batch_words = 4e9},
+    .row_pairs = {.call = 0.003, .speedup = 200, .speedup_with_noise = 20},
+    .power_sums = {.call = 200e-6, .point = 4e-9},
+    .related = {.pair = 0.12e-9},
+};
+
+CostProfile costs_slowed(const CostProfile *costs, double times)
+{
+    CostProfile slow = *costs;
+
+    slow.products.node_word *= times;
+    slow.products.cell *= times;
+    slow.products.cell_word *= times;
+    slow.products.batch_words /= times;
+    slow.levels.node *= times;
+    slow.levels.basket *= times;
+    slow.extensions.cell *= times;
+    slow.extensions.word *= times;
+    slow.extensions.batch_words /= times;
+    slow.row_pairs.speedup /= times;
+    slow.row_pairs.speedup_with_noise /= times;
+    slow.power_sums.point *= times;
+    slow.related.pair *= times;
+    return slow;
+}

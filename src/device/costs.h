@@ -40,6 +40,12 @@ extern "C" {
 /* Measured on an H100 and an H200, and used for all of NVIDIA's cards. */
 extern const CostProfile hopper_costs;
 
+/* The same cards through OpenCL, which has no tensor cores and must build its kernels. */
+extern const CostProfile opencl_costs;
+
+/* For a card that counts bits so many times as slowly. */
+CostProfile costs_slowed(const CostProfile *costs, double times);
+
 #ifdef __cplusplus
 }
 #endif

@@ -39,6 +39,14 @@
             job_fail(caller, status_, (device)->lane.message);                                     \
     } while (0)
 
+/* For the calls that may find the lane busy. */
+#define QUEUE(caller, device, ...)                                                                 \
+    do {                                                                                           \
+        CALL(caller, device, __VA_ARGS__);                                                         \
+        if ((device)->lane.is_busy)                                                                \
+            job_poll(caller);                                                                      \
+    } while ((device)->lane.is_busy)
+
 static void create_devices(Worker *owner, int count)
 {
     assert(owner->job->device_count == 0);
@@ -73,6 +81,7 @@ void devices_open_gpus(Worker *owner)
         Device *device = &job->devices[job->device_count];
 
         *device = (Device){{list.cards[i].number, i}, list.cards[i].driver, job->device_count};
+        device->lane.costs = device->driver->costs;
         TRY_CALL(status, owner, device, open);
         device->limit = limit_of(device, &job->options, &list, list.cards[i].id);
         job->device_count += status == MINE_OK;
@@ -91,6 +100,7 @@ void devices_open_cpu(Worker *owner)
         Device *device = &job->devices[job->device_count];
 
         *device = (Device){{0}, &host_driver, job->device_count, .is_cpu = true, .limit = SIZE_MAX};
+        device->lane.costs = host_driver.costs;
         CALL(owner, device, open);
     }
 }
@@ -112,6 +122,14 @@ void devices_close(Job *job)
 {
     while (job->device_count > 0)
         close_device(job, job->device_count - 1);
+}
+
+bool devices_have_kernel(const Job *job, const Kernel *kernel)
+{
+    for (const Device *device = job->devices; device < job->devices + job->device_count; device++)
+        if (device->driver->has_kernel && !device->driver->has_kernel(&device->lane, kernel))
+            return false;
+    return true;
 }
 
 size_t devices_limit(const Job *job)
@@ -177,7 +195,7 @@ void device_zero(Worker *worker, Device *device, PoolOffset place, size_t bytes)
     static const Kernel zero_kernel = {"zero", zero_on_host};
     ZeroLaunch launch = {.memory = {place}, .bytes = bytes};
 
-    CALL(worker, device, launch, &zero_kernel, &launch);
+    QUEUE(worker, device, launch, &zero_kernel, &launch);
 }
 
 PoolOffset device_take_zeroed(Worker *worker, Device *device, size_t bytes)
@@ -200,7 +218,7 @@ void device_upload(Worker *worker, Device *device, PoolOffset to, HostRows from)
                               MIN(STAGING_BYTES, from.bytes - done),
                               MIN(together, from.count - row), from.stride};
 
-            CALL(worker, device, upload, &place, piece);
+            QUEUE(worker, device, upload, &place, piece);
             job_tick(worker, piece.count * piece.bytes / 8);
         }
     }
@@ -214,7 +232,7 @@ PoolOffset device_place(Worker *worker, Device *device, const void *from, size_t
     PoolOffset to = device_take(worker, device, bytes);
     HostRows whole = {from, bytes, 1, bytes};
     if (device->lane.transfer == TRANSFER_MAPPED)
-        CALL(worker, device, upload, &to, whole);
+        QUEUE(worker, device, upload, &to, whole);
     else
         device_upload(worker, device, to, whole);
     return to;
@@ -252,7 +270,7 @@ PoolOffset device_place_large(Worker *owner, Device *device, const void *from, s
 
 void device_launch(Worker *worker, Device *device, const Kernel *kernel, void *launch)
 {
-    CALL(worker, device, launch, kernel, launch);
+    QUEUE(worker, device, launch, kernel, launch);
     if (!device->is_cpu)
         worker->job->gpu_launches++;
 }

@@ -30,6 +30,8 @@ void devices_open_gpus(Worker *owner);
 void devices_open_cpu(Worker *owner);
 void devices_close(Job *job);
 
+bool devices_have_kernel(const Job *job, const Kernel *kernel);
+
 /* The most that any device can reserve. */
 size_t devices_limit(const Job *job);
 /* Replaces each device's pool by an empty one. Devices may be left out, and indexes change. */

@@ -1,6 +1,7 @@
 /*
- * The calls that a kind of device implements: CUDA, or the CPU. A card is one physical device, and
- * a lane is one queue of work on it. A driver reports failures as a status, and never unwinds.
+ * The calls that a kind of device implements: CUDA, OpenCL or the CPU. A card is one physical
+ * device, and a lane is one queue of work on it. A driver reports failures as a status, and never
+ * unwinds.
  */
 #ifndef PG_MINE_DRIVER_H
 #define PG_MINE_DRIVER_H
@@ -38,6 +39,7 @@ typedef struct CardInfo {
     size_t memory_bytes;
     bool usable;
     char detail[DRIVER_MESSAGE_SIZE];
+    bool is_cpu;
 } CardInfo;
 
 /* One in-order queue of work on a card, with its pool of memory. One thread uses it at a time. */
@@ -48,6 +50,8 @@ typedef struct Lane {
     struct Worker *worker; /* the thread that is using it */
     int uploader;          /* 0, except in such a copy */
 
+    const CostProfile *costs; /* the driver's, unless it knows the card's own */
+    bool is_busy;             /* an upload or a launch has done nothing, and must be tried again */
     size_t free_bytes;
     bool has_tensor_cores;
     char *pool;
@@ -89,6 +93,10 @@ typedef struct Driver {
 
     /* With no lane open, frees all that it has kept. It can start again. May be NULL. */
     void (*stop)(void);
+
+    /* NULL is always true. The second is a cheap guess, before any card has been counted. */
+    bool (*has_kernel)(const Lane *lane, const Kernel *kernel);
+    bool (*may_have_gpu)(void);
 } Driver;
 
 #ifdef __cplusplus
@@ -96,6 +104,7 @@ extern "C" {
 #endif
 
 extern const Driver cuda_driver;
+extern const Driver opencl_driver;
 extern const Driver host_driver;
 
 #ifdef __cplusplus

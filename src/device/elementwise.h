@@ -14,7 +14,7 @@
 #endif
 
 /* A family lists its kernels as X(function, Launch), for these and for each driver's own. */
-#define DECLARE_ELEMENTWISE(function, Launch) extern const struct Kernel function##_kernel;
+#define DECLARE_ELEMENTWISE(function, Launch) DECLARE_KERNEL(function)
 #define DEFINE_ELEMENTWISE(function, Launch)                                                       \
     static void function##_on_host(Worker *worker, const void *launch)                             \
     {                                                                                              \
@@ -25,48 +25,53 @@
     }                                                                                              \
     const Kernel function##_kernel = {#function, function##_on_host};
 
-#ifdef __CUDA_ARCH__
-#define ON_GPU_ELSE(on_gpu, on_host) on_gpu
-#else
-#define ON_GPU_ELSE(on_gpu, on_host) on_host
-#endif
-
 ANY_DEVICE uint32_t bit_count(uint64_t bits)
 {
-    return (uint32_t)ON_GPU_ELSE(__popcll(bits), __builtin_popcountll(bits));
+    return (uint32_t)BY_DEVICE(__popcll(bits), popcount(bits), __builtin_popcountll(bits));
 }
 
 /* Returns the value before. */
-ANY_DEVICE uint32_t shared_add(uint32_t *sum, uint32_t more)
+ANY_DEVICE uint32_t shared_add(GLOBAL uint32_t *sum, uint32_t more)
 {
-    return ON_GPU_ELSE(atomicAdd(sum, more), (*sum += more) - more);
+    return BY_DEVICE(atomicAdd(sum, more), atomic_add(sum, more), (*sum += more) - more);
 }
 
-ANY_DEVICE void shared_add_wide(uint64_t *sum, uint64_t more)
+/* OpenCL 1.2 has only atomics of 32 bits, so there the sum is right only after the kernel. */
+ANY_DEVICE void shared_add_wide(GLOBAL uint64_t *sum, uint64_t more)
 {
-    ON_GPU_ELSE(atomicAdd((unsigned long long *)sum, more), *sum += more);
+#ifdef IN_OPENCL_C
+    uint32_t carry = (more + shared_add((GLOBAL uint32_t *)sum, (uint32_t)more)) >> 32;
+
+    if (carry > 0)
+        shared_add((GLOBAL uint32_t *)sum + 1, carry);
+#else
+    BY_DEVICE(atomicAdd((unsigned long long *)sum, more), , *sum += more);
+#endif
 }
 
-ANY_DEVICE void shared_set_bit(uint64_t *word, size_t bit)
+ANY_DEVICE void shared_set_bit(GLOBAL uint64_t *word, size_t bit)
 {
-    ON_GPU_ELSE(atomicOr((unsigned long long *)word, 1ULL << bit), *word |= 1ULL << bit);
+    BY_DEVICE(atomicOr((unsigned long long *)word, 1ULL << bit),
+              atomic_or((GLOBAL uint32_t *)word + bit / 32, 1U << bit % 32), *word |= 1ULL << bit);
 }
 
-ANY_DEVICE void shared_raise(uint32_t *highest, uint32_t value)
+ANY_DEVICE void shared_raise(GLOBAL uint32_t *highest, uint32_t value)
 {
-    ON_GPU_ELSE(atomicMax(highest, value), *highest = MAX(*highest, value));
+    BY_DEVICE(atomicMax(highest, value), atomic_max(highest, value),
+              *highest = MAX(*highest, value));
 }
 
 /* Writes the key into a slot of 0. Returns whether the slot now has that key. */
-ANY_DEVICE bool shared_claim(uint32_t *slot, uint32_t key)
+ANY_DEVICE bool shared_claim(GLOBAL uint32_t *slot, uint32_t key)
 {
-    uint32_t before = ON_GPU_ELSE(atomicCAS(slot, 0, key), *slot ? *slot : (*slot = key));
+    uint32_t before = BY_DEVICE(atomicCAS(slot, 0, key), atomic_cmpxchg(slot, 0U, key),
+                                *slot ? *slot : (*slot = key));
 
     return before == 0 || before == key;
 }
 
 /* shared_add for a counter that all elements use. Neighbours add to it together. */
-ANY_DEVICE uint32_t take_places(uint32_t *counter, uint32_t count)
+ANY_DEVICE uint32_t take_places(GLOBAL uint32_t *counter, uint32_t count)
 {
 #ifdef __CUDA_ARCH__
     auto group = cooperative_groups::coalesced_threads();
@@ -80,7 +85,7 @@ ANY_DEVICE uint32_t take_places(uint32_t *counter, uint32_t count)
 }
 
 /* Adds 1 to one of a few bins. Neighbours with the same bin add together. */
-ANY_DEVICE void count_in_bin(uint32_t *bins, uint32_t bin)
+ANY_DEVICE void count_in_bin(GLOBAL uint32_t *bins, uint32_t bin)
 {
 #ifdef __CUDA_ARCH__
     unsigned same = __match_any_sync(__activemask(), bin);
@@ -88,7 +93,7 @@ ANY_DEVICE void count_in_bin(uint32_t *bins, uint32_t bin)
     if (threadIdx.x % warpSize == __ffs(same) - 1)
         atomicAdd(bins + bin, __popc(same));
 #else
-    bins[bin]++;
+    shared_add(bins + bin, 1);
 #endif
 }
 

@@ -1,19 +1,29 @@
 /*
- * What a kernel is given. C and CUDA share this header, and the families' own `kernels.h`.
+ * What a kernel is given. C, CUDA and OpenCL C share this header, and the families' own
+ * `kernels.h`.
  *
  * A launch is a plain struct whose arrays lie in the device's one pool of memory. It names them by
  * their offsets there, because not every kind of device has addresses that the host could compute
- * with. Its first member is `char *pool`, which the driver fills in, and kernels read through AT.
+ * with. Its first member is `pool`, which the driver fills in, and kernels read through AT.
  */
 #ifndef PG_MINE_LAUNCH_H
 #define PG_MINE_LAUNCH_H
 
-#include "base/util.h"
+#include "base/basics.h"
 
-#ifdef __CUDACC__
-#define ANY_DEVICE static inline __host__ __device__
+#if defined(IN_OPENCL_C)
+#define BY_DEVICE(in_cuda, in_opencl, on_host) in_opencl
+#elif defined(__CUDA_ARCH__)
+#define BY_DEVICE(in_cuda, in_opencl, on_host) in_cuda
 #else
-#define ANY_DEVICE static inline
+#define BY_DEVICE(in_cuda, in_opencl, on_host) on_host
+#endif
+
+/* Only the host knows a Kernel. */
+#ifdef IN_OPENCL_C
+#define DECLARE_KERNEL(name)
+#else
+#define DECLARE_KERNEL(name) extern const struct Kernel name##_kernel;
 #endif
 
 /* It is signed, since a device that reads the host's memory in place gets offsets to that too. */
@@ -23,7 +33,7 @@ typedef int64_t PoolOffset;
 #define IN_POOL(type)                                                                              \
     union {                                                                                        \
         PoolOffset offset;                                                                         \
-        __typeof__(type) *element;                                                                 \
+        GLOBAL type *element;                                                                      \
     }
 
 #define AT(launch, field)                                                                          \
@@ -31,11 +41,8 @@ typedef int64_t PoolOffset;
 
 ANY_DEVICE uint32_t lowest_bit(uint64_t bits)
 {
-#ifdef __CUDA_ARCH__
-    return __ffsll((long long)bits) - 1;
-#else
-    return (uint32_t)__builtin_ctzll(bits);
-#endif
+    return (uint32_t)BY_DEVICE(__ffsll((long long)bits) - 1, popcount((bits & -bits) - 1),
+                               __builtin_ctzll(bits));
 }
 
 /* Bitmaps on a device are padded with zeros to whole groups of this many words. */
@@ -43,7 +50,7 @@ ANY_DEVICE uint32_t lowest_bit(uint64_t bits)
 
 /* The kernels that every family needs. */
 typedef struct ZeroLaunch {
-    char *pool;
+    GLOBAL char *pool;
     IN_POOL(char) memory;
     size_t bytes;
 } ZeroLaunch;
@@ -62,7 +69,7 @@ typedef struct Hit {
 
 /* Lists the cells whose count reaches the minimum, in order. */
 typedef struct SelectLaunch {
-    char *pool;
+    GLOBAL char *pool;
     IN_POOL(const uint32_t) counts;
     uint32_t cells;
     uint32_t min_count;
@@ -78,12 +85,13 @@ typedef struct Sums {
 
 /* Replaces each element by the sums of those before it. */
 typedef struct SumsLaunch {
-    char *pool;
+    GLOBAL char *pool;
     IN_POOL(Sums) sums;
     uint32_t count;
     IN_POOL(char) scratch;
 } SumsLaunch;
 
-extern const struct Kernel select_kernel, sums_kernel;
+DECLARE_KERNEL(select)
+DECLARE_KERNEL(sums)
 
 #endif

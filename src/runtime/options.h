@@ -39,6 +39,7 @@ typedef struct JobOptions {
     unsigned yields_at; /* for tests: `auto` hands every search over to a GPU at this point */
     int gpus[MAX_LISTED_GPUS];
     int gpu_count;           /* 0 is all */
+    bool surveys_gpus;       /* it will ask about the cards of all drivers */
     size_t gpu_memory_limit; /* 0 is half of what is free */
     double gpu_idle_seconds; /* see device/lease.h; 0 is for ever */
 

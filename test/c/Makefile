@@ -16,7 +16,7 @@ all: $(DIRECTORY)/engine-tests
 	@echo $<
 
 $(DIRECTORY)/engine-tests: $(OBJECTS) $(CUDA_OBJECTS)
-	$(CC) $(FLAGS) $(LDFLAGS) $^ $(CUDA_LIBRARIES) -lcmocka -lm -o $@
+	$(CC) $(FLAGS) $(LDFLAGS) $^ $(CUDA_LIBRARIES) -lcmocka -ldl -lm -o $@
 
 $(DIRECTORY)/%.o: %.c test/c/Makefile engine.mk
 	@mkdir -p $(@D)

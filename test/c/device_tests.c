@@ -60,7 +60,7 @@ static void a_forecast_takes_the_faster_device(void **unused)
     assert_int_equal(forecast_device(&options, 2, 1).prospect, GPU_LOSES);
 }
 
-/* The cards of a second driver: one is taken, one nearly full, and one fills up once it is open. */
+/* One card is taken, one nearly full, one fills up once it is open, and the last is free. */
 enum {
     TAKEN_CARD,
     FULL_CARD,
@@ -71,7 +71,7 @@ enum {
 static int count_busy_cards(char *message)
 {
     message[0] = '\0';
-    return BUSY_CARDS;
+    return BUSY_CARDS + 1;
 }
 
 static MineStatus open_busy_card(Lane *lane)
@@ -84,8 +84,7 @@ static MineStatus open_busy_card(Lane *lane)
 
 static MineStatus reserve_on_busy_card(Lane *lane, size_t bytes)
 {
-    (void)lane, (void)bytes;
-    return MINE_DEVICE_FULL;
+    return lane->card < BUSY_CARDS ? MINE_DEVICE_FULL : host_driver.reserve(lane, bytes);
 }
 
 static void use_devices(Worker *owner, void *count)
@@ -105,7 +104,7 @@ static void use_devices(Worker *owner, void *count)
 static void busy_cards_are_left_out_while_others_remain(void **unused)
 {
     Driver busy = host_driver;
-    const Driver *const drivers[] = {&busy, &host_driver, NULL};
+    const Driver *const drivers[] = {&busy, NULL};
     JobOptions options = {.memory_limit = 8 * MEGABYTE, .drivers = drivers};
     int count = 0;
 

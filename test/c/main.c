@@ -1,12 +1,14 @@
 /*
  * Runs every family on every back end, and again with each allocation, thread start and device call
- * failing in turn. Usage: engine-tests [CASES [NAME-PATTERN]]
+ * failing in turn. Those on OpenCL run only if the pattern names them.
+ * Usage: engine-tests [CASES [NAME-PATTERN]]
  */
 #include "unit_tests.h"
 
 #include "base/fault.h"
 #include "device/choice.h"
 #include "device/cards.h"
+#include "device/lease.h"
 #include "harness.h"
 #include "mining/common/forced.h"
 #include "runtime/outbox.h"
@@ -38,7 +40,7 @@ typedef struct CaseRun {
 } CaseRun;
 
 static void begin_run(CaseRun *run, const Family *family, uint64_t seed, DeviceChoice device,
-                      bool emulates)
+                      const Driver *const *drivers)
 {
     Random random = {seed};
 
@@ -49,7 +51,7 @@ static void begin_run(CaseRun *run, const Family *family, uint64_t seed, DeviceC
     JobOptions *options = &run->options;
     *options = (JobOptions){.memory_limit = 512 * MEGABYTE,
                             .device = device,
-                            .drivers = emulates ? emulated_drivers : NULL,
+                            .drivers = drivers,
                             .forced = &run->forced,
                             .eager_threads = true};
     options->threads = (int)pick(&random, 1, 4);
@@ -149,7 +151,8 @@ static MineStatus execute(CaseRun *run)
     return status;
 }
 
-static void agree_with_brute_force(const Family *family, DeviceChoice device, bool emulates)
+static void agree_with_brute_force(const Family *family, DeviceChoice device,
+                                   const Driver *const *drivers)
 {
     size_t results = 0;
     uint64_t launches = 0;
@@ -157,7 +160,7 @@ static void agree_with_brute_force(const Family *family, DeviceChoice device, bo
     for (int seed = 0; seed < case_count; seed++) {
         CaseRun run;
 
-        begin_run(&run, family, (uint64_t)seed, device, emulates);
+        begin_run(&run, family, (uint64_t)seed, device, drivers);
 
         MineStatus status = execute(&run);
         if (status != MINE_OK)
@@ -173,26 +176,38 @@ static void agree_with_brute_force(const Family *family, DeviceChoice device, bo
         assert_true(launches > 0);
 }
 
+static bool has_card(const Driver *const *drivers)
+{
+    return gpu_is_usable(&(JobOptions){.drivers = drivers});
+}
+
 static void on_cpu(void **family)
 {
-    agree_with_brute_force(*family, DEVICE_CPU, false);
+    agree_with_brute_force(*family, DEVICE_CPU, NULL);
 }
 
 static void on_emulated_gpu(void **family)
 {
-    agree_with_brute_force(*family, DEVICE_GPU, true);
+    agree_with_brute_force(*family, DEVICE_GPU, emulated_drivers);
 }
 
 static void on_both(void **family)
 {
-    agree_with_brute_force(*family, DEVICE_AUTO, !gpu_is_usable(&(JobOptions){0}));
+    agree_with_brute_force(*family, DEVICE_AUTO,
+                           has_card(cuda_drivers) ? cuda_drivers : emulated_drivers);
 }
 
 static void on_gpu(void **family)
 {
-    if (!gpu_is_usable(&(JobOptions){0}))
+    if (!has_card(cuda_drivers))
         skip();
-    agree_with_brute_force(*family, DEVICE_GPU, false);
+    agree_with_brute_force(*family, DEVICE_GPU, cuda_drivers);
+}
+
+static void on_opencl(void **family)
+{
+    assert_true(has_card(opencl_drivers));
+    agree_with_brute_force(*family, DEVICE_GPU, opencl_drivers);
 }
 
 /* Returns how many faults struck. Under auto, a device's fault must not even show. */
@@ -225,9 +240,45 @@ static void with_faults(void **family)
     for (int seed = 0; seed < 3 + case_count / CASES_PER_FAULT_CASE; seed++) {
         CaseRun run;
 
-        begin_run(&run, *family, (uint64_t)seed, seed % 3, true);
+        begin_run(&run, *family, (uint64_t)seed, seed % 3, emulated_drivers);
         for (FaultSite site = FAULT_ALLOCATION; site <= FAULT_DEVICE; site++)
             struck += inject_faults(&run, site);
+        end_run(&run);
+    }
+    assert_true(struck > 0);
+}
+
+/* The first pass also fails each call that prepares the card, which it then forgets. */
+static void with_opencl_faults(void **family)
+{
+    long struck = 0;
+
+    if (((const Family *)*family)->is_cpu_only)
+        skip();
+    if (*family == &itemset_family)
+        gpu_runtime_stop();
+    armed_site = FAULT_OPENCL;
+    for (int seed = 0; seed < 4; seed++) {
+        CaseRun run;
+
+        begin_run(&run, *family, (uint64_t)seed, seed % 2 ? DEVICE_AUTO : DEVICE_GPU,
+                  opencl_drivers);
+        for (long call = 0; call < MOST_FAULTS_PER_CASE; call += 1 + call / 40, struck++) {
+            calls_until_fault = call;
+
+            MineStatus status = execute(&run);
+            if (atomic_exchange(&calls_until_fault, -1) >= 0) {
+                assert_int_equal(status, MINE_OK);
+                break;
+            }
+            assert_true(status == MINE_OK ||
+                        (run.options.device == DEVICE_GPU &&
+                         (status == MINE_DEVICE_FAILED || status == MINE_DEVICE_MISSING)));
+            gpu_runtime_join();
+            if (!has_card(opencl_drivers))
+                gpu_runtime_stop();
+        }
+        assert_int_equal(execute(&run), MINE_OK);
         end_run(&run);
     }
     assert_true(struck > 0);
@@ -241,7 +292,7 @@ static void with_tight_memory(void **family)
     for (int seed = 0; seed < 3 + case_count / CASES_PER_FAULT_CASE; seed++) {
         CaseRun run;
 
-        begin_run(&run, *family, (uint64_t)seed, seed % 3, true);
+        begin_run(&run, *family, (uint64_t)seed, seed % 3, emulated_drivers);
         for (size_t limit = 32 * MEGABYTE; limit > 100; limit /= 3) {
             run.options.memory_limit = limit;
 
@@ -285,7 +336,8 @@ int main(int argc, char **argv)
     static const struct CMUnitTest ways[] = {
         cmocka_unit_test(on_cpu),      cmocka_unit_test(on_emulated_gpu),
         cmocka_unit_test(on_gpu),      cmocka_unit_test(on_both),
-        cmocka_unit_test(with_faults), cmocka_unit_test(with_tight_memory)};
+        cmocka_unit_test(with_faults), cmocka_unit_test(with_tight_memory),
+        cmocka_unit_test(on_opencl),   cmocka_unit_test(with_opencl_faults)};
     enum {
         WAYS = sizeof ways / sizeof *ways,
         TESTS = WAYS * sizeof families / sizeof(Family *)
@@ -297,12 +349,15 @@ int main(int argc, char **argv)
         case_count = (int)strtol(argv[1], NULL, 10);
     if (argc > 2)
         cmocka_set_test_filter(argv[2]);
+    else
+        cmocka_set_skip_filter("*opencl*");
     for (int i = 0; i < TESTS; i++) {
         snprintf(names[i], sizeof names[i], "%s %s", families[i / WAYS]->name, ways[i % WAYS].name);
         engines[i] = (struct CMUnitTest){names[i], ways[i % WAYS].test_func,
                                          .initial_state = (void *)families[i / WAYS]};
     }
     printf("best SIMD level: %s\n", bit_kernels(SIMD_AUTO)->name);
+    atexit(lease_end);
     return run_machine_tests() + run_chunk_tests() + run_total_tests() + run_device_tests() +
            cmocka_run_group_tests(engines, NULL, NULL);
 }

@@ -2,11 +2,9 @@
 #ifndef PG_MINE_BICLUSTER_KERNELS_H
 #define PG_MINE_BICLUSTER_KERNELS_H
 
-#include <math.h>
-
 #include "device/elementwise.h"
 
-#define ROW_PAIR_WARPS 4096
+#define ROW_PAIR_TEAMS 4096
 
 typedef struct RowPair {
     uint32_t first;
@@ -18,9 +16,9 @@ typedef struct RowPair {
  * several equal ones each.
  */
 typedef struct PairMatrix {
-    const uint64_t *by_row;
-    const uint64_t *by_column;
-    const uint32_t *weights;
+    GLOBAL const uint64_t *by_row;
+    GLOBAL const uint64_t *by_column;
+    GLOBAL const uint32_t *weights;
     uint32_t rows;
     uint32_t repeated_rows;
     uint32_t repeats; /* how many more rows they stand for, in all */
@@ -38,7 +36,9 @@ ANY_DEVICE uint64_t pair_count(uint64_t rows)
 
 ANY_DEVICE RowPair pair_numbered(uint64_t number)
 {
-    uint32_t first = (uint32_t)sqrt(2 * (double)number) + 1;
+    /* Not every device has doubles, so this errs upwards by more than a float's rounding. */
+    float twice = 2 * (float)number;
+    uint32_t first = (uint32_t)(1.000001F * BY_DEVICE(sqrtf, sqrt, sqrtf)(twice)) + 1;
 
     while (pair_count(first) > number)
         first--;
@@ -65,14 +65,14 @@ ANY_DEVICE uint32_t repeats_in_word(const PairMatrix *matrix, uint32_t word, uin
 
 /* Lists, in any order, the pairs that are the first to meet in a bicluster's columns. */
 typedef struct RowPairLaunch {
-    char *pool;
+    GLOBAL char *pool;
     PairMatrix shape; /* without its arrays */
     IN_POOL(const uint64_t) by_row;
     IN_POOL(const uint64_t) by_column;
     IN_POOL(const uint32_t) weights;
     uint64_t first_pair;
     uint32_t pair_count;
-    IN_POOL(uint64_t) scratch; /* ROW_PAIR_WARPS times column_words */
+    IN_POOL(uint64_t) scratch; /* ROW_PAIR_TEAMS times column_words */
     IN_POOL(RowPair) found;
     IN_POOL(uint32_t) found_count;
 } RowPairLaunch;
@@ -87,7 +87,7 @@ ANY_DEVICE PairMatrix launched_matrix(const RowPairLaunch *launch)
     return matrix;
 }
 
-extern const struct Kernel row_pairs_kernel;
+DECLARE_KERNEL(row_pairs)
 
 /*
  * With noise, the patterns of the pairs that were found are multiplied with all rows, as 1-bit
@@ -102,7 +102,7 @@ typedef struct NoisyPattern {
 } NoisyPattern;
 
 typedef struct NoiseLaunch {
-    char *pool;
+    GLOBAL char *pool;
     size_t elements;
     PairMatrix shape;
     IN_POOL(const uint64_t) by_row;
@@ -139,8 +139,8 @@ ANY_DEVICE void write_pattern(const NoiseLaunch *launch, size_t index)
 ANY_DEVICE void count_members(const NoiseLaunch *launch, size_t index)
 {
     const PairMatrix *shape = &launch->shape;
-    NoisyPattern *pattern = AT(launch, patterns) + index % launch->pattern_count;
-    const uint64_t *words = AT(launch, words) + index % launch->pattern_count;
+    GLOBAL NoisyPattern *pattern = AT(launch, patterns) + index % launch->pattern_count;
+    GLOBAL const uint64_t *words = AT(launch, words) + index % launch->pattern_count;
     uint32_t needed = pattern->width - AT(launch, allowed_misses)[pattern->width];
     uint32_t first = (uint32_t)(index / launch->pattern_count) * ROWS_PER_ELEMENT;
     uint32_t members = 0;

@@ -2,7 +2,7 @@
 #ifndef PG_MINE_NEW_STEP_H
 #define PG_MINE_NEW_STEP_H
 
-#include "base/util.h"
+#include "base/basics.h"
 
 #define NEW_STEP 0x80000000U
 

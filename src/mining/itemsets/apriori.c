@@ -319,7 +319,7 @@ static bool slicing_is_cheaper(Worker *owner, const Apriori *apriori)
                             : (double)product_cost(apriori->products, shape);
     }
     return slices * (on_cpu ? SLICE_COST_ON_CPU
-                            : owner->job->devices[0].driver->costs->products.words_per_slice) <
+                            : owner->job->devices[0].lane.costs->products.words_per_slice) <
            cells * (double)apriori->products->bitmaps.stride;
 }
 

@@ -4,7 +4,7 @@
 
 #include "device/launch.h"
 
-/* A warp counts a square tile of a product, whose side depends on the instruction that it uses. */
+/* A team counts a square tile of a product, whose side depends on the instruction that it uses. */
 #define TENSOR_TILE 32
 #define POPC_TILE 8
 #define SMALL_TILE 4
@@ -46,7 +46,7 @@ typedef struct Tile {
 
 /* Adds to `counts`, by tiles of `tile_side` or with a block per candidate. */
 typedef struct ProductLaunch {
-    char *pool;
+    GLOBAL char *pool;
     IN_POOL(const uint64_t) bitmaps;
     size_t stride;
     size_t words;
@@ -64,12 +64,23 @@ typedef struct ProductLaunch {
     IN_POOL(uint64_t) slots; /* for candidate blocks: id_count + CANDIDATE_OUTPUT_SLOTS bitmaps */
 } ProductLaunch;
 
+#define LONGEST_SLICE_WORDS 2048
+#define WANTED_TEAMS 16384
+
+/* A GPU's team takes one tile over so many words. Few tiles get short slices, to fill the card. */
+ANY_DEVICE size_t tile_slice_words(const ProductLaunch *launch)
+{
+    size_t filling = divide_up(launch->words, divide_up(WANTED_TEAMS, launch->tile_count));
+
+    return round_up(CLAMP(filling, 1, LONGEST_SLICE_WORDS), DEVICE_WORD_GROUP);
+}
+
 /*
  * Candidate slicing. Item i's sorted basket ids are baskets[starts[i]] up to baskets[starts[i +
  * 1]]. A candidate is `length` items, the rarest first, and has one slice per basket of that item.
  */
 typedef struct SliceLaunch {
-    char *pool;
+    GLOBAL char *pool;
     IN_POOL(const uint32_t) baskets;
     IN_POOL(const uint32_t) starts;
     IN_POOL(const uint32_t) candidates;
@@ -81,7 +92,7 @@ typedef struct SliceLaunch {
 } SliceLaunch;
 
 /* The index of the last element that is at most `value`, or 0 if there is none. */
-ANY_DEVICE uint32_t last_at_most(const uint32_t *sorted, uint32_t count, uint32_t value)
+ANY_DEVICE uint32_t last_at_most(GLOBAL const uint32_t *sorted, uint32_t count, uint32_t value)
 {
     uint32_t at = 0;
 
@@ -92,11 +103,11 @@ ANY_DEVICE uint32_t last_at_most(const uint32_t *sorted, uint32_t count, uint32_
 
 ANY_DEVICE bool slice_matches(const SliceLaunch *launch, uint32_t candidate, uint32_t slice)
 {
-    const uint32_t *items = AT(launch, candidates) + (size_t)candidate * launch->length;
+    GLOBAL const uint32_t *items = AT(launch, candidates) + (size_t)candidate * launch->length;
     uint32_t basket = AT(launch, baskets)[AT(launch, starts)[items[0]] + slice];
 
     for (uint32_t i = 1; i < launch->length; i++) {
-        const uint32_t *list = AT(launch, baskets) + AT(launch, starts)[items[i]];
+        GLOBAL const uint32_t *list = AT(launch, baskets) + AT(launch, starts)[items[i]];
         uint32_t count = AT(launch, starts)[items[i] + 1] - AT(launch, starts)[items[i]];
 
         if (list[last_at_most(list, count, basket)] != basket)
@@ -105,6 +116,22 @@ ANY_DEVICE bool slice_matches(const SliceLaunch *launch, uint32_t candidate, uin
     return true;
 }
 
-extern const struct Kernel tiles_kernel, candidate_blocks_kernel, slices_kernel;
+/* Whether one of the launch's slices matches. It also gives the slice's candidate. */
+ANY_DEVICE bool numbered_slice_matches(const SliceLaunch *launch, uint32_t slice,
+                                       uint32_t *candidate)
+{
+    GLOBAL const uint32_t *firsts = AT(launch, first_slices);
+    uint32_t at = 0;
+
+    for (uint32_t count = launch->candidate_count; count > 1; count -= count / 2)
+        at += firsts[at + count / 2] - firsts[0] <= slice ? count / 2 : 0;
+    *candidate = at;
+    return slice < launch->slice_count &&
+           slice_matches(launch, at, slice - (firsts[at] - firsts[0]));
+}
+
+DECLARE_KERNEL(tiles)
+DECLARE_KERNEL(candidate_blocks)
+DECLARE_KERNEL(slices)
 
 #endif

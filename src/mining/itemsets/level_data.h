@@ -108,7 +108,7 @@ enum {
 };
 
 typedef struct LevelLaunch {
-    char *pool;
+    GLOBAL char *pool;
     size_t elements;
     LevelData from;
     LevelData to;

@@ -11,9 +11,9 @@
 #define PARTNER_COST 16
 #define MOST_WORDS_PER_CLASS_OCCURRENCE 4
 
-ANY_DEVICE uint32_t class_first(const LevelClass *of)
+ANY_DEVICE uint32_t class_first(LevelClass of)
 {
-    return of->end - of->size;
+    return of.end - of.size;
 }
 
 /* Root rows are members too. Only those of the cut get occurrences. */
@@ -46,7 +46,7 @@ ANY_DEVICE void make_root(const LevelLaunch *launch, size_t index)
 ANY_DEVICE void list_occurrence(const LevelLaunch *launch, uint32_t index, uint32_t segment,
                                 uint32_t partners)
 {
-    Member *member = &AT(launch, to.members)[index];
+    GLOBAL Member *member = &AT(launch, to.members)[index];
     SegmentOccurrence occurrence = {segment, index + 1};
 
     AT(launch, to.occurrences)
@@ -57,7 +57,7 @@ ANY_DEVICE void list_occurrence(const LevelLaunch *launch, uint32_t index, uint3
 /* An element is an entry, and the first of each segment does the work. */
 ANY_DEVICE void list_root(const LevelLaunch *launch, size_t segment)
 {
-    const uint32_t *entries = AT(launch, to.entries) + segment;
+    GLOBAL const uint32_t *entries = AT(launch, to.entries) + segment;
     uint32_t length = 0;
     uint32_t kept = 0;
     uint32_t lowest = NO_ID;
@@ -88,14 +88,15 @@ ANY_DEVICE void look_ahead_in_class(const LevelLaunch *launch, size_t index)
     if (own.form != AS_BITMAPS || own.candidates < 3)
         return;
 
-    Member *members = AT(launch, to.members) + class_first(&own);
-    uint64_t *bitmaps = AT(launch, to.bitmaps) + AT(launch, to.places)[class_first(&own)].second;
+    GLOBAL Member *members = AT(launch, to.members) + class_first(own);
+    GLOBAL uint64_t *bitmaps =
+        AT(launch, to.bitmaps) + AT(launch, to.places)[class_first(own)].second;
     uint32_t last = own.size - 1;
     uint32_t count = 0;
     while (members[last].kind != CANDIDATE)
         last--;
     for (int writes = 0; writes <= (count >= launch->min_count); writes++) {
-        for (uint64_t *row = bitmaps; row < bitmaps + (size_t)own.words * own.size;
+        for (GLOBAL uint64_t *row = bitmaps; row < bitmaps + (size_t)own.words * own.size;
              row += own.size) {
             uint64_t common = row[last];
 
@@ -115,9 +116,9 @@ ANY_DEVICE void look_ahead_in_class(const LevelLaunch *launch, size_t index)
 }
 
 /* How many members of its class a row is counted with: those before it, or with guards all. */
-ANY_DEVICE uint32_t row_width(const LevelLaunch *launch, const LevelClass *own, uint32_t row)
+ANY_DEVICE uint32_t row_width(const LevelLaunch *launch, GLOBAL const LevelClass *own, uint32_t row)
 {
-    return launch->target == TARGET_ALL ? row - class_first(own) : own->size;
+    return launch->target == TARGET_ALL ? row - class_first(*own) : own->size;
 }
 
 /* Whether such a pattern, with `candidates` more to come, can give a result. */
@@ -134,13 +135,13 @@ ANY_DEVICE void price_member(const LevelLaunch *launch, size_t index)
     Sums cost = {0, 0};
 
     if (index < launch->to.member_count) {
-        const Member *member = &AT(launch, to.members)[index];
-        const LevelClass *own = &AT(launch, to.classes)[member->class_index];
+        GLOBAL const Member *member = &AT(launch, to.members)[index];
+        GLOBAL const LevelClass *own = &AT(launch, to.classes)[member->class_index];
         uint64_t width = row_width(launch, own, (uint32_t)index);
 
         if (member->kind == CANDIDATE && own->form >= AS_LISTS &&
             may_give_result(launch, member->count, launch->fixed + (launch->target == TARGET_ALL),
-                            own->perfect, (uint32_t)index - class_first(own))) {
+                            own->perfect, (uint32_t)index - class_first(*own))) {
             cost.first =
                 own->form == AS_LISTS ? MIN(width, member->partners + member->partners / 4) : width;
             cost.second = own->form == AS_LISTS ? PARTNER_COST * member->partners + member->count
@@ -154,8 +155,8 @@ ANY_DEVICE void price_member(const LevelLaunch *launch, size_t index)
 /* Takes as many of the rows of `cut` as are affordable, but at least one. */
 ANY_DEVICE void cut_batch(const LevelLaunch *launch, size_t only)
 {
-    const Sums *costs = AT(launch, from.costs);
-    const Sums *places = AT(launch, from.places);
+    GLOBAL const Sums *costs = AT(launch, from.costs);
+    GLOBAL const Sums *places = AT(launch, from.places);
     uint32_t first = launch->cut.first_row + (uint32_t)only;
     uint32_t end = first + 1;
 
@@ -183,16 +184,16 @@ typedef struct RowTable {
     uint32_t cells;
 } RowTable;
 
-ANY_DEVICE const LevelClass *class_of_row(const LevelLaunch *launch, uint32_t row)
+ANY_DEVICE GLOBAL const LevelClass *class_of_row(const LevelLaunch *launch, uint32_t row)
 {
     return &AT(launch, from.classes)[AT(launch, from.members)[row].class_index];
 }
 
 ANY_DEVICE RowTable row_table(const LevelLaunch *launch, uint32_t row)
 {
-    const Sums *costs = AT(launch, from.costs) + row;
-    const LevelClass *own = class_of_row(launch, row);
-    RowTable table = {row, class_first(own), row_width(launch, own, row),
+    GLOBAL const Sums *costs = AT(launch, from.costs) + row;
+    GLOBAL const LevelClass *own = class_of_row(launch, row);
+    RowTable table = {row, class_first(*own), row_width(launch, own, row),
                       (uint32_t)(costs[0].first - launch->cut.first_cell),
                       (uint32_t)(costs[1].first - costs[0].first - 1)};
 
@@ -210,11 +211,11 @@ ANY_DEVICE RowTable table_with_cell(const LevelLaunch *launch, size_t cell)
 }
 
 /* The count of the row with an entry's member, or NULL if those two are not counted. */
-ANY_DEVICE uint32_t *cell_of(const LevelLaunch *launch, const RowTable *table, uint32_t entry,
-                             bool is_new)
+ANY_DEVICE GLOBAL uint32_t *cell_of(const LevelLaunch *launch, const RowTable *table,
+                                    uint32_t entry, bool is_new)
 {
     uint32_t offset = (entry & ~LAST_ENTRY) - table->first_member;
-    uint32_t *keys = AT(launch, keys) + table->first_cell;
+    GLOBAL uint32_t *keys = AT(launch, keys) + table->first_cell;
     uint32_t at = offset;
 
     if (offset >= table->width || (entry & ~LAST_ENTRY) == table->row)
@@ -235,9 +236,9 @@ ANY_DEVICE void tally_occurrence(const LevelLaunch *launch, size_t index)
         return;
 
     RowTable table = row_table(launch, own.member - 1);
-    const uint32_t *next = AT(launch, from.entries) + own.segment;
+    GLOBAL const uint32_t *next = AT(launch, from.entries) + own.segment;
     for (uint32_t entry = 0; table.cells > 0 && !(entry & LAST_ENTRY);) {
-        uint32_t *count = cell_of(launch, &table, entry = *next++, true);
+        GLOBAL uint32_t *count = cell_of(launch, &table, entry = *next++, true);
 
         if (count)
             shared_add(count, 1);
@@ -245,11 +246,11 @@ ANY_DEVICE void tally_occurrence(const LevelLaunch *launch, size_t index)
 }
 
 /* The first word of the bitmap of a member of `from`. */
-ANY_DEVICE const uint64_t *member_bitmap(const LevelLaunch *launch, const LevelClass *own,
-                                         uint32_t member)
+ANY_DEVICE GLOBAL const uint64_t *member_bitmap(const LevelLaunch *launch, const LevelClass *own,
+                                                uint32_t member)
 {
-    return AT(launch, from.bitmaps) + AT(launch, from.places)[class_first(own)].second +
-           (member - class_first(own));
+    return AT(launch, from.bitmaps) + AT(launch, from.places)[class_first(*own)].second +
+           (member - class_first(*own));
 }
 
 ANY_DEVICE void count_cell(const LevelLaunch *launch, size_t cell)
@@ -263,8 +264,8 @@ ANY_DEVICE void count_cell(const LevelLaunch *launch, size_t cell)
         AT(launch, from.members)[partner].kind == PERFECT)
         return;
 
-    const uint64_t *a = member_bitmap(launch, &own, table.row);
-    const uint64_t *b = member_bitmap(launch, &own, partner);
+    GLOBAL const uint64_t *a = member_bitmap(launch, &own, table.row);
+    GLOBAL const uint64_t *b = member_bitmap(launch, &own, partner);
     for (size_t word = 0; word < own.words; word++)
         count += bit_count(a[word * own.size] & b[word * own.size]);
     AT(launch, counts)[cell] = count;
@@ -277,7 +278,7 @@ ANY_DEVICE void make_member(const LevelLaunch *launch, size_t index)
     uint32_t source =
         table.first_member +
         (table.cells < table.width ? AT(launch, keys)[hit.cell] - 1 : hit.cell - table.first_cell);
-    const Member *partner = &AT(launch, from.members)[source];
+    GLOBAL const Member *partner = &AT(launch, from.members)[source];
     bool is_guard = source > table.row || partner->kind == GUARD;
     bool is_perfect = hit.count == AT(launch, from.members)[table.row].count;
     Member member = {partner->column,
@@ -289,7 +290,7 @@ ANY_DEVICE void make_member(const LevelLaunch *launch, size_t index)
                                            : CANDIDATE),
                      0,
                      0};
-    LevelClass *own = &AT(launch, to.classes)[member.class_index];
+    GLOBAL LevelClass *own = &AT(launch, to.classes)[member.class_index];
 
     AT(launch, to.members)[index] = member;
     shared_raise(&own->end, (uint32_t)index + 1);
@@ -306,8 +307,8 @@ ANY_DEVICE void make_member(const LevelLaunch *launch, size_t index)
     AT(launch, counts)[hit.cell] = BECAME_MEMBER | (uint32_t)index;
 }
 
-ANY_DEVICE ClassForm cheapest_form(const LevelLaunch *launch, const LevelClass *own,
-                                   const Member *row, const LevelClass *above)
+ANY_DEVICE ClassForm cheapest_form(const LevelLaunch *launch, GLOBAL const LevelClass *own,
+                                   GLOBAL const Member *row, GLOBAL const LevelClass *above)
 {
     float occurrences = (float)own->occurrences;
     float size = (float)own->size;
@@ -333,10 +334,10 @@ ANY_DEVICE ClassForm cheapest_form(const LevelLaunch *launch, const LevelClass *
 /* Notes whether the row's own pattern is a result, and gives its class a form. */
 ANY_DEVICE void judge_row(const LevelLaunch *launch, size_t index)
 {
-    const Member *row = &AT(launch, from.members)[launch->cut.first_row + index];
-    const LevelClass *above = &AT(launch, from.classes)[row->class_index];
-    LevelClass *own = &AT(launch, to.classes)[index];
-    LevelSummary *summary = AT(launch, summary);
+    GLOBAL const Member *row = &AT(launch, from.members)[launch->cut.first_row + index];
+    GLOBAL const LevelClass *above = &AT(launch, from.classes)[row->class_index];
+    GLOBAL LevelClass *own = &AT(launch, to.classes)[index];
+    GLOBAL LevelSummary *summary = AT(launch, summary);
 
     if (row->kind != CANDIDATE || above->form == UNWANTED)
         return;
@@ -361,8 +362,8 @@ ANY_DEVICE void measure_member(const LevelLaunch *launch, size_t index)
     Sums place = {0, 0};
 
     if (index < launch->to.member_count) {
-        const Member *member = &AT(launch, to.members)[index];
-        const LevelClass *own = &AT(launch, to.classes)[member->class_index];
+        GLOBAL const Member *member = &AT(launch, to.members)[index];
+        GLOBAL const LevelClass *own = &AT(launch, to.classes)[member->class_index];
 
         place.first = own->form == AS_LISTS && member->kind != PERFECT ? member->count : 0;
         place.second = own->form == AS_BITMAPS ? own->words : 0;
@@ -373,13 +374,13 @@ ANY_DEVICE void measure_member(const LevelLaunch *launch, size_t index)
 /* The member of `to` that an entry of the row's segment has become, or NO_ID. */
 ANY_DEVICE uint32_t member_from(const LevelLaunch *launch, const RowTable *table, uint32_t entry)
 {
-    const uint32_t *cell = cell_of(launch, table, entry, false);
+    GLOBAL const uint32_t *cell = cell_of(launch, table, entry, false);
 
     return cell && *cell & BECAME_MEMBER ? *cell & ~BECAME_MEMBER : NO_ID;
 }
 
 ANY_DEVICE void deliver_segment(const LevelLaunch *launch, const RowTable *table,
-                                const uint32_t *entries)
+                                GLOBAL const uint32_t *entries)
 {
     uint32_t kept = 0;
     uint32_t lowest = NO_ID;
@@ -421,7 +422,7 @@ ANY_DEVICE void deliver_occurrence(const LevelLaunch *launch, size_t index)
     if (own.form < AS_LISTS)
         return;
 
-    const uint32_t *next = AT(launch, from.entries) + occurrence.segment;
+    GLOBAL const uint32_t *next = AT(launch, from.entries) + occurrence.segment;
     RowTable table = row_table(launch, row);
     if (own.form == AS_LISTS) {
         deliver_segment(launch, &table, next);
@@ -429,13 +430,13 @@ ANY_DEVICE void deliver_occurrence(const LevelLaunch *launch, size_t index)
     }
 
     size_t bit = place - AT(launch, from.places)[row].first;
-    uint64_t *words = AT(launch, to.bitmaps) + AT(launch, to.places)[class_first(&own)].second +
-                      bit / 64 * own.size;
+    GLOBAL uint64_t *words = AT(launch, to.bitmaps) +
+                             AT(launch, to.places)[class_first(own)].second + bit / 64 * own.size;
     for (uint32_t entry = 0; !(entry & LAST_ENTRY);) {
         uint32_t member = member_from(launch, &table, entry = *next++);
 
         if (member != NO_ID)
-            shared_set_bit(words + (member - class_first(&own)), bit % 64);
+            shared_set_bit(words + (member - class_first(own)), bit % 64);
     }
 }
 
@@ -450,10 +451,10 @@ ANY_DEVICE void intersect_member(const LevelLaunch *launch, size_t index)
     if (own.form != AS_BITMAPS || above.form != AS_BITMAPS || member.kind == PERFECT)
         return;
 
-    const uint64_t *a = member_bitmap(launch, &above, row);
-    const uint64_t *b = member_bitmap(launch, &above, member.source);
-    uint64_t *out = AT(launch, to.bitmaps) + AT(launch, to.places)[class_first(&own)].second +
-                    (index - class_first(&own));
+    GLOBAL const uint64_t *a = member_bitmap(launch, &above, row);
+    GLOBAL const uint64_t *b = member_bitmap(launch, &above, member.source);
+    GLOBAL uint64_t *out = AT(launch, to.bitmaps) + AT(launch, to.places)[class_first(own)].second +
+                           (index - class_first(own));
     for (size_t word = 0; word < own.words; word++)
         out[word * own.size] = a[word * above.size] & b[word * above.size];
 }
@@ -464,9 +465,10 @@ ANY_DEVICE void write_record(const LevelLaunch *launch, size_t index)
     LevelLaunch step;
     uint32_t class_index = AT(launch, results)[index];
     uint32_t perfect = AT(launch, to.classes)[class_index].perfect - launch->root_perfect;
-    uint32_t *record = AT(launch, records) + take_places(&AT(launch, summary)->record_ids,
-                                                         RECORD_HEADER + launch->depth + perfect);
-    uint32_t *next_perfect = record + RECORD_HEADER + launch->depth;
+    GLOBAL uint32_t *record =
+        AT(launch, records) +
+        take_places(&AT(launch, summary)->record_ids, RECORD_HEADER + launch->depth + perfect);
+    GLOBAL uint32_t *next_perfect = record + RECORD_HEADER + launch->depth;
 
     step.pool = launch->pool;
     record[RECORD_PERFECT] = perfect;
@@ -474,9 +476,9 @@ ANY_DEVICE void write_record(const LevelLaunch *launch, size_t index)
         step.to = AT(launch, path)[level];
         step.from = AT(launch, path)[level - 1];
 
-        const LevelClass *own = &AT(&step, to.classes)[class_index];
-        const Member *row = &AT(&step, from.members)[step.to.first_parent + class_index];
-        const Member *member = AT(&step, to.members) + class_first(own);
+        GLOBAL const LevelClass *own = &AT(&step, to.classes)[class_index];
+        GLOBAL const Member *row = &AT(&step, from.members)[step.to.first_parent + class_index];
+        GLOBAL const Member *member = AT(&step, to.members) + class_first(*own);
         for (uint32_t left = own->own_perfect; left > 0; left--, member++) {
             while (member->kind != PERFECT)
                 member++;

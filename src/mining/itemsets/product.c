@@ -26,7 +26,10 @@ static ProductKernel choose_kernel(const Job *job)
         has_tensor_cores &= job->devices[i].lane.has_tensor_cores;
     if (job->devices[0].is_cpu)
         return PRODUCT_AUTO;
-    return has_tensor_cores || wanted == PRODUCT_CANDIDATE ? wanted : PRODUCT_POPC;
+    if (wanted == PRODUCT_CANDIDATE ? devices_have_kernel(job, &candidate_blocks_kernel)
+                                    : has_tensor_cores)
+        return wanted;
+    return PRODUCT_POPC;
 }
 
 const char *product_kernel_name(const ProductCounter *counter)
@@ -41,7 +44,7 @@ static size_t wanted_batch_cost(const Job *job, const ProductCounter *counter)
     double slowdown = counter->kernel == PRODUCT_CANDIDATE ? 16
                       : counter->kernel == PRODUCT_POPC    ? 4
                                                            : 1;
-    size_t in_time = (size_t)(job->devices[0].driver->costs->products.batch_words / slowdown /
+    size_t in_time = (size_t)(job->devices[0].lane.costs->products.batch_words / slowdown /
                               (double)counter->bitmaps.stride);
 
     return MIN(in_time, job->devices[0].is_cpu ? MOST_CPU_BATCH_CELLS : MOST_BATCH_CELLS);

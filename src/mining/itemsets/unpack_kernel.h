@@ -5,7 +5,7 @@
 #include "mining/itemsets/level_data.h"
 
 typedef struct UnpackLaunch {
-    char *pool;
+    GLOBAL char *pool;
     size_t elements; /* the chunk's entries */
     IN_POOL(const char) ids;
     IN_POOL(const char) starts; /* of the baskets that have them, and the end of the last */
@@ -22,14 +22,14 @@ typedef struct UnpackLaunch {
     size_t word_stride;
 } UnpackLaunch;
 
-ANY_DEVICE uint64_t packed_number(const char *numbers, uint32_t width, size_t index)
+ANY_DEVICE uint64_t packed_number(GLOBAL const char *numbers, uint32_t width, size_t index)
 {
-    return width == sizeof(uint32_t)   ? ((const uint32_t *)numbers)[index]
-           : width == sizeof(uint16_t) ? ((const uint16_t *)numbers)[index]
-                                       : ((const uint64_t *)numbers)[index];
+    return width == sizeof(uint32_t)   ? ((GLOBAL const uint32_t *)numbers)[index]
+           : width == sizeof(uint16_t) ? ((GLOBAL const uint16_t *)numbers)[index]
+                                       : ((GLOBAL const uint64_t *)numbers)[index];
 }
 
-ANY_DEVICE uint32_t basket_of_entry(const char *starts, uint32_t width, uint32_t count,
+ANY_DEVICE uint32_t basket_of_entry(GLOBAL const char *starts, uint32_t width, uint32_t count,
                                     uint64_t entry)
 {
     uint32_t basket = 0;
@@ -42,7 +42,7 @@ ANY_DEVICE uint32_t basket_of_entry(const char *starts, uint32_t width, uint32_t
 
 ANY_DEVICE void unpack_entry(const UnpackLaunch *launch, size_t index)
 {
-    const char *starts = AT(launch, starts);
+    GLOBAL const char *starts = AT(launch, starts);
     uint32_t column =
         AT(launch, column_of_id)[packed_number(AT(launch, ids), launch->id_width, index)];
     uint64_t entry = launch->first_entry + index;
@@ -51,11 +51,11 @@ ANY_DEVICE void unpack_entry(const UnpackLaunch *launch, size_t index)
     if (launch->word_stride == 0) {
         bool is_last = packed_number(starts, launch->start_width, basket + 1) == entry + 1;
 
-        ((uint32_t *)AT(launch, target))[index] =
+        ((GLOBAL uint32_t *)AT(launch, target))[index] =
             (column & ~LAST_ENTRY) | (is_last ? LAST_ENTRY : 0);
     } else if (column != NO_ID) {
         basket += launch->first_basket;
-        shared_set_bit((uint64_t *)AT(launch, target) + column * launch->column_stride +
+        shared_set_bit((GLOBAL uint64_t *)AT(launch, target) + column * launch->column_stride +
                            basket / 64 * launch->word_stride,
                        basket % 64);
     }

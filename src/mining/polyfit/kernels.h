@@ -2,8 +2,6 @@
 #ifndef PG_MINE_POLYFIT_KERNELS_H
 #define PG_MINE_POLYFIT_KERNELS_H
 
-#include <math.h>
-
 #include "device/launch.h"
 
 #define MAX_POLYNOMIAL_DEGREE 15
@@ -19,9 +17,9 @@ typedef struct PointFrame {
 } PointFrame;
 
 typedef struct Points {
-    const double *x;
-    const double *y;
-    const double *weights; /* NULL is all 1 */
+    GLOBAL const double *x;
+    GLOBAL const double *y;
+    GLOBAL const double *weights; /* NULL is all 1 */
     size_t count;
 } Points;
 
@@ -30,7 +28,7 @@ typedef struct Points {
 
 /* Writes the power sums as pairs of a high and a low double. */
 typedef struct PowerSumLaunch {
-    char *pool;
+    GLOBAL char *pool;
     IN_POOL(const double) x;
     IN_POOL(const double) y;
     IN_POOL(const double) weights;
@@ -42,6 +40,19 @@ typedef struct PowerSumLaunch {
     IN_POOL(double) sums;
 } PowerSumLaunch;
 
+/* A GPU's thread keeps a run of so many sums in registers. */
+#define SUMS_PER_RUN 8
+
+ANY_DEVICE int runs_for(int sums)
+{
+    return (sums + SUMS_PER_RUN - 1) / SUMS_PER_RUN;
+}
+
+ANY_DEVICE int power_sum_runs(int degree)
+{
+    return runs_for(2 * degree + 1) + runs_for(degree + 1) + 1;
+}
+
 ANY_DEVICE Points launched_points(const PowerSumLaunch *launch)
 {
     Points points = {AT(launch, x), AT(launch, y), launch->has_weights ? AT(launch, weights) : NULL,
@@ -50,6 +61,6 @@ ANY_DEVICE Points launched_points(const PowerSumLaunch *launch)
     return points;
 }
 
-extern const struct Kernel power_sums_kernel;
+DECLARE_KERNEL(power_sums)
 
 #endif

@@ -26,7 +26,7 @@ typedef struct SiftedPartner {
 } SiftedPartner;
 
 typedef struct RelatedLaunch {
-    char *pool;
+    GLOBAL char *pool;
     size_t elements;
 
     /* The Dataset, and by id: the item, how many baskets hold it, and how many pairs it is in. */
@@ -82,14 +82,14 @@ ANY_DEVICE void list_holder(const RelatedLaunch *launch, size_t index)
 /* An element is one basket of one of the batch's items. */
 ANY_DEVICE void tally_partners(const RelatedLaunch *launch, size_t index)
 {
-    const PartnerTable *tables = AT(launch, tables);
+    GLOBAL const PartnerTable *tables = AT(launch, tables);
     uint32_t holder = tables->first_holder + (uint32_t)index;
 
     for (uint32_t left = launch->table_count; left > 1; left -= left / 2)
         tables += tables[left / 2].first_holder <= holder ? left / 2 : 0;
 
     PartnerTable table = *tables;
-    uint32_t *words = AT(launch, words) + table.first_word;
+    GLOBAL uint32_t *words = AT(launch, words) + table.first_word;
     uint32_t basket = AT(launch, holders)[holder];
     for (uint64_t entry = basket_start(launch, basket), end = basket_start(launch, basket + 1);
          entry < end; entry++) {
@@ -108,7 +108,7 @@ ANY_DEVICE void tally_partners(const RelatedLaunch *launch, size_t index)
 ANY_DEVICE Partner partner_in(const RelatedLaunch *launch, PartnerTable table, uint32_t slot,
                               uint32_t *id)
 {
-    const uint32_t *words = AT(launch, words) + table.first_word;
+    GLOBAL const uint32_t *words = AT(launch, words) + table.first_word;
     uint32_t count = words[table.is_hashed ? 2 * slot + 1 : slot];
     Partner none = {0, 0, 0, 0};
 
@@ -139,7 +139,7 @@ ANY_DEVICE void find_lane_best(const RelatedLaunch *launch, size_t index)
 
 ANY_DEVICE void find_partner_floor(const RelatedLaunch *launch, size_t index)
 {
-    const Partner *bests = AT(launch, lane_bests) + index / launch->lanes * launch->lanes;
+    GLOBAL const Partner *bests = AT(launch, lane_bests) + index / launch->lanes * launch->lanes;
     Partner own = AT(launch, lane_bests)[index];
     uint32_t better = 0;
 

@@ -1,4 +1,4 @@
-/* Matches a sequential pattern against item bitmaps. The CPU and CUDA kernels share this. */
+/* Matches a sequential pattern against item bitmaps. All kinds of device share this. */
 #ifndef PG_MINE_BITMAP_MATCH_H
 #define PG_MINE_BITMAP_MATCH_H
 
@@ -7,7 +7,7 @@
 ANY_DEVICE void set_event_bits(const SetBitsLaunch *launch, size_t sequence, uint32_t lane,
                                Stretch stretch, uint64_t bit_of_step_0)
 {
-    const Event *events = AT(launch, events);
+    GLOBAL const Event *events = AT(launch, events);
     uint32_t at = AT(launch, first_events)[sequence];
     uint32_t end = AT(launch, first_events)[sequence + 1];
 
@@ -42,10 +42,10 @@ ANY_DEVICE void set_sequence_bits(const SetBitsLaunch *launch, size_t index)
         return;
     }
 
-    uint16_t *short_reaches = AT(launch, bitmaps.short_reaches);
-    Reach *long_reaches = AT(launch, bitmaps.long_reaches);
-    const uint32_t *firsts = AT(launch, first_steps) + sequence;
-    const Window *windows = AT(launch, windows) + firsts[0];
+    GLOBAL uint16_t *short_reaches = AT(launch, bitmaps.short_reaches);
+    GLOBAL Reach *long_reaches = AT(launch, bitmaps.long_reaches);
+    GLOBAL const uint32_t *firsts = AT(launch, first_steps) + sequence;
+    GLOBAL const Window *windows = AT(launch, windows) + firsts[0];
     for (; next_stretch(windows, firsts[1] - firsts[0], &stretch);
          first_bit += stretch.end - stretch.first) {
         set_event_bits(launch, sequence, lane, stretch, first_bit - stretch.first);
@@ -62,12 +62,12 @@ ANY_DEVICE void set_sequence_bits(const SetBitsLaunch *launch, size_t index)
     }
 }
 
-ANY_DEVICE const uint64_t *item_bitmap(const ExtensionLaunch *launch, uint32_t id)
+ANY_DEVICE GLOBAL const uint64_t *item_bitmap(const ExtensionLaunch *launch, uint32_t id)
 {
     return AT(launch, bitmaps.items) + (id & ~NEW_STEP) * launch->bitmaps.stride;
 }
 
-ANY_DEVICE const uint64_t *item_by_word(const ExtensionLaunch *launch, uint32_t id)
+ANY_DEVICE GLOBAL const uint64_t *item_by_word(const ExtensionLaunch *launch, uint32_t id)
 {
     return AT(launch, bitmaps.by_word) + (id & ~NEW_STEP);
 }
@@ -88,13 +88,12 @@ ANY_DEVICE uint64_t later_in_short(const ExtensionLaunch *launch, uint64_t ends,
 }
 
 /* The steps at which the pattern can end, within one word of sections. */
-ANY_DEVICE uint64_t match_short(const ExtensionLaunch *launch, const ExtensionTask *task,
-                                size_t word)
+ANY_DEVICE uint64_t match_short(const ExtensionLaunch *launch, ExtensionTask task, size_t word)
 {
-    const uint32_t *pattern = AT(launch, ids) + task->pattern;
+    GLOBAL const uint32_t *pattern = AT(launch, ids) + task.pattern;
     uint64_t bits = item_bitmap(launch, pattern[0])[word];
 
-    for (uint32_t i = 1; i < task->length && bits; i++) {
+    for (uint32_t i = 1; i < task.length && bits; i++) {
         uint64_t item = item_bitmap(launch, pattern[i])[word];
 
         bits = item & (item && pattern[i] & NEW_STEP ? later_in_short(launch, bits, word) : bits);
@@ -104,17 +103,17 @@ ANY_DEVICE uint64_t match_short(const ExtensionLaunch *launch, const ExtensionTa
 
 /* One task's match in one long sequence. Its words are numbered from the first long one. */
 typedef struct LongMatch {
-    const ExtensionTask *task;
+    GLOBAL const ExtensionTask *task;
     uint32_t first;
     uint32_t end;
-    uint64_t *ends;
-    uint64_t *later;
+    GLOBAL uint64_t *ends;
+    GLOBAL uint64_t *later;
 } LongMatch;
 
 ANY_DEVICE LongMatch long_match(const ExtensionLaunch *launch, size_t task, size_t sequence)
 {
-    const uint32_t *starts = AT(launch, bitmaps.long_starts) + sequence;
-    uint64_t *ends = AT(launch, long_matches) + 2 * task * launch->bitmaps.long_words;
+    GLOBAL const uint32_t *starts = AT(launch, bitmaps.long_starts) + sequence;
+    GLOBAL uint64_t *ends = AT(launch, long_matches) + 2 * task * launch->bitmaps.long_words;
     LongMatch match = {AT(launch, tasks) + task, starts[0] - launch->bitmaps.short_words,
                        starts[1] - launch->bitmaps.short_words, ends,
                        ends + launch->bitmaps.long_words};
@@ -147,11 +146,13 @@ ANY_DEVICE void match_long_sequence(const ExtensionLaunch *launch, size_t index)
 {
     uint32_t count = launch->bitmaps.long_count;
     LongMatch match = long_match(launch, index / count, index % count);
-    const uint32_t *pattern = AT(launch, ids) + match.task->pattern;
+    GLOBAL const uint32_t *pattern = AT(launch, ids) + match.task->pattern;
 
     for (uint32_t i = 0; i < match.task->length && match.first < match.end; i++) {
-        const uint64_t *item = item_bitmap(launch, pattern[i]) + launch->bitmaps.short_words;
-        const uint64_t *from = i == 0 ? item : pattern[i] & NEW_STEP ? match.later : match.ends;
+        GLOBAL const uint64_t *item = item_bitmap(launch, pattern[i]) + launch->bitmaps.short_words;
+        GLOBAL const uint64_t *from = i == 0                  ? item
+                                      : pattern[i] & NEW_STEP ? match.later
+                                                              : match.ends;
 
         for (uint32_t word = match.first; word < match.end; word++) {
             match.ends[word] = from[word] & item[word];
@@ -173,8 +174,8 @@ ANY_DEVICE void extend_long_match(const ExtensionLaunch *launch, size_t index)
     for (uint32_t i = index % LANES_PER_LONG_MATCH;
          match.first < match.end && i < match.task->candidate_count; i += LANES_PER_LONG_MATCH) {
         uint32_t id = AT(launch, ids)[match.task->candidates + i];
-        const uint64_t *item = item_bitmap(launch, id) + launch->bitmaps.short_words;
-        const uint64_t *from = id & NEW_STEP ? match.later : match.ends;
+        GLOBAL const uint64_t *item = item_bitmap(launch, id) + launch->bitmaps.short_words;
+        GLOBAL const uint64_t *from = id & NEW_STEP ? match.later : match.ends;
         uint32_t word = match.first;
 
         while (word < match.end && !(from[word] && from[word] & item[word]))
@@ -201,8 +202,8 @@ ANY_DEVICE void compare_ends(const ExtensionLaunch *launch, size_t index)
     size_t unit = index % units;
 
     if (unit < short_words) {
-        note_difference(launch, task, match_short(launch, AT(launch, tasks) + task, unit),
-                        match_short(launch, AT(launch, tasks) + task + 1, unit));
+        note_difference(launch, task, match_short(launch, AT(launch, tasks)[task], unit),
+                        match_short(launch, AT(launch, tasks)[task + 1], unit));
         return;
     }
 

@@ -216,7 +216,7 @@ void spam_on_devices(Worker *owner, const Spam *spam, const IdSpan *unsearched)
     IdSpan frequent = {ids, 0};
     DeviceSpam search = {
         .spam = spam,
-        .batch_words = owner->job->devices[0].driver->costs->extensions.batch_words,
+        .batch_words = owner->job->devices[0].lane.costs->extensions.batch_words,
         .batch_cost = MAX(tally_cell_limit(owner, MOST_BATCH_CELLS), 2 * item_count + 4096),
         .scratch = NEW_PER_WORKER(owner, BatchScratch),
     };

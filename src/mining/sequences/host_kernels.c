@@ -8,7 +8,7 @@ static void count_task(Worker *worker, const ExtensionLaunch *launch, const Exte
     uint32_t *counts = AT(launch, counts) + task->first_cell;
 
     for (size_t word = 0; word < launch->bitmaps.short_words; word++) {
-        uint64_t ends = match_short(launch, task, word);
+        uint64_t ends = match_short(launch, *task, word);
         uint64_t later = later_in_short(launch, ends, word);
 
         for (uint32_t i = 0; ends && i < task->candidate_count; i++) {

@@ -34,7 +34,7 @@ typedef struct Stretch {
 } Stretch;
 
 /* Moves on to the next stretch of a sequence of `steps`. It begins with a zeroed one. */
-ANY_DEVICE bool next_stretch(const Window *windows, uint32_t steps, Stretch *stretch)
+ANY_DEVICE bool next_stretch(GLOBAL const Window *windows, uint32_t steps, Stretch *stretch)
 {
     if (stretch->end == steps)
         return false;
@@ -44,7 +44,7 @@ ANY_DEVICE bool next_stretch(const Window *windows, uint32_t steps, Stretch *str
     return true;
 }
 
-ANY_DEVICE Reach reach_in_stretch(const Window *windows, uint32_t step, Stretch stretch)
+ANY_DEVICE Reach reach_in_stretch(GLOBAL const Window *windows, uint32_t step, Stretch stretch)
 {
     uint32_t end = MIN(windows[step].last_next + 1, stretch.end);
     bool is_empty = windows[step].first_next >= end;
@@ -56,10 +56,10 @@ ANY_DEVICE Reach reach_in_stretch(const Window *windows, uint32_t step, Stretch 
 /* The bits of a word below `end`, which may lie beyond it. */
 ANY_DEVICE uint64_t bits_below(size_t end)
 {
-    return end < 64 ? (1ULL << end) - 1 : UINT64_MAX;
+    return end < 64 ? ((uint64_t)1 << end) - 1 : UINT64_MAX;
 }
 
-ANY_DEVICE void set_bit_range(uint64_t *bitmap, size_t first, size_t end)
+ANY_DEVICE void set_bit_range(GLOBAL uint64_t *bitmap, size_t first, size_t end)
 {
     for (size_t word = first / 64; first < end; first = ++word * 64)
         bitmap[word] |= bits_below(end - word * 64) & ~bits_below(first % 64);
@@ -102,7 +102,7 @@ typedef struct SequenceBitmaps {
 
 /* Builds the bitmaps. The arrays are those of `Sequences`, and each sequence's first bit. */
 typedef struct SetBitsLaunch {
-    char *pool;
+    GLOBAL char *pool;
     size_t elements;
     SequenceBitmaps bitmaps;
     IN_POOL(const Event) events;
@@ -137,7 +137,7 @@ typedef struct ExtensionTask {
 
 /* Adds to each candidate's cell the sequences that match the extended pattern. */
 typedef struct ExtensionLaunch {
-    char *pool;
+    GLOBAL char *pool;
     size_t elements;
     SequenceBitmaps bitmaps;
     IN_POOL(const ExtensionTask) tasks;
@@ -167,7 +167,19 @@ typedef enum EndsVerdict {
 
 SEQUENCE_KERNELS(DECLARE_ELEMENTWISE)
 
+#define CHUNK_WORDS 1024U
+#define MOST_GROUPS_PER_TASK 65535
+
+/* Candidate-wise, one group of a GPU goes through all chunks. Transaction-wise, each has its own.
+ */
+ANY_DEVICE size_t groups_per_task(const ExtensionLaunch *launch)
+{
+    size_t chunks = divide_up(launch->bitmaps.short_words, CHUNK_WORDS);
+
+    return launch->transaction_wise ? MIN(chunks, MOST_GROUPS_PER_TASK) : 1;
+}
+
 /* Counts in the short words. */
-extern const struct Kernel extensions_kernel;
+DECLARE_KERNEL(extensions)
 
 #endif

@@ -21,7 +21,7 @@ int parallel_read_rows;
 
 static int device, threads, max_threads, memory_limit_kb, gpu_memory_limit_kb, max_results;
 static int total_threads, total_memory_limit_kb, max_gpu_sessions, gpu_idle_timeout_ms;
-static int simd;
+static int simd, gpu_backend;
 static ForcedMethods forced;
 static char *gpus;
 static bool emulate_gpu, eager_threads;
@@ -35,6 +35,9 @@ static const char *lost_limit;
     }
 static const struct config_enum_entry devices[] = {
     CHOICE("auto", DEVICE_AUTO), CHOICE("cpu", DEVICE_CPU), CHOICE("gpu", DEVICE_GPU), {0}};
+static const struct config_enum_entry gpu_backends[] = {
+    CHOICE("auto", 0), CHOICE("cuda", 1), CHOICE("opencl", 2), {0}};
+static const Driver *const *const drivers_of_backend[] = {NULL, cuda_drivers, opencl_drivers};
 static const struct config_enum_entry shard_ways[] = {CHOICE("auto", SHARDS_AUTO),
                                                       CHOICE("off", SHARDS_OFF),
                                                       CHOICE("ship", SHARDS_SHIP),
@@ -160,6 +163,8 @@ void settings_define(void)
     MachineLimits machine = machine_limits();
 
     define_choice("pg_mine.device", "Where mining runs.", &device, devices);
+    define_choice("pg_mine.gpu_backend", "The driver through which GPUs are used.", &gpu_backend,
+                  gpu_backends);
     define_choice("pg_mine.shards", "How a sharded table is mined.", &shard_way, shard_ways);
     DefineCustomStringVariable("pg_mine.gpus", "The GPUs to use; one listed twice is used as two.",
                                NULL, &gpus, "all", PGC_USERSET, GUC_LIST_INPUT, check_gpus, NULL,
@@ -228,7 +233,7 @@ JobOptions options_from_settings(void)
         .device = device,
         .gpu_idle_seconds = gpu_idle_timeout_ms / 1e3,
         .gpu_memory_limit = (size_t)gpu_memory_limit_kb * KILOBYTE,
-        .drivers = emulate_gpu ? emulated_drivers : NULL,
+        .drivers = emulate_gpu ? emulated_drivers : drivers_of_backend[gpu_backend],
         .simd = simd,
         .forced = &forced,
         .eager_threads = eager_threads,

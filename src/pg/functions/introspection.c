@@ -43,20 +43,15 @@ static void put_device(FunctionCallInfo fcinfo, const char *kind, int id, const 
     put_record(fcinfo, fields, lengthof(fields));
 }
 
-/* With no GPU at all, one row without an id says why. */
+static void put_gpu(void *fcinfo, int id, const CardInfo *info)
+{
+    put_device(fcinfo, "gpu", id, info);
+}
+
 static void list_gpus(Call *call, void *fcinfo)
 {
-    CardInfo info = {0};
-
     gpu_runtime_await(call->owner);
-
-    int count = gpu_count_cards(&call->job.options, info.detail);
-    if (count == 0)
-        put_device(fcinfo, "gpu", -1, &info);
-    for (int id = 0; id < count; id++) {
-        gpu_describe_card(&call->job.options, id, &info);
-        put_device(fcinfo, "gpu", id, &info);
-    }
+    gpu_survey(&call->job.options, put_gpu, fcinfo);
 }
 
 Datum pg_mine_devices(PG_FUNCTION_ARGS)
@@ -69,6 +64,7 @@ Datum pg_mine_devices(PG_FUNCTION_ARGS)
     strlcpy(cpu.name, processor_name(), sizeof cpu.name);
     strlcpy(cpu.detail, bit_kernels(options.simd)->name, sizeof cpu.detail);
     put_device(fcinfo, "cpu", 0, &cpu);
+    options.surveys_gpus = true;
     run_job("mine_devices", &options, list_gpus, fcinfo);
     return (Datum)0;
 }

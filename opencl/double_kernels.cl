@@ -1,0 +1,22 @@
+/* The power sums. Double-double arithmetic breaks if the compiler fuses operations. */
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#pragma OPENCL FP_CONTRACT OFF
+
+#include "entry.cl"
+#include "mining/polyfit/sum_kernel.h"
+
+KERNEL(sum_points, PowerSumLaunch, TEAM_LANES)
+{
+    UNPACK(sum_points, PowerSumLaunch);
+    LOCAL Wide room[TEAM_LANES];
+
+    sum_share_of_points(launch, get_group_id(0), get_group_id(1), room);
+}
+
+KERNEL(sum_blocks, PowerSumLaunch, TEAM_LANES)
+{
+    UNPACK(sum_blocks, PowerSumLaunch);
+    LOCAL Wide room[TEAM_LANES];
+
+    sum_shares(launch, get_group_id(0), room);
+}

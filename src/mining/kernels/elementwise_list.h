@@ -1,0 +1,15 @@
+/* The kernels that are one function for each element. Each GPU driver makes its own from this list.
+ */
+#ifndef PG_MINE_ELEMENTWISE_LIST_H
+#define PG_MINE_ELEMENTWISE_LIST_H
+
+#include "mining/biclusters/kernels.h"
+#include "mining/itemsets/level_kernels.h"
+#include "mining/itemsets/unpack_kernel.h"
+#include "mining/related/kernels.h"
+#include "mining/sequences/bitmap_match.h"
+
+#define ELEMENTWISE_KERNELS(X)                                                                     \
+    LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X) NOISE_KERNELS(X)
+
+#endif

@@ -1,0 +1,101 @@
+/*
+ * Power sums in double-double, on any GPU: per thread, then per team, then over the teams. Each of
+ * POWER_SUM_BLOCKS teams takes a share of the points, once for each run of sums.
+ */
+#ifndef PG_MINE_SUM_KERNEL_H
+#define PG_MINE_SUM_KERNEL_H
+
+#include "device/team.h"
+#include "mining/polyfit/wide.h"
+
+/* Returns the sum to lane 0. `room` has a place for each lane. */
+ON_GPU Wide team_total(LOCAL Wide *room, Wide value)
+{
+    for (uint32_t distance = TEAM_LANES / 2; distance > 0; distance /= 2) {
+        room[OWN_LANE] = value;
+        GROUP_SYNC();
+        value = wide_add(value, room[OWN_LANE ^ distance]);
+        GROUP_SYNC();
+    }
+    return value;
+}
+
+ON_GPU Wide times_power(Wide value, Wide base, int exponent)
+{
+    for (; exponent > 0; exponent /= 2, base = wide_multiply(base, base))
+        if (exponent % 2 == 1)
+            value = wide_multiply(value, base);
+    return value;
+}
+
+/* Sums w y^y_power t^j for some j from `first_power` on. */
+typedef struct Run {
+    int y_power;
+    int first_power;
+    int count;
+    int first_sum;
+} Run;
+
+ON_GPU Run run_numbered(int degree, int number)
+{
+    for (int y_power = 0, first_sum = 0;; y_power++) {
+        int sums = (2 - y_power) * degree + 1;
+        int first = number * SUMS_PER_RUN;
+        Run run = {y_power, first, min(SUMS_PER_RUN, sums - first), first_sum + first};
+
+        if (first < sums)
+            return run;
+        number -= runs_for(sums);
+        first_sum += sums;
+    }
+}
+
+/* In these two, a group is one team. */
+ON_GPU void sum_share_of_points(const PowerSumLaunch *launch, uint32_t share, int run_number,
+                                LOCAL Wide *room)
+{
+    const Points points = launched_points(launch);
+    const PointFrame frame = launch->frame;
+    const Run run = run_numbered(launch->degree, run_number);
+    GLOBAL Wide *partial = (GLOBAL Wide *)AT(launch, partial_sums) + share;
+    Wide sums[SUMS_PER_RUN] = {{0, 0}};
+
+    for (size_t at = share * TEAM_LANES + OWN_LANE; at < points.count;
+         at += POWER_SUM_BLOCKS * TEAM_LANES) {
+        Wide t = wide_scale(exact_sum(points.x[at], -frame.x_center), frame.x_factor);
+        Wide term = wide((points.weights ? points.weights[at] : 1) * frame.weight_factor, 0);
+
+        if (run.y_power > 0)
+            term = times_power(term,
+                               wide_scale(exact_sum(points.y[at], -frame.y_center), frame.y_factor),
+                               run.y_power);
+        term = times_power(term, t, run.first_power);
+#pragma unroll
+        for (int j = 0; j < SUMS_PER_RUN; j++) {
+            sums[j] = wide_add(sums[j], term);
+            term = wide_multiply(term, t);
+        }
+    }
+#pragma unroll
+    for (int j = 0; j < SUMS_PER_RUN; j++) {
+        Wide total = team_total(room, sums[j]);
+
+        if (OWN_LANE == 0 && j < run.count)
+            partial[(run.first_sum + j) * POWER_SUM_BLOCKS] = total;
+    }
+}
+
+ON_GPU void sum_shares(const PowerSumLaunch *launch, uint32_t sum, LOCAL Wide *room)
+{
+    GLOBAL const Wide *partial =
+        (GLOBAL const Wide *)AT(launch, partial_sums) + sum * POWER_SUM_BLOCKS;
+    Wide total = {0, 0};
+
+    for (uint32_t share = OWN_LANE; share < POWER_SUM_BLOCKS; share += TEAM_LANES)
+        total = wide_add(total, partial[share]);
+    total = team_total(room, total);
+    if (OWN_LANE == 0)
+        ((GLOBAL Wide *)AT(launch, sums))[sum] = total;
+}
+
+#endif
