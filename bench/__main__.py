@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from bench import (
+    backends,
     biclusters,
     chart,
     choice,
@@ -39,7 +40,7 @@ BENCHMARKS = {
         *(gpu_jobs.gpu_grocer, gpu_jobs.gpu_arrays, gpu_jobs.gpu_public),
         *(gpu_jobs.gpu_quest, gpu_jobs.gpu_paths, gpu_jobs.gpu_noise),
         *(biclusters.bibit, biclusters.routes, biclusters.overlap),
-        *(shards.shard_ways, shards.shard_scaling),
+        *(shards.shard_ways, shards.shard_scaling, backends.opencl),
         *(fits.polyfit, fits.moving_fits, fits.gpu_polyfit),
     )
 }

@@ -106,6 +106,7 @@ static MineStatus prepare(ClCard *card, char *message)
 
 static void prepare_or_note_failure(void *card)
 {
+    pthread_setname_np(pthread_self(), "pg_mine opencl");
     prepare(card, ((ClCard *)card)->failure);
 }
 

@@ -94,9 +94,9 @@ start_server() {
         printf '%s\n' "${@:3}"
     } >>"$data/postgresql.conf"
 
-    local preload=()
-    [[ ${SANITIZE:-} != *address* ]] || preload=("LD_PRELOAD=$(asan_libraries)"
+    local environment=("POCL_CACHE_DIR=$cluster/run/kernels")
+    [[ ${SANITIZE:-} != *address* ]] || environment+=("LD_PRELOAD=$(asan_libraries)"
         ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0)
-    as_server env "${preload[@]}" "$server_bin/pg_ctl" start -s -w -D "$data" -l "$log" ||
+    as_server env "${environment[@]}" "$server_bin/pg_ctl" start -s -w -D "$data" -l "$log" ||
         { cat "$log" >&2 && false; }
 }

@@ -206,6 +206,8 @@ static void on_gpu(void **family)
 
 static void on_opencl(void **family)
 {
+    if (((const Family *)*family)->is_cpu_only)
+        skip();
     assert_true(has_card(opencl_drivers));
     agree_with_brute_force(*family, DEVICE_GPU, opencl_drivers);
 }
@@ -359,5 +361,5 @@ int main(int argc, char **argv)
     printf("best SIMD level: %s\n", bit_kernels(SIMD_AUTO)->name);
     atexit(lease_end);
     return run_machine_tests() + run_chunk_tests() + run_total_tests() + run_device_tests() +
-           cmocka_run_group_tests(engines, NULL, NULL);
+           run_opencl_tests() + cmocka_run_group_tests(engines, NULL, NULL);
 }

@@ -21,5 +21,6 @@ int run_machine_tests(void);
 int run_chunk_tests(void);
 int run_total_tests(void);
 int run_device_tests(void);
+int run_opencl_tests(void);
 
 #endif

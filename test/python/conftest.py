@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def run(*command, **options):
 
 
 def gpu_megabytes():
+    if not shutil.which("nvidia-smi"):
+        pytest.skip("no nvidia-smi")
     query = ("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits")
     return int(run(*query).split()[0])
 

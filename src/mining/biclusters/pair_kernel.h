@@ -156,9 +156,15 @@ ON_GPU void find_first_pairs(Team *team, const RowPairLaunch *launch, uint32_t n
 
             pair.first = team_value(team, own.first, lowest_bit(rest));
             pair.second = team_value(team, own.second, lowest_bit(rest));
-            if (has_enough_rows(team, &matrix, pair) && is_first_pair(team, &matrix, pair, rows) &&
-                OWN_LANE == 0)
+
+            bool is_found =
+                has_enough_rows(team, &matrix, pair) && is_first_pair(team, &matrix, pair, rows);
+
+            /* PoCL miscompiles a branch of one lane unless it has barriers of its own. */
+            team_sync(team);
+            if (is_found && OWN_LANE == 0)
                 AT(launch, found)[shared_add(AT(launch, found_count), 1)] = pair;
+            team_sync(team);
         }
     }
 }

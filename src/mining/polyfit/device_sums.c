@@ -64,6 +64,14 @@ void fit_add_on_devices(Worker *owner, FitSums *fit, int degree, Points points)
     SentPiece sent[MAX_LISTED_GPUS] = {0};
     int turn = 0;
 
+    /* An OpenCL device may have no doubles. */
+    if (!devices_have_kernel(job, &power_sums_kernel)) {
+        for (size_t first = 0; first < points.count; first += POINTS_PER_PIECE) {
+            fit_add(fit, degree, points_piece(points, first, POINTS_PER_PIECE), owner->bits->level);
+            job_poll(owner);
+        }
+        return;
+    }
     devices_reserve(owner, 3 * MIN(points.count, POINTS_PER_PIECE) * sizeof(double) +
                                (POWER_SUM_BLOCKS + 1) * POWER_SUM_COUNT(degree) * sizeof(Wide));
     for (size_t first = 0; first < points.count; first += POINTS_PER_PIECE) {

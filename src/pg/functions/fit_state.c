@@ -2,7 +2,6 @@
 #include "pg/functions/fit_state.h"
 
 #include "device/choice.h"
-#include "device/device.h"
 #include "device/cards.h"
 #include "pg/call/call.h"
 #include "pg/common/errors.h"
@@ -106,11 +105,6 @@ static void sum_on_gpu(Worker *owner, void *argument)
     size_t size = fit_bytes(summing->degree);
     FitStorage copy;
 
-    /* An OpenCL device may have no doubles. */
-    if (!devices_have_kernel(owner->job, &power_sums_kernel)) {
-        sum_on_cpu(owner, argument);
-        return;
-    }
     memcpy(&copy, summing->sums, size);
     fit_add_on_devices(owner, &copy.sums, summing->degree, summing->points);
     memcpy(summing->sums, &copy, size);
