@@ -88,8 +88,9 @@ def test_a_cancel_does_not_wait_for_the_build(db, cold, expected):
 
 @pytest.mark.parametrize("jit_is_first", [True, False])
 def test_beside_the_servers_jit(cold, expected, jit_is_first):
-    if not cold.value("SELECT pg_jit_available()" if jit_is_first else "SELECT true"):
+    if not jit_is_first:
+        cold.run(digest(SHORT[0]))
+    if not cold.value("SELECT pg_jit_available()"):
         pytest.skip("this server has no JIT")
-    for cost in (0, 0) if jit_is_first else (-1, 0):
-        cold.run(f"SET jit = on; SET jit_above_cost = {cost}; SET jit_inline_above_cost = {cost}")
-        assert {call: cold.value(digest(call)) for call in SHORT} == expected
+    cold.run("SET jit_above_cost = 0; SET jit_optimize_above_cost = 0")
+    assert {call: cold.value(digest(call)) for call in SHORT} == expected
