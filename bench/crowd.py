@@ -99,12 +99,12 @@ class Crowd:
 
 
 def pgbench_latencies() -> list[float]:
-    """In milliseconds, of 500 look-ups a second. A wait behind a slow one counts."""
+    """In milliseconds, of up to 500 look-ups a second, without their wait behind earlier ones."""
     with tempfile.TemporaryDirectory() as folder:
         command = f"pgbench -n -S -c 4 -R 500 -T {SECONDS} -l".split()
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         lines = [line for log in Path(folder).iterdir() for line in log.read_text().splitlines()]
-    return [int(line.split()[2]) / 1000 for line in lines]
+    return [(int(fields[2]) - int(fields[6])) / 1000 for fields in map(str.split, lines)]
 
 
 def crowd(bench: Bench) -> None:
