@@ -28,6 +28,9 @@ static void open_drivers(int binding)
     char text[PATH_MAX];
     glob_t files;
 
+    snprintf(text, sizeof text, "%s", getenv("OCL_ICD_FILENAMES") ?: "");
+    for (char *rest = text, *name; (name = strtok_r(rest, ":", &rest));)
+        dlopen(name, RTLD_NOW | RTLD_LOCAL | binding);
     snprintf(text, sizeof text, "%s/*.icd", getenv("OCL_ICD_VENDORS") ?: "/etc/OpenCL/vendors");
     if (glob(text, 0, NULL, &files) != 0)
         return;

@@ -70,8 +70,24 @@ static void add_card(ClHandle device, const char *platform)
     snprintf(info->detail, sizeof info->detail, "OpenCL, %s%s", platform, objection);
 }
 
+static void add_cards_of(ClHandle platform, uint64_t types)
+{
+    ClHandle devices[MOST_CARDS];
+    char name[64] = "";
+    uint32_t count;
+
+    if (cl.GetDeviceIDs(platform, types, MOST_CARDS, devices, &count) != CL_SUCCESS)
+        return;
+    cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL);
+    for (uint32_t i = 0; i < count && card_count < MOST_CARDS; i++)
+        add_card(devices[i], name);
+}
+
+/* CPUs come last, so that the first number is a real card's. */
 static void find_cards(void *unused)
 {
+    static const uint64_t types[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ACCELERATOR,
+                                     CL_DEVICE_TYPE_CPU};
     ClHandle platforms[MOST_PLATFORMS];
     uint32_t count;
 
@@ -79,18 +95,9 @@ static void find_cards(void *unused)
     if (!cl_open_loader(why_none) ||
         cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &count) != CL_SUCCESS)
         return;
-    for (uint32_t i = 0; i < MIN(count, MOST_PLATFORMS) && card_count < MOST_CARDS; i++) {
-        uint64_t types = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR;
-        ClHandle devices[MOST_CARDS];
-        char name[64] = "";
-        uint32_t found;
-
-        if (cl.GetDeviceIDs(platforms[i], types, MOST_CARDS, devices, &found) != CL_SUCCESS)
-            continue;
-        cl.GetPlatformInfo(platforms[i], CL_PLATFORM_NAME, sizeof name - 1, name, NULL);
-        for (uint32_t device = 0; device < found && card_count < MOST_CARDS; device++)
-            add_card(devices[device], name);
-    }
+    for (size_t type = 0; type < sizeof types / sizeof *types; type++)
+        for (uint32_t i = 0; i < MIN(count, MOST_PLATFORMS); i++)
+            add_cards_of(platforms[i], types[type]);
 }
 
 /* Opening the loader can bring a whole compiler into the backend, so that needs a reason. */

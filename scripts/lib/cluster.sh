@@ -94,7 +94,7 @@ start_server() {
         printf '%s\n' "${@:3}"
     } >>"$data/postgresql.conf"
 
-    local environment=("POCL_CACHE_DIR=$cluster/run/kernels")
+    local environment=({POCL_CACHE_DIR,CUDA_CACHE_PATH}"=$cluster/run/kernels")
     [[ ${SANITIZE:-} != *address* ]] || environment+=("LD_PRELOAD=$(asan_libraries)"
         ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0)
     as_server env "${environment[@]}" "$server_bin/pg_ctl" start -s -w -D "$data" -l "$log" ||

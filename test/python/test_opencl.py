@@ -45,8 +45,9 @@ def test_backends(db):
     db.set(gpu_backend="auto")
     both = db.rows(devices)
     assert both[: len(cuda)] == cuda
-    is_passed_over = cuda or "a CPU" in str(db.rows("SELECT detail FROM mine_devices()"))
-    assert set(both[len(cuda) :]) == {(True, not is_passed_over)}
+    others = db.rows("SELECT usable, detail FROM mine_devices() WHERE detail LIKE 'OpenCL%'")
+    assert len(others) == len(both) - len(cuda) > 0
+    assert all(usable == (not cuda and "a CPU" not in detail) for usable, detail in others)
 
 
 def test_the_servers_signals_stay_its_own(db, cold, expected):

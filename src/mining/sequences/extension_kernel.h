@@ -126,6 +126,7 @@ ON_GPU void extend_in_chunks(const ExtensionLaunch *launch, size_t task_index, s
 
     for (size_t word = group * CHUNK_WORDS; word < launch->bitmaps.short_words;
          word += groups * CHUNK_WORDS) {
+        GROUP_SYNC(); /* at the end of the loop instead, it would crash the compiler of PoCL 5 */
         if (THREAD_IN_GROUP == 0)
             live->count = live->lone_count = 0;
         GROUP_SYNC();
@@ -136,7 +137,6 @@ ON_GPU void extend_in_chunks(const ExtensionLaunch *launch, size_t task_index, s
             count_by_word(launch, task, live);
         else if (live->count > 0)
             count_live_words(launch, task, live);
-        GROUP_SYNC();
     }
 }
 
