@@ -43,6 +43,7 @@ def opencl(bench: Bench) -> None:
     )
     for name, cuda, other in zip(jobs, timings["cuda"], timings["opencl"], strict=True):
         check_equal(cuda.result, other.result)
+        check_equal(["OpenCL" in each.run["algorithm"] for each in (cuda, other)], [False, True])
         print_row(
             name, cuda.mining, other.mining, other.mining / cuda.mining, cuda.seconds, other.seconds
         )

@@ -89,6 +89,7 @@ void devices_open_gpus(Worker *owner)
     if (job->device_count == 0)
         job_fail(owner, status, job->devices[0].lane.message);
     job->used_gpu = true;
+    job->used_opencl = job->devices[0].driver == &opencl_driver;
 }
 
 void devices_open_cpu(Worker *owner)

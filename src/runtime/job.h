@@ -136,6 +136,7 @@ struct Job {
     /* What the call did, for progress reports and mine_last_run(). */
     char algorithm[96];
     bool used_gpu;
+    bool used_opencl; /* for that GPU */
     atomic_uint_fast64_t gpu_launches;
     atomic_uint_fast64_t steps_done;
     atomic_uint_fast64_t steps_total;

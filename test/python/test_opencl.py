@@ -62,6 +62,8 @@ def test_the_servers_signals_stay_its_own(db, cold, expected):
             assert handlers(pid) == before
             db.run("SELECT pg_sleep(0.002)")
     assert mining.result() == expected
+    cold.run(digest(SHORT[0]))
+    assert cold.last_run()["algorithm"].endswith("with OpenCL")
     db.run("NOTIFY news")
     assert [note.channel for note in cold.connection.notifies(timeout=60, stop_after=1)] == ["news"]
 

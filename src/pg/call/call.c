@@ -301,8 +301,9 @@ static void record_run(Call *call)
     RunRecord *record = &call->record;
 
     record->used_gpu = call->job.used_gpu;
-    strlcpy(record->algorithm, call->job.algorithm[0] ? call->job.algorithm : "none needed",
-            sizeof record->algorithm);
+    snprintf(record->algorithm, sizeof record->algorithm, "%s%s",
+             call->job.algorithm[0] ? call->job.algorithm : "none needed",
+             call->job.used_gpu && call->job.used_opencl ? ", with OpenCL" : "");
     record->threads = threads_granted(&call->job);
     record->results = (int64)call->job.outbox.delivered.rows;
     record->total_ms = 1e3 * (clock_seconds() - call->start);

@@ -11,7 +11,7 @@
 typedef struct RunRecord {
     const char *function; /* NULL before the first call */
     bool used_gpu;
-    char algorithm[sizeof((Job *)NULL)->algorithm];
+    char algorithm[2 * sizeof((Job *)NULL)->algorithm];
     char shards[SHARD_NOTE_BYTES]; /* the way that was taken, or why none was; else empty */
     int threads;
     int64 rows_read;
