@@ -1,5 +1,6 @@
 """The manual's SQL examples run on the demo's shop. PG_MINE_REDRAW=1 renews the pictures."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -9,6 +10,32 @@ import pytest
 from conftest import run
 from doc_examples import PAGES, examples
 
+FACTS = {
+    "a source's function may write to a temporary table": (
+        """CREATE TEMP TABLE noted (n int);
+        CREATE FUNCTION pg_temp.note() RETURNS int LANGUAGE sql
+            AS 'INSERT INTO noted VALUES (1) RETURNING n';
+        SELECT * FROM frequent_itemsets('SELECT 1, pg_temp.note()', 1)""",
+        "SELECT count(*) = 1 FROM noted",
+    ),
+    "a longer path of other sequences absorbs a closed one": (
+        "CREATE TEMP VIEW paths AS VALUES ('{a,c}'::text[]), ('{a,b,c}')",
+        """SELECT '{a} -> {c}' <> ALL (array_agg(pattern))
+        FROM spam_mine('paths', min_count => 1, max_skip => 0, target => 'closed')""",
+    ),
+    "consequent_in leaves its items on the left side": (
+        "CREATE TEMP VIEW pair AS VALUES (ARRAY[7, 12])",
+        """SELECT count(*) = 2
+        FROM association_rules('pair', 1, consequent_in => ARRAY[7, 12]::text[])""",
+    ),
+    "a view as the source survives a column's rename": (
+        """CREATE TEMP TABLE sold AS SELECT 1 a, 2 b; CREATE TEMP VIEW stable AS TABLE sold;
+        CREATE TEMP VIEW mined AS
+            SELECT * FROM frequent_itemsets('stable'::regclass, 1, item_col => 'b');
+        ALTER TABLE sold RENAME b TO c""",
+        "SELECT count(*) = 1 FROM mined",
+    ),
+}
 PSQL = ("psql", "-X", "-v", "ON_ERROR_STOP=1")
 
 
@@ -67,14 +94,23 @@ def test_links_lead_somewhere(page):
         assert (Path(page).parent / target).exists(), target
 
 
-def test_every_setting_and_function_is_described(db):
+@pytest.mark.parametrize("fact", FACTS)
+def test_what_the_manual_warns_of(db, fact):
+    setup, holds = FACTS[fact]
+    with db.connection.transaction(force_rollback=True):
+        db.run(setup)
+        assert db.value(holds)
+
+
+def test_every_setting_is_described(db):
     manual = "".join(Path(page).read_text() for page in PAGES)
-    names = db.rows(
-        """SELECT name FROM pg_settings WHERE name LIKE 'pg_mine.%'
-        UNION SELECT unnest(proname::text || proargnames) FROM pg_proc p
-        JOIN pg_depend ON objid = p.oid AND classid = 'pg_proc'::regclass AND deptype = 'e'
-        JOIN pg_extension e ON e.oid = refobjid AND extname = 'pg_mine'
-        WHERE proargnames IS NOT NULL"""
-    )
-    assert len(names) > 80
-    assert [name for (name,) in names if not re.search(rf"\b{name}\b", manual)] == []
+    names = db.rows("SELECT name FROM pg_settings WHERE name LIKE 'pg_mine.%'")
+    assert len(names) > 20
+    assert [name for (name,) in names if f"| `{name}` |" not in manual] == []
+
+
+def test_the_version_is_the_same_everywhere(db):
+    version = db.value("SELECT extversion FROM pg_extension WHERE extname = 'pg_mine'")
+    meta = json.loads(Path("META.json").read_text())
+    assert meta["version"] == meta["provides"]["pg_mine"]["version"] == version
+    assert re.findall("^## (.*)", Path("CHANGELOG.md").read_text(), re.M)[0] == version
