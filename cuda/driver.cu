@@ -60,8 +60,10 @@ void discard(LaneState *state)
     *state = LaneState{};
 }
 
-/* Only the first uploader must keep the bus busy alone, or map a buffer while a kernel reads
- * another. */
+/*
+ * Only the first uploader must keep the bus busy alone, or map a buffer while a kernel reads
+ * another.
+ */
 int buffer_count(const Lane *lane)
 {
     return lane->uploader == 0 ? STAGING_BUFFERS : 1;

@@ -1,4 +1,5 @@
-/* The entry points of all kernels that need no doubles. Their work lies in the families' headers.
+/*
+ * The entry points of all kernels that need no doubles. Their work lies in the families' headers.
  */
 #include "entry.cl"
 #include "geometry.h"

@@ -6,7 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "device/cards.h"
+#include "device/startup.h"
 #include "runtime/threads.h"
 
 #define NEW_ACTION offsetof(struct seccomp_data, args[1])

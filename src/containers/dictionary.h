@@ -146,7 +146,8 @@ static inline bool dictionary_is_small(const Dictionary *dictionary)
 
 #define STRINGS_AT_ONCE 32
 
-/* Adds up to so many strings. In a large dictionary that is faster, as their cache misses overlap.
+/*
+ * Adds up to so many strings. In a large dictionary that is faster, as their cache misses overlap.
  */
 void dictionary_add_strings(Worker *worker, Dictionary *dictionary, const Bytes *strings,
                             size_t count, uint32_t *ids);

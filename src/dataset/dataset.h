@@ -50,7 +50,8 @@ typedef struct Dataset {
     size_t id_count;
 } Dataset;
 
-/* One list's item ids. Loops over it run at full speed, as compilers hoist the test of the width.
+/*
+ * One list's item ids. Loops over it run at full speed, as compilers hoist the test of the width.
  */
 typedef struct IdList {
     const void *ids;

@@ -163,8 +163,10 @@ static void move_chunk(Worker *worker, const Layout *layout, const StoredChunk *
             continue;
         }
 
-        /* The usual case of other senders, spelled with constants so that it gets a loop of its
-         * own. */
+        /*
+         * The usual case of other senders, spelled with constants so that it gets a loop of its
+         * own.
+         */
         if (is_narrow) {
             move_field(worker, run.entries, narrow, narrow, run.count, &chunk->maps[ITEM_COLUMN],
                        column_from((Column){columns[ITEM_COLUMN].data, narrow}, first));
@@ -186,7 +188,8 @@ static void move_chunk(Worker *worker, const Layout *layout, const StoredChunk *
     job_tick(worker, 5 * (size_t)chunk->header.count + 2 * (size_t)chunk->header.entries);
 }
 
-/* Negative, 0 or positive as the entry comes before the previous one, ties with it or follows it.
+/*
+ * Negative, 0 or positive as the entry comes before the previous one, ties with it or follows it.
  */
 static inline int compare_with_previous(const Column *sorting, int count, size_t entry)
 {

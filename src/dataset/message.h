@@ -72,7 +72,8 @@ static inline bool hear_flag(ChunkReader *in)
     return hear_number(in, 1);
 }
 
-/* How many things follow. Each takes a byte at least, so no short message can ask for much memory.
+/*
+ * How many things follow. Each takes a byte at least, so no short message can ask for much memory.
  */
 static inline uint32_t hear_count(ChunkReader *in)
 {

@@ -6,20 +6,6 @@
 #include "device/lease.h"
 #include "runtime/threads.h"
 
-/* What a start has made ready. Bit i of `cards` stands for the card with that id. */
-typedef struct Readiness {
-    const Driver *const *drivers;
-    bool has_all; /* the cards that a job gets if it lists none */
-    bool has_survey;
-    uint64_t cards;
-    const CostProfile *costs;
-} Readiness;
-
-static pthread_t starter;
-static bool starter_is_running;
-static atomic_bool starter_is_done;
-static JobOptions starter_options;
-static Readiness ready;
 static bool has_found_cards; /* since the last stop, so that the lease is still needed */
 
 #ifndef PG_MINE_CUDA
@@ -37,17 +23,9 @@ const Driver *const cuda_drivers[] = {&cuda_driver, NULL};
 const Driver *const opencl_drivers[] = {&opencl_driver, NULL};
 const Driver *const emulated_drivers[] = {&host_driver, NULL};
 
-static const Driver *const *drivers_of(const JobOptions *options)
+const Driver *const *drivers_of(const JobOptions *options)
 {
     return options->drivers ? options->drivers : gpu_drivers;
-}
-
-const CostProfile *gpu_costs(const JobOptions *options)
-{
-    const CostProfile *known =
-        !starter_is_running && ready.drivers == drivers_of(options) ? ready.costs : NULL;
-
-    return known ? known : drivers_of(options)[0]->costs;
 }
 
 /* The emulated GPU has no memory to give back, so it takes a lease only to test a limit. */
@@ -124,8 +102,10 @@ void gpu_survey(const JobOptions *options,
         lease_return();
 }
 
-/* A driver's usable cards, of which the first has this id. A CPU counts only if it is listed or
- * alone. */
+/*
+ * A driver's usable cards, of which the first has this id. A CPU counts only if it is listed or
+ * alone.
+ */
 static CardList usable_cards(const JobOptions *options, const Driver *driver, int first_id,
                              int count, char *problem)
 {
@@ -190,123 +170,14 @@ bool gpu_is_usable(const JobOptions *options)
     return gpu_list_cards(options).count > 0;
 }
 
-static uint64_t card_bit(int id)
-{
-    return (uint64_t)1 << id % 64;
-}
-
-static uint64_t listed_bits(const JobOptions *options)
-{
-    uint64_t bits = 0;
-
-    for (int i = 0; i < options->gpu_count; i++)
-        bits |= card_bit(options->gpus[i]);
-    return bits;
-}
-
-static void note_readiness(const JobOptions *options)
-{
-    if (ready.drivers != drivers_of(options))
-        ready = (Readiness){drivers_of(options)};
-    ready.has_all |= options->gpu_count == 0;
-    ready.has_survey |= options->surveys_gpus;
-    ready.cards |= listed_bits(options);
-}
-
-/* Opening a lane creates the card's context and the lane's pinned buffers, which then stay. */
-static void *start_runtime(void *unused)
-{
-    char unheard[DRIVER_MESSAGE_SIZE];
-
-    note_readiness(&starter_options);
-    for (const Driver *const *driver = ready.drivers; starter_options.surveys_gpus && *driver;
-         driver++)
-        count_cards(*driver, unheard);
-
-    CardList list = gpu_list_cards(&starter_options);
-    for (int i = list.count; i-- > 0;) {
-        const Driver *driver = list.cards[i].driver;
-        Lane lane = {.card = list.cards[i].number, .slot = i, .costs = driver->costs};
-
-        ready.cards |= card_bit(list.cards[i].id);
-        if (driver->open(&lane) != MINE_OK)
-            continue;
-        ready.costs = lane.costs;
-        driver->close(&lane);
-    }
-    starter_is_done = true;
-    return unused;
-}
-
-void gpu_runtime_start(const JobOptions *options)
-{
-    if (gpu_runtime_is_ready(options) || starter_is_running || !lease_take(options))
-        return;
-    starter_options = *options;
-    starter_is_done = false;
-    starter_is_running = thread_start(&starter, DRIVER_STACK, start_runtime, NULL);
-    /* Without a thread, the first real call starts the driver instead. */
-    if (!starter_is_running)
-        note_readiness(options);
-}
-
-void gpu_runtime_join(void)
-{
-    if (starter_is_running)
-        pthread_join(starter, NULL);
-    starter_is_running = false;
-}
-
-void gpu_runtime_stop(void)
+void gpu_stop_drivers(void)
 {
     sigset_t saved;
 
-    gpu_runtime_join();
     signals_block(&saved);
     for (const Driver *const *driver = gpu_drivers; *driver; driver++)
         if ((*driver)->stop)
             (*driver)->stop();
     signals_restore(&saved);
-    ready = (Readiness){0};
     has_found_cards = false;
-}
-
-bool gpu_runtime_is_starting(void)
-{
-    return starter_is_running && !starter_is_done;
-}
-
-bool gpu_runtime_is_ready(const JobOptions *options)
-{
-    if (starter_is_done)
-        gpu_runtime_join();
-    if (drivers_of(options)[0]->is_host)
-        return true;
-    return !starter_is_running && ready.drivers == drivers_of(options) &&
-           (ready.has_survey || !options->surveys_gpus) &&
-           (options->gpu_count == 0 ? ready.has_all : (listed_bits(options) & ~ready.cards) == 0);
-}
-
-/* A start that is under way may be that of an earlier call, with other options. */
-void gpu_runtime_await(Worker *owner)
-{
-    Job *job = owner->job;
-
-    for (gpu_runtime_start(&job->options);
-         starter_is_running && !drivers_of(&job->options)[0]->is_host;
-         gpu_runtime_start(&job->options)) {
-        job_lock(job);
-        job_wait(owner);
-        job_unlock(job);
-    }
-}
-
-CardList gpu_require_cards(Worker *owner)
-{
-    gpu_runtime_await(owner);
-
-    CardList list = gpu_list_cards(&owner->job->options);
-    if (list.count == 0)
-        job_fail(owner, MINE_DEVICE_MISSING, list.problem);
-    return list;
 }

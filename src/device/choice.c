@@ -121,7 +121,8 @@ static void insist_on_gpu(Worker *owner, DevicePlan *plan)
     }
 }
 
-/* Returns MINE_ABANDONED if a GPU should start over, and a GPU's own failure if it went on there.
+/*
+ * Returns MINE_ABANDONED if a GPU should start over, and a GPU's own failure if it went on there.
  */
 static MineStatus run_as_trial(Worker *owner, const DevicePlan *plan)
 {

@@ -7,7 +7,7 @@
 #ifndef PG_MINE_CHOICE_H
 #define PG_MINE_CHOICE_H
 
-#include "device/cards.h"
+#include "device/startup.h"
 
 typedef enum GpuProspect {
     GPU_LOSES,

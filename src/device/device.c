@@ -6,7 +6,7 @@
 
 #include "base/fault.h"
 #include "runtime/threads.h"
-#include "device/cards.h"
+#include "device/startup.h"
 
 #define POOL_ALIGNMENT 256
 #define PARALLEL_UPLOAD_FROM_BYTES (24 * MEGABYTE)

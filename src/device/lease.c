@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "device/cards.h"
+#include "device/startup.h"
 #include "runtime/threads.h"
 
 #define RECHECK_SECONDS 0.1

@@ -21,7 +21,8 @@ typedef SearchNode *(*ExpandFunction)(Worker *worker, Arena *arena, void *contex
 
 void search_run(Worker *owner, SearchNode *root, ExpandFunction expand, void *context);
 
-/* The same, but once the job should yield, it leaves the root's children from `next` on unsearched.
+/*
+ * The same, but once the job should yield, it leaves the root's children from `next` on unsearched.
  */
 void search_until_yield(Worker *owner, SearchNode *root, ExpandFunction expand, void *context);
 

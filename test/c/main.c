@@ -7,7 +7,7 @@
 
 #include "base/fault.h"
 #include "device/choice.h"
-#include "device/cards.h"
+#include "device/startup.h"
 #include "device/lease.h"
 #include "harness.h"
 #include "mining/common/forced.h"

@@ -2,7 +2,7 @@
 #include "unit_tests.h"
 
 #include "../../opencl/cards.h"
-#include "device/cards.h"
+#include "device/startup.h"
 #include "device/device.h"
 #include "device/hits.h"
 #include "mining/polyfit/polyfit.h"

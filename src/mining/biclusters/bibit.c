@@ -5,7 +5,7 @@
 #include "mining/biclusters/bibit.h"
 
 #include "containers/sort.h"
-#include "device/cards.h"
+#include "device/startup.h"
 
 /* The estimate of the column route may take this share of what the pair route would. */
 #define ESTIMATE_SHARE 0.03

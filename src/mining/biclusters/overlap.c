@@ -238,8 +238,10 @@ static void decide_block(Worker *owner, Shortlist *shortlist, size_t count, Sink
     }
 }
 
-/* Lists the candidates that reach the floor. `order` gets their places in that list, the largest
- * first. */
+/*
+ * Lists the candidates that reach the floor. `order` gets their places in that list, the largest
+ * first.
+ */
 static size_t sort_candidates(Worker *owner, const Shortlist *shortlist, Candidate ***all,
                               Keyed **order)
 {

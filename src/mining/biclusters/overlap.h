@@ -24,8 +24,10 @@ void shortlist_offer(Worker *worker, Shortlist *shortlist, const PairScratch *sc
                      IdSpan columns);
 uint64_t shortlist_floor(const Shortlist *shortlist);
 
-/* Gives the sink the columns of each bicluster that it keeps. Returns false if another search is
- * needed. */
+/*
+ * Gives the sink the columns of each bicluster that it keeps. Returns false if another search is
+ * needed.
+ */
 bool cover_extend(Worker *owner, Shortlist *shortlist, Sink sink);
 
 #endif

@@ -49,7 +49,8 @@ typedef struct DevicePairs {
     atomic_uint_fast64_t next_pair;
 } DevicePairs;
 
-/* Of the pairs that were found, lists those whose patterns have enough members. Returns how many.
+/*
+ * Of the pairs that were found, lists those whose patterns have enough members. Returns how many.
  */
 static uint32_t keep_noisy(Worker *worker, Device *device, const DevicePairs *search,
                            uint32_t found)

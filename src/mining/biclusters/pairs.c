@@ -28,7 +28,7 @@ PairScratch pair_scratch_create(Worker *worker, const PairMatrix *matrix, Member
     };
 }
 
-void pair_scratch_free(Worker *worker, PairScratch *scratch)
+static void pair_scratch_free(Worker *worker, PairScratch *scratch)
 {
     job_free(worker, scratch->columns);
     job_free(worker, scratch->rows);
@@ -70,8 +70,10 @@ uint32_t shared_repeats(const PairMatrix *matrix, const uint64_t *a, const uint6
     return repeats;
 }
 
-/* Counts the distinct rows that have the pattern. It may give up if all rows are fewer than
- * `min_rows`. */
+/*
+ * Counts the distinct rows that have the pattern. It may give up if all rows are fewer than
+ * `min_rows`.
+ */
 static uint64_t find_rows(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
                           uint64_t min_rows)
 {

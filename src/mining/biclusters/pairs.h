@@ -30,7 +30,6 @@ typedef struct PairScratch {
 } PairScratch;
 
 PairScratch pair_scratch_create(Worker *worker, const PairMatrix *matrix, Membership membership);
-void pair_scratch_free(Worker *worker, PairScratch *scratch);
 
 void meet_rows(Worker *worker, const PairMatrix *matrix, PairScratch *scratch, RowPair pair);
 

@@ -192,7 +192,8 @@ static void gather_lists(const Dataset *source, IdSpan lists, GroupScratch *scra
     }
 }
 
-/* Numbers the gathered ids from 1 as they appear, and counts them. Returns the end of the numbers.
+/*
+ * Numbers the gathered ids from 1 as they appear, and counts them. Returns the end of the numbers.
  */
 static uint32_t renumber_ids(const ItemView *source, size_t list_count, GroupScratch *scratch)
 {

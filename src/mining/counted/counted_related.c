@@ -31,7 +31,8 @@ typedef struct PairRows {
     Sink sink;
 } PairRows;
 
-/* Whenever there are twice k partners, the worse half goes, and the worst that stays bars others.
+/*
+ * Whenever there are twice k partners, the worse half goes, and the worst that stays bars others.
  */
 static void report_row(Worker *owner, const PairRows *rows, uint32_t item, const uint64_t *sums)
 {

@@ -109,7 +109,8 @@ static uint32_t keep_following(const PatternSearch *search, uint32_t item, uint3
     return known.ids ? kept : count;
 }
 
-/* Writes them after the batch's own. Under time limits, a step that cannot follow may do so later.
+/*
+ * Writes them after the batch's own. Under time limits, a step that cannot follow may do so later.
  */
 static IdSpan list_candidates(Worker *owner, PatternSearch *search, const Branch *branch)
 {

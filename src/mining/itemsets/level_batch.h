@@ -1,4 +1,5 @@
-/* One device's part of the search by levels: a stack of levels, whose newest is worked off first.
+/*
+ * One device's part of the search by levels: a stack of levels, whose newest is worked off first.
  */
 #ifndef PG_MINE_LEVEL_BATCH_H
 #define PG_MINE_LEVEL_BATCH_H

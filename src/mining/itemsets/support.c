@@ -19,8 +19,10 @@ struct SupportIndex {
     IdSpan labelled;
 };
 
-/* Testing a bit is much faster than searching a list, so rarer items get a bitmap too if that is
- * cheap. */
+/*
+ * Testing a bit is much faster than searching a list, so rarer items get a bitmap too if that is
+ * cheap.
+ */
 static size_t least_count_with_bitmap(Worker *owner, const ItemView *baskets, size_t words)
 {
     size_t least = words / RARER_WITH_BITMAP + 1;

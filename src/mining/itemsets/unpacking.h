@@ -5,7 +5,8 @@
 #include "dataset/view.h"
 #include "device/device.h"
 
-/* Where the baskets go: into zeroed bitmaps with these strides, or with strides of 0 into entries.
+/*
+ * Where the baskets go: into zeroed bitmaps with these strides, or with strides of 0 into entries.
  */
 typedef struct UnpackTarget {
     PoolOffset place;

@@ -1,4 +1,5 @@
-/* The kernels that are one function for each element. Each GPU driver makes its own from this list.
+/*
+ * The kernels that are one function for each element. Each GPU driver makes its own from this list.
  */
 #ifndef PG_MINE_ELEMENTWISE_LIST_H
 #define PG_MINE_ELEMENTWISE_LIST_H

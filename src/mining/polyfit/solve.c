@@ -180,8 +180,10 @@ bool fit_solve(const FitSums *sums, int degree, Fit *fit)
     return true;
 }
 
-/* The variance of a fitted value is the residuals', times the sum of each polynomial's square over
- * its norm. */
+/*
+ * The variance of a fitted value is the residuals', times the sum of each polynomial's square over
+ * its norm.
+ */
 bool fit_predict(const FitSums *sums, int degree, double x, Prediction *prediction)
 {
     const PointFrame *frame = &sums->frame;

@@ -1,4 +1,5 @@
-/* Every device gets all baskets. While one thread ranks a batch's partners, another has the device.
+/*
+ * Every device gets all baskets. While one thread ranks a batch's partners, another has the device.
  */
 #include "containers/sort.h"
 #include "device/device.h"

@@ -9,8 +9,10 @@
 #include "mining/itemsets/unpack_kernel.h"
 #include "mining/related/partner.h"
 
-/* One item of a batch. Its table has a count for each id, or if it is hashed, pairs of id and
- * count. */
+/*
+ * One item of a batch. Its table has a count for each id, or if it is hashed, pairs of id and
+ * count.
+ */
 typedef struct PartnerTable {
     uint32_t id;
     uint32_t first_holder;

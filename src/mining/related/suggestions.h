@@ -5,7 +5,8 @@
 #include "dataset/view.h"
 #include "mining/common/finding.h"
 
-/* A basket with all items of the antecedent, which is not empty, but not `item`, should get that.
+/*
+ * A basket with all items of the antecedent, which is not empty, but not `item`, should get that.
  */
 typedef struct Suggestion {
     IdSpan antecedent;

@@ -45,7 +45,8 @@ void count_in_bitmaps(Worker *worker, Arena *arena, const AntecedentNode *parent
                       const uint64_t *baskets, uint32_t end, uint32_t min_count,
                       AntecedentNode *node);
 
-/* Gives a node that was counted in lists its own lists or bitmaps, for the candidates that remain.
+/*
+ * Gives a node that was counted in lists its own lists or bitmaps, for the candidates that remain.
  */
 void write_candidates(Worker *worker, Arena *arena, const ItemView *columns, ColumnScratch *scratch,
                       IdSpan baskets, AntecedentNode *node);

@@ -122,7 +122,8 @@ static IdSpan pool_of(Worker *worker, const AntecedentSearch *search, const Ante
     return (IdSpan){pool, node->candidate_count};
 }
 
-/* Visits the rule that each candidate makes, and keeps the candidates that longer rules may need.
+/*
+ * Visits the rule that each candidate makes, and keeps the candidates that longer rules may need.
  */
 static void visit_candidates(Worker *worker, const AntecedentSearch *search, AntecedentNode *node)
 {

@@ -17,13 +17,16 @@
 #define STORING_SECONDS 50e-9
 #define SPLITTING_SECONDS 2e-6
 
-/* Branch and bound passes over the data several times, which is worth it only from so many
- * itemsets. */
+/*
+ * Branch and bound passes over the data several times, which is worth it only from so many
+ * itemsets.
+ */
 #define OCCURRENCES_PER_LISTED_ITEMSET 2
 #define LONGER_CONSEQUENTS_COST 8
 #define MOST_LISTED_ITEMSETS (2 * MEGABYTE)
 
-/* With so few baskets, ties decide a ranking by count, and only branch and bound can bound by them.
+/*
+ * With so few baskets, ties decide a ranking by count, and only branch and bound can bound by them.
  */
 #define FEW_BASKETS 1024
 

@@ -128,8 +128,10 @@ static void extend(Worker *worker, const DeviceSpam *search, const Counted *coun
     }
 }
 
-/* Counts the candidates of a batch's patterns on a device, and leaves each one's hits in the
- * scratch. */
+/*
+ * Counts the candidates of a batch's patterns on a device, and leaves each one's hits in the
+ * scratch.
+ */
 static void count_batch(Worker *worker, const DeviceSpam *search, IdSpan records)
 {
     BatchScratch *scratch = &search->scratch[worker->index];

@@ -146,8 +146,10 @@ typedef struct ExtensionLaunch {
     bool transaction_wise;
     IN_POOL(uint32_t) counts;
 
-    /* For each task, its ends and the steps after them in the long sequences, and where those
-     * begin. */
+    /*
+     * For each task, its ends and the steps after them in the long sequences, and where those
+     * begin.
+     */
     IN_POOL(uint64_t) long_matches;
     IN_POOL(uint32_t) first_live_words;
 } ExtensionLaunch;
@@ -170,7 +172,8 @@ SEQUENCE_KERNELS(DECLARE_ELEMENTWISE)
 #define CHUNK_WORDS 1024U
 #define MOST_GROUPS_PER_TASK 65535
 
-/* Candidate-wise, one group of a GPU goes through all chunks. Transaction-wise, each has its own.
+/*
+ * Candidate-wise, one group of a GPU goes through all chunks. Transaction-wise, each has its own.
  */
 ANY_DEVICE size_t groups_per_task(const ExtensionLaunch *launch)
 {

@@ -108,7 +108,8 @@ static bool match_by_links(Worker *worker, const Matching *matching, size_t sequ
     return true;
 }
 
-/* Goes on to the nearest step that has the next items. Only if that is too far does it start anew.
+/*
+ * Goes on to the nearest step that has the next items. Only if that is too far does it start anew.
  */
 static bool extend_match(Worker *worker, const Matching *matching, size_t sequence, Match *match)
 {

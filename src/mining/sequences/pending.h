@@ -44,8 +44,10 @@ typedef struct DetourScratch {
     HitVector verdicts;
 } DetourScratch;
 
-/* Marks the patterns that have a detour through a sibling in the batch. It sends at most `room`
- * ids. */
+/*
+ * Marks the patterns that have a detour through a sibling in the batch. It sends at most `room`
+ * ids.
+ */
 void prune_detours(Worker *worker, const Spam *spam, const ExtensionCounter *counter,
                    DetourScratch *scratch, Counted *batch, size_t count, size_t room);
 

@@ -44,8 +44,10 @@ typedef struct Sequences {
     const uint32_t *first_events;
     const Event *events;
 
-    /* With time limits that exclude anything, its step t has the window first_steps[s] + t. Else
-     * both are NULL. */
+    /*
+     * With time limits that exclude anything, its step t has the window first_steps[s] + t. Else
+     * both are NULL.
+     */
     const uint32_t *first_steps;
     const Window *windows;
     const uint64_t *times; /* indexed alike, if asked for */
@@ -65,7 +67,8 @@ typedef struct SequenceQuery {
 Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimits *limits,
                             bool keeps_times);
 
-/* For target all, a pattern's antecedent_count is the count of the pattern without its last step.
+/*
+ * For target all, a pattern's antecedent_count is the count of the pattern without its last step.
  */
 void sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
                     Sink sink);

@@ -1,5 +1,6 @@
 /* Splits each frequent pattern before its last step, as Zaki's cSPADE does. */
 #include "mining/common/count_cache.h"
+#include "mining/sequences/given_patterns.h"
 #include "mining/sequences/pattern_counter.h"
 #include "mining/sequences/spam.h"
 #include "mining/sequences/steps.h"
@@ -21,21 +22,17 @@ typedef struct RuleMining {
 static uint32_t count_step(Worker *worker, const RuleMining *mining, IdSpan items)
 {
     const Sequences *sequences = mining->sequences;
-    uint32_t rarest = item_of(items.ids[0]);
 
     if (items.count == 1)
-        return sequences->item_counts[rarest];
+        return sequences->item_counts[item_of(items.ids[0])];
 
     uint32_t *count =
         count_cache_slot(worker, &mining->caches[worker->index], items.ids, items.count);
     if (*count != NO_ID)
         return *count;
-    for (uint32_t i = 1; i < items.count; i++)
-        if (sequences->item_counts[items.ids[i]] < sequences->item_counts[rarest])
-            rarest = items.ids[i];
     *count = 0;
 
-    IdSpan holders = lists_holding(&mining->holders, rarest);
+    IdSpan holders = lists_holding(&mining->holders, rarest_in_pattern(sequences, items));
     for (uint32_t i = 0; i < holders.count; i++) {
         uint32_t begin = sequences->first_events[holders.ids[i]];
         uint32_t end = sequences->first_events[holders.ids[i] + 1];

@@ -53,7 +53,8 @@ static inline uint32_t joining_count(const Spam *spam, uint32_t count, uint32_t 
     return spam->sequences->has_item_sets ? kind_end - extension - 1 : 0;
 }
 
-/* Whether a pattern that is still to be reported and begins so can pass the filters and win ties.
+/*
+ * Whether a pattern that is still to be reported and begins so can pass the filters and win ties.
  */
 bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count);
 

@@ -72,6 +72,10 @@ void call_hold(Call *call, const JobOptions *options, Quota *lender, Posting *po
 void call_resume(Call *call, CallBody body, void *argument);
 void call_drop(Call *call);
 
+/* All three of those. The body may end the job early, to free its memory. */
+void call_run(Call *call, const JobOptions *options, CallBody body, void *argument);
+void call_end_job(Call *call);
+
 /* Memory that counts against the call's limit, and lasts as long as its rows do. */
 void *call_keep(Call *call, size_t count, size_t size);
 

@@ -2,7 +2,7 @@
 #include "pg/functions/fit_state.h"
 
 #include "device/choice.h"
-#include "device/cards.h"
+#include "device/startup.h"
 #include "pg/call/call.h"
 #include "pg/common/errors.h"
 #include "pg/common/settings.h"

@@ -5,7 +5,7 @@
 
 #include "storage/fd.h"
 
-#include "device/cards.h"
+#include "device/startup.h"
 #include "pg/output/records.h"
 #include "pg/common/settings.h"
 

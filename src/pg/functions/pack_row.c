@@ -1,5 +1,7 @@
-/* mine_pack_row, which the catalog of 0.1.0 declares and dumps may grant rights on. Nothing calls
- * it. */
+/*
+ * mine_pack_row, which the catalog of 0.1.0 declares and dumps may grant rights on. Nothing calls
+ * it.
+ */
 #include "pg/common/errors.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_pack_row);

@@ -18,8 +18,10 @@ enum {
     SCALED_COEFFICIENTS_FIELD
 };
 
-/* The nth derivative, by Horner's rule in double-double, so that cancellation adds no error of its
- * own. */
+/*
+ * The nth derivative, by Horner's rule in double-double, so that cancellation adds no error of its
+ * own.
+ */
 static double evaluate(ArrayType *coefficients, int nth, Wide x)
 {
     const double *numbers = (const double *)ARR_DATA_PTR(coefficients);

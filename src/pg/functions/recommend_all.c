@@ -14,7 +14,8 @@ static const Parameter *const parameters[] = {&rules_parameter,    &baskets_para
                                               &k_parameter,        &basket_col_parameter,
                                               &item_col_parameter, NULL};
 
-/* An item's first row here is its best rule, and those first rows come in the order of the ranks.
+/*
+ * An item's first row here is its best rule, and those first rows come in the order of the ranks.
  */
 #define RANKED_SUGGESTIONS                                                                         \
     "SELECT item, c2::pg_catalog.float8, c3::pg_catalog.float8, c0::pg_catalog.text[] AS because"  \

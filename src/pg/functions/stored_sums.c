@@ -1,5 +1,7 @@
-/* The input and output functions. Whatever comes in is checked, and whatever goes out passes that
- * check. */
+/*
+ * The input and output functions. Whatever comes in is checked, and whatever goes out passes that
+ * check.
+ */
 #include "pg/functions/stored_sums.h"
 
 #include "common/shortest_dec.h"

@@ -1,5 +1,7 @@
-/* itemset_support. The items of its rows are those of the given sets, whether the source has them
- * or not. */
+/*
+ * itemset_support. The items of its rows are those of the given sets, whether the source has them
+ * or not.
+ */
 #include "pg/input/baskets.h"
 
 #include "mining/itemsets/support.h"
@@ -25,7 +27,8 @@ static void read_given_sets(Call *call, Input *given)
     source_close();
 }
 
-/* Fills `wanted` with the given values in the source's type, and returns each given id's id there.
+/*
+ * Fills `wanted` with the given values in the source's type, and returns each given id's id there.
  */
 static uint32_t *convert_values(Call *call, Values *given, const Values *source, Values *wanted)
 {
@@ -50,8 +53,10 @@ static uint32_t *convert_values(Call *call, Values *given, const Values *source,
     return new_ids;
 }
 
-/* Labels the wanted values in their order, and returns the view of the baskets that has them as
- * items. */
+/*
+ * Labels the wanted values in their order, and returns the view of the baskets that has them as
+ * items.
+ */
 static ItemView select_wanted(Call *call, Input *baskets, Values *wanted)
 {
     uint32_t *item_of_id = new_id_map(call->owner, baskets->dataset.id_count);

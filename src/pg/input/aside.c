@@ -1,4 +1,5 @@
-/* The aside travels as the last attribute. Ids are local to a group, so a group cuts their lists.
+/*
+ * The aside travels as the last attribute. Ids are local to a group, so a group cuts their lists.
  */
 #include "pg/input/aside.h"
 

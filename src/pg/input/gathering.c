@@ -11,7 +11,8 @@
 #include "pg/input/shipping.h"
 #include "pg/input/thresholds.h"
 
-/* What a call takes for a shipped list, and for each column of an entry, until it has mined them.
+/*
+ * What a call takes for a shipped list, and for each column of an entry, until it has mined them.
  */
 #define SHIPPED_LIST_BYTES 32
 #define SHIPPED_FIELD_BYTES 20

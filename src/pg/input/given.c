@@ -69,7 +69,7 @@ static uint32_t next_id(Given *given, KnownElements *known, Elements *elements)
     return known->ids.data[spelling];
 }
 
-void given_add(Given *given, ArrayType *items)
+static void given_add(Given *given, ArrayType *items)
 {
     Worker *owner = given->input->call->owner;
     KnownElements *known = known_of_type(given, ARR_ELEMTYPE(items));

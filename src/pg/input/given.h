@@ -35,7 +35,6 @@ typedef struct Given {
 } Given;
 
 void given_init(Given *given, Input *input);
-void given_add(Given *given, ArrayType *items);
 
 /* `steps` is NULL for one item a step. Fails unless the two make a pattern. */
 void given_add_pattern(Given *given, ArrayType *items, ArrayType *steps);

@@ -1,4 +1,5 @@
-/* The ids that can be part of a result, numbered in the order of their type, and with their text.
+/*
+ * The ids that can be part of a result, numbered in the order of their type, and with their text.
  */
 #ifndef PG_MINE_ITEMS_H
 #define PG_MINE_ITEMS_H
@@ -27,7 +28,8 @@ uint32_t find_id(Values *values, const char *text);
 /* The item that a text names, or NO_ID. Returns false if it is given but names none. */
 bool items_find(const Items *items, const Parameter *parameter, uint32_t *item);
 
-/* The ids that a text[] names, in its order, and NO_ID for what it names besides. NULL names none.
+/*
+ * The ids that a text[] names, in its order, and NO_ID for what it names besides. NULL names none.
  */
 IdSpan find_ids(Values *values, const Parameter *parameter);
 

@@ -1,4 +1,5 @@
-/* Reads a binary matrix in any of its layouts. Each row becomes a list of the columns of its ones.
+/*
+ * Reads a binary matrix in any of its layouts. Each row becomes a list of the columns of its ones.
  */
 #ifndef PG_MINE_MATRIX_READER_H
 #define PG_MINE_MATRIX_READER_H

@@ -1,4 +1,5 @@
-/* Looks for common mistakes in a source and its arguments. On a clean call each test ends at once.
+/*
+ * Looks for common mistakes in a source and its arguments. On a clean call each test ends at once.
  */
 #ifndef PG_MINE_MISTAKES_H
 #define PG_MINE_MISTAKES_H

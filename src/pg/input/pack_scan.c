@@ -18,7 +18,8 @@ typedef struct PackScan {
     PackOrders orders;
     const RowLayout *layout;
 
-    /* The job has no helpers. It is there to count memory, and to free it however the query ends.
+    /*
+     * The job has no helpers. It is there to count memory, and to free it however the query ends.
      */
     Job job;
     MemoryContextCallback end_job;

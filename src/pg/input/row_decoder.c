@@ -58,7 +58,8 @@ static MemoryContext use_scratch(RowDecoder *decoder)
     return MemoryContextSwitchTo(decoder->scratch);
 }
 
-/* A toasted value in plain form. The copy is the server's memory, so the limit is applied by hand.
+/*
+ * A toasted value in plain form. The copy is the server's memory, so the limit is applied by hand.
  */
 static pg_noinline struct varlena *detoast(RowDecoder *decoder, Datum value)
 {
@@ -212,7 +213,8 @@ static bool decode_attributes(RowDecoder *decoder, const Datum *values, const bo
     return true;
 }
 
-/* Numbers integers that lie end to end. Locals hold the index, which stores would force to reload.
+/*
+ * Numbers integers that lie end to end. Locals hold the index, which stores would force to reload.
  */
 ALWAYS_INLINE void number_integers(RowDecoder *decoder, const char *data, int length, size_t count,
                                    uint32_t *ids)
@@ -278,7 +280,8 @@ static void number_elements(RowDecoder *decoder, Elements *elements, size_t coun
     job_tick(decoder->worker, 10 * count);
 }
 
-/* A page's tuples lie at falling addresses, which the processor's own prefetching does not follow.
+/*
+ * A page's tuples lie at falling addresses, which the processor's own prefetching does not follow.
  */
 static inline void prefetch_next_arrays(Datum value)
 {
@@ -473,7 +476,8 @@ static pg_noinline void decode_any_row(RowDecoder *decoder, const Datum *values,
         decode_row_of_cells(decoder, key, values, nulls);
 }
 
-/* Returns false, having done nothing, unless the row has a known item and continues the last run.
+/*
+ * Returns false, having done nothing, unless the row has a known item and continues the last run.
  */
 ALWAYS_INLINE bool extend_with_word_pair(RowDecoder *decoder, const Datum *values,
                                          const bool *nulls)

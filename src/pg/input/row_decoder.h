@@ -14,7 +14,8 @@
 
 #define NO_PLACE (-1)
 
-/* Where a row's items are. Cells are booleans or numbers, and those that are 1 give their position.
+/*
+ * Where a row's items are. Cells are booleans or numbers, and those that are 1 give their position.
  */
 typedef enum ItemShape {
     ONE_ITEM,

@@ -25,12 +25,15 @@
  */
 #define PLANNED_GROWTH 9
 
-/* The planner looks at partitions one by one, so for them the count of workers follows from this.
+/*
+ * The planner looks at partitions one by one, so for them the count of workers follows from this.
  */
 #define ROWS_PER_WORKER 1e6
 
-/* The processes' dictionaries together get this share of the memory limit, and each at least so
- * much. */
+/*
+ * The processes' dictionaries together get this share of the memory limit, and each at least so
+ * much.
+ */
 #define WORKERS_SHARE 0.25
 #define LEAST_WORKER_BYTES (256 * KILOBYTE)
 
@@ -125,7 +128,8 @@ static PlannedStmt *plan_scan(const Source *source, SPIPlanPtr query)
     return plan;
 }
 
-/* Returns false, having read nothing, if the planner would not use workers or memory is too tight.
+/*
+ * Returns false, having read nothing, if the planner would not use workers or memory is too tight.
  */
 static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLayout *source_layout,
                              double work)

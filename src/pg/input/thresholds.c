@@ -97,7 +97,8 @@ Thresholds rule_thresholds_from_arguments(Arguments arguments, RuleFilter *filte
     return thresholds;
 }
 
-/* Names only arguments that the function has. A length does not shorten a search for closed ones.
+/*
+ * Names only arguments that the function has. A length does not shorten a search for closed ones.
  */
 static const char *narrowing_hint(Arguments arguments, const PatternQuery *query)
 {

@@ -73,7 +73,8 @@ void values_bind_keys(Values *values, const StoredBytes *const *keys, size_t cou
     values->strings = keys;
 }
 
-/* The bytes of a value that is passed by reference. A toasted one is copied to the current context.
+/*
+ * The bytes of a value that is passed by reference. A toasted one is copied to the current context.
  */
 static Bytes reference_bytes(const Values *values, Datum value)
 {

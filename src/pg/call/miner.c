@@ -1,0 +1,126 @@
+/* The call of a miner, from its arguments to its rows and its record. */
+#include "pg/call/call.h"
+
+#include "device/startup.h"
+#include "pg/common/advice.h"
+#include "pg/common/settings.h"
+#include "pg/output/records.h"
+#include "pg/output/result_scan.h"
+#include "runtime/outbox.h"
+#include "runtime/threads.h"
+
+#define CHUNK_HEADER_BYTES 16
+
+void *call_keep(Call *call, size_t count, size_t size)
+{
+    /* The server rounds small allocations up to a power of two. */
+    size_t bytes = count * size;
+    size_t charged = (bytes <= ALLOCSET_SEPARATE_THRESHOLD ? power_of_two_from(bytes) : bytes) +
+                     CHUNK_HEADER_BYTES;
+
+    job_charge(call->owner, charged);
+    return MemoryContextAllocHuge(call->results->context, bytes);
+}
+
+Label call_keep_label(Call *call, const char *text)
+{
+    Label label = label_create(call_keep(call, label_room(text), 1), text);
+
+    MemoryContextReset(call->scratch);
+    return label;
+}
+
+void call_warm_gpu(Call *call)
+{
+    if (call->job.options.device != DEVICE_CPU)
+        gpu_runtime_start(&call->job.options);
+}
+
+void call_begin_mining(Call *call, size_t total)
+{
+    if (call->skipped_rows > 0)
+        ereport(NOTICE, errmsg_plural("skipped %lld row with a NULL id or time",
+                                      "skipped %lld rows with a NULL id or time",
+                                      call->skipped_rows, (long long)call->skipped_rows));
+    call->results->current.total = total;
+    call->record.total = (int64)total;
+    call->record.read_ms = 1e3 * (clock_seconds() - call->start);
+    call_enter_phase(call, MINING);
+    if (call->job.options.device == DEVICE_GPU && !call->close_shards)
+        gpu_require_cards(call->owner);
+}
+
+static void store_tuples(Call *call)
+{
+    double start = clock_seconds();
+
+    call_enter_phase(call, WRITING);
+    results_store(call->results, (const ReturnSetInfo *)call->arguments.fcinfo->resultinfo);
+    results_free(call->results);
+    call->results = NULL;
+    call->record.emit_ms += 1e3 * (clock_seconds() - start);
+}
+
+static void mine_into_rows(Call *call, void *function)
+{
+    if (call->job.options.device == DEVICE_GPU)
+        call_warm_gpu(call);
+    ((const MinerFunction *)function)->mine(call);
+    outbox_flush(call->owner);
+    if (call->close_shards)
+        call->close_shards(call, call->shards);
+    if (call->shortfall && call->job.outbox.delivered.rows == 0)
+        advise(HIGH_THRESHOLD, call->shortfall,
+               "Lower the threshold, or pass only top_k. minsup is a fraction, such as 0.01 for "
+               "1%, and comes before minconf.");
+    call_end_job(call);
+    if (!is_called_by_result_scan(call->arguments.fcinfo))
+        store_tuples(call);
+}
+
+static void record_run(Call *call)
+{
+    RunRecord *record = &call->record;
+
+    record->used_gpu = call->job.used_gpu;
+    snprintf(record->algorithm, sizeof record->algorithm, "%s%s",
+             call->job.algorithm[0] ? call->job.algorithm : "none needed",
+             call->job.used_gpu && call->job.used_opencl ? ", with OpenCL" : "");
+    record->threads = threads_granted(&call->job);
+    record->results = (int64)call->job.outbox.delivered.rows;
+    record->total_ms = 1e3 * (clock_seconds() - call->start);
+    record->mine_ms = record->total_ms - record->read_ms - record->emit_ms;
+    record->peak_bytes = (int64)call->job.quota.peak;
+    record->gpu_launches = (int64)call->job.gpu_launches;
+    last_run = *record;
+    if (call->results && call->results->explanation)
+        call->results->explanation->run = *record;
+}
+
+/* The result scan gets the results themselves; any other caller, a tuplestore. */
+Datum run_miner(FunctionCallInfo fcinfo, const MinerFunction *function)
+{
+    JobOptions options = current_job_options();
+    const Signature *signature = bind_signature(fcinfo, function->parameters, function->columns);
+    Call call = {
+        {fcinfo, signature}, .record = {.function = function->name}, .start = clock_seconds()};
+
+    check_stack_depth();
+    if (!is_called_by_result_scan(fcinfo))
+        begin_records(fcinfo);
+    call.results = results_create(signature->columns, signature->column_count);
+    if (is_being_analyzed(fcinfo))
+        call.results->explanation =
+            MemoryContextAllocZero(call.results->context, sizeof(Explanation));
+    call.next_notice = call.start + progress_interval_ms / 1e3;
+    call.context =
+        AllocSetContextCreate(CurrentMemoryContext, "pg_mine call", ALLOCSET_DEFAULT_SIZES);
+    call.scratch = AllocSetContextCreate(call.context, "pg_mine value", ALLOCSET_DEFAULT_SIZES);
+
+    MemoryContext caller = MemoryContextSwitchTo(call.context);
+    call_run(&call, &options, mine_into_rows, (void *)function);
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(call.context);
+    record_run(&call);
+    PG_RETURN_POINTER(call.results);
+}
