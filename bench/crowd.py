@@ -26,6 +26,14 @@ HELD = """SELECT greatest(helper_threads, (SELECT sum(threads - 1) FROM mine_pro
     FROM mine_totals()"""
 
 
+def give_up_gpu(session: Session) -> None:
+    """A session takes up a new timeout with its next call."""
+    with session.connection.transaction():
+        session.run("SET LOCAL pg_mine.gpu_idle_timeout = 1; SET LOCAL pg_mine.device = cpu")
+        session.run("SELECT * FROM count_itemsets('SELECT 1, 1', 1)")
+    wait_until(lambda: session.row(HELD) == (0, 0, 0))
+
+
 @contextmanager
 def server_wide(session: Session, **settings: object) -> Iterator[None]:
     def reload(expected: int) -> None:
@@ -50,7 +58,7 @@ class Crowd:
     """Each query has one value. An outcome is right, wrong, cancelled or the limit in an error."""
 
     answers: Mapping[str, object]
-    options: str = ""
+    options: str | None = None
     outcomes: Counter[str] = field(default_factory=Counter)
     most_held: tuple[int, ...] = (0, 0, 0)
 
@@ -124,8 +132,8 @@ def crowd(bench: Bench) -> None:
     queries = [f"SELECT sum(hashtext(ROW(f.*)::text)) FROM {call} f" for call in calls]
     with session.using(device="cpu"):
         answers = {query: session.value(query) for query in queries}
-    with Session() as other:
-        devices = ["cpu", "auto", "gpu"] if other.has_gpu() else ["cpu"]
+    devices = ["cpu", "auto", "gpu"] if session.has_gpu() else ["cpu"]
+    give_up_gpu(session)
     cores = int(session.value("SHOW pg_mine.total_threads"))
     subprocess.run(["pgbench", "-iq"], check=True, capture_output=True)
     print_heading(

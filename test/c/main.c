@@ -277,7 +277,7 @@ static void with_opencl_faults(void **family)
                         (run.options.device == DEVICE_GPU &&
                          (status == MINE_DEVICE_FAILED || status == MINE_DEVICE_MISSING)));
             gpu_runtime_join();
-            if (!has_card(opencl_drivers))
+            if (!gpu_is_usable(&(JobOptions){.gpu_count = 1, .drivers = opencl_drivers}))
                 gpu_runtime_stop();
         }
         assert_int_equal(execute(&run), MINE_OK);

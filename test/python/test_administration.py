@@ -8,7 +8,7 @@ import pytest
 from conftest import RUN_FOLDER, choose_device, gpu_megabytes
 from workloads import LONG, SHORT, digest
 
-from bench.crowd import HELD, Crowd, server_wide
+from bench.crowd import HELD, Crowd, give_up_gpu, server_wide
 from bench.database import Session, wait_until
 
 ENDLESS = LONG["count_itemsets"]
@@ -19,10 +19,7 @@ GPUS = ["emulated", "gpu"]
 @pytest.fixture
 def db(db, expected):
     """The shared session may still hold a GPU from another test."""
-    with db.using(gpu_idle_timeout="1ms", device="cpu"):
-        db.run(digest(SHORT[0]))
-    wait_until(lambda: db.row(HELD) == NOTHING)
-    db.run("RESET ALL")
+    give_up_gpu(db)
     return db
 
 

@@ -132,6 +132,7 @@ void select_on_shards(Gathering *gathering, const uint32_t *item_of_id, size_t i
     round_run(&gathering->rounds, NULL, NULL);
 }
 
+/* After counting, this runs when the miner has returned, and its Input is gone. */
 static void close_shards(Call *call, void *context)
 {
     Gathering *gathering = context;
@@ -140,7 +141,7 @@ static void close_shards(Call *call, void *context)
     round_begin(rounds, CLOSE);
     round_run(rounds, NULL, NULL);
     set_note(call, psprintf("%s, %zu shards, " INT64_FORMAT " rounds, " INT64_FORMAT " bytes",
-                            gathering->input->gathering ? "count" : "ship",
+                            call->close_shards ? "count" : "ship",
                             rounds->set.shards.count, rounds->count, rounds->bytes));
 }
 
