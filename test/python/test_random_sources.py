@@ -102,6 +102,7 @@ def test_parallel_workers_read_a_large_join(db, item):
 
 @pytest.mark.parametrize("target", ["all", "closed"])
 @pytest.mark.parametrize(("items", "limit"), [(70_000, "4GB"), (3_000, "4GB"), (3_000, "7MB")])
+@pytest.mark.long
 def test_large_sparse_baskets(db, items, limit, target):
     """More items than two bytes can number, and too little memory for one round of the root."""
     generator = random.Random(items)
@@ -173,6 +174,7 @@ def test_sequences_with_any_times(db, kind, seed):
 
 
 @pytest.mark.parametrize("size", [(100_000, 200), (200, 100_000)], ids=str)
+@pytest.mark.long
 def test_large_matrices(db, device, size):
     """A planted block of 40 x 12 stands out from 2% of noise."""
     rows, columns = size

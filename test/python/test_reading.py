@@ -159,6 +159,7 @@ def item_counts(source):
         "SELECT * FROM orders WHERE day <= (SELECT max(day) - 5 FROM orders)",
     ],
 )
+@pytest.mark.long
 def test_large_sources_match_group_by(db, orders, source, limit):
     """Under the tight limit, workers start their dictionaries afresh several times."""
     db.set(memory_limit=limit)

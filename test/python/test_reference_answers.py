@@ -5,7 +5,7 @@ from conftest import needs_public_data
 
 from bench import public_data
 
-pytestmark = needs_public_data
+pytestmark = [needs_public_data, pytest.mark.long]
 ITEMSETS = public_data.answers("itemsets")
 ALL_ITEMSETS = [answer for answer in ITEMSETS if answer.target == "all"]
 SEQUENCES = public_data.answers("sequences")

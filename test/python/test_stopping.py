@@ -96,6 +96,7 @@ def test_terminate(db, has_gpu, expected, device_name, name):
     assert db.value(digest(SHORT[0])) == expected[SHORT[0]]
 
 
+@pytest.mark.long
 def test_ten_thousand_calls_leave_memory_flat(db, any_device, expected):
     def call_many(count):
         for n in range(count):

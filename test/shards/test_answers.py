@@ -73,6 +73,7 @@ def reference_cases():
 
 @pytest.mark.skipif(not public_data.IS_PRESENT, reason=public_data.ABSENT)
 @pytest.mark.parametrize(("kind", "answer", "count", "way"), reference_cases(), ids=str)
+@pytest.mark.long
 def test_reference_answers(db, servers, kind, answer, count, way):
     """Of the four shards, one is empty and one has nearly all."""
     load = public_data.load_events if kind == "sequences" else public_data.load_basket_lines

@@ -56,6 +56,7 @@ def distribute(db, table, name, key, shards=4):
 @pytest.mark.parametrize(
     ("table", "shards"), [*((table, 4) for table in COUNTED), ("lines", 1), ("lines", 32)]
 )
+@pytest.mark.long
 def test_every_miner(db, table, shards, way):
     db.run("DELETE FROM arrays WHERE basket IS NULL")
     assert_same_answers(
