@@ -131,6 +131,7 @@ END $$"""
     [call for call in SHORT if call[0] != "("] + ["unnest(to_items(ROW(1, 2)))"],
     ids=lambda call: call.split("(")[0],
 )
+@pytest.mark.long
 def test_many_calls_in_one_query_leave_its_memory_flat(db, expected, call, form):
     """The first argument depends on n, so each row calls anew."""
     varying = call.replace("',", "' || left('', n),", 1).replace("ROW(1", "ROW(n")
