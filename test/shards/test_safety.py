@@ -3,12 +3,12 @@
 import itertools
 import random
 import threading
-import time
 
 import psycopg
 import pytest
 from questions import LINES, answer
 
+from bench.database import wait_until
 from bench.shard_servers import by_hash
 
 CALL = f"frequent_itemsets('{{}}', 0.05, {LINES})"
@@ -190,7 +190,9 @@ def test_a_shard_that_dies(db, servers, table):
 def test_nothing_stays_held(db, servers, table):
     """It asks through the sessions that did the work."""
     servers.on_all("""CREATE OR REPLACE VIEW held AS
-        SELECT count(*) n FROM pg_backend_memory_contexts WHERE name = 'pg_mine shard'""")
+        SELECT count(*) + (SELECT count(*) FROM mine_progress())
+               + (SELECT helper_threads + memory_bytes FROM mine_totals()) n
+        FROM pg_backend_memory_contexts WHERE name = 'pg_mine shard'""")
     for n in range(2):
         db.run(f"""CREATE FOREIGN TABLE IF NOT EXISTS held_{n} (n bigint) SERVER shard_{n}
             OPTIONS (table_name 'held')""")
@@ -217,10 +219,8 @@ def test_a_cancel_stops_the_shards(db, servers):
         db.run(f"SELECT * FROM count_itemsets('{table}', 0.01)")
     for n in range(2):
         with servers.connect(n) as shard:
-            deadline = time.monotonic() + 30
-            while shard.value(busy) and time.monotonic() < deadline:
-                time.sleep(0.05)
-            assert shard.value(busy) == 0
+            wait_until(lambda shard=shard: shard.value(busy) == 0)
+            assert shard.row("SELECT * FROM mine_totals()") == (0, 0, 0)
 
 
 def test_auto_counts_what_does_not_fit(db, servers):
