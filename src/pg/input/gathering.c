@@ -141,8 +141,8 @@ static void close_shards(Call *call, void *context)
     round_begin(rounds, CLOSE);
     round_run(rounds, NULL, NULL);
     set_note(call, psprintf("%s, %zu shards, " INT64_FORMAT " rounds, " INT64_FORMAT " bytes",
-                            call->close_shards ? "count" : "ship",
-                            rounds->set.shards.count, rounds->count, rounds->bytes));
+                            call->close_shards ? "count" : "ship", rounds->set.shards.count,
+                            rounds->count, rounds->bytes));
 }
 
 /* The count below which an item cannot matter. An excluded item leaves a place in a top k. */
