@@ -34,7 +34,8 @@ bool is_sharded(Oid relation);
 void shard_set_find(ShardSet *set);
 
 /* The rest is for the two engines. The first refusal stays. */
-void shard_set_refuse(ShardSet *set, const char *format, ...) pg_attribute_printf(2, 3);
+void shard_set_refuse(ShardSet *set, const char *format, ...)
+    __attribute__((format(__printf__, 2, 3)));
 
 /* Refuses unless the caller may read all rows of the set's columns in this table. */
 void shard_set_check_rights(ShardSet *set, Oid relation);
