@@ -10,7 +10,7 @@
 #include "utils/varlena.h"
 
 #include "pg/common/advice.h"
-#include "pg/input/gathering.h"
+#include "pg/input/shard_counts.h"
 #include "pg/input/thresholds.h"
 
 #define SAMPLED_VALUES 100
@@ -56,11 +56,6 @@ static uint64_t entries_of(const Input *input)
     return input->census ? input->census->entries : dataset_entries(&input->dataset);
 }
 
-static uint64_t total_of(const Input *input)
-{
-    return input->gathering ? input->gathering->total : input->dataset.count;
-}
-
 void check_event_columns(const Source *source, int time, int item)
 {
     if (TypeCategory(source->columns[item].type) == TYPCATEGORY_DATETIME &&
@@ -73,7 +68,7 @@ void check_event_columns(const Source *source, int time, int item)
 
 static bool has_one_item_each(const Input *input)
 {
-    if (entries_of(input) > total_of(input))
+    if (entries_of(input) > input_total(input))
         return false;
     for (size_t list = 0; !input->census && list < input->dataset.count; list++)
         if (dataset_start(&input->dataset, list + 1) - dataset_start(&input->dataset, list) > 1)
@@ -216,7 +211,7 @@ static void check_threshold(Input *input, const Items *items, const Thresholds *
     bool is_suspect =
         items->view.item_count < Max(thresholds->query.min_length, 1U + has_rules) ||
         (has_rules && thresholds->minsup > float_argument(arguments, &minconf_parameter));
-    uint64_t total = total_of(input);
+    uint64_t total = input_total(input);
     uint64_t needed = Max(thresholds->min_count, count_for_support(thresholds->minsup, total));
     uint64_t highest = 0;
 
