@@ -40,16 +40,13 @@ static void *run(void *argument)
 {
     const Shielded *shielded = argument;
     struct sigaction before[NSIG];
-    stack_t signal_stack; /* LLVM replaces it, and ASan frees whichever a thread ends with */
     bool is_shielded = ignore_new_handlers();
 
-    sigaltstack(NULL, &signal_stack);
     for (int number = 1; !is_shielded && number < SIGSYS; number++)
         sigaction(number, NULL, &before[number]);
     shielded->function(shielded->argument);
     for (int number = 1; !is_shielded && number < SIGSYS; number++)
         sigaction(number, &before[number], NULL);
-    sigaltstack(&signal_stack, NULL);
     return NULL;
 }
 

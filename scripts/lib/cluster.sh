@@ -94,9 +94,10 @@ start_server() {
         printf '%s\n' "${@:3}"
     } >>"$data/postgresql.conf"
 
+    # ASan unmaps the signal stack that a thread ends with, and PoCL's LLVM installs one of its own.
     local environment=({POCL_CACHE_DIR,CUDA_CACHE_PATH}"=$cluster/run/kernels")
     [[ ${SANITIZE:-} != *address* ]] || environment+=("LD_PRELOAD=$(asan_libraries)"
-        ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0)
+        ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0:use_sigaltstack=0)
     as_server env "${environment[@]}" "$server_bin/pg_ctl" start -s -w -D "$data" -l "$log" ||
         { cat "$log" >&2 && false; }
 }
