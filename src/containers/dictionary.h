@@ -10,12 +10,6 @@
 
 #define MAX_DISTINCT_VALUES 1000000000
 
-/* Bytes that lie elsewhere: a key or a value. */
-typedef struct Bytes {
-    const char *data;
-    size_t size;
-} Bytes;
-
 typedef struct StoredBytes {
     size_t size;
     char bytes[]; /* aligned for any type */

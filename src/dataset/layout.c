@@ -1,11 +1,10 @@
 /*
  * The finishing half of the builder. Each thread takes a partition, whose entries have a place in
  * the columns that is known beforehand. It numbers the keys, moves each run to its list, and then
- * sorts and counts the lists while they are still in its cache.
+ * has the lists formed.
  */
-#include "containers/sort.h"
+#include "dataset/list_forms.h"
 #include "dataset/partition.h"
-#include "dataset/tally.h"
 #include "runtime/threads.h"
 
 /* Where a partition's lists go, and what is known of them until all partitions are grouped. */
@@ -23,10 +22,8 @@ typedef struct LayoutScratch {
     IdVector list_of_run;
     IdVector run_lengths;
     WordVector cursors; /* per list: where its next entry goes */
-    VECTOR(Keyed) order;
-    WordVector moved;
-    Arena lists;     /* what PartitionLists points to */
-    Arena key_bytes; /* these stay with the Dataset */
+    Arena lists;        /* what PartitionLists points to */
+    Arena key_bytes;    /* these stay with the Dataset */
 } LayoutScratch;
 
 typedef struct Layout {
@@ -35,8 +32,7 @@ typedef struct Layout {
     Dataset dataset;
     PartitionLists *parts;
     LayoutScratch *scratch; /* per worker */
-    Tally *tallies;         /* per worker */
-    Column sorting[MOST_SORT_COLUMNS];
+    ListForming forming;
 } Layout;
 
 static const StoredBytes *keep_key(Worker *worker, LayoutScratch *scratch, const Dictionary *keys,
@@ -98,7 +94,7 @@ static void number_lists(Worker *worker, const Layout *layout, size_t index)
         dictionary_free(worker, &partition->keys);
     } else {
         layout->parts[index].count = partition->runs;
-        first_combination(lists, (uint32_t)partition->runs);
+        fill_with_indexes(lists, (uint32_t)partition->runs);
     }
 }
 
@@ -188,126 +184,17 @@ static void move_chunk(Worker *worker, const Layout *layout, const StoredChunk *
     job_tick(worker, 5 * (size_t)chunk->header.count + 2 * (size_t)chunk->header.entries);
 }
 
-/*
- * Negative, 0 or positive as the entry comes before the previous one, ties with it or follows it.
- */
-static inline int compare_with_previous(const Column *sorting, int count, size_t entry)
-{
-    for (int i = 0; i < count; i++) {
-        uint64_t previous = column_at(sorting[i], entry - 1);
-        uint64_t own = column_at(sorting[i], entry);
-
-        if (own != previous)
-            return own < previous ? -1 : 1;
-    }
-    return 0;
-}
-
-/* Sorts places in the list at `first` by one column of the order, and each tie by the next. */
-static void sort_places(Worker *worker, const Layout *layout, size_t first, Keyed *places,
-                        uint32_t count, int level)
-{
-    int levels = layout->options.order.count;
-
-    for (uint32_t i = 0; i < count; i++)
-        places[i].key = level < levels ? column_at(layout->sorting[level], first + places[i].value)
-                                       : places[i].value;
-    sort_keyed(worker, places, count);
-    if (level + 1 == levels + (layout->options.form == LISTS_AS_READ))
-        return;
-    for (uint32_t begin = 0, end = 1; begin < count; begin = end++) {
-        while (end < count && places[end].key == places[begin].key)
-            end++;
-        if (end - begin > 1)
-            sort_places(worker, layout, first, places + begin, end - begin, level + 1);
-    }
-}
-
-/* Sorts one list's entries in all columns alike. Most lists arrive in order already. */
-static void sort_entries(Worker *worker, const Layout *layout, size_t first, uint32_t length)
-{
-    LayoutScratch *scratch = &layout->scratch[worker->index];
-    uint32_t ordered = 1;
-
-    while (ordered < length && compare_with_previous(layout->sorting, layout->options.order.count,
-                                                     first + ordered) >= 0)
-        ordered++;
-    if (ordered >= length)
-        return;
-
-    Keyed *order = VECTOR_RESERVE(worker, &scratch->order, length);
-    uint64_t *moved = VECTOR_RESERVE(worker, &scratch->moved, length);
-    for (uint32_t i = 0; i < length; i++)
-        order[i].value = i;
-    sort_places(worker, layout, first, order, length, 0);
-    for (int number = 0; number < layout->dataset.format.column_count; number++) {
-        Column column = column_from(layout->dataset.columns[number], first);
-
-        for (uint32_t i = 0; i < length; i++)
-            moved[i] = column_at(column, order[i].value);
-        for (uint32_t i = 0; i < length; i++)
-            column_put(column, i, moved[i]);
-    }
-    job_tick(worker, 20 * (size_t)length);
-}
-
-/* Counts a list's ids, and drops the repeats that its form does not allow. */
-ALWAYS_INLINE void tally_list(Tally *tally, ListForm form, Column ids, const Column *sorting,
-                              int levels, size_t first, uint32_t length)
-{
-    IdTally *tallies = tally->ids;
-    uint32_t first_step = tally->step + 1;
-    uint32_t step = first_step;
-
-    for (size_t entry = first; entry < first + length; entry++) {
-        if (levels > 0 && entry > first)
-            step += compare_with_previous(sorting, levels, entry) != 0;
-        if (RARELY(tally_id(&tallies[column_at(ids, entry)], first_step, step)) &&
-            form != LISTS_AS_READ)
-            column_put(ids, entry, NULL_ID);
-    }
-    tally->step = step;
-}
-
-/* Brings a partition's lists into their form, and counts their ids. */
-static void finish_lists(Worker *worker, const Layout *layout, const PartitionLists *part)
-{
-    Tally *tally = &layout->tallies[worker->index];
-    ListForm form = layout->options.form;
-    int levels = layout->options.order.count;
-    Column ids = layout->dataset.columns[ITEM_COLUMN];
-    size_t first = part->first_entry;
-
-    for (size_t list = 0; list < part->count; first += part->lengths[list++]) {
-        uint32_t length = part->lengths[list];
-
-        if (RARELY(!tally->ids || (uint64_t)tally->step + length + 1 >= UINT32_MAX))
-            tally_prepare(worker, tally, layout->dataset.id_count, (size_t)length + 1);
-        if (levels > 0)
-            sort_entries(worker, layout, first, length);
-
-        /* The usual cases are spelled with constants, so that each gets a loop of its own. */
-        if (levels == 0 && form == LISTS_AS_SETS && ids.width == sizeof(uint16_t))
-            tally_list(tally, LISTS_AS_SETS, (Column){ids.data, sizeof(uint16_t)}, NULL, 0, first,
-                       length);
-        else if (levels == 1)
-            tally_list(tally, form, ids, (Column[]){layout->sorting[0]}, 1, first, length);
-        else
-            tally_list(tally, form, ids, layout->sorting, levels, first, length);
-        job_tick(worker, 2 * (size_t)length + 2);
-    }
-}
-
 /* All the work on one partition, which any thread may do. */
 static void lay_out_partition(Worker *worker, void *argument, size_t index, size_t end)
 {
     const Layout *layout = argument;
     const Partition *partition = &layout->builder->partitions.data[index];
     LayoutScratch *scratch = &layout->scratch[worker->index];
+    PartitionLists *part = &layout->parts[index];
 
     (void)end;
     number_lists(worker, layout, index);
-    measure_lists(worker, scratch, partition->runs, &layout->parts[index]);
+    measure_lists(worker, scratch, partition->runs, part);
 
     const uint32_t *lists = scratch->list_of_run.data;
     for (const StoredChunk *chunk = partition->first; chunk; chunk = chunk->next) {
@@ -315,7 +202,7 @@ static void lay_out_partition(Worker *worker, void *argument, size_t index, size
         move_chunk(worker, layout, chunk, lists, scratch->cursors.data);
         lists += chunk->header.count;
     }
-    finish_lists(worker, layout, &layout->parts[index]);
+    form_lists(worker, &layout->forming, part->first_entry, part->lengths, part->count);
 }
 
 static void write_starts_and_keys(Worker *worker, void *argument, size_t index, size_t end)
@@ -342,7 +229,7 @@ static void complete_maps(Worker *owner, const DatasetBuilder *builder, BuildOpt
         const uint32_t *new_ids = options.new_ids ? options.new_ids[i] : NULL;
 
         own->count = builder->dictionaries[i].count;
-        first_combination(VECTOR_RESERVE(owner, own, own->count), (uint32_t)own->count);
+        fill_with_indexes(VECTOR_RESERVE(owner, own, own->count), (uint32_t)own->count);
         for (size_t sender = 0; new_ids && sender < builder->all_maps.count; sender++) {
             IdVector *map = &builder->all_maps.data[sender][i];
 
@@ -413,8 +300,6 @@ static void free_scratch(Worker *owner, LayoutScratch *all)
         job_free(owner, scratch->list_of_run.data);
         job_free(owner, scratch->run_lengths.data);
         job_free(owner, scratch->cursors.data);
-        job_free(owner, scratch->order.data);
-        job_free(owner, scratch->moved.data);
         arena_free(owner, &scratch->lists);
     }
     job_free(owner, all);
@@ -433,8 +318,7 @@ Dataset builder_finish(Worker *owner, DatasetBuilder *builder, BuildOptions opti
     size_t entries = 0;
     size_t most_runs = 0;
     Layout layout = {builder, options, .parts = NEW_ZEROED(owner, PartitionLists, part_count),
-                     .scratch = NEW_PER_WORKER(owner, LayoutScratch),
-                     .tallies = NEW_PER_WORKER(owner, Tally)};
+                     .scratch = NEW_PER_WORKER(owner, LayoutScratch)};
 
     for (size_t i = 0; i < part_count; i++) {
         layout.parts[i].first_entry = entries;
@@ -444,13 +328,12 @@ Dataset builder_finish(Worker *owner, DatasetBuilder *builder, BuildOptions opti
     if (options.repeated_key)
         *options.repeated_key = NULL;
     layout.dataset = create_columns(owner, builder, options, entries);
-    for (int i = 0; i < options.order.count; i++)
-        layout.sorting[i] = layout.dataset.columns[options.order.columns[i]];
+    layout.forming = forming_begin(owner, &layout.dataset, options.form, options.order);
     parallel_for_within(owner, id_count * sizeof(IdTally) + most_runs * SCRATCH_BYTES_PER_RUN,
                         part_count, 1, lay_out_partition, &layout);
     free_chunks(owner, builder);
     join_partitions(owner, &layout, entries);
-    layout.dataset.id_counts = tallies_sum(owner, layout.tallies, id_count);
+    layout.dataset.id_counts = forming_end(owner, &layout.forming);
     free_scratch(owner, layout.scratch);
     job_free(owner, layout.parts);
     job_free(owner, builder->partitions.data);

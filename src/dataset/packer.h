@@ -98,8 +98,7 @@ ALWAYS_INLINE void packer_extend(Packer *packer, uint32_t id, const uint64_t *at
 ALWAYS_INLINE void packer_add_entry(Packer *packer, Bytes key, uint32_t id,
                                     const uint64_t *attributes)
 {
-    if (packer_can_extend(packer, id) && key.size == packer->open_key.size &&
-        same_bytes(key.data, packer->open_key.data, key.size))
+    if (packer_can_extend(packer, id) && bytes_equal(key, packer->open_key))
         packer_extend(packer, id, attributes);
     else
         packer_open_run(packer, key, id, attributes);

@@ -11,7 +11,7 @@ static void write_positions(Worker *worker, void *argument, size_t list, size_t 
     for (; list < end; list++) {
         TimedList timed = timed_list(argument, list);
 
-        first_combination((uint32_t *)timed.times.data, timed.items.length);
+        fill_with_indexes((uint32_t *)timed.times.data, timed.items.length);
         job_tick(worker, timed.items.length + 2);
     }
 }

@@ -54,12 +54,19 @@ ItemView view_restrict(Worker *owner, const ItemView *view, IdSpan some, IdSpan 
     return restricted;
 }
 
-uint32_t view_occurrences(Worker *owner, const ItemView *view)
+uint64_t view_count_sum(const ItemView *view)
 {
-    uint64_t total = 0;
+    uint64_t sum = 0;
 
     for (size_t item = 0; item < view->item_count; item++)
-        total += view->item_counts[item];
+        sum += view->item_counts[item];
+    return sum;
+}
+
+uint32_t view_occurrences(Worker *owner, const ItemView *view)
+{
+    uint64_t total = view_count_sum(view);
+
     if (total >= UINT32_MAX)
         job_fail(owner, MINE_SIZE_LIMIT, "The frequent items may occur at most 4294967294 times.");
     return (uint32_t)total;
@@ -145,7 +152,7 @@ ItemView view_transpose(Worker *owner, const ItemView *view)
     Dataset *dataset = NEW(owner, Dataset, 1);
 
     /* List i gets the id i + 1, as the first one stands for NULL. */
-    first_combination(item_of_id + 1, (uint32_t)list_count);
+    fill_with_indexes(item_of_id + 1, (uint32_t)list_count);
     for (size_t entry = 0; entry < index.starts[view->item_count]; entry++)
         id_counts[++ids[entry]]++;
     *column = (Column){ids, sizeof *ids};

@@ -37,7 +37,8 @@ static inline uint32_t rarest_item(const uint32_t *item_counts, IdSpan items)
     return rarest;
 }
 
-/* The sum of the items' counts. It fails unless that is below NO_ID. */
+/* The sum of the items' counts. The second fails unless that is below NO_ID. */
+uint64_t view_count_sum(const ItemView *view);
 uint32_t view_occurrences(Worker *owner, const ItemView *view);
 
 /* Item i's lists, in ascending order, are lists[starts[i]] up to lists[starts[i + 1]]. */

@@ -1,5 +1,4 @@
-/* Only the starter writes `ready` while it runs, and the backend reads that once it has joined it.
- */
+/* Only the starter writes `ready` while it runs. The backend reads that after joining it. */
 #include "device/startup.h"
 
 #include "device/lease.h"

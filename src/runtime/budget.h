@@ -1,7 +1,7 @@
 /*
- * Counted memory. A budget is a list of blocks that count
- * against a quota and are freed together, so that a failure at any point leaks nothing, though the
- * code in between takes no part in the clean-up.
+ * Counted memory. A budget is a list of blocks that count against a quota and are freed together,
+ * so that a failure at any point leaks nothing, though the code in between takes no part in the
+ * clean-up.
  */
 #ifndef PG_MINE_BUDGET_H
 #define PG_MINE_BUDGET_H

@@ -16,6 +16,8 @@
 
 #include <setjmp.h>
 
+#include "base/bytes.h"
+#include "base/ids.h"
 #include "runtime/budget.h"
 #include "runtime/options.h"
 

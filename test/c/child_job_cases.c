@@ -110,7 +110,7 @@ static void mine(Worker *owner, const void *argument, Results *results)
     Mining mining = {input, table_baskets(owner, &input->table)};
 
     (void)results;
-    first_combination(mining.numbers, MAX_TABLE_ROWS);
+    fill_with_indexes(mining.numbers, MAX_TABLE_ROWS);
     run_child_jobs(owner, (IdSpan){mining.numbers, input->slice_count}, input->large_count,
                    mine_slice, &mining);
 }

@@ -77,9 +77,10 @@ static void ask_copies(void *context, Batch *batch)
 static void mine_copies(Worker *owner, TotalCase *input, const ItemView *baskets, Sink sink)
 {
     uint64_t counts[ITEMS];
-    Counted counted = {{(uint64_t)input->table.rows << COPY_BITS, ITEMS, counts, ask_copies, input},
-                       (uint64_t)input->rules.pattern.min_count << COPY_BITS,
-                       true};
+    CountedSource counted = {
+        {(uint64_t)input->table.rows << COPY_BITS, ITEMS, counts, ask_copies, input},
+        (uint64_t)input->rules.pattern.min_count << COPY_BITS,
+        true};
 
     for (size_t item = 0; item < ITEMS; item++)
         counts[item] = (uint64_t)baskets->item_counts[item] << COPY_BITS;

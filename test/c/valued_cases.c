@@ -98,8 +98,8 @@ static void mine_valued(Worker *owner, const void *argument, Results *results)
     uint32_t used = 0;
 
     (void)results;
-    first_combination(lines, (uint32_t)most);
-    first_combination(item_of_id + 1, table->columns);
+    fill_with_indexes(lines, (uint32_t)most);
+    fill_with_indexes(item_of_id + 1, table->columns);
     for (uint32_t row = 0; row < table->rows; starts[++row] = used) {
         for (uint32_t i = 0; i < 2 * table->columns; i++) {
             uint32_t item = i % table->columns;

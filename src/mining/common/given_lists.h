@@ -2,6 +2,7 @@
 #ifndef PG_MINE_GIVEN_LISTS_H
 #define PG_MINE_GIVEN_LISTS_H
 
+#include "containers/sort.h"
 #include "dataset/dataset.h"
 
 /* Their ids are their own, and may repeat. Those of patterns carry NEW_STEP. */
@@ -18,6 +19,18 @@ static inline IdSpan given_ids(const GivenLists *given, size_t first, size_t lis
 {
     return (IdSpan){given->ids + given->starts[first],
                     given->starts[first + lists] - given->starts[first]};
+}
+
+/* The set of the items that some ids stand for. It lies in `room`. */
+static inline IdSpan given_set(Worker *worker, IdList ids, const uint32_t *item_of_id,
+                               IdVector *room)
+{
+    uint32_t *items = VECTOR_RESERVE(worker, room, ids.length);
+
+    for (uint32_t i = 0; i < ids.length; i++)
+        items[i] = item_of_id[list_id(ids, i)];
+    job_tick(worker, 20 + ids.length);
+    return (IdSpan){items, sort_distinct_ids(worker, items, ids.length)};
 }
 
 #endif

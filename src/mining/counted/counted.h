@@ -12,19 +12,21 @@
 #include "mining/rules/rules.h"
 #include "mining/sequences/sequences.h"
 
-typedef struct Counted {
+typedef struct CountedSource {
     Shards shards;
     uint64_t least;
     bool singles_are_results;
-} Counted;
+} CountedSource;
 
-void counted_itemsets_mine(Worker *owner, const Counted *counted, const PatternQuery *query,
+void counted_itemsets_mine(Worker *owner, const CountedSource *counted, const PatternQuery *query,
                            Sink sink);
-Census counted_itemsets_count(Worker *owner, const Counted *counted, const PatternQuery *query);
-void counted_rules_mine(Worker *owner, const Counted *counted, const RuleQuery *query, Sink sink);
-void counted_related_mine(Worker *owner, const Counted *counted, const RelatedQuery *query,
+Census counted_itemsets_count(Worker *owner, const CountedSource *counted,
+                              const PatternQuery *query);
+void counted_rules_mine(Worker *owner, const CountedSource *counted, const RuleQuery *query,
+                        Sink sink);
+void counted_related_mine(Worker *owner, const CountedSource *counted, const RelatedQuery *query,
                           Sink sink);
-void counted_sequences_mine(Worker *owner, const Counted *counted, const SequenceQuery *query,
+void counted_sequences_mine(Worker *owner, const CountedSource *counted, const SequenceQuery *query,
                             bool has_limits, Sink sink);
 
 void counted_support(Worker *owner, const Shards *shards, const Dataset *sets,

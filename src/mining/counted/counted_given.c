@@ -35,33 +35,23 @@ uint64_t *count_lists(Worker *owner, const Shards *shards, size_t count, ListSou
     return counts;
 }
 
-static IdSpan set_of_ids(Worker *owner, IdList ids, const uint32_t *item_of_id, IdVector *room)
-{
-    uint32_t *items = VECTOR_RESERVE(owner, room, ids.length);
-
-    for (uint32_t i = 0; i < ids.length; i++)
-        items[i] = item_of_id[list_id(ids, i)];
-    job_tick(owner, 20 + ids.length);
-    return (IdSpan){items, sort_distinct_ids(owner, items, ids.length)};
-}
-
-static IdSpan given_set(Worker *owner, const void *context, size_t index, IdVector *room)
+static IdSpan listed_set(Worker *owner, const void *context, size_t index, IdVector *room)
 {
     const ItemView *sets = context;
 
-    return set_of_ids(owner, dataset_list(sets->dataset, index), sets->item_of_id, room);
+    return given_set(owner, dataset_list(sets->dataset, index), sets->item_of_id, room);
 }
 
 void counted_support(Worker *owner, const Shards *shards, const Dataset *sets,
                      const uint32_t *item_of_id, Sink sink)
 {
     ItemView given = {sets, item_of_id};
-    const uint64_t *counts = count_lists(owner, shards, sets->count, given_set, &given);
+    const uint64_t *counts = count_lists(owner, shards, sets->count, listed_set, &given);
     IdVector room = {0};
 
     job_name_algorithm(owner, "intersection");
     for (size_t index = 0; index < sets->count; index++) {
-        IdSpan set = given_set(owner, &given, index, &room);
+        IdSpan set = listed_set(owner, &given, index, &room);
 
         if (set.count > 0)
             sink_put(owner, sink, &(Finding){set, counts[index]});
@@ -74,7 +64,7 @@ static IdSpan rule_set(Worker *owner, const void *context, size_t index, IdVecto
     size_t part = index % SETS_PER_RULE;
     IdSpan ids = given_ids(rules, index / SETS_PER_RULE * 2 + part % 2, 1 + part / 2);
 
-    return set_of_ids(owner, (IdList){ids.ids, ids.count, true}, rules->item_of_id, room);
+    return given_set(owner, (IdList){ids.ids, ids.count, true}, rules->item_of_id, room);
 }
 
 void counted_rule_support(Worker *owner, const Shards *shards, const GivenLists *rules, Sink sink)

@@ -265,7 +265,7 @@ static void itemset_round(Worker *owner, const void *context, uint64_t least, To
     search_itemsets(owner, rounds->shards, rounds->query, least, top);
 }
 
-void counted_itemsets_mine(Worker *owner, const Counted *counted, const PatternQuery *query,
+void counted_itemsets_mine(Worker *owner, const CountedSource *counted, const PatternQuery *query,
                            Sink sink)
 {
     job_name_algorithm(owner, "frontier expansion");
@@ -273,7 +273,8 @@ void counted_itemsets_mine(Worker *owner, const Counted *counted, const PatternQ
                      &(ItemsetRounds){&counted->shards, query}, sink);
 }
 
-Census counted_itemsets_count(Worker *owner, const Counted *counted, const PatternQuery *query)
+Census counted_itemsets_count(Worker *owner, const CountedSource *counted,
+                              const PatternQuery *query)
 {
     job_name_algorithm(owner, "frontier expansion");
     return search_itemsets(owner, &counted->shards, query, counted->least, NULL);

@@ -24,7 +24,7 @@ static int compare_partners(const void *left, const void *right)
 }
 
 typedef struct PairRows {
-    const Counted *counted;
+    const CountedSource *counted;
     const RelatedQuery *query;
     const uint32_t *columns;
     SummedPartner *partners;
@@ -69,7 +69,7 @@ static void report_row(Worker *owner, const PairRows *rows, uint32_t item, const
     job_tick(owner, 2 * (size_t)shards->item_count + 200 * count);
 }
 
-void counted_related_mine(Worker *owner, const Counted *counted, const RelatedQuery *query,
+void counted_related_mine(Worker *owner, const CountedSource *counted, const RelatedQuery *query,
                           Sink sink)
 {
     uint32_t items = counted->shards.item_count;

@@ -112,7 +112,8 @@ static void rule_round(Worker *owner, const void *context, uint64_t least, TopK 
     job_free(owner, store.sums.data);
 }
 
-void counted_rules_mine(Worker *owner, const Counted *counted, const RuleQuery *query, Sink sink)
+void counted_rules_mine(Worker *owner, const CountedSource *counted, const RuleQuery *query,
+                        Sink sink)
 {
     RuleRounds rounds = {counted->shards, with_implied_lengths(*query)};
 

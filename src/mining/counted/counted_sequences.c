@@ -233,7 +233,7 @@ static void pattern_round(Worker *owner, const void *context, uint64_t least, To
         spam_by_containment(owner, &spam, list_patterns, &search);
 }
 
-void counted_sequences_mine(Worker *owner, const Counted *counted, const SequenceQuery *query,
+void counted_sequences_mine(Worker *owner, const CountedSource *counted, const SequenceQuery *query,
                             bool has_limits, Sink sink)
 {
     job_name_algorithm(owner, "SPAM");

@@ -1,7 +1,7 @@
 /* Each round starts afresh, and those before the last cost little beside it. */
 #include "mining/counted/search.h"
 
-void search_in_rounds(Worker *owner, const Counted *counted, uint64_t k, bool goes_by_count,
+void search_in_rounds(Worker *owner, const CountedSource *counted, uint64_t k, bool goes_by_count,
                       Round round, const void *context, Sink sink)
 {
     const Shards *shards = &counted->shards;

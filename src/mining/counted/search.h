@@ -11,7 +11,7 @@ typedef void (*Round)(Worker *owner, const void *context, uint64_t least, TopK *
  * A batch is counted before its results can raise a top k's floor. So if the top k goes by count,
  * it is sought in rounds of falling thresholds.
  */
-void search_in_rounds(Worker *owner, const Counted *counted, uint64_t k, bool goes_by_count,
+void search_in_rounds(Worker *owner, const CountedSource *counted, uint64_t k, bool goes_by_count,
                       Round round, const void *context, Sink sink);
 
 /* `output` may be NULL, to get a census instead. */

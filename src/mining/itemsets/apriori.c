@@ -110,7 +110,7 @@ static uint32_t find_partners(Worker *worker, const Apriori *apriori, const Unit
     if (length == 0 && apriori->holders.starts)
         return find_neighbours(worker, apriori, row);
     if (length == 0)
-        first_combination(partners, row);
+        fill_with_indexes(partners, row);
     for (uint32_t dropped = 0; dropped < length && count > 0; dropped++) {
         *copy_ids(copy_ids(subset, unit->prefix, dropped), unit->prefix + dropped + 1,
                   length - dropped - 1) = members[row];

@@ -76,8 +76,8 @@ ANY_DEVICE size_t tile_slice_words(const ProductLaunch *launch)
 }
 
 /*
- * Candidate slicing. Item i's sorted basket ids are baskets[starts[i]] up to baskets[starts[i +
- * 1]]. A candidate is `length` items, the rarest first, and has one slice per basket of that item.
+ * Candidate slicing. Item i has the sorted basket ids from baskets[starts[i]] on. A candidate is
+ * `length` items, the rarest first, and has one slice per basket of that item.
  */
 typedef struct SliceLaunch {
     GLOBAL char *pool;

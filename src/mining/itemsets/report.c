@@ -122,7 +122,7 @@ static void emit_family(Worker *worker, const Miner *miner, const Family *family
     for (uint32_t picked = fewest; picked <= most; picked++) {
         uint32_t length = family->fixed_count + picked;
 
-        first_combination(family->picks, picked);
+        fill_with_indexes(family->picks, picked);
         do {
             merge_picks(family, picked);
             if (!miner_admits(miner, family->count, length) ||

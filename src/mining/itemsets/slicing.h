@@ -1,6 +1,6 @@
 /*
- * Counts candidates by slicing (CSFPM): a thread takes one basket id of a
- * candidate's rarest item and looks it up in the lists of the others.
+ * Counts candidates by slicing (CSFPM): a thread takes one basket id of a candidate's rarest item
+ * and looks it up in the lists of the others.
  */
 #ifndef PG_MINE_SLICING_H
 #define PG_MINE_SLICING_H

@@ -2,6 +2,7 @@
 #include "mining/itemsets/support.h"
 
 #include "containers/sort.h"
+#include "mining/common/given_lists.h"
 #include "runtime/threads.h"
 
 #define SLICE_WORDS 512
@@ -176,17 +177,12 @@ static void count_range(Worker *worker, void *argument, size_t begin, size_t end
     const GivenSets *given = argument;
 
     for (size_t set = begin; set < end; set++) {
-        IdList list = dataset_list(given->sets, set);
-        uint32_t *items = VECTOR_RESERVE(worker, &given->items[worker->index], list.length);
+        IdSpan items = given_set(worker, dataset_list(given->sets, set), given->item_of_id,
+                                 &given->items[worker->index]);
 
-        for (uint32_t i = 0; i < list.length; i++)
-            items[i] = given->item_of_id[list_id(list, i)];
-
-        uint32_t length = sort_distinct_ids(worker, items, list.length);
-        if (length > 0)
+        if (items.count > 0)
             sink_put(worker, given->sink,
-                     &(Finding){{items, length},
-                                support_count(worker, given->index, (IdSpan){items, length})});
+                     &(Finding){items, support_count(worker, given->index, items)});
     }
     job_step_done(worker->job);
 }

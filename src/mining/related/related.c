@@ -29,13 +29,11 @@ void related_mine(Worker *owner, const ItemView *baskets, const RelatedQuery *qu
     const Dataset *dataset = baskets->dataset;
     const CostProfile *costs = gpu_costs(&job->options);
     RelatedSearch search = {baskets, *baskets, query, sink};
-    double occurrences = 0;
 
     if (query->for_items)
         search.ranked = view_restrict(owner, baskets, *query->for_items, *query->for_items);
-    for (size_t item = 0; item < baskets->item_count; item++)
-        occurrences += search.ranked.item_counts[item];
 
+    double occurrences = (double)view_count_sum(&search.ranked);
     double pairs = occurrences * typical_length(dataset);
     double bytes = (double)(dataset_entries(dataset) * dataset->columns[ITEM_COLUMN].width);
     Forecast forecast = forecast_device(

@@ -27,12 +27,8 @@ typedef struct GivenRules {
 /* The set lasts until the next call. */
 static IdSpan items_of(Worker *worker, const GivenRules *rules, IdSpan ids)
 {
-    uint32_t *items = VECTOR_RESERVE(worker, &rules->scratch[worker->index].items, ids.count);
-
-    for (uint32_t i = 0; i < ids.count; i++)
-        items[i] = rules->lists->item_of_id[ids.ids[i]];
-    job_tick(worker, 20 + ids.count);
-    return (IdSpan){items, sort_distinct_ids(worker, items, ids.count)};
+    return given_set(worker, (IdList){ids.ids, ids.count, true}, rules->lists->item_of_id,
+                     &rules->scratch[worker->index].items);
 }
 
 static uint32_t count_holders(Worker *worker, const GivenRules *rules, IdSpan ids)
@@ -52,7 +48,7 @@ static IdSpan list_holders(Worker *worker, const GivenRules *rules, IdSpan items
 
     if (items.count > 0)
         return (IdSpan){baskets, support_list(worker, rules->index, items, baskets)};
-    first_combination(baskets, most);
+    fill_with_indexes(baskets, most);
     return (IdSpan){baskets, most};
 }
 

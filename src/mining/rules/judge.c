@@ -58,7 +58,7 @@ static bool is_redundant(Worker *worker, const RuleJudge *judge, const Finding *
 
     /* The nearest subsets are the likeliest to do as well. */
     for (uint32_t size = rule->ids.count - 1; size > 0; size--) {
-        first_combination(picks, size);
+        fill_with_indexes(picks, size);
         do {
             RuleCounts part = counts_of_part(worker, judge, rule, picks, size);
 
@@ -81,7 +81,7 @@ bool has_idle_item(Worker *worker, const RuleJudge *judge, const Finding *rule)
 
     if (size == 0)
         return false;
-    first_combination(picks, size);
+    fill_with_indexes(picks, size);
     do {
         RuleCounts part = counts_of_part(worker, judge, rule, picks, size);
 

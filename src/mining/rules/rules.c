@@ -182,11 +182,8 @@ static bool suits_branch_and_bound(const RuleJudge *judge)
 /* Longer consequents multiply the searches for antecedents, but also the subsets to count. */
 static size_t itemsets_worth_listing(const RuleJudge *judge, bool has_all_subsets)
 {
-    const ItemView *baskets = &judge->baskets;
-    size_t occurrences = 0;
+    size_t occurrences = view_count_sum(&judge->baskets);
 
-    for (size_t item = 0; item < baskets->item_count; item++)
-        occurrences += baskets->item_counts[item];
     if (judge->query->max_consequent_length > 1 &&
         (has_all_subsets || judge->query->pattern.top_k == 0))
         occurrences *= LONGER_CONSEQUENTS_COST;

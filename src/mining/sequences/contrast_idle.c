@@ -21,10 +21,9 @@ static bool is_witness(const Event *events, uint32_t at, uint32_t end, IdSpan re
     uint32_t with = pass_step(events, at, end, (IdSpan){rest.ids, shorter.count + 1});
     uint32_t without = pass_step(events, at, end, shorter);
 
-    for (uint32_t first = shorter.count + 1, next = first + 1;
-         first < rest.count && with != without; first = next++) {
-        while (next < rest.count && !(rest.ids[next] & NEW_STEP))
-            next++;
+    for (uint32_t first = shorter.count + 1, next; first < rest.count && with != without;
+         first = next) {
+        next = step_end(rest, first);
 
         IdSpan step = {rest.ids + first, next - first};
         without = pass_step(events, without, end, step);

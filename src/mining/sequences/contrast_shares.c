@@ -28,22 +28,15 @@ static inline bool rest_holds(const Sides *sides, const Share *share, IdSpan pat
 
     if (share->length < pattern.count)
         return false;
-    for (uint32_t i = 0; row && i < pattern.count; i++) {
+    if (!row)
+        return events_hold(events, at, at + share->length, pattern);
+    for (uint32_t i = 0; i < pattern.count; i++) {
         ends = i == 0                      ? UINT64_MAX << events[at].step
                : pattern.ids[i] & NEW_STEP ? ends ^ -ends
                                            : ends;
         ends &= row[item_of(pattern.ids[i]) * sides->masks->stride];
         if (ends == 0)
             return false;
-    }
-    for (uint32_t first = 0, next = 1, end = at + share->length; !row && first < pattern.count;
-         first = next++) {
-        while (next < pattern.count && !(pattern.ids[next] & NEW_STEP))
-            next++;
-        at = find_step(events, at, end, (IdSpan){pattern.ids + first, next - first});
-        if (at == end)
-            return false;
-        at = next_step(events, at, end);
     }
     return true;
 }

@@ -46,11 +46,6 @@ static void hash_range(Worker *worker, void *argument, size_t sequence, size_t e
     }
 }
 
-static bool are_equal(Bytes a, Bytes b)
-{
-    return a.size == b.size && same_bytes(a.data, b.data, a.size);
-}
-
 static uint32_t *weigh_sequences(Worker *owner, const Sequences *sequences,
                                  const uint64_t *labelled)
 {
@@ -64,8 +59,8 @@ static uint32_t *weigh_sequences(Worker *owner, const Sequences *sequences,
         uint32_t own = hashes[at].value;
 
         if (hashes[at].key != hashes[first].key ||
-            !are_equal(events_of(sequences, own), events_of(sequences, hashes[first].value)) ||
-            !are_equal(windows_of(sequences, own), windows_of(sequences, hashes[first].value)))
+            !bytes_equal(events_of(sequences, own), events_of(sequences, hashes[first].value)) ||
+            !bytes_equal(windows_of(sequences, own), windows_of(sequences, hashes[first].value)))
             first = at;
         weights[hashes[first].value]++;
         job_tick(owner, 20);

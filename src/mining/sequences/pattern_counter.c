@@ -45,7 +45,7 @@ PatternCounter *pattern_counter_create(Worker *owner, const Sequences *sequences
                  .item_counts = counts};
     SpamScratch scratch = {0};
 
-    first_combination(all, spam.searched.count);
+    fill_with_indexes(all, spam.searched.count);
     for (size_t item = 0; item < sequences->item_count; item++)
         counts[item] = uses[item] >= least_use ? sequences->item_counts[item] : 0;
     counter->sequences = sequences;

@@ -17,7 +17,6 @@ typedef struct Insertion {
 typedef struct InsertionScratch {
     _Alignas(CACHE_LINE) VECTOR(Insertion) possible;
     IdVector longer;
-    IdVector step_starts;
 } InsertionScratch;
 
 PositionMasks *position_masks_create(Worker *owner, const Sequences *sequences, IdSpan searched)
@@ -138,13 +137,11 @@ static bool fits_long_supporters(Worker *worker, const PositionMasks *masks, IdS
                                  Insertion insertion, IdSpan supporters)
 {
     const Sequences *sequences = masks->sequences;
-    InsertionScratch *scratch = &masks->scratch[worker->index];
-    uint32_t *longer = VECTOR_RESERVE(worker, &scratch->longer, pattern.count + 1);
+    uint32_t *longer =
+        VECTOR_RESERVE(worker, &masks->scratch[worker->index].longer, pattern.count + 1);
 
     insert(pattern, insertion, longer);
 
-    uint32_t steps = list_step_starts(worker, &scratch->step_starts, longer, pattern.count + 1);
-    const uint32_t *starts = scratch->step_starts.data;
     for (uint32_t i = 0; i < supporters.count; i++) {
         if (masks->rows[supporters.ids[i]])
             continue;
@@ -152,13 +149,8 @@ static bool fits_long_supporters(Worker *worker, const PositionMasks *masks, IdS
         uint32_t at = sequences->first_events[supporters.ids[i]];
         uint32_t end = sequences->first_events[supporters.ids[i] + 1];
         job_tick(worker, end - at);
-        for (uint32_t step = 0; step < steps; step++) {
-            at = find_step(sequences->events, at, end,
-                           (IdSpan){longer + starts[step], starts[step + 1] - starts[step]});
-            if (at == end)
-                return false;
-            at = next_step(sequences->events, at, end);
-        }
+        if (!events_hold(sequences->events, at, end, (IdSpan){longer, pattern.count + 1}))
+            return false;
     }
     return true;
 }

@@ -163,8 +163,7 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
     Preparation preparation = {
         .view = view,
         .limits = limits,
-        .has_windows = keeps_times || limits->max_skip != UINT32_MAX || limits->given[MIN_GAP] ||
-                       limits->given[MAX_GAP] || limits->given[MAX_SPAN],
+        .has_windows = keeps_times || limits_steps(limits),
         .keeps_empty_steps = limits->max_skip != UINT32_MAX,
         .scratch = NEW_PER_WORKER(owner, PrepareScratch),
         .first_events = NEW(owner, uint32_t, count + 1),

@@ -117,7 +117,7 @@ uint32_t scan_follow(Worker *worker, const Sequences *sequences, OccurrenceList 
                      OccurrenceVector *followed)
 {
     Scan scan = {sequences, .followed_id = id};
-    bool keeps_all = sequences->has_item_sets || sequences->windows;
+    bool keeps_all = later_ends_matter(sequences);
     uint32_t count = 0;
 
     for (const Occurrence *first = list.begin, *last; first < list.end; first = last + 1) {
@@ -164,7 +164,7 @@ static Scan new_scan(const Spam *spam, const SpamScratch *scratch)
     const Sequences *sequences = spam->sequences;
 
     return (Scan){sequences, scratch->tallies, scratch->touched,
-                  .keeps_all = sequences->has_item_sets || sequences->windows};
+                  .keeps_all = later_ends_matter(sequences)};
 }
 
 void scan_count_root(Worker *worker, Arena *arena, const Spam *spam, SpamNode *root)

@@ -55,6 +55,12 @@ typedef struct Sequences {
     bool has_span;         /* one that excludes something */
 } Sequences;
 
+/* Otherwise whatever can follow any match of a pattern can follow the earliest one. */
+static inline bool later_ends_matter(const Sequences *sequences)
+{
+    return sequences->has_item_sets || sequences->windows;
+}
+
 typedef struct SequenceQuery {
     PatternQuery pattern;
     uint32_t starts_with; /* NO_ID is any */
@@ -87,6 +93,14 @@ static inline uint32_t count_steps(IdSpan pattern)
     for (uint32_t i = 0; i < pattern.count; i++)
         steps += pattern.ids[i] / NEW_STEP;
     return steps;
+}
+
+/* Where the step that begins at position `begin` ends. */
+static inline uint32_t step_end(IdSpan pattern, uint32_t begin)
+{
+    while (++begin < pattern.count && !(pattern.ids[begin] & NEW_STEP))
+        continue;
+    return begin;
 }
 
 /* Where the step that ends before position `end` begins. */

@@ -64,6 +64,7 @@ bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t 
  */
 bool spam_can_complete(const Spam *spam, IdSpan prefix, IdSpan extensions);
 
+bool has_item_filter(const SequenceQuery *query);
 bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length);
 
 /* A sink for a TopK that ranks by pattern_score. */

@@ -151,6 +151,9 @@ void bitmaps_write_later(Worker *worker, const Layout *layout, const uint64_t *e
 void gap_bitmaps_reach(Worker *worker, const Layout *layout, const uint64_t *ends, size_t begin,
                        size_t end, uint64_t *later);
 
+/* Sets a node's `later` from its `ends`. */
+void bitmaps_set_later(Worker *worker, Arena *arena, SpamNode *node);
+
 uint32_t bitmaps_count_sequences(Worker *worker, const Layout *layout, const uint64_t *ends);
 
 /* Sets the child's `ends`, which the two functions after this one need. */

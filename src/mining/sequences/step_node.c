@@ -243,7 +243,7 @@ void steps_deliver(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *
                    IdSpan steps, SpamNode *node)
 {
     const StepTable *table = node->table;
-    bool keeps_all = spam->sequences->has_item_sets || spam->sequences->windows;
+    bool keeps_all = later_ends_matter(spam->sequences);
     uint32_t kind_starts[] = {0, node->item_step_count, node->extension_count};
     uint32_t *starts = ARENA_NEW(worker, arena, uint32_t, node->extension_count + 1);
     size_t total = starts[0] = 0;

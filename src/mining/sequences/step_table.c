@@ -105,7 +105,7 @@ ALWAYS_INLINE void list_steps(const TableWriting *writing, size_t index, uint32_
 {
     const StepTable *table = writing->table;
     const Sequences *sequences = writing->spam->sequences;
-    uint64_t repeats = sequences->has_item_sets || sequences->windows ? UINT64_MAX : 0;
+    uint64_t repeats = later_ends_matter(sequences) ? UINT64_MAX : 0;
 
     for (size_t word = 0; word < table->words; word++) {
         uint64_t seen = 0;

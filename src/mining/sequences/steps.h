@@ -51,6 +51,19 @@ static inline uint32_t find_last_step(const Event *events, uint32_t begin, uint3
     return step_start(events, begin, at);
 }
 
+/* Whether the events match the pattern, without time limits. */
+static inline bool events_hold(const Event *events, uint32_t at, uint32_t end, IdSpan pattern)
+{
+    for (uint32_t first = 0, next; first < pattern.count; first = next) {
+        next = step_end(pattern, first);
+        at = find_step(events, at, end, (IdSpan){pattern.ids + first, next - first});
+        if (at == end)
+            return false;
+        at = next_step(events, at, end);
+    }
+    return true;
+}
+
 /* Lists where a pattern's steps begin, and then its length. Returns the number of steps. */
 static inline uint32_t list_step_starts(Worker *worker, IdVector *starts, const uint32_t *ids,
                                         uint32_t length)

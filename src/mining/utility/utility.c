@@ -73,7 +73,7 @@ static bool may_win_ties(Worker *worker, Arena *arena, const ValueSearch *search
     length = MAX(length, search->query->min_length);
 
     uint32_t *first = ARENA_NEW(worker, arena, uint32_t, length);
-    first_combination(first, length);
+    fill_with_indexes(first, length);
     return top_k_would_keep(search->top, (uint64_t)bound, &(Finding){{first, length}});
 }
 

@@ -82,6 +82,9 @@ void *call_keep(Call *call, size_t count, size_t size);
 /* Keeps a text as a label. It resets the scratch context, in which the text may lie. */
 Label call_keep_label(Call *call, const char *text);
 
+/* Gives the rows, as their other labels, their labels as an array literal quotes them. */
+void call_quote_labels(Call *call, size_t count);
+
 /* Starts the GPU drivers in the background, unless the CPU is forced. */
 void call_warm_gpu(Call *call);
 

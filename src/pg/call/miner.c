@@ -9,27 +9,6 @@
 #include "runtime/outbox.h"
 #include "runtime/threads.h"
 
-#define CHUNK_HEADER_BYTES 16
-
-void *call_keep(Call *call, size_t count, size_t size)
-{
-    /* The server rounds small allocations up to a power of two. */
-    size_t bytes = count * size;
-    size_t charged = (bytes <= ALLOCSET_SEPARATE_THRESHOLD ? power_of_two_from(bytes) : bytes) +
-                     CHUNK_HEADER_BYTES;
-
-    job_charge(call->owner, charged);
-    return MemoryContextAllocHuge(call->results->context, bytes);
-}
-
-Label call_keep_label(Call *call, const char *text)
-{
-    Label label = label_create(call_keep(call, label_room(text), 1), text);
-
-    MemoryContextReset(call->scratch);
-    return label;
-}
-
 void call_warm_gpu(Call *call)
 {
     if (call->job.options.device != DEVICE_CPU)

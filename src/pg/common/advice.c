@@ -38,7 +38,8 @@ void advise(Advice advice, const char *message, const char *hint)
     }
     given |= 1U << advice;
     given_in = GetCurrentStatementStartTimestamp();
-    ereport(NOTICE, errmsg("%s", message), errhint("%s", hint), errhidecontext(true));
+    ereport(advice == ROUNDED_COEFFICIENTS ? WARNING : NOTICE, errmsg("%s", message),
+            errhint("%s", hint), errhidecontext(true));
 }
 
 char *cited(const char *text)

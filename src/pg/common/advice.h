@@ -15,6 +15,7 @@ typedef enum Advice {
     SHADOWED_NAME,
     HIGH_THRESHOLD, /* it is left out after any of those above, which may be its cause */
     IGNORED_RANKING,
+    ROUNDED_COEFFICIENTS, /* a warning, as the result itself may mislead */
 } Advice;
 
 /* Whether it would be given now. Ask this before any costly look at the data. */

@@ -30,7 +30,7 @@ static double deviance(double observed, double expected, double excess)
 }
 
 /* By Loader's saddle-point form, in which the factorials' large terms cancel before rounding. */
-static double log_probability(Table table)
+static double log_probability(Contingency table)
 {
     double cells[2][2] = {{(double)table.both, (double)table.only_antecedent},
                           {(double)table.only_consequent, (double)table.neither}};
@@ -50,7 +50,7 @@ static double log_probability(Table table)
 }
 
 /* The chance of this table or of one with more in `both`, where that is the falling side. */
-static double upper_tail(Table table)
+static double upper_tail(Contingency table)
 {
     double log_first = log_probability(table);
     double term = 1;
@@ -66,12 +66,12 @@ static double upper_tail(Table table)
     return exp(log_first + log(sum));
 }
 
-double fisher_p_value(Table table)
+double fisher_p_value(Contingency table)
 {
     if (table.both == 0 || table.neither == 0)
         return 1;
     if (determinant(table) > 0)
         return upper_tail(table);
-    return 1 - upper_tail((Table){table.only_antecedent + 1, table.both - 1, table.neither - 1,
-                                  table.only_consequent + 1});
+    return 1 - upper_tail((Contingency){table.only_antecedent + 1, table.both - 1,
+                                        table.neither - 1, table.only_consequent + 1});
 }

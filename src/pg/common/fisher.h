@@ -5,27 +5,28 @@
 #include "pg/common/compat.h"
 
 /* The baskets with both sides, the antecedent only, the consequent only, and neither. */
-typedef struct Table {
+typedef struct Contingency {
     int64 both;
     int64 only_antecedent;
     int64 only_consequent;
     int64 neither;
-} Table;
+} Contingency;
 
-static inline Table table_of_counts(int64 both, int64 antecedent, int64 consequent, int64 total)
+static inline Contingency table_of_counts(int64 both, int64 antecedent, int64 consequent,
+                                          int64 total)
 {
-    return (Table){both, antecedent - both, consequent - both,
-                   total - antecedent - (consequent - both)};
+    return (Contingency){both, antecedent - both, consequent - both,
+                         total - antecedent - (consequent - both)};
 }
 
 /* The difference is taken exactly, since it nearly cancels for independent sides. */
-static inline double determinant(Table table)
+static inline double determinant(Contingency table)
 {
     return (double)((int128)table.both * table.neither -
                     (int128)table.only_antecedent * table.only_consequent);
 }
 
 /* One-sided: the chance of at least so many in `both`. */
-double fisher_p_value(Table table);
+double fisher_p_value(Contingency table);
 
 #endif

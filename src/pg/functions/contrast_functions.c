@@ -148,7 +148,7 @@ static void contrast_sequences(Call *call)
     read_sequences(call, &source, false, (ShardUse){0});
 
     bool may_have_results = apply_label(&source.input, &thresholds, &contrast, &items);
-    quote_labels(call, items.view.item_count);
+    call_quote_labels(call, items.view.item_count);
     prepare_sequences(&source, &items.view, false);
     query.pattern = thresholds.query;
     if (may_have_results)

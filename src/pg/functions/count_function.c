@@ -1,7 +1,6 @@
 /* count_itemsets. */
+#include "pg/common/numerics.h"
 #include "pg/input/baskets.h"
-
-#include "utils/numeric.h"
 
 #include "mining/itemsets/itemsets.h"
 #include "pg/output/renderers.h"
@@ -35,7 +34,7 @@ static void keep_numeric(Call *call, Numeric *place, Datum value)
 
 static Datum combine(PGFunction operation, Datum left, int64 right)
 {
-    return DirectFunctionCall2(operation, left, NumericGetDatum(int64_to_numeric(right)));
+    return DirectFunctionCall2(operation, left, whole_numeric(right));
 }
 
 /* A family has (optional choose picked) members of each length. */
@@ -44,7 +43,7 @@ static void add_families(Call *call, CensusEntry entry, uint32_t max_length, Num
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
     Numeric members = NULL;
 
-    keep_numeric(call, &members, NumericGetDatum(int64_to_numeric((int64)entry.times)));
+    keep_numeric(call, &members, whole_numeric((int64)entry.times));
     for (uint32_t picked = 0; picked <= entry.optional && entry.fixed + picked <= max_length;
          picked++) {
         Numeric *total = &totals[entry.fixed + picked];

@@ -27,7 +27,7 @@ static inline FitState writable_state(FunctionCallInfo fcinfo)
 static inline FitState state_for_row(FunctionCallInfo fcinfo)
 {
     int degree = degree_argument(fcinfo);
-    int coordinates = PG_NARGS() > WEIGHT_ARGUMENT ? 3 : 2;
+    int coordinates = coordinate_count(fcinfo);
     FitState state = PG_ARGISNULL(STATE_ARGUMENT) ? fit_state_create(degree, coordinates)
                                                   : writable_state(fcinfo);
     if (unlikely(state.degree != degree))

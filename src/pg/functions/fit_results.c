@@ -1,9 +1,8 @@
 /* Coefficients as an array, and models as records. */
 #include "pg/functions/fit_results.h"
 
-#include "access/xact.h"
-
 #include "pg/call/call.h"
+#include "pg/common/advice.h"
 #include "pg/output/records.h"
 
 void record_fit(const char *function, double count, size_t bytes)
@@ -28,30 +27,6 @@ static Datum coefficient_array(const double *numbers, int degree)
         construct_array(elements, degree + 1, FLOAT8OID, sizeof(double), true, TYPALIGN_DOUBLE));
 }
 
-static TimestampTz warned_statement;
-
-static void forget_warning(void *unused)
-{
-    warned_statement = 0;
-}
-
-/* Statements sent together share a start time, so the mark also goes with this one's memory. */
-static void warn_once(FunctionCallInfo fcinfo)
-{
-    if (warned_statement == GetCurrentStatementStartTimestamp())
-        return;
-
-    MemoryContextCallback *callback =
-        MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof *callback);
-    callback->func = forget_warning;
-    MemoryContextRegisterResetCallback(fcinfo->flinfo->fn_mcxt, callback);
-    warned_statement = GetCurrentStatementStartTimestamp();
-    ereport(
-        WARNING,
-        errmsg("as float8, these coefficients no longer give the fitted values; use polyfit_model"),
-        errhint("Evaluate the model with polyfit_predict, or subtract an origin from x."));
-}
-
 Datum coefficients_of(FunctionCallInfo fcinfo, const FitSums *sums, int degree)
 {
     Fit fit;
@@ -59,7 +34,9 @@ Datum coefficients_of(FunctionCallInfo fcinfo, const FitSums *sums, int degree)
     if (!fit_solve(sums, degree, &fit))
         PG_RETURN_NULL();
     if (!fit.survives_rounding)
-        warn_once(fcinfo);
+        advise(ROUNDED_COEFFICIENTS,
+               "as float8, these coefficients no longer give the fitted values; use polyfit_model",
+               "Evaluate the model with polyfit_predict, or subtract an origin from x.");
     return coefficient_array(fit.coefficients, degree);
 }
 

@@ -29,6 +29,11 @@ static inline int degree_argument(FunctionCallInfo fcinfo)
     return degree;
 }
 
+static inline int coordinate_count(FunctionCallInfo fcinfo)
+{
+    return PG_NARGS() > WEIGHT_ARGUMENT ? 3 : 2;
+}
+
 static inline bool lacks_coordinate(FunctionCallInfo fcinfo)
 {
     return PG_ARGISNULL(X_ARGUMENT) || PG_ARGISNULL(Y_ARGUMENT) ||

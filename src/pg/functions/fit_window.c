@@ -175,8 +175,7 @@ Datum pg_mine_polyfit_window_add_row(PG_FUNCTION_ARGS)
 
 Datum pg_mine_polyfit_window_add_arrays(PG_FUNCTION_ARGS)
 {
-    FitState state =
-        fit_state_create(degree_argument(fcinfo), PG_NARGS() > WEIGHT_ARGUMENT ? 3 : 2);
+    FitState state = fit_state_create(degree_argument(fcinfo), coordinate_count(fcinfo));
 
     fit_add_arrays(fcinfo, &state);
     return add_row(fcinfo, state.degree, state.sums, fit_bytes(state.degree));

@@ -43,7 +43,7 @@ static void read_both(Call *call, SequenceSource *source, Given *given, bool for
     else
         given_add_pattern(given, items, steps);
     given_finish(given);
-    quote_labels(call, given->labels.count);
+    call_quote_labels(call, given->labels.count);
     prepare_sequences(source, &given->view, for_matches);
     call->narrowing_hint = has_many ? "Pass fewer patterns" : NULL;
 }

@@ -1,5 +1,6 @@
 /* frequent_itemsets, frequent_itemsets_by and apriori_gpu. */
 #include "pg/input/baskets.h"
+#include "pg/input/parts.h"
 
 #include "mining/itemsets/itemsets.h"
 #include "pg/output/renderers.h"

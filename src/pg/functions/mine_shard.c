@@ -15,7 +15,7 @@ typedef struct Exchange {
     Held *held;
     bool is_in_place;
     MemoryContext caller;
-    bytea *reply;
+    Datum reply;
 } Exchange;
 
 typedef struct Table {
@@ -189,7 +189,7 @@ static void serve(Call *call, void *argument)
         foreach (column, table.columns)
             say_text(&out, describe_column(table.id, lfirst(column)));
     }
-    exchange->reply = message_bytea(&out);
+    exchange->reply = bytes_datum(message_bytes(&out));
     job_free(call->owner, out.bytes.data);
 }
 
@@ -214,8 +214,8 @@ PG_FUNCTION_INFO_V1(pg_mine_mine_shard);
 Datum pg_mine_mine_shard(PG_FUNCTION_ARGS)
 {
     JobOptions options = current_job_options();
-    Exchange exchange = {message_reader(NULL, bytea_bytes(PG_GETARG_BYTEA_PP(0))),
-                         message_reader(NULL, bytea_bytes(PG_GETARG_BYTEA_PP(1))),
+    Exchange exchange = {message_reader(NULL, varlena_bytes(PG_GETARG_BYTEA_PP(0))),
+                         message_reader(NULL, varlena_bytes(PG_GETARG_BYTEA_PP(1))),
                          {.role = GetUserId()},
                          VERB_COUNT,
                          .caller = CurrentMemoryContext};
@@ -224,7 +224,7 @@ Datum pg_mine_mine_shard(PG_FUNCTION_ARGS)
     run_job("mine_shard", &options, read_heads, &exchange);
     if (!exchange.is_in_place || exchange.verb == DESCRIBE) {
         run_job("mine_shard", &options, serve, &exchange);
-        PG_RETURN_BYTEA_P(exchange.reply);
+        return exchange.reply;
     }
 
     Held *held = held_find(exchange.name);
@@ -241,5 +241,5 @@ Datum pg_mine_mine_shard(PG_FUNCTION_ARGS)
     held->is_busy = false;
     if (exchange.verb == CLOSE)
         held_free(held);
-    PG_RETURN_BYTEA_P(exchange.reply);
+    return exchange.reply;
 }

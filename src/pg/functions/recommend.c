@@ -15,8 +15,8 @@ static const Parameter *const declared[] = {&rules_parameter, &basket_parameter,
                                             NULL};
 
 /*
- * Items are compared as
- * text. The overlap with $3 says nothing more, but is in the type that an index would have.
+ * Items are compared as text. The overlap with $3 says nothing more, but is in the type that an
+ * index would have.
  */
 #define RECOMMENDATIONS                                                                            \
     "SELECT (pg_catalog.row_number() OVER"                                                         \

@@ -107,9 +107,8 @@ static bool find_antecedent(RuleReading *reading, ArrayType *texts, IdSpan *ante
         if (!next_text(&elements, &element))
             return false;
 
-        const text *item = DatumGetTextPP(element);
-        items[i] =
-            dictionary_find_string(&reading->texts, VARDATA_ANY(item), VARSIZE_ANY_EXHDR(item));
+        Bytes item = varlena_bytes(DatumGetTextPP(element));
+        items[i] = dictionary_find_string(&reading->texts, item.data, item.size);
         if (items[i] >= reading->basket_items)
             return false;
     }
@@ -127,13 +126,12 @@ static void take_suggestion(void *context, TupleTableSlot *slot)
     slot_getallattrs(slot);
 
     const Datum *values = slot->tts_values;
-    const text *item = DatumGetTextPP(values[ITEM]);
+    Bytes item = varlena_bytes(DatumGetTextPP(values[ITEM]));
     ArrayType *because = DatumGetArrayTypeP(values[BECAUSE]);
     if (find_antecedent(reading, because, &suggestion.antecedent)) {
         if (reading->suggestions.count == INT32_MAX)
             job_fail(call->owner, MINE_SIZE_LIMIT, "Rules may suggest at most 2147483647 items.");
-        suggestion.item = dictionary_add_string(call->owner, &reading->texts, VARDATA_ANY(item),
-                                                VARSIZE_ANY_EXHDR(item));
+        suggestion.item = dictionary_add_string(call->owner, &reading->texts, item.data, item.size);
         VECTOR_PUSH(call->owner, &reading->suggestions, suggestion);
         VECTOR_PUSH(
             call->owner, &reading->reasons,

@@ -73,8 +73,7 @@ static void related_items(Call *call)
                                &input, &items))
         return;
     call->narrowing_hint = "Lower k, raise min_count, or pass for_items";
-    items_find_all(&items, &for_items, &wanted);
-    query.for_items = any_argument(call->arguments, &for_items).is_given ? &wanted : NULL;
+    query.for_items = items_allowed(&items, &for_items, &wanted);
     if (input.gathering)
         counted_related_mine(call->owner, count_on_shards(&input, &items.view), &query,
                              call_sink(call));

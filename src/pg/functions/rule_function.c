@@ -1,5 +1,6 @@
 /* association_rules and association_rules_by. */
 #include "pg/input/baskets.h"
+#include "pg/input/parts.h"
 
 #include "mining/rules/rules.h"
 #include "pg/output/renderers.h"
@@ -24,14 +25,6 @@ static const ResultColumn columns[] = {
     {"group_id", TEXTOID, render_group},
     {0},
 };
-
-/* The items that one side may hold, in `storage`, or NULL if it may hold any. */
-static const IdSpan *side_filter(Call *call, const Items *items, const Parameter *side,
-                                 IdSpan *storage)
-{
-    items_find_all(items, side, storage);
-    return any_argument(call->arguments, side).is_given ? storage : NULL;
-}
 
 static const IdSpan *side_in_part(Worker *owner, const Part *part, const IdSpan *side,
                                   IdSpan *storage)
@@ -69,8 +62,8 @@ static void association_rules(Call *call)
 
     if (!read_frequent_baskets(call, &thresholds, &input, &items))
         return;
-    query.antecedent_in = side_filter(call, &items, &antecedent_in, &antecedents);
-    query.consequent_in = side_filter(call, &items, &consequent_in, &consequents);
+    query.antecedent_in = items_allowed(&items, &antecedent_in, &antecedents);
+    query.consequent_in = items_allowed(&items, &consequent_in, &consequents);
     query.pattern = thresholds.query;
     if (input.gathering)
         counted_rules_mine(call->owner, count_on_shards(&input, &items.view), &query,

@@ -26,7 +26,7 @@ Datum pg_mine_rule_measures(PG_FUNCTION_ARGS)
                      "association_rules returns them.",
                      "no set of baskets has these counts");
 
-    Table table = table_of_counts(count, antecedent, consequent, total);
+    Contingency table = table_of_counts(count, antecedent, consequent, total);
     double both = (double)count;
     double sides = (double)antecedent * (double)consequent;
     double others = (double)(total - antecedent) * (double)(total - consequent);

@@ -1,5 +1,6 @@
 /* spam_mine and sequential_rules, for a whole source and by group. */
 #include "pg/input/sequence_source.h"
+#include "pg/input/parts.h"
 
 #include "pg/common/errors.h"
 #include "pg/input/thresholds.h"
@@ -92,7 +93,7 @@ static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter
     bool may_have_results = thresholds_apply(&thresholds, &source->input, &items);
     may_have_results &= items_find(&items, &starts_with, &query->starts_with);
     may_have_results &= items_find(&items, &ends_with, &query->ends_with);
-    quote_labels(call, items.view.item_count);
+    call_quote_labels(call, items.view.item_count);
     if (aside_is_group(&source->input.aside))
         call_begin_mining(call, source->input.dataset.count);
     else

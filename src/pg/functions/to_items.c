@@ -1,4 +1,5 @@
 /* to_items and one_hot_items: a wide row as a basket. */
+#include "pg/common/numerics.h"
 #include "pg/common/value_text.h"
 
 #include <ctype.h>
@@ -103,8 +104,7 @@ static bool is_hot(TextWriter *writer, Datum value)
     case FLOAT8OID:
         return DatumGetFloat8(value) != 0;
     case NUMERICOID:
-        return DatumGetBool(DirectFunctionCall2(
-            numeric_ne, value, DirectFunctionCall1(int4_numeric, Int32GetDatum(0))));
+        return numeric_sign_of(value) != 0;
     default:
         return (writer->base_type == UNKNOWNOID ||
                 TypeCategory(writer->base_type) == TYPCATEGORY_STRING) &&

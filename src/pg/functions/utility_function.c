@@ -1,7 +1,6 @@
 /* high_utility_itemsets. */
+#include "pg/common/numerics.h"
 #include "pg/input/baskets.h"
-
-#include "utils/numeric.h"
 
 #include "mining/utility/utility.h"
 #include "pg/common/errors.h"
@@ -20,9 +19,8 @@ static void check_arguments(Arguments arguments, Argument least, const PatternQu
                      "value_col must not be NULL");
     if (!least.is_given && query->top_k == 0)
         BAD_ARGUMENT("Pass min_value or top_k.", "a threshold is required");
-    if (least.is_given && (numeric_is_nan(DatumGetNumeric(least.value)) ||
-                           DatumGetBool(DirectFunctionCall2(numeric_le, least.value,
-                                                            NumericGetDatum(int64_to_numeric(0))))))
+    if (least.is_given &&
+        (numeric_is_nan(DatumGetNumeric(least.value)) || numeric_sign_of(least.value) <= 0))
         BAD_ARGUMENT("Pass a number above 0, or top_k instead.", "min_value must be positive");
 }
 

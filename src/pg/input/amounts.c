@@ -3,9 +3,8 @@
 
 #include <math.h>
 
-#include "utils/numeric.h"
-
 #include "pg/common/errors.h"
+#include "pg/common/numerics.h"
 
 #define MOST_DECIMALS 4
 #define FINEST_PER_ONE 10000
@@ -28,11 +27,6 @@ static _Noreturn void fail_as_too_large(void)
          "the values add up to more than 18 digits");
 }
 
-static Datum whole(int64 value)
-{
-    return NumericGetDatum(int64_to_numeric(value));
-}
-
 static int128 in_finest_unit(Oid type, Datum value)
 {
     if (is_integer_type(type))
@@ -50,7 +44,7 @@ static int128 in_finest_unit(Oid type, Datum value)
     value = DirectFunctionCall2(numeric_round, value, Int32GetDatum(MOST_DECIMALS));
 
     /* Its text has just that many decimals. */
-    const char *text = DatumGetCString(DirectFunctionCall1(numeric_out, value));
+    const char *text = numeric_text(value);
     int128 units = 0;
     for (const char *at = text; *at && !is_too_large; at++) {
         if (*at >= '0' && *at <= '9')
@@ -114,8 +108,8 @@ int64_t least_amount(const Call *call, Datum numeric)
     Datum scaled = numeric;
 
     for (int i = 0; i < call->results->current.decimals; i++)
-        scaled = DirectFunctionCall2(numeric_mul, scaled, whole(10));
+        scaled = DirectFunctionCall2(numeric_mul, scaled, whole_numeric(10));
     scaled = DirectFunctionCall2(numeric_smaller, DirectFunctionCall1(numeric_ceil, scaled),
-                                 whole(INT64_MAX));
+                                 whole_numeric(INT64_MAX));
     return DatumGetInt64(DirectFunctionCall1(numeric_int8, scaled));
 }

@@ -53,6 +53,11 @@ static inline bool is_number_type(Oid type)
     return is_integer_type(type) || type == NUMERICOID || is_float_type(type);
 }
 
+static inline bool is_bit_string(Oid type)
+{
+    return type == BITOID || type == VARBITOID;
+}
+
 /* The error lists the source's columns. */
 _Noreturn void fail_on_shape(const Source *source, const char *problem, const char *hint);
 

@@ -94,3 +94,9 @@ bool items_find_all(const Items *items, const Parameter *parameter, IdSpan *foun
     *found = (IdSpan){named, sort_distinct_ids(owner, named, ids.count)};
     return is_complete;
 }
+
+const IdSpan *items_allowed(const Items *items, const Parameter *parameter, IdSpan *storage)
+{
+    items_find_all(items, parameter, storage);
+    return any_argument(items->values->call->arguments, parameter).is_given ? storage : NULL;
+}

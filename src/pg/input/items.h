@@ -36,4 +36,7 @@ IdSpan find_ids(Values *values, const Parameter *parameter);
 /* The set of items that a text[] names. Returns false if it also names anything else. */
 bool items_find_all(const Items *items, const Parameter *parameter, IdSpan *found);
 
+/* The same in `storage`, for a filter that allows any item if it is NULL. Then so is the result. */
+const IdSpan *items_allowed(const Items *items, const Parameter *parameter, IdSpan *storage);
+
 #endif

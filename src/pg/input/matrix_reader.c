@@ -27,11 +27,6 @@ const Parameter layout_parameter = {"layout", TEXTOID, .fallback = LAYOUT_UNKNOW
 const Parameter row_col_parameter = {"row_col", TEXTOID};
 const Parameter column_col_parameter = {"column_col", TEXTOID};
 
-static bool is_bit_string(Oid type)
-{
-    return type == BITOID || type == VARBITOID;
-}
-
 /* `roles` has the columns that row_col, column_col and value_col name. */
 static Layout guess_layout(const Source *source, const int *roles)
 {
@@ -233,7 +228,7 @@ static void sort_rows(Input *input)
     Dataset unsorted = input->dataset;
     uint32_t *order = NEW(owner, uint32_t, unsorted.count);
 
-    first_combination(order, (uint32_t)unsorted.count);
+    fill_with_indexes(order, (uint32_t)unsorted.count);
     values_sort(&input->keys, order, unsorted.count);
 
     /* Only the items are still needed. */

@@ -36,7 +36,7 @@ static const char *spelling_of(Values *values, uint32_t id)
 
     const StoredBytes *string = values->strings[id];
     MemoryContext caller = MemoryContextSwitchTo(scratch);
-    Datum value = PointerGetDatum(cstring_to_text_with_len(string->bytes, (int)string->size));
+    Datum value = bytes_datum((Bytes){string->bytes, string->size});
     MemoryContextSwitchTo(caller);
     return datum_text(values, value);
 }

@@ -151,10 +151,10 @@ static TupleTableSlot *next_report(CustomScanState *node)
 
 static const void *private_bytes(const CustomScan *plan, int index)
 {
-    const bytea *bytes =
-        DatumGetByteaPP(list_nth_node(Const, plan->custom_private, index)->constvalue);
+    Bytes bytes = varlena_bytes(
+        DatumGetByteaPP(list_nth_node(Const, plan->custom_private, index)->constvalue));
 
-    return memcpy(palloc(VARSIZE_ANY_EXHDR(bytes)), VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
+    return memcpy(palloc(bytes.size), bytes.data, bytes.size);
 }
 
 static void begin_scan(CustomScanState *node, EState *estate, int flags)
@@ -230,8 +230,7 @@ const Gather *packable_gather(const PlannedStmt *plan, const RowLayout *layout)
 
 static Const *bytes_constant(const void *bytes, size_t size)
 {
-    return makeConst(BYTEAOID, -1, InvalidOid, -1,
-                     PointerGetDatum(cstring_to_text_with_len(bytes, (int)size)), false, false);
+    return makeConst(BYTEAOID, -1, InvalidOid, -1, bytes_datum((Bytes){bytes, size}), false, false);
 }
 
 static List *report_column(Expr *value)

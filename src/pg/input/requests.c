@@ -54,9 +54,8 @@ static bool fits_shape(const Source *source, const ReadRequest *request)
 
     Oid type = source->columns[request->item_column].type;
     return request->attribute_count == 0 &&
-           (request->shape == CELL_ARRAY
-                ? is_array_column(source, request->item_column)
-                : request->shape == CELL_BITS && (type == BITOID || type == VARBITOID));
+           (request->shape == CELL_ARRAY ? is_array_column(source, request->item_column)
+                                         : request->shape == CELL_BITS && is_bit_string(type));
 }
 
 ReadRequest hear_request(ChunkReader *in, const Source *source, const List *names)

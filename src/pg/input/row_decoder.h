@@ -9,6 +9,7 @@
 #define PG_MINE_ROW_DECODER_H
 
 #include "pg/common/elements.h"
+#include "pg/common/varlena.h"
 
 #include "dataset/packer.h"
 

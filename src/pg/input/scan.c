@@ -76,8 +76,8 @@ static void take_report(void *context, TupleTableSlot *slot)
 {
     SourceScan *scan = context;
     Worker *owner = scan->call->owner;
-    const bytea *bytes = DatumGetByteaPP(slot_getattr(slot, 1, &(bool){false}));
-    ChunkReader reader = {owner, VARDATA_ANY(bytes), VARDATA_ANY(bytes) + VARSIZE_ANY_EXHDR(bytes)};
+    Bytes bytes = varlena_bytes(DatumGetByteaPP(slot_getattr(slot, 1, &(bool){false})));
+    ChunkReader reader = {owner, bytes.data, bytes.data + bytes.size};
     PackReport report;
     ChunkHeader header;
 

@@ -166,32 +166,3 @@ void prepare_sequences(SequenceSource *source, const ItemView *view, bool keeps_
             sequences_prepare(call->owner, view, &source->scale.limits, keeps_times);
     call_begin_mining(call, input_total(&source->input));
 }
-
-static Label quote_for_array(Call *call, Label label)
-{
-    const char *text = label_text(label);
-    StringInfoData quoted;
-
-    if (text[0] != '\0' && pg_strcasecmp(text, "NULL") != 0 && !strpbrk(text, "\"\\{}, \t\n\r\v\f"))
-        return label;
-    initStringInfo(&quoted);
-    appendStringInfoChar(&quoted, '"');
-    for (; *text; text++) {
-        if (*text == '"' || *text == '\\')
-            appendStringInfoChar(&quoted, '\\');
-        appendStringInfoChar(&quoted, *text);
-    }
-    appendStringInfoChar(&quoted, '"');
-    label = call_keep_label(call, quoted.data);
-    pfree(quoted.data);
-    return label;
-}
-
-void quote_labels(Call *call, size_t count)
-{
-    Label *quoted = call_keep(call, count, sizeof *quoted);
-
-    for (size_t i = 0; i < count; i++)
-        quoted[i] = quote_for_array(call, call->results->current.labels[i]);
-    call->results->current.other_labels = quoted;
-}

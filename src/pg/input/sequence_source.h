@@ -34,7 +34,4 @@ void shape_as_requested(SequenceSource *source, ChunkReader *request);
 /* Begins the mining, with the items of this view. */
 void prepare_sequences(SequenceSource *source, const ItemView *view, bool keeps_times);
 
-/* Gives the rows, as their other labels, their labels as an array literal quotes them. */
-void quote_labels(Call *call, size_t count);
-
 #endif

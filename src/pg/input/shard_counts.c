@@ -12,18 +12,18 @@ static void ask_shards(void *rounds, Batch *batch)
     round_run(rounds, add_answer, batch);
 }
 
-const Counted *count_on_shards(Input *input, const ItemView *view)
+const CountedSource *count_on_shards(Input *input, const ItemView *view)
 {
     Gathering *gathering = input->gathering;
     Worker *owner = input->call->owner;
     uint64_t *counts = NEW_ZEROED(owner, uint64_t, view->item_count);
-    Counted *counted = NEW(owner, Counted, 1);
+    CountedSource *counted = NEW(owner, CountedSource, 1);
 
     for (size_t id = 0; id < gathering->id_counts.count; id++)
         if (view->item_of_id[id] != NO_ID)
             counts[view->item_of_id[id]] = gathering->id_counts.data[id];
     select_on_shards(gathering, view->item_of_id, view->item_count);
-    *counted = (Counted){
+    *counted = (CountedSource){
         {gathering->total, (uint32_t)view->item_count, counts, ask_shards, &gathering->rounds},
         gathering->least,
         gathering->singles_are_results};

@@ -13,6 +13,6 @@ static inline uint64_t input_total(const Input *input)
 }
 
 /* Gives the shards this view's items, and returns what the counted miners need. */
-const Counted *count_on_shards(Input *input, const ItemView *view);
+const CountedSource *count_on_shards(Input *input, const ItemView *view);
 
 #endif

@@ -7,7 +7,6 @@
 #include "pg/common/errors.h"
 #include "pg/input/gathering.h"
 #include "pg/input/mistakes.h"
-#include "pg/output/records.h"
 
 /* In the order of their enums. */
 static const char *const targets[] = {"all", "closed", "maximal", NULL};
@@ -155,44 +154,4 @@ bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
     check_frequent_items(input, items, thresholds);
     return items_find_all(items, &containing_parameter, &query->containing) &&
            items->view.item_count > 0;
-}
-
-/* Returns each list's group, and gives the rows the groups' names and totals. */
-static uint32_t *describe_groups(Input *input)
-{
-    Call *call = input->call;
-    Values *names = input->aside.values;
-    ResultGroup *groups =
-        memset(call_keep(call, names->end, sizeof *groups), 0, names->end * sizeof *groups);
-    uint32_t *group_of_list = NEW(call->owner, uint32_t, input->dataset.count);
-
-    for (size_t list = 0; list < input->dataset.count; list++) {
-        group_of_list[list] =
-            (uint32_t)column_at(input->aside.ids, dataset_start(&input->dataset, list));
-        groups[group_of_list[list]].total++;
-        job_tick(call->owner, 3);
-    }
-    groups[NULL_ID].name = NULL_FIELD;
-    for (uint32_t id = names->first; id < names->end; id++)
-        if (groups[id].total > 0)
-            groups[id].name = field(label_datum(call_keep_label(call, values_text(names, id))));
-    job_free(call->owner, input->aside.ids.data);
-    call->results->groups = groups;
-    return group_of_list;
-}
-
-void mine_parts(Input *input, const Items *items, const Thresholds *thresholds, PartMiner mine,
-                const void *context)
-{
-    Call *call = input->call;
-    int64 min_total = integer_argument(call->arguments, &min_total_parameter);
-
-    if (!aside_is_group(&input->aside)) {
-        mine(call->owner, &(Part){items->view, NULL, thresholds->query, call_sink(call)}, context);
-        return;
-    }
-    groups_mine(call->owner, &items->view,
-                &(GroupQuery){describe_groups(input), input->aside.values->end, Max(min_total, 1),
-                              *thresholds, mine, context},
-                call_sink(call));
 }

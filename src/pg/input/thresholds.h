@@ -5,8 +5,8 @@
 #include "pg/input/aside.h"
 #include "pg/input/items.h"
 
-#include "mining/common/groups.h"
 #include "mining/common/rule_filter.h"
+#include "mining/common/thresholds.h"
 
 extern const Parameter minsup_parameter, min_count_parameter, min_len_parameter, max_len_parameter,
     containing_parameter, excluding_parameter, top_k_parameter, k_parameter, target_parameter,
@@ -32,9 +32,5 @@ Thresholds rule_thresholds_from_arguments(Arguments arguments, RuleFilter *filte
  * false if there can be no result. With groups, the count is left for each to work out.
  */
 bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items);
-
-/* Runs the miner on the whole source, or on each of its groups. */
-void mine_parts(Input *input, const Items *items, const Thresholds *thresholds, PartMiner mine,
-                const void *context);
 
 #endif

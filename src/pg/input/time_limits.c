@@ -1,56 +1,17 @@
-/* Bounds are kept as numeric until they meet the times, so that no comparison is rounded. */
+/* Reads the bounds. They stay numeric until they meet the times, so no comparison is rounded. */
 #include "pg/input/time_limits.h"
 
 #include "common/shortest_dec.h"
-#include "datatype/timestamp.h"
-#include "utils/date.h"
-#include "utils/float.h"
-#include "utils/numeric.h"
 #include "utils/timestamp.h"
 
 #include "pg/common/errors.h"
+#include "pg/common/numerics.h"
 
 const Parameter time_bound_parameters[] = {[MIN_GAP] = {"min_gap", ANYOID},
                                            [MAX_GAP] = {"max_gap", ANYOID},
                                            [MAX_SPAN] = {"max_span", ANYOID},
                                            [SESSION_GAP] = {"session_gap", ANYOID}};
 const Parameter max_skip_parameter = {"max_skip", INT4OID, .fallback = UINT32_MAX};
-
-static bool counts_microseconds(Oid type)
-{
-    return type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == TIMEOID || type == INTERVALOID;
-}
-
-bool times_have_unit(Oid type)
-{
-    return is_number_type(type) || counts_microseconds(type) || type == DATEOID;
-}
-
-static Datum whole(int64 value)
-{
-    return NumericGetDatum(int64_to_numeric(value));
-}
-
-static int compare_numerics(Datum a, Datum b)
-{
-    return DatumGetInt32(DirectFunctionCall2(numeric_cmp, a, b));
-}
-
-static Datum microseconds_in(Datum value)
-{
-    const Interval *interval = DatumGetIntervalP(value);
-    Datum days = whole((int64)interval->month * DAYS_PER_MONTH + interval->day);
-
-    return DirectFunctionCall2(numeric_add,
-                               DirectFunctionCall2(numeric_mul, days, whole(USECS_PER_DAY)),
-                               whole(interval->time));
-}
-
-static Datum parse_as(PGFunction input, const char *text)
-{
-    return DirectFunctionCall3(input, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid),
-                               Int32GetDatum(-1));
-}
 
 static bool looks_like_number(const char *text)
 {
@@ -69,7 +30,9 @@ static Argument parse_bound(const char *name, const char *text)
 
     PG_TRY();
     {
-        value = parse_as(is_number ? numeric_in : interval_in, text);
+        value = is_number ? parse_numeric(text)
+                          : DirectFunctionCall3(interval_in, CStringGetDatum(text),
+                                                ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
     }
     PG_CATCH();
     {
@@ -99,12 +62,12 @@ static Datum interval_bound(const char *name, Datum value, Oid time_type)
         return microseconds;
 
     /* Only the whole days, and whether there is a rest, can matter. */
-    Datum days = DirectFunctionCall2(numeric_div_trunc, microseconds, whole(USECS_PER_DAY));
-    int rest = compare_numerics(microseconds,
-                                DirectFunctionCall2(numeric_mul, days, whole(USECS_PER_DAY)));
-    return rest == 0 ? days
-                     : DirectFunctionCall2(numeric_add, days,
-                                           parse_as(numeric_in, rest > 0 ? "0.5" : "-0.5"));
+    Datum days = DirectFunctionCall2(numeric_div_trunc, microseconds, whole_numeric(USECS_PER_DAY));
+    int rest = compare_numerics(
+        microseconds, DirectFunctionCall2(numeric_mul, days, whole_numeric(USECS_PER_DAY)));
+    return rest == 0
+               ? days
+               : DirectFunctionCall2(numeric_add, days, parse_numeric(rest > 0 ? "0.5" : "-0.5"));
 }
 
 /* A bound of any accepted type, as a numeric in the times' own unit. */
@@ -132,15 +95,15 @@ static Datum read_bound(const char *name, Argument argument, Oid time_type)
     switch (argument.type) {
     case FLOAT4OID:
         float_to_shortest_decimal_buf(DatumGetFloat4(argument.value), digits);
-        return parse_as(numeric_in, digits);
+        return parse_numeric(digits);
     case FLOAT8OID:
         double_to_shortest_decimal_buf(DatumGetFloat8(argument.value), digits);
-        return parse_as(numeric_in, digits);
+        return parse_numeric(digits);
     case NUMERICOID:
         return argument.value;
     default:
-        return whole(argument.type == INT8OID ? DatumGetInt64(argument.value)
-                                              : DatumGetInt32(argument.value));
+        return whole_numeric(argument.type == INT8OID ? DatumGetInt64(argument.value)
+                                                      : DatumGetInt32(argument.value));
     }
 }
 
@@ -159,7 +122,7 @@ void time_scale_init(TimeScale *scale, Call *call, Oid time_type)
             continue;
 
         Datum value = read_bound(parameter->name, argument, time_type);
-        if (numeric_is_nan(DatumGetNumeric(value)) || compare_numerics(value, whole(0)) < 0)
+        if (numeric_is_nan(DatumGetNumeric(value)) || numeric_sign_of(value) < 0)
             BAD_ARGUMENT("Pass 0 or more, or leave it out.", "%s must not be negative or NaN",
                          parameter->name);
         scale->bounds[bound] = value;
@@ -174,7 +137,7 @@ void say_time_scale(MessageWriter *out, const TimeScale *scale)
     for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
         say_number(out, scale->limits.given[bound]);
         if (scale->limits.given[bound])
-            say_text(out, DatumGetCString(DirectFunctionCall1(numeric_out, scale->bounds[bound])));
+            say_text(out, numeric_text(scale->bounds[bound]));
     }
 }
 
@@ -186,134 +149,11 @@ void hear_time_scale(ChunkReader *in, TimeScale *scale, Oid time_type)
         if (!hear_flag(in))
             continue;
 
-        Datum value = DirectFunctionCall3(numeric_in, CStringGetDatum(hear_text(in)),
-                                          ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+        Datum value = parse_numeric(hear_text(in));
         require_sound_chunk(in->worker, times_have_unit(time_type) &&
                                             !numeric_is_nan(DatumGetNumeric(value)) &&
-                                            compare_numerics(value, whole(0)) >= 0);
+                                            numeric_sign_of(value) >= 0);
         scale->bounds[bound] = value;
         scale->limits.given[bound] = true;
-    }
-}
-
-static bool difference_allows(const void *context, TimeBound bound, uint64_t earlier,
-                              uint64_t later)
-{
-    uint64_t limit = ((const TimeScale *)context)->differences[bound];
-
-    return bound == MIN_GAP ? later - earlier >= limit : later - earlier <= limit;
-}
-
-static uint64_t whole_difference(Datum bound, bool rounds_up)
-{
-    Datum rounded = DirectFunctionCall1(rounds_up ? numeric_ceil : numeric_floor, bound);
-
-    /* strtoull saturates, which is what a bound beyond all differences needs. */
-    return numeric_is_inf(DatumGetNumeric(rounded))
-               ? UINT64_MAX
-               : strtoull(DatumGetCString(DirectFunctionCall1(numeric_out, rounded)), NULL, 10);
-}
-
-static bool rank_allows(const void *context, TimeBound bound, uint64_t earlier, uint64_t later)
-{
-    const TimeScale *scale = context;
-
-    if (later == earlier)
-        return difference_allows(context, bound, earlier, later);
-    return (later >= scale->edges[bound][earlier]) == (bound == MIN_GAP);
-}
-
-static double float_gap(Oid type, Datum earlier, Datum later)
-{
-    return type == FLOAT4OID ? DatumGetFloat4(later) - DatumGetFloat4(earlier)
-                             : DatumGetFloat8(later) - DatumGetFloat8(earlier);
-}
-
-static Datum numeric_gap(Oid type, Datum earlier, Datum later)
-{
-    return type == INTERVALOID
-               ? DirectFunctionCall2(numeric_sub, microseconds_in(later), microseconds_in(earlier))
-               : DirectFunctionCall2(numeric_sub, later, earlier);
-}
-
-/* Compares later - earlier with the bound, as SQL would. For float times the bound is a float8. */
-static int compare_gap(Oid type, Datum earlier, Datum later, Datum bound)
-{
-    return is_float_type(type)
-               ? float8_cmp_internal(float_gap(type, earlier, later), DatumGetFloat8(bound))
-               : compare_numerics(numeric_gap(type, earlier, later), bound);
-}
-
-static bool is_endless(Oid type, uint64_t key)
-{
-    int64 time = (int64)integer_key(key);
-
-    return type == DATEOID ? DATE_NOT_FINITE(time)
-                           : counts_microseconds(type) && TIMESTAMP_NOT_FINITE(time);
-}
-
-double time_between(Values *times, uint64_t earlier, uint64_t later)
-{
-    Oid type = times ? times->field.type : INT4OID;
-    double unit = counts_microseconds(type) ? USECS_PER_SEC : 1;
-
-    if (later == earlier)
-        return 0;
-    if (!times || times->is_integer)
-        return is_endless(type, earlier) || is_endless(type, later)
-                   ? INFINITY
-                   : (double)(later - earlier) / unit;
-
-    Datum from = values_datum(times, times->by_rank.ids[earlier]);
-    Datum to = values_datum(times, times->by_rank.ids[later]);
-    if (is_float_type(type))
-        return float_gap(type, from, to);
-
-    MemoryContext caller = MemoryContextSwitchTo(times->call->scratch);
-    Datum gap = DirectFunctionCall1(numeric_float8_no_overflow, numeric_gap(type, from, to));
-    MemoryContextSwitchTo(caller);
-    MemoryContextReset(times->call->scratch);
-    job_tick(times->call->owner, 300);
-    return DatumGetFloat8(gap) / unit;
-}
-
-/* For each rank of time, the first rank that is on the other side of the bound. */
-static uint32_t *find_edges(const TimeScale *scale, Values *times, TimeBound bound)
-{
-    Call *call = times->call;
-    uint32_t ranks = times->by_rank.count;
-    Datum limit = is_float_type(times->field.type)
-                      ? DirectFunctionCall1(numeric_float8_no_overflow, scale->bounds[bound])
-                      : scale->bounds[bound];
-    uint32_t *edges = NEW(call->owner, uint32_t, ranks);
-    MemoryContext caller = MemoryContextSwitchTo(call->scratch);
-
-    for (uint32_t rank = 0, edge = 0; rank < ranks; edges[rank++] = edge) {
-        Datum earlier = values_datum(times, times->by_rank.ids[rank]);
-
-        for (edge = Max(edge, rank + 1); edge < ranks; edge++) {
-            int order = compare_gap(times->field.type, earlier,
-                                    values_datum(times, times->by_rank.ids[edge]), limit);
-
-            MemoryContextReset(call->scratch);
-            job_tick(call->owner, 100);
-            if (order > 0 || (order == 0 && bound == MIN_GAP))
-                break;
-        }
-    }
-    MemoryContextSwitchTo(caller);
-    return edges;
-}
-
-void time_scale_apply(TimeScale *scale, Values *times)
-{
-    bool is_ranked = times && !times->is_integer;
-
-    scale->limits.allows = is_ranked ? rank_allows : difference_allows;
-    for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
-        if (scale->limits.given[bound] && is_ranked)
-            scale->edges[bound] = find_edges(scale, times, bound);
-        if (scale->limits.given[bound])
-            scale->differences[bound] = whole_difference(scale->bounds[bound], bound == MIN_GAP);
     }
 }

@@ -37,6 +37,10 @@ void time_scale_apply(TimeScale *scale, Values *times);
 
 /* Whether the difference of two such times is a number. */
 bool times_have_unit(Oid type);
+bool counts_microseconds(Oid type);
+
+/* An interval as a numeric, with months of 30 days, as the server compares them. */
+Datum microseconds_in(Datum value);
 
 /*
  * The time between two keys: in seconds for times and intervals, days for dates, and else the

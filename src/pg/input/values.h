@@ -49,6 +49,11 @@ void values_init(Values *values, Call *call, Oid type, Oid collation, const char
 void values_bind(Values *values, const Dictionary *dictionary);
 void values_bind_keys(Values *values, const StoredBytes *const *keys, size_t count);
 
+/*
+ * The bytes of a value that is passed by reference. A toasted one is copied to the current context.
+ */
+Bytes reference_bytes(const Values *values, Datum value);
+
 /* The bytes by which a Dataset knows this key. `word` is room for them. */
 Bytes values_key(const Values *values, Datum value, uint64_t *word);
 

@@ -21,16 +21,6 @@ char *hear_text(ChunkReader *in)
     return pnstrdup(text.data, text.size);
 }
 
-bytea *message_bytea(const MessageWriter *out)
-{
-    Bytes bytes = message_bytes(out);
-    bytea *value = palloc(VARHDRSZ + bytes.size);
-
-    SET_VARSIZE(value, VARHDRSZ + bytes.size);
-    memcpy(VARDATA(value), bytes.data, bytes.size);
-    return value;
-}
-
 uint64_t process_mark(void)
 {
     static uint64_t mark;

@@ -11,7 +11,7 @@
 #ifndef PG_MINE_PROTOCOL_H
 #define PG_MINE_PROTOCOL_H
 
-#include "pg/common/compat.h"
+#include "pg/common/varlena.h"
 
 #include "dataset/message.h"
 
@@ -32,13 +32,6 @@ void say_text(MessageWriter *out, const char *text);
 
 /* A valid string in the server's encoding, in the current context. */
 char *hear_text(ChunkReader *in);
-
-static inline Bytes bytea_bytes(const bytea *value)
-{
-    return (Bytes){VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
-}
-
-bytea *message_bytea(const MessageWriter *out);
 
 /* A random number by which a backend knows its own requests. */
 uint64_t process_mark(void);

@@ -47,7 +47,7 @@ static void take_reply(void *context, TupleTableSlot *slot)
         return;
     }
 
-    ChunkReader in = message_reader(set->owner, bytea_bytes(DatumGetByteaPP(reply)));
+    ChunkReader in = message_reader(set->owner, varlena_bytes(DatumGetByteaPP(reply)));
     round->rounds->bytes += in.end - in.at;
 
     const char *version = hear_text(&in);
@@ -77,7 +77,7 @@ static void send_request(RunningRound *round)
     uint16 flags = rounds->set.needs_constants ? PARAM_FLAG_CONST : 0;
 
     parameters->params[0] =
-        (ParamExternData){PointerGetDatum(message_bytea(&rounds->request)), false, flags, BYTEAOID};
+        (ParamExternData){bytes_datum(message_bytes(&rounds->request)), false, flags, BYTEAOID};
     parameters->params[1] = (ParamExternData){BoolGetDatum(false), false, flags, BOOLOID};
     rounds->count++;
     rounds->bytes += (int64)(rounds->set.shards.count * rounds->request.bytes.count);
@@ -163,7 +163,7 @@ static void compare_columns(void *context, uint32_t shard, ChunkReader *body)
         Bytes theirs = hear_bytes(body);
         const char *ours = describe_column(set->relation, set->columns[i]);
 
-        if (theirs.size != strlen(ours) || memcmp(theirs.data, ours, theirs.size) != 0)
+        if (!bytes_equal(theirs, (Bytes){ours, strlen(ours)}))
             FAIL(ERRCODE_FEATURE_NOT_SUPPORTED, SHARD_HINT, "its column %s is not %s",
                  set->columns[i], ours);
     }

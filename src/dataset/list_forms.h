@@ -1,0 +1,28 @@
+/* Brings lists that are laid out into their order and their form, and counts their ids. */
+#ifndef PG_MINE_LIST_FORMS_H
+#define PG_MINE_LIST_FORMS_H
+
+#include "dataset/builder.h"
+#include "dataset/tally.h"
+
+typedef struct SortScratch SortScratch;
+
+typedef struct ListForming {
+    const Dataset *dataset; /* it needs its columns, but no starts yet */
+    ListForm form;
+    int levels;
+    Column sorting[MOST_SORT_COLUMNS];
+    SortScratch *scratch; /* per worker, like the next */
+    Tally *tallies;
+} ListForming;
+
+ListForming forming_begin(Worker *owner, const Dataset *dataset, ListForm form, EntryOrder order);
+
+/* For neighbouring lists from entry `first` on. Any thread may call it. */
+void form_lists(Worker *worker, const ListForming *forming, size_t first, const uint32_t *lengths,
+                size_t count);
+
+/* Returns the Dataset's id_counts. */
+uint32_t *forming_end(Worker *owner, const ListForming *forming);
+
+#endif

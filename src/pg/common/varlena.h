@@ -1,0 +1,21 @@
+/* Between the server's values of variable length and their bytes. */
+#ifndef PG_MINE_VARLENA_H
+#define PG_MINE_VARLENA_H
+
+#include "pg/common/compat.h"
+
+#include "base/bytes.h"
+
+/* The value must be neither compressed nor out of line. */
+static inline Bytes varlena_bytes(const void *value)
+{
+    return (Bytes){VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
+}
+
+/* A text or a bytea, in the current context. */
+static inline Datum bytes_datum(Bytes bytes)
+{
+    return PointerGetDatum(cstring_to_text_with_len(bytes.data, (int)bytes.size));
+}
+
+#endif
