@@ -32,19 +32,24 @@ static bool list_frequent(const ItemsetCase *input, Record *itemset, Results *fr
     return true;
 }
 
-static ItemsetCase *pick_case(Random *random, Results *frequent)
+/* In a small group, a top k reaches down to a count of 1. */
+static ItemsetCase *pick_case(Random *random, bool is_small_group, Results *frequent)
 {
     static const uint32_t sizes[] = {1,   2,   3,   7,   20,  63,  64,  65,
                                      255, 256, 257, 511, 512, 513, 700, 4097};
     ItemsetCase *input = calloc(1, sizeof *input);
     PatternQuery *query = &input->query.pattern;
-    uint32_t rows = PICK_FROM(random, sizes);
+    uint32_t rows = is_small_group ? pick(random, 1, 8) : PICK_FROM(random, sizes);
     bool is_wide = chance(random, 25) && rows < 1000;
     uint32_t columns = is_wide ? pick(random, 17, 100) : pick(random, 1, 12);
 
     table_fill(random, &input->table, rows, columns,
                is_wide ? pick(random, 3, 25) : pick(random, 15, 80));
     *query = pick_query(random, input->storage[0], columns, rows);
+    if (is_small_group) {
+        query->min_count = 1;
+        query->top_k = pick(random, 1, 4 * columns);
+    }
     input->method = chance(random, 40) ? BY_APRIORI : BY_FRONTIER_EXPANSION;
     while (!list_frequent(input, &(Record){.length = 1}, frequent)) {
         results_clear(frequent);
@@ -104,7 +109,7 @@ static void add_itemset(const void *unused, const Finding *itemset, Results *res
 static void *prepare_itemsets(Random *random, Results *expected)
 {
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};
-    ItemsetCase *input = pick_case(random, &frequent);
+    ItemsetCase *input = pick_case(random, false, &frequent);
 
     for (size_t i = 0; i < frequent.count; i++)
         if (is_wanted(input, &frequent, frequent.records[i]))
@@ -163,7 +168,7 @@ const Family few_basket_family = {"few baskets", prepare_few_baskets, mine_items
 static void *prepare_census(Random *random, Results *expected)
 {
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};
-    ItemsetCase *input = pick_case(random, &frequent);
+    ItemsetCase *input = pick_case(random, false, &frequent);
     Record census = {.length = MOST_LENGTH + 1};
 
     input->query.pattern.top_k = 0;
@@ -267,11 +272,14 @@ static void split_by_definition(const ItemsetCase *input, IdSpan items, Results 
 static void *prepare_rules(Random *random, Results *expected)
 {
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};
-    ItemsetCase *input = pick_case(random, &frequent);
+    bool is_small_group = chance(random, 25);
+    ItemsetCase *input = pick_case(random, is_small_group, &frequent);
     RuleQuery *query = &input->query;
 
     query->pattern.target = TARGET_ALL;
     query->filter = pick_rule_filter(random);
+    if (is_small_group)
+        query->filter.rank_by = RANK_BY_COUNT;
     query->max_consequent_length = chance(random, 60) ? 1 : pick(random, 2, 4);
     query->non_redundant = chance(random, 30);
     for (int side = 0; side < 2; side++)

@@ -7,6 +7,7 @@
 
 #include "containers/sort.h"
 #include "mining/rules/antecedent_node.h"
+#include "mining/rules/lone_pairs.h"
 
 /* What an entry of a list costs, in units of one word of a bitmap. */
 #define ENTRY_COST 8
@@ -406,18 +407,19 @@ static bool rarer_rules_may_enter(const AntecedentSearch *search)
            top_k_chance(search->bound, rule_score(filter, counts, 2), count) != CANNOT_ENTER;
 }
 
-void search_antecedents(Worker *owner, RuleJudge *judge)
+/* Finds the query's rules whose counts are below `found_from`. */
+static void search_counts(Worker *owner, const RuleJudge *judge, const PatternQuery *query,
+                          uint32_t found_from)
 {
-    judge_begin_attempt(owner, judge);
-
-    AntecedentSearch search = {judge, &judge->query->pattern, top_k_bound(judge->top),
-                               NEW_PER_WORKER(owner, SearchScratch), .found_from = UINT32_MAX};
+    AntecedentSearch search = {judge, query, top_k_bound(judge->top),
+                               NEW_PER_WORKER(owner, SearchScratch), .found_from = found_from};
     uint32_t lowest = search.query->min_count;
     uint32_t consequents = order_consequents(owner, &search, &search.min_count);
     const IdSpan *side = judge->query->consequent_in;
     ItemView allowed = side ? view_restrict(owner, &judge->baskets, *side, *side) : judge->baskets;
 
     order_columns(owner, &search);
+    search.min_count = MIN(search.min_count, found_from);
     for (; rarer_rules_may_enter(&search); search.found_from = search.min_count) {
         search.min_count = search.bound ? MAX(search.min_count / 2, lowest) : lowest;
         while (search.column_end < search.columns.item_count &&
@@ -426,6 +428,23 @@ void search_antecedents(Worker *owner, RuleJudge *judge)
         search.root = (SearchNode){0, consequents};
         search_run(owner, &search.root, expand, &search);
         search_longer_consequents(owner, &search, &allowed);
+    }
+}
+
+void search_antecedents(Worker *owner, RuleJudge *judge)
+{
+    PatternQuery query = judge->query->pattern;
+    bool takes_lone_pairs = lone_pairs_pay(judge->query);
+
+    judge_begin_attempt(owner, judge);
+    query.min_count += takes_lone_pairs;
+    search_counts(owner, judge, &query, UINT32_MAX);
+    if (takes_lone_pairs) {
+        offer_lone_pairs(owner, judge);
+        query.min_count = 1;
+        query.min_length = 3;
+        if (query_admits(&query, judge->top, 1, query.min_length))
+            search_counts(owner, judge, &query, 2);
     }
     job_name_algorithm(owner, "branch and bound, on the CPU alone");
 }
