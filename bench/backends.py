@@ -1,10 +1,16 @@
 """The same card through both drivers."""
 
-from bench import devices, generated_data, public_data
+from bench import generated_data, public_data
 from bench.biclusters import PAPER, SUMMARY
-from bench.measure import Bench, Skip, check_equal, need_public_data, print_heading, print_row
-
-LISTED = "SELECT count(*), sum(count) FROM"
+from bench.measure import (
+    LISTED,
+    Bench,
+    Skip,
+    check_equal,
+    need_public_data,
+    print_heading,
+    print_row,
+)
 
 
 def opencl(bench: Bench) -> None:
@@ -15,13 +21,13 @@ def opencl(bench: Bench) -> None:
         with session.using(gpu_backend=backend):
             if not session.has_gpu():
                 raise Skip(f"no card for {backend}")
-    dense = generated_data.dense_quest(session, devices.QUEST_BASKETS)
+    dense = generated_data.dense_quest(session, generated_data.QUEST_BASKETS)
     sparse = public_data.load_basket_arrays(session, "T10I4D100K")
     matrix = generated_data.random_matrix(session, *PAPER)
     jobs = {
         "Quest at 0.02": f"{LISTED} frequent_itemsets('{dense}', 0.02)",
         "apriori_gpu": f"{LISTED} apriori_gpu('{sparse}', min_count => 200)",
-        "sequences": f"{LISTED} spam_mine('{devices.million_sequences(session)}', 0.02)",
+        "sequences": f"{LISTED} spam_mine('{generated_data.million_sequences(session)}', 0.02)",
         "row pairs, 256 x 2": f"{SUMMARY}('{matrix}', 256, 2)",
         "row pairs, 8 x 6": f"{SUMMARY}('{matrix}', 8, 6)",
         "sparse itemsets": f"{LISTED} frequent_itemsets('{sparse}', min_count => 20)",

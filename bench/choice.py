@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import generated_data, public_data
 from bench.database import Session
-from bench.devices import QUEST_BASKETS, million_sequences, sparse_quest
+from bench.generated_data import QUEST_BASKETS, million_sequences, sparse_quest
 from bench.measure import Bench, Timing, check_equal, median, print_heading, print_row, time_once
 
 

@@ -1,9 +1,10 @@
 """Threads and GPUs against one another."""
 
 from bench import generated_data, public_data
-from bench.database import Session
+from bench.generated_data import QUEST_BASKETS, million_sequences, sparse_quest
 from bench.measure import (
     COUNTED,
+    LISTED,
     Bench,
     Timing,
     check_equal,
@@ -12,18 +13,7 @@ from bench.measure import (
     print_row,
 )
 
-QUEST_BASKETS = 2_000_000
 QUEST_MINSUPS = (0.1, 0.02)
-
-
-def million_sequences(session: Session) -> str:
-    """Quest C10 T2.5 over 100 items."""
-    return generated_data.quest(session, "sequences", 1_000_000, 100, (2.5, 10))
-
-
-def sparse_quest(session: Session) -> str:
-    """T20I6N1D1000K."""
-    return generated_data.quest(session, "baskets", 1_000_000, 1000, (20, 6))
 
 
 def threads(bench: Bench) -> None:
@@ -55,7 +45,7 @@ def quest(bench: Bench) -> None:
     }
     print_heading("minsup", "itemsets", "way", "mining s", "ratio", "whole call s")
     for minsup in QUEST_MINSUPS:
-        query = f"SELECT count(*), sum(count) FROM frequent_itemsets('{table}', {minsup})"
+        query = f"{LISTED} frequent_itemsets('{table}', {minsup})"
         timings: dict[str, Timing] = {}
         for name, settings in ways.items():
             timing = timings[name] = bench.query(query, **settings)
@@ -71,7 +61,7 @@ def apriori(bench: Bench) -> None:
     """apriori_gpu on T10I4D100K at a count of 200."""
     need_public_data()
     table = public_data.load_basket_arrays(bench.session, "T10I4D100K")
-    query = f"SELECT count(*), sum(count) FROM apriori_gpu('{table}', min_count => 200)"
+    query = f"{LISTED} apriori_gpu('{table}', min_count => 200)"
     expected = bench.session.row(query.replace("apriori_gpu", "frequent_itemsets"))
     print_heading("device", "counting", "mining s", "whole call s")
     for device in ("gpu", "cpu") if bench.session.has_gpu() else ("cpu",):
@@ -85,7 +75,7 @@ def gpu_sequences(bench: Bench) -> None:
     """A million generated sequences at minsup 0.02, in both GPU modes and on all threads."""
     bench.need_gpu()
     table = million_sequences(bench.session)
-    query = f"SELECT count(*), sum(count) FROM spam_mine('{table}', 0.02)"
+    query = f"{LISTED} spam_mine('{table}', 0.02)"
     cpu = bench.query(query, device="cpu")
     print_heading("patterns", "way", "mining s", "CPU to this")
     print_row(cpu.result[0], "CPU", cpu.mining, 1.0)

@@ -2,8 +2,7 @@
 
 from bench import generated_data
 from bench.database import Session
-from bench.measure import Bench, check_equal, print_heading, print_row
-from bench.peers import peer
+from bench.measure import Bench, check_equal, peer, print_heading, print_row
 
 POINTS = 10_000_000
 

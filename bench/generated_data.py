@@ -11,6 +11,7 @@ from pathlib import Path
 from bench.database import Session
 
 SHARDS = 16
+QUEST_BASKETS = 2_000_000
 
 
 @cache
@@ -61,6 +62,16 @@ def quest(session: Session, kind: str, count: int, items: int, sizes: tuple[floa
 def dense_quest(session: Session, baskets: int) -> str:
     """T80I20N0.3: 80 of 300 items a basket, from patterns of 20."""
     return quest(session, "baskets", baskets, 300, (80, 20))
+
+
+def million_sequences(session: Session) -> str:
+    """Quest C10 T2.5 over 100 items."""
+    return quest(session, "sequences", 1_000_000, 100, (2.5, 10))
+
+
+def sparse_quest(session: Session) -> str:
+    """T20I6N1D1000K."""
+    return quest(session, "baskets", 1_000_000, 1000, (20, 6))
 
 
 def insert_computed(session: Session, table: str, count: int, row: str) -> None:

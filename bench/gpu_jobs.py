@@ -1,9 +1,10 @@
 """The GPU beside all threads on tables shaped like users' own, with 8 workers to read them."""
 
-from bench import generated_data, public_data, reading
-from bench.devices import QUEST_BASKETS, million_sequences, sparse_quest
+from bench import generated_data, large_tables, public_data
+from bench.generated_data import QUEST_BASKETS, million_sequences, sparse_quest
 from bench.measure import (
     COUNTED,
+    LISTED,
     Bench,
     check_equal,
     need_public_data,
@@ -11,8 +12,6 @@ from bench.measure import (
     print_ratios,
     print_row,
 )
-
-LISTED = "SELECT count(*), sum(count) FROM"
 
 
 def begin(bench: Bench) -> None:
@@ -38,7 +37,7 @@ def compare(bench: Bench, name: str, query: str) -> float:
 def gpu_grocer(bench: Bench) -> None:
     """32M order lines as (uuid, text), in baskets of 10 out of 50,000 products."""
     begin(bench)
-    with reading.dropping(bench.session, reading.GROCERS[0].create(bench)) as table:
+    with large_tables.dropping(bench.session, large_tables.GROCERS[0].create(bench)) as table:
         for count in 10, 3:
             query = f"{COUNTED}('{table}', min_count => {count})"
             ratio = compare(bench, f"grocer, counted at {count}", query)
@@ -59,8 +58,8 @@ def gpu_noise(bench: Bench) -> None:
 def gpu_arrays(bench: Bench) -> None:
     """76.9M arrays of 4 out of 1,002 items."""
     begin(bench)
-    table = reading.short_arrays(bench, *reading.ARRAYS_OF_FOUR)
-    with reading.dropping(bench.session, table):
+    table = large_tables.short_arrays(bench, *large_tables.ARRAYS_OF_FOUR)
+    with large_tables.dropping(bench.session, table):
         compare(bench, "arrays at 77", f"{LISTED} frequent_itemsets('{table}', min_count => 77)")
 
 
@@ -102,6 +101,6 @@ def gpu_paths(bench: Bench) -> None:
     table = million_sequences(bench.session)
     for limit in "0.02", "0.005, max_gap => 3", "0.02, max_span => 8":
         compare(bench, f"sequences at {limit}", f"{LISTED} spam_mine('{table}', {limit})")
-    with reading.dropping(bench.session, reading.clicks(bench)) as clicks:
+    with large_tables.dropping(bench.session, large_tables.clicks(bench)) as clicks:
         limit = "0.005, max_gap => '3 days'"
         compare(bench, f"clicks at {limit}", f"{LISTED} spam_mine('{clicks}', {limit})")

@@ -1,6 +1,6 @@
 """The _by functions beside the same call on all rows together."""
 
-from bench import generated_data, reading
+from bench import generated_data, large_tables
 from bench.measure import Bench, beside_baselines
 
 GROUPS = {
@@ -13,12 +13,12 @@ GROUPS = {
 def groups(bench: Bench) -> None:
     """The grocer and the clicks. In `skewed`, one group has nine tenths and 9,999 have the rest."""
     session = bench.session
-    grocer = reading.GROCERS[0]
+    grocer = large_tables.GROCERS[0]
     session.run(f"SET max_parallel_workers_per_gather = {max(bench.workers)}")
     columns = ", ".join([grocer.columns, *(f"{name} int" for name in GROUPS)])
     row = ", ".join([grocer.row.format(basket="n / 10"), *GROUPS.values()])
     lines = generated_data.computed(
-        session, "stores", columns, bench.scaled(reading.GROCER_LINES), row
+        session, "grouped_lines", columns, bench.scaled(large_tables.GROCER_LINES), row
     )
 
     def grouped(miner: str, table: str, names: list[str], arguments: str) -> dict[str, list[str]]:
@@ -28,7 +28,7 @@ def groups(bench: Bench) -> None:
             ]
         }
 
-    with reading.dropping(session, lines):
+    with large_tables.dropping(session, lines):
         arguments = "top_k => 10, basket_col => 'basket', item_col => 'item'"
         beside_baselines(
             bench,
@@ -36,12 +36,12 @@ def groups(bench: Bench) -> None:
             | grouped("association_rules", lines, [*GROUPS], f"minconf => 0, {arguments}")
             | grouped("association_rules", lines, [*GROUPS][:2], arguments),
         )
-    count = bench.scaled(reading.CLICKS)
+    count = bench.scaled(large_tables.CLICKS)
     visitor = f"n % {count // 30}"
-    row = f"{visitor}, {reading.CLICK}, {visitor} % 1000, {visitor} % 100000"
-    columns = f"{reading.CLICK_COLUMNS}, of_1000 int, of_100000 int"
+    row = f"{visitor}, {large_tables.CLICK}, {visitor} % 1000, {visitor} % 100000"
+    columns = f"{large_tables.CLICK_COLUMNS}, of_1000 int, of_100000 int"
     clicks = generated_data.computed(session, "sites", columns, count, row)
-    with reading.dropping(session, clicks):
+    with large_tables.dropping(session, clicks):
         arguments = "top_k => 10, sequence_col => 'visitor', time_col => 'at', item_col => 'page'"
         names = [*GROUPS][:2]
         beside_baselines(

@@ -1,9 +1,11 @@
 """Medians, checks and tables."""
 
+import importlib
 import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any
 
 import psycopg
@@ -12,6 +14,7 @@ from bench import public_data
 from bench.database import Session
 
 PHASES = ("read_ms", "mine_ms", "emit_ms")
+LISTED = "SELECT count(*), sum(count) FROM"
 COUNTED = "SELECT sum(itemsets), sum(itemsets * length) FROM count_itemsets"
 
 
@@ -117,6 +120,13 @@ def beside_baselines(bench: Bench, calls: dict[str, list[str]], **settings: obje
 def need_public_data() -> None:
     if not public_data.IS_PRESENT:
         raise Skip(public_data.ABSENT)
+
+
+def peer(module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise Skip(f"{module} is not installed") from error
 
 
 def check_equal(*answers: object) -> None:

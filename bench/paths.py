@@ -1,6 +1,6 @@
 """A path analyst's questions, beside calls that only read and beside plain SQL."""
 
-from bench import public_data, reading
+from bench import large_tables, public_data
 from bench.measure import (
     Bench,
     beside_baselines,
@@ -43,7 +43,7 @@ def path_questions(bench: Bench) -> None:
 def shaping(bench: Bench) -> None:
     """Reading the clicks with each transform, and a funnel over them."""
     bench.session.run(f"SET max_parallel_workers_per_gather = {max(bench.workers)}")
-    with reading.dropping(bench.session, reading.clicks(bench)) as table:
+    with large_tables.dropping(bench.session, large_tables.clicks(bench)) as table:
         tied = f"'SELECT *, visitor::int n FROM {table}', 1, order_col => 'n'"
         calls = [
             f"spam_mine({tied})",
@@ -98,7 +98,7 @@ def funnels(bench: Bench) -> None:
         f"SET work_mem = '256MB'; SET max_parallel_workers_per_gather = {max(bench.workers)}"
     )
     print_heading("table", "funnel s", "self-joins s", "ratio", "window functions s", "ratio")
-    with reading.dropping(session, reading.clicks(bench)) as clicks:
+    with large_tables.dropping(session, large_tables.clicks(bench)) as clicks:
         for table, items in (public_data.load_loans(session), LOAN_STEPS), (clicks, PAGES):
             session.run(f"ANALYZE {table}")
             ours, joins, windows = (

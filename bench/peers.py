@@ -1,32 +1,23 @@
 """pg_mine beside other miners, each on one thread. A peer's data is already in its memory."""
 
-import importlib
 import tempfile
 import time
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 
 from bench import generated_data, public_data
 from bench.measure import (
     COUNTED,
     Bench,
-    Skip,
     Timing,
     check_equal,
     need_public_data,
+    peer,
     print_heading,
     print_ratios,
     print_row,
 )
-
-
-def peer(module: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise Skip(f"{module} is not installed") from error
 
 
 def fastest(timings: Iterable[Timing]) -> Timing:

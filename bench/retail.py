@@ -10,16 +10,17 @@ from typing import Any
 
 from bench import public_data
 from bench.measure import (
+    LISTED,
     Bench,
     Skip,
     beside_baselines,
     check_equal,
     need_public_data,
+    peer,
     print_heading,
     print_row,
     time_once,
 )
-from bench.peers import peer
 
 PARTNERS = 10
 LINES = 'SELECT "InvoiceNo", "StockCode" FROM online_retail'
@@ -64,7 +65,7 @@ def related(bench: Bench) -> None:
     database = duckdb.connect(config={"threads": 1})
     database.from_df(frame).create("lines")
     call = f"related_items($${LINES}$$, {PARTNERS})"
-    ours = bench.query(f"SELECT count(*), sum(count) FROM {call}", threads=1)
+    ours = bench.query(f"{LISTED} {call}", threads=1)
     print_heading("way", "partners", "seconds", "ratio")
     for name, timing in (
         ("related_items", ours),

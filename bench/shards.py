@@ -2,8 +2,8 @@
 
 import re
 
-from bench import generated_data, reading
-from bench.measure import COUNTED, Bench, Timing, check_equal, print_heading, print_row
+from bench import generated_data, large_tables
+from bench.measure import COUNTED, LISTED, Bench, Timing, check_equal, print_heading, print_row
 from bench.shard_servers import ShardServers, by_hash
 
 SHARDS = 8
@@ -14,7 +14,7 @@ WAYS = (
     (0.001, "ship", "4GB"),
     (0.001, "count", "16MB"),
 )
-LISTED = "SELECT count(*), sum(count) FROM frequent_itemsets"
+
 
 # A row of the protocol has a type, a length and a count of fields, and each field a length.
 ROW_BYTES = "SELECT sum(15 + length(basket::text) + length(item::text)) FROM {}"
@@ -31,15 +31,17 @@ def shard_ways(bench: Bench) -> None:
     session = bench.session
     servers = ShardServers(session, SHARDS)
     servers.configure(threads=2, device="cpu", parallel_read_rows=2**31 - 1)
-    with reading.dropping(session, reading.GROCERS[0].create(bench)) as whole:
+    with large_tables.dropping(session, large_tables.GROCERS[0].create(bench)) as whole:
         table = servers.split(whole, "sharded_grocer", "HASH (basket)", by_hash(SHARDS))
         row_bytes = int(session.value(ROW_BYTES.format(whole)))
-        expected = {low: session.row(f"{LISTED}('{whole}', {low})") for low, _, _ in WAYS}
+        expected = {
+            low: session.row(f"{LISTED} frequent_itemsets('{whole}', {low})") for low, _, _ in WAYS
+        }
     print_heading(
         "minsup", "itemsets", "way", "memory_limit", "seconds", "rounds", "MB moved", "peak MB"
     )
     for minsup, way, limit in WAYS:
-        query = f"{LISTED}('{table}', {minsup})"
+        query = f"{LISTED} frequent_itemsets('{table}', {minsup})"
         timing = bench.query(query, shards=way, device="cpu", memory_limit=limit)
         check_equal(timing.result, expected[minsup])
         rounds, size = (1, row_bytes) if way == "off" else traffic(timing)

@@ -1,4 +1,4 @@
-"""Seeded questions, in search of those that cost much more than a wider or an easier one."""
+"""The search for questions that cost much more than a wider or an easier one."""
 
 import random
 import time
@@ -9,8 +9,14 @@ from dataclasses import dataclass, replace
 
 import psycopg
 
-from bench import public_data
 from bench.database import Session
+from bench.drawn_questions import (
+    Arguments,
+    Question,
+    as_other_function,
+    draw_question,
+    load_sources,
+)
 from bench.measure import Bench, need_public_data, print_heading, print_row
 
 QUESTIONS = 2000
@@ -20,191 +26,12 @@ NOTICED_SECONDS = 0.05
 TIMES_THE_WIDER = 5
 TIMES_THE_TOLD = 10
 
-Arguments = dict[str, object]
-
-
-@dataclass(frozen=True)
-class Source:
-    table: str
-    counts: tuple[int, int]
-    """The range of thresholds, in which listing everything takes up to a second or so."""
-    items: list[str]
-    """Those that reach the lower threshold, from the most frequent on."""
-    gaps: tuple[object, ...] | None
-    """Time limits that mean something here, from tight to loose. Baskets have none."""
-
-
-@dataclass(frozen=True)
-class Question:
-    function: str
-    source: Source
-    base: Arguments
-    filters: Arguments
-    extra: str = ""
-    """A query over the table, if the function needs another column."""
-
-    def __str__(self) -> str:
-        arguments = (f"{name} => {value}" for name, value in (self.base | self.filters).items())
-        table = self.source.table
-        source = f"$q${self.extra.format(table)}$q$" if self.extra else f"'{table}'"
-        return f"{self.function}({source}, {', '.join(arguments)})"
-
-    def without(self, name: str) -> "Question":
-        return replace(
-            self, filters={key: self.filters[key] for key in self.filters if key != name}
-        )
-
 
 @dataclass(frozen=True)
 class Outcome:
     seconds: float
     ending: Arguments | None
     """The threshold that a full top k ends at. It is None if the call was stopped."""
-
-
-def frequent_items(session: Session, function: str, table: str, count: int) -> list[str]:
-    call = f"{function}('{table}', min_count => {count}, max_len => 1)"
-    return [item for (item,) in session.rows(f"SELECT items[1] FROM {call} ORDER BY count DESC, 1")]
-
-
-def load_sources(session: Session) -> Iterator[Source]:
-    for kind in "itemsets", "sequences":
-        listed: dict[str, list[int]] = {}
-        for answer in public_data.answers(kind):
-            if answer.target == "all":
-                listed.setdefault(answer.dataset, []).append(int(answer.threshold))
-        for dataset, counts in listed.items():
-            low = min(counts) * 5 // 4 + 1
-            span = (low, min(max(*counts, 2 * low), 8 * low))
-            if kind == "itemsets":
-                table = public_data.load_basket_arrays(session, dataset)
-                items = frequent_items(session, "frequent_itemsets", table, low)
-            else:
-                table = public_data.load_events(session, dataset)
-                items = frequent_items(session, "spam_mine", table, low)
-            if len(items) > 4:
-                yield Source(table, span, items, None if kind == "itemsets" else (1, 3, 10, 50))
-    loans = public_data.load_loans(session)
-    days = ("'1 hour'", "'2 days'", "'10 days'", "'30 days'")
-    yield Source(loans, (1500, 5000), frequent_items(session, "spam_mine", loans, 1500), days)
-
-
-def draw_question(draw: random.Random, source: Source) -> Question:
-    def item() -> str:
-        return source.items[int(len(source.items) ** draw.random()) - 1]
-
-    def items(most: int) -> str:
-        quoted = (f'"{item()}"' for _ in range(draw.randint(1, most)))
-        return f"$${{{','.join(quoted)}}}$$"
-
-    is_rule = draw.random() < 0.45
-    offered: Arguments = {
-        "min_len": draw.randint(2, 6),
-        "max_len": draw.randint(2, 5),
-        "containing": items(2),
-        "excluding": items(3),
-    }
-    low, high = source.counts
-    base: Arguments = {"min_count": round(low * (high / low) ** draw.random())}
-    if source.gaps:
-        function = "sequential_rules" if is_rule else "spam_mine"
-        offered |= {
-            "starts_with": f"$${item()}$$",
-            "ends_with": f"$${item()}$$",
-            "min_gap": draw.choice(source.gaps[:2]),
-            "max_gap": draw.choice(source.gaps),
-            "max_span": draw.choice(source.gaps[1:]),
-            "max_skip": draw.choice((0, 1, 3, 20)),
-        }
-    else:
-        function = "association_rules" if is_rule else "frequent_itemsets"
-    if is_rule:
-        base["minconf"] = 0
-        offered |= {"minconf": draw.choice((0.3, 0.7, 0.95)), "min_lift": draw.choice((1.1, 2, 10))}
-    else:
-        base["target"] = draw.choice(("'all'", "'all'", "'closed'", "'maximal'"))
-    if function == "association_rules":
-        base["max_consequent_len"] = draw.choice((1, 1, 1, 2, 3))
-        offered |= {"antecedent_in": items(8), "consequent_in": items(3), "non_redundant": True}
-    if draw.random() < 0.5:
-        base["top_k"] = draw.choice((1, 10, 100, 1000))
-        if is_rule:
-            ranks = ("'count'", "'confidence'", "'lift'", "'leverage'")
-            base["rank_by"] = draw.choice(ranks[:3] if source.gaps else ranks)
-        needs_threshold = (
-            base.get("rank_by", "'count'") != "'count'" or "'maximal'" in base.values()
-        )
-        if not needs_threshold and draw.random() < 0.7:
-            del base["min_count"]
-    names = draw.sample(sorted(offered), draw.choice((0, 1, 1, 1, 2, 2, 3)))
-    return Question(function, source, base, {name: offered[name] for name in names})
-
-
-def as_other_function(draw: random.Random, question: Question) -> Question:
-    """Asks a function for groups, values, labels, partners or given patterns."""
-    source, base = question.source, question.base
-    id, item = ("case_id", "activity") if source.table == "loans" else ("sequence", "item")
-    id = id if source.gaps else "basket"
-
-    def keeping(*names: str) -> Arguments:
-        return {name: value for name, value in question.filters.items() if name in names}
-
-    limits = ("min_gap", "max_gap", "max_span", "max_skip")
-    kind = draw.choice(("by", "contrast", "given", "one call"))
-    if kind == "by":
-        extra = f"SELECT *, {id} % {draw.choice((2, 50))} g FROM {{}} t"
-        return replace(
-            question,
-            function=f"{question.function}_by",
-            base=base | {"group_col": "'g'"},
-            extra=extra,
-        )
-    if kind == "contrast":
-        # The label goes with an item, so that there is something to find.
-        marker = draw.choice(source.items[1:5])
-        holds = (
-            f"bool_or({item}::text = $${marker}$$) OVER (PARTITION BY {id})"
-            if source.gaps
-            else f"$${marker}$$ = ANY(items::text[])"
-        )
-        return Question(
-            "contrast_sequences" if source.gaps else "contrast_itemsets",
-            source,
-            {"label_col": "'l'", "label": "'t'", "top_k": draw.choice((1, 20, 100))},
-            keeping("max_len", "containing", "excluding", *limits),
-            f"SELECT *, {holds} AND {id} % 3 > 0 l FROM {{}} t",
-        )
-    if kind == "given":
-        miner = "spam_mine" if source.gaps else "association_rules"
-        mined = (
-            f"$r$SELECT * FROM {miner}('{source.table}', min_count => {source.counts[1]},"
-            " max_len => 3, top_k => 200)$r$"
-        )
-        if source.gaps:
-            return Question(
-                draw.choice(("pattern_support",) * 3 + ("pattern_matches",)),
-                source,
-                {"patterns": mined},
-                keeping(*limits),
-            )
-        return Question(draw.choice(("rule_support", "rule_matches")), source, {"rules": mined}, {})
-    if source.gaps:
-        steps = ", ".join(
-            f"$${step}$$" for step in draw.choices(source.items[:9], k=draw.randint(2, 6))
-        )
-        return Question("funnel", source, {"items": f"ARRAY[{steps}]"}, keeping(*limits))
-    if draw.random() < 0.3:
-        return Question(
-            "related_items", source, {"k": draw.choice((1, 10, 100))}, keeping("excluding")
-        )
-    return Question(
-        "high_utility_itemsets",
-        source,
-        {"value_col": "'v'", "top_k": draw.choice((1, 10, 100, 1000))},
-        keeping("min_len", "max_len", "containing", "excluding"),
-        "SELECT basket, item, abs(hashtext(item::text)) % 20 * (basket % 7 - 1) v"
-        " FROM {}, unnest(items) item",
-    )
 
 
 def lift_timeout(session: Session) -> None:

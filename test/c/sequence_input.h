@@ -1,0 +1,53 @@
+/* Random sequences with a random question, and matching by trying every embedding. */
+#ifndef PG_MINE_TEST_SEQUENCE_INPUT_H
+#define PG_MINE_TEST_SEQUENCE_INPUT_H
+
+#include "harness.h"
+#include "mining/sequences/matches.h"
+
+#define MAX_SEQUENCES 200
+#define MAX_STEPS 200
+#define MAX_ITEMS 8
+#define MAX_PATTERN 12
+
+/* A step is a mask of items. */
+typedef struct Steps {
+    uint32_t count;
+    uint32_t masks[MAX_STEPS];
+    uint32_t times[MAX_STEPS];
+} Steps;
+
+typedef struct SequenceCase {
+    uint32_t count;
+    uint32_t items;
+    Steps sequences[MAX_SEQUENCES];
+    TimeLimits limits;
+    uint32_t bounds[TIME_BOUND_COUNT];
+    SequenceQuery query;
+    RuleFilter filter;
+    uint32_t storage[MAX_ITEMS];
+    uint32_t matched[MAX_PATTERN];
+    uint32_t matched_length;
+    bool matches_prefixes;
+    uint64_t labelled[MAX_SEQUENCES / WORD_BITS + 1];
+    Contrast contrast;
+} SequenceCase;
+
+/* Lists the frequent patterns too, each as its count and then its ids. */
+SequenceCase *pick_sequence_case(Random *random, Results *frequent);
+
+static inline IdSpan ids_in(const StoredRecord *record)
+{
+    return (IdSpan){record->ids + 1, record->length - 1};
+}
+
+Steps steps_of(IdSpan ids);
+
+/* Fills `places` with the earliest match. */
+bool find_match(const SequenceCase *input, const Steps *pattern, const Steps *in, uint32_t *places);
+uint32_t count_matches(const SequenceCase *input, IdSpan ids);
+
+/* Rows come item by item, and so out of order in time. */
+Sequences load_sequences(Worker *owner, const SequenceCase *input, bool keeps_times);
+
+#endif
