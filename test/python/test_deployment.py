@@ -11,7 +11,7 @@ from conftest import RUN_FOLDER, run, run_as_server
 from doc_examples import examples
 from workloads import SHORT, digest
 
-from bench.database import Session
+from bench.database import Session, wait_until
 
 COLUMNS = "sequence_col => 'id', time_col => 'at', item_col => 'item'"
 BASKETS = "basket_col => 'id', item_col => 'item'"
@@ -141,8 +141,7 @@ def test_an_update_that_waited_mines_for_the_new_row(db):
         waits = f"SELECT pg_blocking_pids({db.pid}) <> '{{}}'"
         rival.run("BEGIN; UPDATE tallies SET longest = 2")
         waiting = pool.submit(db.run, update)
-        while not waiting.done() and not rival.value(waits):
-            time.sleep(0.01)
+        wait_until(lambda: waiting.done() or rival.value(waits))
         rival.run("COMMIT")
         waiting.result()
     assert db.row("TABLE tallies") == (2, 6)

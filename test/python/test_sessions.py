@@ -1,22 +1,13 @@
 """What a call must not do to its session: end it, slip its limits, or leave memory in it."""
 
-import time
-
 import psycopg
 import pytest
 from conftest import MEGABYTE, status
 from workloads import PARALLEL_READ, SHORT
 
-from bench.database import Session
+from bench.database import Session, wait_until
 
 BASKET = "frequent_itemsets('SELECT ARRAY[1, 2]', 1)"
-
-
-def await_exit(db, pid):
-    deadline = time.monotonic() + 60
-    while db.rows("SELECT FROM pg_stat_activity WHERE pid = %s", pid):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_source_may_register_an_exit_callback(db):
@@ -25,7 +16,7 @@ def test_a_source_may_register_an_exit_callback(db):
         source = "SELECT 1, pg_backup_start('x', true)::text"
         assert session.value("SELECT count(*) FROM frequent_itemsets(%s::text, 0.5)", source) == 1
         assert session.value(f"SELECT count(*) FROM {BASKET}") == 3
-    await_exit(db, pid)
+    wait_until(lambda: not db.rows("SELECT FROM pg_stat_activity WHERE pid = %s", pid))
 
 
 def test_a_view_that_mines_itself(db):

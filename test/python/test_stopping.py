@@ -2,7 +2,6 @@
 
 import random
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pytest
 from conftest import MEGABYTE, choose_device, gpu_megabytes, run_as_server, status
 from workloads import LONG, SHORT, digest
 
-from bench.database import Session
+from bench.database import Session, wait_until
 
 
 def helper_threads(session):
@@ -72,12 +71,17 @@ def test_helpers_are_seen_while_they_run(db, expected):
     names = Path(f"/proc/{db.pid}/task")
     with ThreadPoolExecutor() as pool:
         mining = pool.submit(db.run, f"SELECT count(*) FROM {LONG['count_itemsets']}")
-        seen, deadline = 0, time.monotonic() + 60
-        while seen < 2 and time.monotonic() < deadline:
-            seen = sum(name.read_text() == "pg_mine helper\n" for name in names.glob("*/comm"))
-        db.connection.cancel()
+        try:
+            wait_until(
+                lambda: (
+                    [name.read_text() for name in names.glob("*/comm")].count("pg_mine helper\n")
+                    == 2
+                )
+            )
+        finally:
+            db.connection.cancel()
         assert isinstance(mining.exception(), psycopg.errors.QueryCanceled)
-    assert (seen, helper_threads(db)) == (2, 0)
+    assert helper_threads(db) == 0
 
 
 @pytest.mark.parametrize("device_name", ["cpu", "gpu"])
@@ -89,10 +93,7 @@ def test_terminate(db, has_gpu, expected, device_name, name):
         victim.set(max_results=0)
         pid = victim.pid
         stop(victim, LONG[name], "terminate", random.Random(name).uniform(0.02, 0.7))
-    deadline = time.monotonic() + 60
-    while Path(f"/proc/{pid}").exists() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert not Path(f"/proc/{pid}").exists()
+    wait_until(lambda: not Path(f"/proc/{pid}").exists())
     assert db.value(digest(SHORT[0])) == expected[SHORT[0]]
 
 
