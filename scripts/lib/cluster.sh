@@ -47,10 +47,11 @@ stop_cluster() {
 }
 
 # ASan must be loaded before the module is. It deadlocks if gettext's first malloc starts it, so an
-# empty library starts it before all others.
-asan_libraries() {
+# empty library starts it before all others. That is built once, as a cluster's servers start side by side.
+prepare_asan() {
     gcc -shared -fPIC -fsanitize=address -Wl,-z,initfirst -o "$cluster/first.so" -x c - <<<'int unused;'
-    echo "$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so) $cluster/first.so"
+    PG_MINE_ASAN_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so) $cluster/first.so"
+    export PG_MINE_ASAN_PRELOAD
 }
 
 # start_cluster INSTALLER: INSTALLER puts pg_mine under the root directory that it is given.
@@ -65,6 +66,7 @@ start_cluster() {
     chmod 755 "$cluster"
     [ -z "$root" ] || copy_server "$root"
     "$1" "$root"
+    [[ ${SANITIZE:-} != *address* ]] || prepare_asan
 
     mkdir -m 700 "$cluster/run"
     [ "$(id -u)" != 0 ] || chown nobody "$cluster/run"
@@ -96,7 +98,7 @@ start_server() {
 
     # ASan unmaps the signal stack that a thread ends with, and PoCL's LLVM installs one of its own.
     local environment=({POCL_CACHE_DIR,CUDA_CACHE_PATH}"=$cluster/run/kernels")
-    [[ ${SANITIZE:-} != *address* ]] || environment+=("LD_PRELOAD=$(asan_libraries)"
+    [ -z "${PG_MINE_ASAN_PRELOAD:-}" ] || environment+=("LD_PRELOAD=$PG_MINE_ASAN_PRELOAD"
         ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0:use_sigaltstack=0)
     as_server env "${environment[@]}" "$server_bin/pg_ctl" start -s -w -D "$data" -l "$log" ||
         { cat "$log" >&2 && false; }
