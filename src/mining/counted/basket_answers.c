@@ -197,7 +197,6 @@ static void count_products(Worker *owner, void *argument)
     const Filling *filling = argument;
     const ProductCounter *counter = product_counter_create(owner, filling->source->baskets, 0);
     IdVector owners = {0};
-    size_t cost = 0;
 
     product_batch_begin(owner, counter);
     for (size_t i = 0; i < filling->asked->questions.count; i++) {
@@ -209,15 +208,12 @@ static void count_products(Worker *owner, void *argument)
                                                  question->first_row + done, question->rows - done,
                                                  question->is_triangular});
 
-            if (cost + product_cost(counter, piece) > counter->batch_cost) {
+            if (!product_fits(owner, counter, piece))
                 flush_products(owner, counter, filling->asked, &owners);
-                cost = 0;
-            }
             copy_ids(copy_ids(product_add(owner, counter, piece), question->prefix.ids,
                               question->prefix.count),
                      question->columns.ids, piece.columns);
             VECTOR_PUSH(owner, &owners, (uint32_t)i);
-            cost += product_cost(counter, piece);
             done += piece.rows;
         }
     }

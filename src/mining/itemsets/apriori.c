@@ -53,7 +53,6 @@ typedef struct LevelScratch {
     IdVector columns;
     VECTOR(bool) used;
     IdVector items;
-    size_t batch_cost;
     VECTOR(const Class *) found;
 } LevelScratch;
 
@@ -187,7 +186,6 @@ static void flush_products(Worker *worker, const Apriori *apriori)
                   end - begin);
     }
     product_batch_begin(worker, apriori->products);
-    apriori->scratch[worker->index].batch_cost = 0;
 }
 
 /* The unit as a product over the members of surviving candidates, which go to `columns`. */
@@ -220,17 +218,15 @@ static Product prune_unit(Worker *worker, const Apriori *apriori, const Unit *un
 static void count_by_products(Worker *worker, void *argument, size_t begin, size_t end)
 {
     const Apriori *apriori = argument;
-    LevelScratch *scratch = &apriori->scratch[worker->index];
+    const LevelScratch *scratch = &apriori->scratch[worker->index];
     uint64_t candidates = 0;
 
     for (const Unit *unit = apriori->level.units.data + begin; begin < end; begin++, unit++) {
         for (Product rest = prune_unit(worker, apriori, unit, &candidates); rest.rows > 0;) {
             Product piece = product_piece(apriori->products, rest);
-            size_t cost = product_cost(apriori->products, piece);
 
-            if (scratch->batch_cost + cost > apriori->products->batch_cost)
+            if (!product_fits(worker, apriori->products, piece))
                 flush_products(worker, apriori);
-            scratch->batch_cost += cost;
             copy_ids(copy_ids(product_add(worker, apriori->products, piece), unit->prefix,
                               piece.prefix_length),
                      scratch->columns.data, piece.columns);

@@ -164,9 +164,16 @@ ProductBatch *product_batch_begin(Worker *worker, const ProductCounter *counter)
 {
     ProductBatch *batch = &counter->batches[worker->index];
 
-    batch->products.count = batch->ids.count = batch->cells = 0;
+    batch->products.count = batch->ids.count = batch->cells = batch->cost = 0;
     batch->tiles[LARGE_TILES].count = batch->tiles[SMALL_TILES].count = 0;
     return batch;
+}
+
+bool product_fits(const Worker *worker, const ProductCounter *counter, Product shape)
+{
+    size_t so_far = counter->batches[worker->index].cost;
+
+    return so_far + product_cost(counter, shape) <= counter->batch_cost;
 }
 
 static uint32_t tile_side(const ProductCounter *counter, int size)
@@ -187,6 +194,7 @@ uint32_t *product_add(Worker *worker, const ProductCounter *counter, Product sha
     shape.first_id = (uint32_t)batch->ids.count;
     shape.first_cell = (uint32_t)batch->cells;
     batch->cells += (size_t)shape.rows * shape.columns;
+    batch->cost += product_cost(counter, shape);
     VECTOR_PUSH(worker, &batch->products, shape);
     for (uint32_t row = shape.first_row; row < shape.first_row + shape.rows; row += side) {
         uint32_t end =

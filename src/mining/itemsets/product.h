@@ -22,6 +22,7 @@ typedef struct ProductBatch {
     IdVector ids;
     VECTOR(Tile) tiles[2]; /* large and small */
     size_t cells;
+    size_t cost;
     HitVector hits;
 } ProductBatch;
 
@@ -46,6 +47,8 @@ size_t product_cost(const ProductCounter *counter, Product shape);
 Product product_piece(const ProductCounter *counter, Product shape);
 
 ProductBatch *product_batch_begin(Worker *worker, const ProductCounter *counter);
+
+bool product_fits(const Worker *worker, const ProductCounter *counter, Product shape);
 
 /* Returns room for the ids of the prefix and the columns. */
 uint32_t *product_add(Worker *worker, const ProductCounter *counter, Product shape);
