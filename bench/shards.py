@@ -30,17 +30,19 @@ def shard_ways(bench: Bench) -> None:
     """The grocer as (uuid, text) in 8 shards, each with 2 threads and no parallel workers."""
     session = bench.session
     servers = ShardServers(session, SHARDS)
+    # A smaller table keeps the counts, as its shares would let every itemset pass.
+    ways = [(minsup / bench.scale, way, limit) for minsup, way, limit in WAYS]
     servers.configure(threads=2, device="cpu", parallel_read_rows=2**31 - 1)
     with large_tables.dropping(session, large_tables.GROCERS[0].create(bench)) as whole:
         table = servers.split(whole, "sharded_grocer", "HASH (basket)", by_hash(SHARDS))
         row_bytes = int(session.value(ROW_BYTES.format(whole)))
         expected = {
-            low: session.row(f"{LISTED} frequent_itemsets('{whole}', {low})") for low, _, _ in WAYS
+            low: session.row(f"{LISTED} frequent_itemsets('{whole}', {low})") for low, _, _ in ways
         }
     print_heading(
         "minsup", "itemsets", "way", "memory_limit", "seconds", "rounds", "MB moved", "peak MB"
     )
-    for minsup, way, limit in WAYS:
+    for minsup, way, limit in ways:
         query = f"{LISTED} frequent_itemsets('{table}', {minsup})"
         timing = bench.query(query, shards=way, device="cpu", memory_limit=limit)
         check_equal(timing.result, expected[minsup])
