@@ -129,6 +129,46 @@ def test_large_sparse_baskets(db, items, limit, target):
     assert db.last_run()["algorithm"].endswith("lists")
 
 
+@pytest.mark.parametrize("items", [500, 2_500])
+def test_counts_on_demand_in_sparse_baskets(db, any_device, items):
+    """Among few items all but the rarest get a bitmap, and among many only the most frequent."""
+    generator = random.Random(items)
+
+    def draw():
+        first = int(items * generator.random() ** 1.5)
+        return sorted({first, *generator.choices(range(first // 2, first // 2 + 4), k=3)})
+
+    baskets = [draw() for _ in range(60_000)]
+    db.create("sparse", "id int, items int[]", enumerate(baskets))
+    counts = Counter(
+        part for basket in baskets for n in range(1, 5) for part in combinations(basket, n)
+    )
+    rules = {
+        (antecedent, *set(both) - set(antecedent)): (count, counts[antecedent])
+        for both, count in counts.items()
+        for antecedent in combinations(both, len(both) - 1)
+        if antecedent
+    }
+    columns = "antecedent::int[], consequent[1]::int, count, antecedent_count"
+    for minconf in 0.1, 1 / 3, 0.5, 1:
+        call = f"association_rules('sparse', minconf => {minconf}, top_k => 3000)"
+        found = {(tuple(a), c): (n, of) for a, c, n, of in db.rows(f"SELECT {columns} FROM {call}")}
+        sure = {rule: (n, of) for rule, (n, of) in rules.items() if n / of >= minconf}
+        assert found.items() <= sure.items()
+        assert sorted(n for n, _ in found.values()) == sorted(n for n, _ in sure.values())[-3000:]
+
+    given = generator.sample(sorted(rules), 300)
+    db.create("given", "antecedent int[], consequent int[]", ((list(a), [c]) for a, c in given))
+    matches = db.rows(
+        "SELECT antecedent::int[], consequent[1]::int, array_agg(basket_id::int),"
+        " count(*) FILTER (WHERE holds) FROM rule_matches('sparse', 'given') GROUP BY 1, 2"
+    )
+    assert len(matches) == len(given)
+    for antecedent, consequent, holders, holding in matches:
+        assert (holding, len(set(holders))) == rules[tuple(antecedent), consequent]
+        assert all(set(antecedent) <= set(baskets[holder]) for holder in holders)
+
+
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("kind", TIMES)
 def test_sequences_with_any_times(db, kind, seed):

@@ -6,6 +6,7 @@
 #include "runtime/threads.h"
 
 #define SLICE_WORDS 512
+#define SLICE_BASKETS 64
 #define SETS_PER_RANGE 16
 #define RARER_WITH_BITMAP 32
 #define WORDS_PER_TESTED_BIT 8
@@ -87,14 +88,13 @@ uint32_t support_index_add_label(Worker *owner, SupportIndex *index, ItemView *b
     return index->label;
 }
 
-/* Counts the baskets with all these items, and lists them too unless `kept` is NULL. */
-static uint32_t meet_bitmaps(Worker *worker, const SupportIndex *index, IdSpan items,
+static uint32_t meet_bitmaps(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t most,
                              uint32_t *kept)
 {
     uint64_t common[SLICE_WORDS];
     uint32_t count = 0;
 
-    for (size_t first = 0; first < index->words; first += SLICE_WORDS) {
+    for (size_t first = 0; first < index->words && count <= most; first += SLICE_WORDS) {
         size_t words = MIN(SLICE_WORDS, index->words - first);
         const uint64_t *so_far = index->bitmaps[items.ids[0]] + first;
         uint32_t before = count;
@@ -112,51 +112,82 @@ static uint32_t meet_bitmaps(Worker *worker, const SupportIndex *index, IdSpan i
     return count;
 }
 
-static bool holds(const SupportIndex *index, uint32_t item, uint32_t basket)
+static uint32_t keep_in_bitmap(uint32_t *baskets, uint32_t count, const uint64_t *bitmap)
 {
-    if (index->bitmaps[item])
-        return test_bit(index->bitmaps[item], basket);
-    return id_set_has(lists_holding(&index->lists, item), basket);
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        baskets[kept] = baskets[i];
+        kept += test_bit(bitmap, baskets[i]);
+    }
+    return kept;
 }
 
-/* Counts those of the rarest item's baskets that hold the others too. `kept` may be NULL. */
-static uint32_t keep_holders(Worker *worker, const SupportIndex *index, IdSpan items,
-                             uint32_t rarest, IdSpan baskets, uint32_t *kept)
+/* The binary searches of a slice advance in step, so that their cache misses overlap. */
+static uint32_t keep_in_list(uint32_t *baskets, uint32_t count, IdSpan list)
 {
+    uint32_t places[SLICE_BASKETS] = {0};
+    uint32_t kept = 0;
+
+    for (uint32_t left = list.count; left > 1; left -= left / 2)
+        for (uint32_t i = 0; i < count; i++)
+            places[i] += list.ids[places[i] + left / 2] <= baskets[i] ? left / 2 : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        baskets[kept] = baskets[i];
+        kept += list.ids[places[i]] == baskets[i];
+    }
+    return kept;
+}
+
+/* Goes through the rarest item's baskets, so no other item's list is empty. */
+static uint32_t keep_holders(Worker *worker, const SupportIndex *index, IdSpan items,
+                             uint32_t rarest, uint32_t most, uint32_t *kept)
+{
+    IdSpan baskets =
+        rarest == index->label ? index->labelled : lists_holding(&index->lists, rarest);
     uint32_t count = 0;
 
-    for (uint32_t at = 0; at < baskets.count; at++) {
-        uint32_t found = 0;
+    for (uint32_t first = 0; first < baskets.count && count <= most; first += SLICE_BASKETS) {
+        uint32_t room[SLICE_BASKETS];
+        uint32_t *slice = kept ? kept + count : room;
+        uint32_t left = MIN(SLICE_BASKETS, baskets.count - first);
 
-        while (found < items.count &&
-               (items.ids[found] == rarest || holds(index, items.ids[found], baskets.ids[at])))
-            found++;
-        if (kept)
-            kept[count] = baskets.ids[at];
-        count += found == items.count;
-        job_tick(worker, 10 * (size_t)found + 10);
+        copy_ids(slice, baskets.ids + first, left);
+        for (uint32_t i = 0; i < items.count && left > 0; i++) {
+            uint32_t item = items.ids[i];
+
+            job_tick(worker, 10 * (size_t)left);
+            if (item != rarest)
+                left = index->bitmaps[item]
+                           ? keep_in_bitmap(slice, left, index->bitmaps[item])
+                           : keep_in_list(slice, left, lists_holding(&index->lists, item));
+        }
+        count += left;
     }
     return count;
 }
 
-uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets)
+/* Counts the baskets with all these items until past `most`, and lists them if `kept` is set. */
+static uint32_t meet(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t most,
+                     uint32_t *kept)
 {
     uint32_t rarest = rarest_item(index->counts, items);
     bool is_dense = (size_t)index->counts[rarest] * WORDS_PER_TESTED_BIT >= index->words;
 
     for (uint32_t i = 0; i < items.count; i++)
         is_dense &= index->bitmaps[items.ids[i]] != NULL;
-    if (is_dense)
-        return meet_bitmaps(worker, index, items, baskets);
-    return keep_holders(
-        worker, index, items, rarest,
-        rarest == index->label ? index->labelled : lists_holding(&index->lists, rarest), baskets);
+    return is_dense ? meet_bitmaps(worker, index, items, most, kept)
+                    : keep_holders(worker, index, items, rarest, most, kept);
 }
 
-uint32_t support_count(Worker *worker, const SupportIndex *index, IdSpan items)
+uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets)
 {
-    return items.count == 1 ? index->counts[items.ids[0]]
-                            : support_list(worker, index, items, NULL);
+    return meet(worker, index, items, UINT32_MAX, baskets);
+}
+
+uint32_t support_count_up_to(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t most)
+{
+    return items.count == 1 ? index->counts[items.ids[0]] : meet(worker, index, items, most, NULL);
 }
 
 const uint64_t *support_bitmap(const SupportIndex *index, uint32_t item)

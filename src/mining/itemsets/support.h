@@ -12,8 +12,14 @@ SupportIndex *support_index_build(Worker *owner, const ItemView *baskets);
 uint32_t support_index_add_label(Worker *owner, SupportIndex *index, ItemView *baskets,
                                  const uint64_t *labelled, uint32_t count);
 
-/* There is at least one item. */
-uint32_t support_count(Worker *worker, const SupportIndex *index, IdSpan items);
+/* There is at least one item. A result above `most` may fall short of the whole count. */
+uint32_t support_count_up_to(Worker *worker, const SupportIndex *index, IdSpan items,
+                             uint32_t most);
+
+static inline uint32_t support_count(Worker *worker, const SupportIndex *index, IdSpan items)
+{
+    return support_count_up_to(worker, index, items, UINT32_MAX);
+}
 
 /* Also writes those baskets to `baskets`, which needs room for all of the rarest item's. */
 uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets);

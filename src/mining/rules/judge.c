@@ -1,13 +1,17 @@
 /* Looks counts up, or counts and remembers them, and tests rules for redundancy. */
 #include "mining/rules/judge.h"
 
+/* Marks a remembered count that was broken off. No count reaches this bit. */
+#define AT_LEAST (1U << 31)
+
 void judge_begin_attempt(Worker *owner, RuleJudge *judge)
 {
     judge->top = top_k_create(owner, judge->query->pattern.top_k, pattern_tie_order, judge->sink);
     judge->scratch = NEW_PER_WORKER(owner, JudgeScratch);
 }
 
-uint64_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set)
+/* A result above `most` may fall short of the whole count. */
+static uint64_t count_up_to(Worker *worker, const RuleJudge *judge, IdSpan set, uint32_t most)
 {
     job_tick(worker, 50);
     if (judge->summed)
@@ -19,9 +23,27 @@ uint64_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set)
 
     uint32_t *count =
         count_cache_slot(worker, &judge->scratch[worker->index].cache, set.ids, set.count);
-    if (*count == NO_ID)
-        *count = support_count(worker, judge->index, set);
-    return *count;
+    if (*count == NO_ID || (*count >= AT_LEAST && *count - AT_LEAST <= most)) {
+        /* Doubling keeps a set that is asked for ever higher from being counted often. */
+        uint32_t reach = *count == NO_ID ? most : MAX(most, 2 * (*count - AT_LEAST));
+
+        *count = support_count_up_to(worker, judge->index, set, reach);
+        *count |= *count > reach ? AT_LEAST : 0;
+    }
+    return *count & ~AT_LEAST;
+}
+
+uint64_t judge_count(Worker *worker, const RuleJudge *judge, IdSpan set)
+{
+    return count_up_to(worker, judge, set, UINT32_MAX);
+}
+
+/* An antecedent with a higher count than this makes the rule too unsure, rounding and all. */
+static uint32_t most_confident_count(const RuleFilter *filter, uint64_t count)
+{
+    return (double)count < filter->min_confidence * INT32_MAX
+               ? (uint32_t)((double)count / filter->min_confidence) + 1
+               : UINT32_MAX;
 }
 
 /* Room for positions in the antecedent, for a part of it, and for that part with the consequent. */
@@ -97,7 +119,8 @@ bool judge_rule(Worker *worker, const RuleJudge *judge, Finding *rule)
     uint64_t total = judge_total(judge);
 
     if (rule->antecedent_count == 0)
-        rule->antecedent_count = judge_count(worker, judge, rule->ids);
+        rule->antecedent_count = count_up_to(worker, judge, rule->ids,
+                                             most_confident_count(&query->filter, rule->count));
     if (rule_confidence(rule_counts(rule, total)) < query->filter.min_confidence)
         return false;
     if (!side_allows(query->antecedent_in, rule->ids))

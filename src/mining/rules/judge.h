@@ -51,7 +51,10 @@ void split_itemset(Worker *worker, void *judge, const Finding *itemset);
 /* The query with the limits that its side filters imply. */
 RuleQuery with_implied_lengths(RuleQuery query);
 
-/* Takes a rule with its count; the others may be 0. Returns whether it is confident enough. */
+/*
+ * Takes a rule with its count; the others may be 0. Returns whether it is confident enough. If not,
+ * an antecedent_count that it fills in may be too low.
+ */
 bool judge_rule(Worker *worker, const RuleJudge *judge, Finding *rule);
 
 /*
