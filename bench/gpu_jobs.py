@@ -42,8 +42,13 @@ def gpu_grocer(bench: Bench) -> None:
             query = f"{COUNTED}('{table}', min_count => {count})"
             ratio = compare(bench, f"grocer, counted at {count}", query)
         bench.speedups["sparse itemsets, GPU against all threads"] = ratio
-        call = f"association_rules('{table}', min_count => 10, minconf => 0.01)"
-        compare(bench, "grocer, rules at 10", f"{LISTED} {call}")
+        for name, arguments in (
+            ("rules at 10", "min_count => 10, minconf => 0.01"),
+            ("top 10 rules by lift at 4", "min_count => 4, top_k => 10, rank_by => 'lift'"),
+            ("top 10 rules with a lift of 2", "top_k => 10, min_lift => 2"),
+        ):
+            call = f"association_rules('{table}', {arguments})"
+            compare(bench, f"grocer, {name}", f"{LISTED} {call}")
         compare(bench, "grocer, related items", f"{LISTED} related_items('{table}')")
 
 

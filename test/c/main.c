@@ -68,6 +68,7 @@ static void begin_run(CaseRun *run, const Family *family, uint64_t seed, DeviceC
     run->forced.masks_steps = chance(&random, 70);
     run->forced.reads_by_word = chance(&random, 50);
     run->forced.shortens_lists = seed % 2;
+    run->forced.lists_rules_in_rounds = seed % 4 < 2;
     options->yields_at = pick(&random, 1, 4);
     options->gpu_memory_limit = chance(&random, 50) ? 0 : 12 * MEGABYTE;
 }

@@ -44,6 +44,7 @@ typedef struct ForcedMethods {
     int bibit_route;
     int transfer;      /* a TransferMode, for the points of a fit */
     bool bounds_rules; /* wherever branch and bound can find them, and with its tightest bounds */
+    bool lists_rules_in_rounds; /* even in a small or dense table */
     bool keeps_guards_wide;
     bool reads_by_word;
     bool shortens_lists; /* of biclusters, so that a limit on overlap takes several searches */

@@ -3,7 +3,7 @@
  * itemsets anyway, so it stores them and then splits each one. A search that filters items, ranks
  * by count or would not fit in memory splits each itemset as it is found, and counts subsets on
  * demand. Where the itemsets prove many and few can make a result, antecedents.h searches for the
- * rules themselves.
+ * rules themselves. A top k by count proves that in rounds, if its table is large and sparse.
  */
 #include <math.h>
 
@@ -29,6 +29,9 @@
  * With so few baskets, ties decide a ranking by count, and only branch and bound can bound by them.
  */
 #define FEW_BASKETS 1024
+
+/* From this count down, each step multiplies the itemsets, so rounds take single steps. */
+#define LOW_COUNT 6
 
 void split_itemset(Worker *worker, void *context, const Finding *itemset)
 {
@@ -134,9 +137,9 @@ static void store_on_device(Worker *owner, void *argument)
 }
 
 /* Returns false if the itemsets are too many. */
-static bool try_storing(Worker *owner, RuleJudge *judge)
+static bool try_listing(Worker *owner, WorkFunction list, void *argument)
 {
-    MineStatus status = job_attempt(owner, store_on_device, judge, NULL);
+    MineStatus status = job_attempt(owner, list, argument, NULL);
 
     if (status != MINE_OK && status != MINE_MEMORY_LIMIT && status != MINE_RESULT_LIMIT)
         job_fail(owner, status, owner->job->detail);
@@ -148,6 +151,44 @@ static void split_store(Worker *owner, RuleJudge *judge)
     judge_begin_attempt(owner, judge);
     job_begin_steps(owner->job, judge->store.count);
     parallel_for(owner, judge->store.count, ITEMSETS_PER_RANGE, split_stored, judge);
+}
+
+typedef struct Round {
+    RuleJudge judge;
+    RuleQuery query;
+    uint32_t lowest_count;
+    bool has_too_few;
+} Round;
+
+/* A round with too few rules fails, which frees its itemsets. */
+static void list_round(Worker *owner, void *argument)
+{
+    Round *round = argument;
+
+    store_on_device(owner, &round->judge);
+    split_store(owner, &round->judge);
+    round->has_too_few = round->judge.top->count < round->query.pattern.top_k &&
+                         round->query.pattern.min_count > round->lowest_count;
+    if (round->has_too_few)
+        job_fail(owner, MINE_RESULT_LIMIT, NULL);
+}
+
+/* Lowers the threshold until it has the top k. Returns NULL if the itemsets get too many. */
+static TopK *list_in_rounds(Worker *owner, const RuleJudge *judge)
+{
+    Round round = {*judge, *judge->query, judge->query->pattern.min_count};
+    uint32_t *count = &round.query.pattern.min_count;
+
+    round.judge.query = &round.query;
+    for (uint32_t item = 0; item < judge->baskets.item_count; item++)
+        *count = MAX(*count, judge->baskets.item_counts[item]);
+    do {
+        *count = MAX(*count > LOW_COUNT ? *count - *count / 2 : *count - 1, round.lowest_count);
+        round.has_too_few = false;
+        if (try_listing(owner, list_round, &round))
+            return round.judge.top;
+    } while (round.has_too_few);
+    return NULL;
 }
 
 /* A rule's lift is at most the inverse of its consequent's support. */
@@ -179,15 +220,30 @@ static bool suits_branch_and_bound(const RuleJudge *judge)
             lift_rules_out_many_consequents(judge));
 }
 
-/* Longer consequents multiply the searches for antecedents, but also the subsets to count. */
-static size_t itemsets_worth_listing(const RuleJudge *judge, bool has_all_subsets)
+/*
+ * Longer consequents multiply the searches for antecedents, but also the subsets to count. Pairs
+ * come cheap however large the table is, so MOST_LISTED_ITEMSETS is for longer itemsets alone.
+ */
+static StoreLimit work_worth_listing(const RuleJudge *judge, bool has_all_subsets)
 {
+    const RuleQuery *query = judge->query;
     size_t occurrences = view_count_sum(&judge->baskets);
 
-    if (judge->query->max_consequent_length > 1 &&
-        (has_all_subsets || judge->query->pattern.top_k == 0))
+    if (query->max_consequent_length > 1 && (has_all_subsets || query->pattern.top_k == 0))
         occurrences *= LONGER_CONSEQUENTS_COST;
-    return MIN(occurrences / OCCURRENCES_PER_LISTED_ITEMSET, MOST_LISTED_ITEMSETS);
+
+    size_t pairs = MAX(occurrences / OCCURRENCES_PER_LISTED_ITEMSET, 1);
+    double work = (double)MIN(pairs, MOST_LISTED_ITEMSETS);
+    return (StoreLimit){work, work / (double)pairs, query->max_consequent_length};
+}
+
+/* Branch and bound would read such a table's baskets in random order, and miss the cache. */
+static bool is_large_and_sparse(const ItemView *baskets)
+{
+    size_t occurrences = view_count_sum(baskets);
+
+    return occurrences / OCCURRENCES_PER_LISTED_ITEMSET > MOST_LISTED_ITEMSETS &&
+           occurrences < baskets->item_count * words_for(baskets->dataset->count);
 }
 
 RuleQuery with_implied_lengths(RuleQuery query)
@@ -216,12 +272,21 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
     bool may_bound = is_forced || suits_branch_and_bound(&judge);
     bool is_cut_by_count = query.pattern.top_k > 0 && query.filter.rank_by == RANK_BY_COUNT;
     bool has_all_subsets = query.pattern.containing.count == 0 && !query.consequent_in;
-    judge.store_limit =
-        (StoreLimit){may_bound ? (double)itemsets_worth_listing(&judge, has_all_subsets) : INFINITY,
-                     query.max_consequent_length};
+    judge.store_limit = may_bound ? work_worth_listing(&judge, has_all_subsets)
+                                  : (StoreLimit){INFINITY, 1, query.max_consequent_length};
+
+    if (is_cut_by_count && may_bound && has_all_subsets &&
+        (forced_methods(owner->job)->lists_rules_in_rounds || is_large_and_sparse(baskets))) {
+        TopK *top = list_in_rounds(owner, &judge);
+
+        if (top) {
+            top_k_finish(owner, top);
+            return;
+        }
+    }
 
     bool is_stored = !is_forced && !is_cut_by_count && (may_bound || has_all_subsets) &&
-                     try_storing(owner, &judge);
+                     try_listing(owner, store_on_device, &judge);
     if (!is_stored || !has_all_subsets)
         judge.index = support_index_build(owner, &judge.baskets);
     if (is_stored)

@@ -9,7 +9,7 @@ static void store_itemset(Worker *worker, void *context, const Finding *found)
     StorePart *part = &store->parts[worker->index];
     StoredItemset *itemset =
         arena_push(worker, &part->storage, sizeof *itemset + found->ids.count * sizeof(uint32_t));
-    double work = 1;
+    double work = found->ids.count == 2 ? store->limit.work_of_pair : 1;
 
     for (uint32_t size = 2; size <= MIN(store->limit.consequent_length, found->ids.count / 2);
          size++)

@@ -20,10 +20,11 @@ typedef struct StorePart {
     double work;                           /* of splitting its itemsets */
 } StorePart;
 
-/* An itemset is one unit of work, and more if it has many consequents of up to this length. */
+/* Pairs aside, an itemset is one unit of work, and more if it has many consequents. */
 typedef struct StoreLimit {
     double work_per_thread;
-    uint32_t consequent_length;
+    double work_of_pair;
+    uint32_t consequent_length; /* at most */
 } StoreLimit;
 
 typedef struct ItemsetStore {
