@@ -1,9 +1,11 @@
 \echo Use "ALTER EXTENSION pg_mine UPDATE" to load this file. \quit
 
--- This must leave the catalog as pg_mine.sql creates it. A view pins a function's signature, so a
--- function that gains arguments is renamed and kept, and its successor gets its privileges.
+-- This must leave the catalog as pg_mine--0.2.0.sql creates it. A view pins a function's
+-- signature, so a function that gains arguments is renamed and kept, and its successor gets its
+-- privileges.
 
-COMMENT ON FUNCTION mine_pack_row IS 'unused; kept so that dumps of version 0.1.0 restore';
+COMMENT ON FUNCTION mine_pack_row(bytea, VARIADIC "any")
+IS 'unused; kept so that dumps of version 0.1.0 restore';
 
 CREATE FUNCTION related_items(
     source anycompatible,
@@ -19,7 +21,8 @@ RETURNS TABLE (
     item_count bigint, related_count bigint, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_related_items'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION related_items IS 'the items that each item is most often bought with';
+COMMENT ON FUNCTION related_items(anycompatible, int, bigint, text, text[], text[], text, text)
+IS 'the items that each item is most often bought with';
 
 CREATE FUNCTION recommend_all(
     rules anycompatible,
@@ -31,15 +34,22 @@ RETURNS TABLE (
     basket_id text, rank int, item text, confidence float8, lift float8, because text[])
 AS 'MODULE_PATHNAME', 'pg_mine_recommend_all'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION recommend_all IS 'the items that stored rules suggest for each of many baskets';
+COMMENT ON FUNCTION recommend_all(anycompatible, "any", int, text, text)
+IS 'the items that stored rules suggest for each of many baskets';
 
 CREATE FUNCTION one_hot_items(record) RETURNS text[]
 AS 'MODULE_PATHNAME', 'pg_mine_one_hot_items'
 LANGUAGE c STABLE STRICT PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION one_hot_items IS 'the names of a row''s columns that are true or not 0';
+COMMENT ON FUNCTION one_hot_items(record) IS 'the names of a row''s columns that are true or not 0';
 
-ALTER FUNCTION spam_mine RENAME TO spam_mine_0_1_0;
-COMMENT ON FUNCTION spam_mine_0_1_0 IS 'for views that were made with version 0.1.0';
+ALTER FUNCTION spam_mine(
+    anycompatible, float8, bigint, bigint, text, int, int, text[], text[], text, text, "any", "any",
+    "any", int, text, text, text)
+RENAME TO spam_mine_0_1_0;
+COMMENT ON FUNCTION spam_mine_0_1_0(
+    anycompatible, float8, bigint, bigint, text, int, int, text[], text[], text, text, "any", "any",
+    "any", int, text, text, text)
+IS 'for views that were made with version 0.1.0';
 
 CREATE FUNCTION spam_mine(
     source anycompatible,
@@ -70,10 +80,19 @@ RETURNS TABLE (
     total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_spam_mine'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION spam_mine IS 'orders of events that many sequences share';
+COMMENT ON FUNCTION spam_mine(
+    anycompatible, float8, bigint, bigint, text, int, int, text[], text[], text, text, "any", "any",
+    "any", int, text, text, text, text, "any", boolean, int, int)
+IS 'orders of events that many sequences share';
 
-ALTER FUNCTION sequential_rules RENAME TO sequential_rules_0_1_0;
-COMMENT ON FUNCTION sequential_rules_0_1_0 IS 'for views that were made with version 0.1.0';
+ALTER FUNCTION sequential_rules(
+    anycompatible, float8, float8, bigint, bigint, text, float8, int, int, text[], text[], text,
+    text, "any", "any", "any", int, text, text, text)
+RENAME TO sequential_rules_0_1_0;
+COMMENT ON FUNCTION sequential_rules_0_1_0(
+    anycompatible, float8, float8, bigint, bigint, text, float8, int, int, text[], text[], text,
+    text, "any", "any", "any", int, text, text, text)
+IS 'for views that were made with version 0.1.0';
 
 CREATE FUNCTION sequential_rules(
     source anycompatible,
@@ -107,10 +126,17 @@ RETURNS TABLE (
     total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequential_rules IS 'which step follows which pattern, and how reliably';
+COMMENT ON FUNCTION sequential_rules(
+    anycompatible, float8, float8, bigint, bigint, text, float8, int, int, text[], text[], text,
+    text, "any", "any", "any", int, text, text, text, text, "any", boolean, int, int)
+IS 'which step follows which pattern, and how reliably';
 
-ALTER FUNCTION sequence_matches RENAME TO sequence_matches_0_1_0;
-COMMENT ON FUNCTION sequence_matches_0_1_0 IS 'for views that were made with version 0.1.0';
+ALTER FUNCTION sequence_matches(
+    anycompatible, text[], int[], "any", "any", "any", int, text, text, text)
+RENAME TO sequence_matches_0_1_0;
+COMMENT ON FUNCTION sequence_matches_0_1_0(
+    anycompatible, text[], int[], "any", "any", "any", int, text, text, text)
+IS 'for views that were made with version 0.1.0';
 
 CREATE FUNCTION sequence_matches(
     source anycompatible,
@@ -130,7 +156,9 @@ RETURNS TABLE (
     sequence_id text, times text[])
 AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequence_matches IS 'the sequences that match a pattern, and when';
+COMMENT ON FUNCTION sequence_matches(
+    anycompatible, text[], int[], "any", "any", "any", int, text, text, text, text, "any", boolean)
+IS 'the sequences that match a pattern, and when';
 
 CREATE FUNCTION frequent_itemsets_by(
     source anycompatible,
@@ -150,7 +178,8 @@ RETURNS TABLE (
     group_id text, items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_frequent_itemsets_by'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION frequent_itemsets_by
+COMMENT ON FUNCTION frequent_itemsets_by(
+    anycompatible, text, float8, bigint, bigint, text, int, int, text[], text[], text, text, bigint)
 IS 'the rows of frequent_itemsets for each group of a source';
 
 CREATE FUNCTION association_rules_by(
@@ -179,7 +208,9 @@ RETURNS TABLE (
     consequent_count bigint, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_association_rules_by'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION association_rules_by
+COMMENT ON FUNCTION association_rules_by(
+    anycompatible, text, float8, float8, bigint, bigint, text, float8, int, int, text[], text[],
+    int, text[], text[], boolean, text, text, bigint)
 IS 'the rows of association_rules for each group of a source';
 
 CREATE FUNCTION spam_mine_by(
@@ -213,7 +244,10 @@ RETURNS TABLE (
     support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_spam_mine_by'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION spam_mine_by IS 'the rows of spam_mine for each group of a source';
+COMMENT ON FUNCTION spam_mine_by(
+    anycompatible, text, float8, bigint, bigint, text, int, int, text[], text[], text, text, "any",
+    "any", "any", int, text, text, text, text, "any", boolean, int, int, bigint)
+IS 'the rows of spam_mine for each group of a source';
 
 CREATE FUNCTION sequential_rules_by(
     source anycompatible,
@@ -249,7 +283,9 @@ RETURNS TABLE (
     consequent_count bigint, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules_by'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequential_rules_by
+COMMENT ON FUNCTION sequential_rules_by(
+    anycompatible, text, float8, float8, bigint, bigint, text, float8, int, int, text[], text[],
+    text, text, "any", "any", "any", int, text, text, text, text, "any", boolean, int, int, bigint)
 IS 'the rows of sequential_rules for each group of a source';
 
 CREATE FUNCTION rule_support(
@@ -264,7 +300,8 @@ RETURNS TABLE (
     consequent_count bigint, total bigint, value numeric)
 AS 'MODULE_PATHNAME', 'pg_mine_rule_support'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION rule_support IS 'the counts and measures of given rules';
+COMMENT ON FUNCTION rule_support(anycompatible, "any", text, text, text)
+IS 'the counts and measures of given rules';
 
 CREATE FUNCTION rule_matches(
     source anycompatible,
@@ -275,7 +312,8 @@ RETURNS TABLE (
     antecedent text[], consequent text[], basket_id text, holds boolean)
 AS 'MODULE_PATHNAME', 'pg_mine_rule_matches'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION rule_matches IS 'the baskets that given rules apply to';
+COMMENT ON FUNCTION rule_matches(anycompatible, "any", text, text)
+IS 'the baskets that given rules apply to';
 
 CREATE FUNCTION pattern_support(
     source anycompatible,
@@ -294,7 +332,9 @@ RETURNS TABLE (
     pattern text, items text[], steps int[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_pattern_support'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION pattern_support IS 'the counts of given patterns';
+COMMENT ON FUNCTION pattern_support(
+    anycompatible, "any", "any", "any", "any", int, text, text, text, text, "any", boolean)
+IS 'the counts of given patterns';
 
 CREATE FUNCTION pattern_matches(
     source anycompatible,
@@ -313,7 +353,9 @@ RETURNS TABLE (
     pattern text, items text[], steps int[], sequence_id text, times text[])
 AS 'MODULE_PATHNAME', 'pg_mine_pattern_matches'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION pattern_matches IS 'the sequences that match given patterns, and when';
+COMMENT ON FUNCTION pattern_matches(
+    anycompatible, "any", "any", "any", "any", int, text, text, text, text, "any", boolean)
+IS 'the sequences that match given patterns, and when';
 
 CREATE FUNCTION funnel(
     source anycompatible,
@@ -332,7 +374,9 @@ RETURNS TABLE (
     step int, item text, count bigint, conversion float8, step_conversion float8, median_gap float8)
 AS 'MODULE_PATHNAME', 'pg_mine_funnel'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 5 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION funnel IS 'how many sequences get how far along a path';
+COMMENT ON FUNCTION funnel(
+    anycompatible, text[], "any", "any", "any", int, text, text, text, text, "any", boolean)
+IS 'how many sequences get how far along a path';
 
 CREATE FUNCTION contrast_itemsets(
     source anycompatible,
@@ -352,7 +396,8 @@ RETURNS TABLE (
     other_total bigint, rate float8, lift float8, leverage float8, p_value float8)
 AS 'MODULE_PATHNAME', 'pg_mine_contrast_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 20 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION contrast_itemsets
+COMMENT ON FUNCTION contrast_itemsets(
+    anycompatible, text, text, bigint, text, float8, bigint, int, text[], text[], text, text)
 IS 'the sets of items that most mark the baskets with a label';
 
 CREATE FUNCTION contrast_sequences(
@@ -384,7 +429,10 @@ RETURNS TABLE (
     p_value float8)
 AS 'MODULE_PATHNAME', 'pg_mine_contrast_sequences'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 20 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION contrast_sequences IS 'the patterns that most mark the sequences with a label';
+COMMENT ON FUNCTION contrast_sequences(
+    anycompatible, text, text, bigint, text, float8, bigint, int, text[], text[], "any", "any",
+    "any", int, text, text, text, text, "any", boolean, int, int)
+IS 'the patterns that most mark the sequences with a label';
 
 CREATE FUNCTION high_utility_itemsets(
     source anycompatible,
@@ -402,10 +450,15 @@ RETURNS TABLE (
     items text[], length int, value numeric, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_high_utility_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION high_utility_itemsets IS 'the sets of items that are worth the most';
+COMMENT ON FUNCTION high_utility_itemsets(
+    anycompatible, text, numeric, bigint, bigint, int, int, text[], text[], text, text)
+IS 'the sets of items that are worth the most';
 
-ALTER FUNCTION bibit RENAME TO bibit_0_1_0;
-COMMENT ON FUNCTION bibit_0_1_0 IS 'for views that were made with version 0.1.0';
+ALTER FUNCTION bibit(anycompatible, int, int, boolean, bigint, float8, text, text, text, text)
+RENAME TO bibit_0_1_0;
+COMMENT ON FUNCTION bibit_0_1_0(
+    anycompatible, int, int, boolean, bigint, float8, text, text, text, text)
+IS 'for views that were made with version 0.1.0';
 
 CREATE FUNCTION bibit(
     matrix anycompatible,
@@ -424,29 +477,32 @@ RETURNS TABLE (
     n_rows int, n_cols int, row_ids text[], col_ids text[])
 AS 'MODULE_PATHNAME', 'pg_mine_bibit'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION bibit IS 'all-ones submatrices of a binary matrix';
+COMMENT ON FUNCTION bibit(
+    anycompatible, int, int, boolean, bigint, float8, text, text, text, text, float8, float8)
+IS 'all-ones submatrices of a binary matrix';
 
 CREATE TYPE polynomial_sums;
 
 CREATE FUNCTION polynomial_sums_in(cstring) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_sums_in'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polynomial_sums_in IS 'input function of polynomial_sums';
+COMMENT ON FUNCTION polynomial_sums_in(cstring) IS 'input function of polynomial_sums';
 
 CREATE FUNCTION polynomial_sums_out(polynomial_sums) RETURNS cstring
 AS 'MODULE_PATHNAME', 'pg_mine_sums_out'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polynomial_sums_out IS 'output function of polynomial_sums';
+COMMENT ON FUNCTION polynomial_sums_out(polynomial_sums) IS 'output function of polynomial_sums';
 
 CREATE FUNCTION polynomial_sums_receive(internal) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_sums_receive'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polynomial_sums_receive IS 'binary input function of polynomial_sums';
+COMMENT ON FUNCTION polynomial_sums_receive(internal) IS 'binary input function of polynomial_sums';
 
 CREATE FUNCTION polynomial_sums_send(polynomial_sums) RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_sums_send'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polynomial_sums_send IS 'binary output function of polynomial_sums';
+COMMENT ON FUNCTION polynomial_sums_send(polynomial_sums)
+IS 'binary output function of polynomial_sums';
 
 CREATE TYPE polynomial_sums (
     INPUT = polynomial_sums_in, OUTPUT = polynomial_sums_out, RECEIVE = polynomial_sums_receive,
@@ -456,12 +512,13 @@ COMMENT ON TYPE polynomial_sums IS 'all that a polynomial fit needs to know of i
 CREATE FUNCTION polyfit_sums_final(float8[]) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_sums'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION polyfit_sums_final IS 'final function of polyfit_sums';
+COMMENT ON FUNCTION polyfit_sums_final(float8[]) IS 'final function of polyfit_sums';
 
 CREATE FUNCTION polyfit_merge(polynomial_sums, polynomial_sums) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_merge'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION polyfit_merge IS 'transition function that merges polynomial_sums';
+COMMENT ON FUNCTION polyfit_merge(polynomial_sums, polynomial_sums)
+IS 'transition function that merges polynomial_sums';
 
 CREATE FUNCTION polyfit_window_add(internal, float8, float8, int) RETURNS internal
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_add_row'
@@ -502,18 +559,19 @@ IS 'removes the oldest row from the moving frame of a fit';
 CREATE FUNCTION polyfit_window_final(internal) RETURNS float8[]
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_coefficients'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_window_final IS 'final function of polyfit in a moving frame';
+COMMENT ON FUNCTION polyfit_window_final(internal) IS 'final function of polyfit in a moving frame';
 
 CREATE FUNCTION polyfit_model_window_final(internal) RETURNS polynomial_fit
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_model'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_model_window_final
+COMMENT ON FUNCTION polyfit_model_window_final(internal)
 IS 'final function of polyfit_model in a moving frame';
 
 CREATE FUNCTION polyfit_sums_window_final(internal) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_sums'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_sums_window_final IS 'final function of polyfit_sums in a moving frame';
+COMMENT ON FUNCTION polyfit_sums_window_final(internal)
+IS 'final function of polyfit_sums in a moving frame';
 
 CREATE OR REPLACE AGGREGATE polyfit(x float8, y float8, degree int) (
     SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
@@ -591,7 +649,7 @@ COMMENT ON AGGREGATE polyfit_sums(polynomial_sums) IS 'the sums of all their poi
 CREATE FUNCTION polyfit_solve(sums polynomial_sums, degree int DEFAULT NULL) RETURNS polynomial_fit
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_solve'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_solve IS 'the fit that some sums give';
+COMMENT ON FUNCTION polyfit_solve(polynomial_sums, int) IS 'the fit that some sums give';
 
 CREATE FUNCTION polyfit_interval(
     sums polynomial_sums, x float8, level float8 DEFAULT 0.95, degree int DEFAULT NULL,
@@ -599,19 +657,20 @@ CREATE FUNCTION polyfit_interval(
     OUT pred_high float8)
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_interval'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_interval
+COMMENT ON FUNCTION polyfit_interval(polynomial_sums, float8, float8, int)
 IS 'a fitted value with its confidence and prediction intervals';
 
 CREATE FUNCTION polyfit_slope(model polynomial_fit, x float8, nth int DEFAULT 1) RETURNS float8
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_slope'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
-COMMENT ON FUNCTION polyfit_slope IS 'a derivative of a fitted polynomial';
+COMMENT ON FUNCTION polyfit_slope(polynomial_fit, float8, int)
+IS 'a derivative of a fitted polynomial';
 
 -- Immutable, as postgres_fdw sends no other function to a server. Its callers' plans keep it unfolded.
 CREATE FUNCTION mine_rows_support(internal) RETURNS internal
 AS 'MODULE_PATHNAME', 'pg_mine_rows_support'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION mine_rows_support IS 'internal: estimates rows from top_k or k';
+COMMENT ON FUNCTION mine_rows_support(internal) IS 'internal: estimates rows from top_k or k';
 
 ALTER FUNCTION recommend(anycompatible, text[], int) SUPPORT mine_rows_support;
 
@@ -621,18 +680,19 @@ RETURNS TABLE (
     rows_read bigint, fraction_done float8, results bigint, started_at timestamptz)
 AS 'MODULE_PATHNAME', 'pg_mine_progress'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1 ROWS 10;
-COMMENT ON FUNCTION mine_progress IS 'the running mining calls of all sessions';
+COMMENT ON FUNCTION mine_progress() IS 'the running mining calls of all sessions';
 
 CREATE FUNCTION mine_totals(OUT helper_threads int, OUT memory_bytes bigint, OUT gpu_sessions int)
 AS 'MODULE_PATHNAME', 'pg_mine_totals'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1;
-COMMENT ON FUNCTION mine_totals IS 'what all mining holds of the server-wide limits';
+COMMENT ON FUNCTION mine_totals() IS 'what all mining holds of the server-wide limits';
 
 CREATE FUNCTION mine_shard(request bytea, shard bytea, anchor bigint)
 RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_mine_shard'
 LANGUAGE c IMMUTABLE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION mine_shard IS 'internal: does one shard''s part of a mining call';
+COMMENT ON FUNCTION mine_shard(bytea, bytea, bigint)
+IS 'internal: does one shard''s part of a mining call';
 
 CREATE FUNCTION mine_prepare_shards(source regclass)
 RETURNS regclass
@@ -668,15 +728,18 @@ BEGIN
     RETURN helper;
 END
 $$;
-COMMENT ON FUNCTION mine_prepare_shards IS 'lets the shards of a Citus table do their own mining';
+COMMENT ON FUNCTION mine_prepare_shards(regclass)
+IS 'lets the shards of a Citus table do their own mining';
 
 -- Each successor gets the privileges of the function that it replaces. PostgreSQL takes what a
 -- script grants for the extension's own doing, which pg_dump omits, so that record is removed.
-DO $$
+DO LANGUAGE plpgsql $$
 DECLARE
-    pair record;
-    entry record;
+    old_path pg_catalog.text := pg_catalog.current_setting('search_path');
+    pair pg_catalog.record;
+    entry pg_catalog.record;
 BEGIN
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     FOR pair IN
         SELECT successor.oid::regprocedure AS successor, successor.proowner AS owner,
                coalesce(successor.proacl, acldefault('f', successor.proowner)) AS has,
@@ -702,4 +765,5 @@ BEGIN
         WHERE classid = 'pg_proc'::regclass AND objid = pair.successor AND deptype = 'i'
             AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database());
     END LOOP;
+    PERFORM set_config('search_path', old_path, true);
 END $$;

@@ -6,7 +6,8 @@
 CREATE FUNCTION mine_planner_support(internal) RETURNS internal
 AS 'MODULE_PATHNAME', 'pg_mine_planner_support'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION mine_planner_support IS 'internal: gives a miner in FROM a scan of its own';
+COMMENT ON FUNCTION mine_planner_support(internal)
+IS 'internal: gives a miner in FROM a scan of its own';
 
 -- Itemsets and rules
 
@@ -26,7 +27,9 @@ RETURNS TABLE (
     items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_frequent_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION frequent_itemsets IS 'sets of items that many baskets share';
+COMMENT ON FUNCTION frequent_itemsets(
+    anycompatible, float8, bigint, bigint, text, int, int, text[], text[], text, text)
+IS 'sets of items that many baskets share';
 
 CREATE FUNCTION apriori_gpu(
     source anycompatible,
@@ -44,7 +47,9 @@ RETURNS TABLE (
     items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_apriori_gpu'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION apriori_gpu IS 'the rows of frequent_itemsets, found level by level';
+COMMENT ON FUNCTION apriori_gpu(
+    anycompatible, float8, bigint, bigint, text, int, int, text[], text[], text, text)
+IS 'the rows of frequent_itemsets, found level by level';
 
 CREATE FUNCTION count_itemsets(
     source anycompatible,
@@ -61,7 +66,9 @@ RETURNS TABLE (
     length int, itemsets numeric)
 AS 'MODULE_PATHNAME', 'pg_mine_count_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 10 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION count_itemsets IS 'how many rows frequent_itemsets would return, by length';
+COMMENT ON FUNCTION count_itemsets(
+    anycompatible, float8, bigint, text, int, int, text[], text[], text, text)
+IS 'how many rows frequent_itemsets would return, by length';
 
 CREATE FUNCTION association_rules(
     source anycompatible,
@@ -87,7 +94,10 @@ RETURNS TABLE (
     consequent_count bigint, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_association_rules'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION association_rules IS 'which items come with which, and how reliably';
+COMMENT ON FUNCTION association_rules(
+    anycompatible, float8, float8, bigint, bigint, text, float8, int, int, text[], text[], int,
+    text[], text[], boolean, text, text)
+IS 'which items come with which, and how reliably';
 
 CREATE FUNCTION itemset_support(
     source anycompatible,
@@ -98,7 +108,8 @@ RETURNS TABLE (
     items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_itemset_support'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 100 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION itemset_support IS 'the counts of given itemsets';
+COMMENT ON FUNCTION itemset_support(anycompatible, "any", text, text)
+IS 'the counts of given itemsets';
 
 CREATE FUNCTION recommend(
     rules anycompatible,
@@ -108,7 +119,8 @@ RETURNS TABLE (
     rank int, item text, confidence float8, lift float8, because text[])
 AS 'MODULE_PATHNAME', 'pg_mine_recommend'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 1000 ROWS 10;
-COMMENT ON FUNCTION recommend IS 'the items that stored rules suggest for a basket';
+COMMENT ON FUNCTION recommend(anycompatible, text[], int)
+IS 'the items that stored rules suggest for a basket';
 
 CREATE FUNCTION rule_measures(
     count bigint, antecedent_count bigint, consequent_count bigint, total bigint,
@@ -116,22 +128,24 @@ CREATE FUNCTION rule_measures(
     OUT odds_ratio float8, OUT chi_squared float8, OUT p_value float8)
 AS 'MODULE_PATHNAME', 'pg_mine_rule_measures'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 50;
-COMMENT ON FUNCTION rule_measures IS 'further measures of a rule, from its counts';
+COMMENT ON FUNCTION rule_measures(bigint, bigint, bigint, bigint)
+IS 'further measures of a rule, from its counts';
 
 CREATE FUNCTION to_items(record) RETURNS text[]
 AS 'MODULE_PATHNAME', 'pg_mine_to_items'
 LANGUAGE c STABLE STRICT PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION to_items IS 'a wide row as a basket';
+COMMENT ON FUNCTION to_items(record) IS 'a wide row as a basket';
 
 CREATE FUNCTION rules_dot_step(internal, text[], text[], float8) RETURNS internal
 AS 'MODULE_PATHNAME', 'pg_mine_rules_dot_step'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION rules_dot_step IS 'transition function of rules_dot';
+COMMENT ON FUNCTION rules_dot_step(internal, text[], text[], float8)
+IS 'transition function of rules_dot';
 
 CREATE FUNCTION rules_dot_final(internal) RETURNS text
 AS 'MODULE_PATHNAME', 'pg_mine_rules_dot_final'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION rules_dot_final IS 'final function of rules_dot';
+COMMENT ON FUNCTION rules_dot_final(internal) IS 'final function of rules_dot';
 
 CREATE AGGREGATE rules_dot(antecedent text[], consequent text[], weight float8) (
     SFUNC = rules_dot_step, STYPE = internal, FINALFUNC = rules_dot_final, PARALLEL = SAFE);
@@ -163,7 +177,10 @@ RETURNS TABLE (
     total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_spam_mine'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION spam_mine IS 'orders of events that many sequences share';
+COMMENT ON FUNCTION spam_mine(
+    anycompatible, float8, bigint, bigint, text, int, int, text[], text[], text, text, "any", "any",
+    "any", int, text, text, text)
+IS 'orders of events that many sequences share';
 
 CREATE FUNCTION sequential_rules(
     source anycompatible,
@@ -192,7 +209,10 @@ RETURNS TABLE (
     total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequential_rules IS 'which step follows which pattern, and how reliably';
+COMMENT ON FUNCTION sequential_rules(
+    anycompatible, float8, float8, bigint, bigint, text, float8, int, int, text[], text[], text,
+    text, "any", "any", "any", int, text, text, text)
+IS 'which step follows which pattern, and how reliably';
 
 CREATE FUNCTION sequence_matches(
     source anycompatible,
@@ -209,7 +229,9 @@ RETURNS TABLE (
     sequence_id text, times text[])
 AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequence_matches IS 'the sequences that match a pattern, and when';
+COMMENT ON FUNCTION sequence_matches(
+    anycompatible, text[], int[], "any", "any", "any", int, text, text, text)
+IS 'the sequences that match a pattern, and when';
 
 -- Biclusters
 
@@ -228,7 +250,8 @@ RETURNS TABLE (
     n_rows int, n_cols int, row_ids text[], col_ids text[])
 AS 'MODULE_PATHNAME', 'pg_mine_bibit'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION bibit IS 'all-ones submatrices of a binary matrix';
+COMMENT ON FUNCTION bibit(anycompatible, int, int, boolean, bigint, float8, text, text, text, text)
+IS 'all-ones submatrices of a binary matrix';
 
 -- Polynomial fits
 
@@ -264,17 +287,18 @@ IS 'transition function of polyfit and polyfit_model';
 CREATE FUNCTION polyfit_combine(float8[], float8[]) RETURNS float8[]
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_combine'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polyfit_combine IS 'combine function of polyfit and polyfit_model';
+COMMENT ON FUNCTION polyfit_combine(float8[], float8[])
+IS 'combine function of polyfit and polyfit_model';
 
 CREATE FUNCTION polyfit_final(float8[]) RETURNS float8[]
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_coefficients'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_final IS 'final function of polyfit';
+COMMENT ON FUNCTION polyfit_final(float8[]) IS 'final function of polyfit';
 
 CREATE FUNCTION polyfit_model_final(float8[]) RETURNS polynomial_fit
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_model'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_model_final IS 'final function of polyfit_model';
+COMMENT ON FUNCTION polyfit_model_final(float8[]) IS 'final function of polyfit_model';
 
 CREATE AGGREGATE polyfit(x float8, y float8, degree int) (
     SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
@@ -327,12 +351,14 @@ IS 'a least-squares polynomial with its statistics';
 CREATE FUNCTION polyval(coefficients float8[], x float8) RETURNS float8
 AS 'MODULE_PATHNAME', 'pg_mine_polyval'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2;
-COMMENT ON FUNCTION polyval IS 'the value of a polynomial, given the lowest power first';
+COMMENT ON FUNCTION polyval(float8[], float8)
+IS 'the value of a polynomial, given the lowest power first';
 
 CREATE FUNCTION polyfit_predict(model polynomial_fit, x float8) RETURNS float8
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_predict'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
-COMMENT ON FUNCTION polyfit_predict IS 'the value of a fitted polynomial, right for any x';
+COMMENT ON FUNCTION polyfit_predict(polynomial_fit, float8)
+IS 'the value of a fitted polynomial, right for any x';
 
 -- Introspection
 
@@ -340,7 +366,7 @@ CREATE FUNCTION mine_devices()
 RETURNS TABLE (device text, id int, name text, memory_bytes bigint, usable boolean, detail text)
 AS 'MODULE_PATHNAME', 'pg_mine_devices'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1000 ROWS 2;
-COMMENT ON FUNCTION mine_devices IS 'the CPU and each GPU';
+COMMENT ON FUNCTION mine_devices() IS 'the CPU and each GPU';
 
 CREATE FUNCTION mine_last_run()
 RETURNS TABLE (
@@ -349,9 +375,10 @@ RETURNS TABLE (
     peak_bytes bigint, gpu_launches bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_last_run'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1 ROWS 1;
-COMMENT ON FUNCTION mine_last_run IS 'what the last mining call of this session did';
+COMMENT ON FUNCTION mine_last_run() IS 'what the last mining call of this session did';
 
 CREATE FUNCTION mine_pack_row(bytea, VARIADIC "any") RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_pack_row'
 LANGUAGE c VOLATILE PARALLEL SAFE COST 2;
-COMMENT ON FUNCTION mine_pack_row IS 'internal: carries rows from parallel workers to a miner';
+COMMENT ON FUNCTION mine_pack_row(bytea, VARIADIC "any")
+IS 'internal: carries rows from parallel workers to a miner';

@@ -6,7 +6,8 @@
 CREATE FUNCTION mine_planner_support(internal) RETURNS internal
 AS 'MODULE_PATHNAME', 'pg_mine_planner_support'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION mine_planner_support IS 'internal: gives a miner in FROM a scan of its own';
+COMMENT ON FUNCTION mine_planner_support(internal)
+IS 'internal: gives a miner in FROM a scan of its own';
 
 -- Itemsets and rules
 
@@ -26,7 +27,9 @@ RETURNS TABLE (
     items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_frequent_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION frequent_itemsets IS 'sets of items that many baskets share';
+COMMENT ON FUNCTION frequent_itemsets(
+    anycompatible, float8, bigint, bigint, text, int, int, text[], text[], text, text)
+IS 'sets of items that many baskets share';
 
 CREATE FUNCTION frequent_itemsets_by(
     source anycompatible,
@@ -46,7 +49,8 @@ RETURNS TABLE (
     group_id text, items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_frequent_itemsets_by'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION frequent_itemsets_by
+COMMENT ON FUNCTION frequent_itemsets_by(
+    anycompatible, text, float8, bigint, bigint, text, int, int, text[], text[], text, text, bigint)
 IS 'the rows of frequent_itemsets for each group of a source';
 
 CREATE FUNCTION apriori_gpu(
@@ -65,7 +69,9 @@ RETURNS TABLE (
     items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_apriori_gpu'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION apriori_gpu IS 'the rows of frequent_itemsets, found level by level';
+COMMENT ON FUNCTION apriori_gpu(
+    anycompatible, float8, bigint, bigint, text, int, int, text[], text[], text, text)
+IS 'the rows of frequent_itemsets, found level by level';
 
 CREATE FUNCTION count_itemsets(
     source anycompatible,
@@ -82,7 +88,9 @@ RETURNS TABLE (
     length int, itemsets numeric)
 AS 'MODULE_PATHNAME', 'pg_mine_count_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 10 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION count_itemsets IS 'how many rows frequent_itemsets would return, by length';
+COMMENT ON FUNCTION count_itemsets(
+    anycompatible, float8, bigint, text, int, int, text[], text[], text, text)
+IS 'how many rows frequent_itemsets would return, by length';
 
 CREATE FUNCTION association_rules(
     source anycompatible,
@@ -108,7 +116,10 @@ RETURNS TABLE (
     consequent_count bigint, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_association_rules'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION association_rules IS 'which items come with which, and how reliably';
+COMMENT ON FUNCTION association_rules(
+    anycompatible, float8, float8, bigint, bigint, text, float8, int, int, text[], text[], int,
+    text[], text[], boolean, text, text)
+IS 'which items come with which, and how reliably';
 
 CREATE FUNCTION association_rules_by(
     source anycompatible,
@@ -136,7 +147,9 @@ RETURNS TABLE (
     consequent_count bigint, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_association_rules_by'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION association_rules_by
+COMMENT ON FUNCTION association_rules_by(
+    anycompatible, text, float8, float8, bigint, bigint, text, float8, int, int, text[], text[],
+    int, text[], text[], boolean, text, text, bigint)
 IS 'the rows of association_rules for each group of a source';
 
 CREATE FUNCTION itemset_support(
@@ -148,7 +161,8 @@ RETURNS TABLE (
     items text[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_itemset_support'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 100 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION itemset_support IS 'the counts of given itemsets';
+COMMENT ON FUNCTION itemset_support(anycompatible, "any", text, text)
+IS 'the counts of given itemsets';
 
 CREATE FUNCTION rule_support(
     source anycompatible,
@@ -162,7 +176,8 @@ RETURNS TABLE (
     consequent_count bigint, total bigint, value numeric)
 AS 'MODULE_PATHNAME', 'pg_mine_rule_support'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION rule_support IS 'the counts and measures of given rules';
+COMMENT ON FUNCTION rule_support(anycompatible, "any", text, text, text)
+IS 'the counts and measures of given rules';
 
 CREATE FUNCTION rule_matches(
     source anycompatible,
@@ -173,7 +188,8 @@ RETURNS TABLE (
     antecedent text[], consequent text[], basket_id text, holds boolean)
 AS 'MODULE_PATHNAME', 'pg_mine_rule_matches'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION rule_matches IS 'the baskets that given rules apply to';
+COMMENT ON FUNCTION rule_matches(anycompatible, "any", text, text)
+IS 'the baskets that given rules apply to';
 
 CREATE FUNCTION related_items(
     source anycompatible,
@@ -189,7 +205,8 @@ RETURNS TABLE (
     item_count bigint, related_count bigint, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_related_items'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION related_items IS 'the items that each item is most often bought with';
+COMMENT ON FUNCTION related_items(anycompatible, int, bigint, text, text[], text[], text, text)
+IS 'the items that each item is most often bought with';
 
 CREATE FUNCTION high_utility_itemsets(
     source anycompatible,
@@ -207,7 +224,9 @@ RETURNS TABLE (
     items text[], length int, value numeric, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_high_utility_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION high_utility_itemsets IS 'the sets of items that are worth the most';
+COMMENT ON FUNCTION high_utility_itemsets(
+    anycompatible, text, numeric, bigint, bigint, int, int, text[], text[], text, text)
+IS 'the sets of items that are worth the most';
 
 CREATE FUNCTION contrast_itemsets(
     source anycompatible,
@@ -221,19 +240,21 @@ CREATE FUNCTION contrast_itemsets(
     containing text[] DEFAULT NULL,
     excluding text[] DEFAULT NULL,
     basket_col text DEFAULT NULL,
-    item_col text DEFAULT NULL)
+    item_col text DEFAULT NULL,
+    alpha float8 DEFAULT 0.05)
 RETURNS TABLE (
     items text[], length int, count bigint, other_count bigint, label_total bigint,
     other_total bigint, rate float8, lift float8, leverage float8, p_value float8)
 AS 'MODULE_PATHNAME', 'pg_mine_contrast_itemsets'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 20 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION contrast_itemsets
+COMMENT ON FUNCTION contrast_itemsets(
+    anycompatible, text, text, bigint, text, float8, bigint, int, text[], text[], text, text, float8)
 IS 'the sets of items that most mark the baskets with a label';
 
 CREATE FUNCTION mine_rows_support(internal) RETURNS internal
 AS 'MODULE_PATHNAME', 'pg_mine_rows_support'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION mine_rows_support IS 'internal: estimates rows from top_k or k';
+COMMENT ON FUNCTION mine_rows_support(internal) IS 'internal: estimates rows from top_k or k';
 
 CREATE FUNCTION recommend(
     rules anycompatible,
@@ -243,7 +264,8 @@ RETURNS TABLE (
     rank int, item text, confidence float8, lift float8, because text[])
 AS 'MODULE_PATHNAME', 'pg_mine_recommend'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 1000 ROWS 10 SUPPORT mine_rows_support;
-COMMENT ON FUNCTION recommend IS 'the items that stored rules suggest for a basket';
+COMMENT ON FUNCTION recommend(anycompatible, text[], int)
+IS 'the items that stored rules suggest for a basket';
 
 CREATE FUNCTION recommend_all(
     rules anycompatible,
@@ -255,7 +277,8 @@ RETURNS TABLE (
     basket_id text, rank int, item text, confidence float8, lift float8, because text[])
 AS 'MODULE_PATHNAME', 'pg_mine_recommend_all'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION recommend_all IS 'the items that stored rules suggest for each of many baskets';
+COMMENT ON FUNCTION recommend_all(anycompatible, "any", int, text, text)
+IS 'the items that stored rules suggest for each of many baskets';
 
 CREATE FUNCTION rule_measures(
     count bigint, antecedent_count bigint, consequent_count bigint, total bigint,
@@ -263,27 +286,29 @@ CREATE FUNCTION rule_measures(
     OUT odds_ratio float8, OUT chi_squared float8, OUT p_value float8)
 AS 'MODULE_PATHNAME', 'pg_mine_rule_measures'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 50;
-COMMENT ON FUNCTION rule_measures IS 'further measures of a rule, from its counts';
+COMMENT ON FUNCTION rule_measures(bigint, bigint, bigint, bigint)
+IS 'further measures of a rule, from its counts';
 
 CREATE FUNCTION to_items(record) RETURNS text[]
 AS 'MODULE_PATHNAME', 'pg_mine_to_items'
 LANGUAGE c STABLE STRICT PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION to_items IS 'a wide row as a basket';
+COMMENT ON FUNCTION to_items(record) IS 'a wide row as a basket';
 
 CREATE FUNCTION one_hot_items(record) RETURNS text[]
 AS 'MODULE_PATHNAME', 'pg_mine_one_hot_items'
 LANGUAGE c STABLE STRICT PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION one_hot_items IS 'the names of a row''s columns that are true or not 0';
+COMMENT ON FUNCTION one_hot_items(record) IS 'the names of a row''s columns that are true or not 0';
 
 CREATE FUNCTION rules_dot_step(internal, text[], text[], float8) RETURNS internal
 AS 'MODULE_PATHNAME', 'pg_mine_rules_dot_step'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION rules_dot_step IS 'transition function of rules_dot';
+COMMENT ON FUNCTION rules_dot_step(internal, text[], text[], float8)
+IS 'transition function of rules_dot';
 
 CREATE FUNCTION rules_dot_final(internal) RETURNS text
 AS 'MODULE_PATHNAME', 'pg_mine_rules_dot_final'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION rules_dot_final IS 'final function of rules_dot';
+COMMENT ON FUNCTION rules_dot_final(internal) IS 'final function of rules_dot';
 
 CREATE AGGREGATE rules_dot(antecedent text[], consequent text[], weight float8) (
     SFUNC = rules_dot_step, STYPE = internal, FINALFUNC = rules_dot_final, PARALLEL = SAFE);
@@ -320,7 +345,10 @@ RETURNS TABLE (
     total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_spam_mine'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION spam_mine IS 'orders of events that many sequences share';
+COMMENT ON FUNCTION spam_mine(
+    anycompatible, float8, bigint, bigint, text, int, int, text[], text[], text, text, "any", "any",
+    "any", int, text, text, text, text, "any", boolean, int, int)
+IS 'orders of events that many sequences share';
 
 CREATE FUNCTION spam_mine_by(
     source anycompatible,
@@ -353,7 +381,10 @@ RETURNS TABLE (
     support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_spam_mine_by'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION spam_mine_by IS 'the rows of spam_mine for each group of a source';
+COMMENT ON FUNCTION spam_mine_by(
+    anycompatible, text, float8, bigint, bigint, text, int, int, text[], text[], text, text, "any",
+    "any", "any", int, text, text, text, text, "any", boolean, int, int, bigint)
+IS 'the rows of spam_mine for each group of a source';
 
 CREATE FUNCTION sequential_rules(
     source anycompatible,
@@ -387,7 +418,10 @@ RETURNS TABLE (
     total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequential_rules IS 'which step follows which pattern, and how reliably';
+COMMENT ON FUNCTION sequential_rules(
+    anycompatible, float8, float8, bigint, bigint, text, float8, int, int, text[], text[], text,
+    text, "any", "any", "any", int, text, text, text, text, "any", boolean, int, int)
+IS 'which step follows which pattern, and how reliably';
 
 CREATE FUNCTION sequential_rules_by(
     source anycompatible,
@@ -423,7 +457,9 @@ RETURNS TABLE (
     consequent_count bigint, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules_by'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequential_rules_by
+COMMENT ON FUNCTION sequential_rules_by(
+    anycompatible, text, float8, float8, bigint, bigint, text, float8, int, int, text[], text[],
+    text, text, "any", "any", "any", int, text, text, text, text, "any", boolean, int, int, bigint)
 IS 'the rows of sequential_rules for each group of a source';
 
 CREATE FUNCTION sequence_matches(
@@ -444,7 +480,9 @@ RETURNS TABLE (
     sequence_id text, times text[])
 AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequence_matches IS 'the sequences that match a pattern, and when';
+COMMENT ON FUNCTION sequence_matches(
+    anycompatible, text[], int[], "any", "any", "any", int, text, text, text, text, "any", boolean)
+IS 'the sequences that match a pattern, and when';
 
 CREATE FUNCTION pattern_support(
     source anycompatible,
@@ -463,7 +501,9 @@ RETURNS TABLE (
     pattern text, items text[], steps int[], length int, count bigint, support float8, total bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_pattern_support'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION pattern_support IS 'the counts of given patterns';
+COMMENT ON FUNCTION pattern_support(
+    anycompatible, "any", "any", "any", "any", int, text, text, text, text, "any", boolean)
+IS 'the counts of given patterns';
 
 CREATE FUNCTION pattern_matches(
     source anycompatible,
@@ -482,7 +522,9 @@ RETURNS TABLE (
     pattern text, items text[], steps int[], sequence_id text, times text[])
 AS 'MODULE_PATHNAME', 'pg_mine_pattern_matches'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION pattern_matches IS 'the sequences that match given patterns, and when';
+COMMENT ON FUNCTION pattern_matches(
+    anycompatible, "any", "any", "any", "any", int, text, text, text, text, "any", boolean)
+IS 'the sequences that match given patterns, and when';
 
 CREATE FUNCTION funnel(
     source anycompatible,
@@ -501,7 +543,9 @@ RETURNS TABLE (
     step int, item text, count bigint, conversion float8, step_conversion float8, median_gap float8)
 AS 'MODULE_PATHNAME', 'pg_mine_funnel'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 5 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION funnel IS 'how many sequences get how far along a path';
+COMMENT ON FUNCTION funnel(
+    anycompatible, text[], "any", "any", "any", int, text, text, text, text, "any", boolean)
+IS 'how many sequences get how far along a path';
 
 CREATE FUNCTION contrast_sequences(
     source anycompatible,
@@ -525,14 +569,18 @@ CREATE FUNCTION contrast_sequences(
     session_gap "any" DEFAULT NULL,
     collapse_repeats boolean DEFAULT false,
     min_steps int DEFAULT NULL,
-    max_steps int DEFAULT NULL)
+    max_steps int DEFAULT NULL,
+    alpha float8 DEFAULT 0.05)
 RETURNS TABLE (
     pattern text, items text[], steps int[], length int, count bigint, other_count bigint,
     label_total bigint, other_total bigint, rate float8, lift float8, leverage float8,
     p_value float8)
 AS 'MODULE_PATHNAME', 'pg_mine_contrast_sequences'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 20 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION contrast_sequences IS 'the patterns that most mark the sequences with a label';
+COMMENT ON FUNCTION contrast_sequences(
+    anycompatible, text, text, bigint, text, float8, bigint, int, text[], text[], "any", "any",
+    "any", int, text, text, text, text, "any", boolean, int, int, float8)
+IS 'the patterns that most mark the sequences with a label';
 
 -- Biclusters
 
@@ -553,7 +601,9 @@ RETURNS TABLE (
     n_rows int, n_cols int, row_ids text[], col_ids text[])
 AS 'MODULE_PATHNAME', 'pg_mine_bibit'
 LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION bibit IS 'all-ones submatrices of a binary matrix';
+COMMENT ON FUNCTION bibit(
+    anycompatible, int, int, boolean, bigint, float8, text, text, text, text, float8, float8)
+IS 'all-ones submatrices of a binary matrix';
 
 -- Polynomial fits
 
@@ -562,81 +612,84 @@ CREATE TYPE polynomial_fit AS (
     center float8, scale float8, scaled_coefficients float8[]);
 COMMENT ON TYPE polynomial_fit IS 'a fitted polynomial with its statistics';
 
-CREATE FUNCTION polyfit_step(float8[], float8, float8, int) RETURNS float8[]
+CREATE FUNCTION polyfit_step(bytea, float8, float8, int) RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_add_row'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 2;
-COMMENT ON FUNCTION polyfit_step(float8[], float8, float8, int)
+COMMENT ON FUNCTION polyfit_step(bytea, float8, float8, int)
 IS 'transition function of polyfit and polyfit_model';
 
-CREATE FUNCTION polyfit_step(float8[], float8, float8, int, float8) RETURNS float8[]
+CREATE FUNCTION polyfit_step(bytea, float8, float8, int, float8) RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_add_row'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 2;
-COMMENT ON FUNCTION polyfit_step(float8[], float8, float8, int, float8)
+COMMENT ON FUNCTION polyfit_step(bytea, float8, float8, int, float8)
 IS 'transition function of polyfit and polyfit_model';
 
-CREATE FUNCTION polyfit_step(float8[], float8[], float8[], int) RETURNS float8[]
+CREATE FUNCTION polyfit_step(bytea, float8[], float8[], int) RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_add_arrays'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
-COMMENT ON FUNCTION polyfit_step(float8[], float8[], float8[], int)
+COMMENT ON FUNCTION polyfit_step(bytea, float8[], float8[], int)
 IS 'transition function of polyfit and polyfit_model';
 
-CREATE FUNCTION polyfit_step(float8[], float8[], float8[], int, float8[]) RETURNS float8[]
+CREATE FUNCTION polyfit_step(bytea, float8[], float8[], int, float8[]) RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_add_arrays'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
-COMMENT ON FUNCTION polyfit_step(float8[], float8[], float8[], int, float8[])
+COMMENT ON FUNCTION polyfit_step(bytea, float8[], float8[], int, float8[])
 IS 'transition function of polyfit and polyfit_model';
 
-CREATE FUNCTION polyfit_combine(float8[], float8[]) RETURNS float8[]
+CREATE FUNCTION polyfit_combine(bytea, bytea) RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_combine'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polyfit_combine IS 'combine function of polyfit and polyfit_model';
+COMMENT ON FUNCTION polyfit_combine(bytea, bytea)
+IS 'combine function of polyfit and polyfit_model';
 
-CREATE FUNCTION polyfit_final(float8[]) RETURNS float8[]
+CREATE FUNCTION polyfit_final(bytea) RETURNS float8[]
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_coefficients'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_final IS 'final function of polyfit';
+COMMENT ON FUNCTION polyfit_final(bytea) IS 'final function of polyfit';
 
-CREATE FUNCTION polyfit_model_final(float8[]) RETURNS polynomial_fit
+CREATE FUNCTION polyfit_model_final(bytea) RETURNS polynomial_fit
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_model'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_model_final IS 'final function of polyfit_model';
+COMMENT ON FUNCTION polyfit_model_final(bytea) IS 'final function of polyfit_model';
 
 CREATE TYPE polynomial_sums;
 
 CREATE FUNCTION polynomial_sums_in(cstring) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_sums_in'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polynomial_sums_in IS 'input function of polynomial_sums';
+COMMENT ON FUNCTION polynomial_sums_in(cstring) IS 'input function of polynomial_sums';
 
 CREATE FUNCTION polynomial_sums_out(polynomial_sums) RETURNS cstring
 AS 'MODULE_PATHNAME', 'pg_mine_sums_out'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polynomial_sums_out IS 'output function of polynomial_sums';
+COMMENT ON FUNCTION polynomial_sums_out(polynomial_sums) IS 'output function of polynomial_sums';
 
 CREATE FUNCTION polynomial_sums_receive(internal) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_sums_receive'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polynomial_sums_receive IS 'binary input function of polynomial_sums';
+COMMENT ON FUNCTION polynomial_sums_receive(internal) IS 'binary input function of polynomial_sums';
 
 CREATE FUNCTION polynomial_sums_send(polynomial_sums) RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_sums_send'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1;
-COMMENT ON FUNCTION polynomial_sums_send IS 'binary output function of polynomial_sums';
+COMMENT ON FUNCTION polynomial_sums_send(polynomial_sums)
+IS 'binary output function of polynomial_sums';
 
 CREATE TYPE polynomial_sums (
     INPUT = polynomial_sums_in, OUTPUT = polynomial_sums_out, RECEIVE = polynomial_sums_receive,
     SEND = polynomial_sums_send, ALIGNMENT = double, STORAGE = main);
 COMMENT ON TYPE polynomial_sums IS 'all that a polynomial fit needs to know of its points';
 
-CREATE FUNCTION polyfit_sums_final(float8[]) RETURNS polynomial_sums
+CREATE FUNCTION polyfit_sums_final(bytea) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_sums'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION polyfit_sums_final IS 'final function of polyfit_sums';
+COMMENT ON FUNCTION polyfit_sums_final(bytea) IS 'final function of polyfit_sums';
 
 CREATE FUNCTION polyfit_merge(polynomial_sums, polynomial_sums) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_merge'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
-COMMENT ON FUNCTION polyfit_merge IS 'transition function that merges polynomial_sums';
+COMMENT ON FUNCTION polyfit_merge(polynomial_sums, polynomial_sums)
+IS 'transition function that merges polynomial_sums';
 
 CREATE FUNCTION polyfit_window_add(internal, float8, float8, int) RETURNS internal
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_add_row'
@@ -677,98 +730,99 @@ IS 'removes the oldest row from the moving frame of a fit';
 CREATE FUNCTION polyfit_window_final(internal) RETURNS float8[]
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_coefficients'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_window_final IS 'final function of polyfit in a moving frame';
+COMMENT ON FUNCTION polyfit_window_final(internal) IS 'final function of polyfit in a moving frame';
 
 CREATE FUNCTION polyfit_model_window_final(internal) RETURNS polynomial_fit
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_model'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_model_window_final
+COMMENT ON FUNCTION polyfit_model_window_final(internal)
 IS 'final function of polyfit_model in a moving frame';
 
 CREATE FUNCTION polyfit_sums_window_final(internal) RETURNS polynomial_sums
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_window_sums'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_sums_window_final IS 'final function of polyfit_sums in a moving frame';
+COMMENT ON FUNCTION polyfit_sums_window_final(internal)
+IS 'final function of polyfit_sums in a moving frame';
 
 CREATE AGGREGATE polyfit(x float8, y float8, degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_final, MFINALFUNC = polyfit_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit(float8, float8, int)
 IS 'least-squares coefficients, the lowest power first';
 
 CREATE AGGREGATE polyfit(x float8, y float8, degree int, weight float8) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_final, MFINALFUNC = polyfit_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit(float8, float8, int, float8)
 IS 'least-squares coefficients, the lowest power first';
 
 CREATE AGGREGATE polyfit(x float8[], y float8[], degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_final, MFINALFUNC = polyfit_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit(float8[], float8[], int)
 IS 'least-squares coefficients, the lowest power first';
 
 CREATE AGGREGATE polyfit(x float8[], y float8[], degree int, weight float8[]) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_final, MFINALFUNC = polyfit_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit(float8[], float8[], int, float8[])
 IS 'least-squares coefficients, the lowest power first';
 
 CREATE AGGREGATE polyfit_model(x float8, y float8, degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_model_final, MFINALFUNC = polyfit_model_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_model(float8, float8, int)
 IS 'a least-squares polynomial with its statistics';
 
 CREATE AGGREGATE polyfit_model(x float8, y float8, degree int, weight float8) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_model_final, MFINALFUNC = polyfit_model_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_model(float8, float8, int, float8)
 IS 'a least-squares polynomial with its statistics';
 
 CREATE AGGREGATE polyfit_model(x float8[], y float8[], degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_model_final, MFINALFUNC = polyfit_model_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_model(float8[], float8[], int)
 IS 'a least-squares polynomial with its statistics';
 
 CREATE AGGREGATE polyfit_model(x float8[], y float8[], degree int, weight float8[]) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_model_final, MFINALFUNC = polyfit_model_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_model(float8[], float8[], int, float8[])
 IS 'a least-squares polynomial with its statistics';
 
 CREATE AGGREGATE polyfit_sums(x float8, y float8, degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_sums_final, MFINALFUNC = polyfit_sums_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_sums(float8, float8, int)
 IS 'the sums of a fit, to store, merge and solve';
 
 CREATE AGGREGATE polyfit_sums(x float8, y float8, degree int, weight float8) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_sums_final, MFINALFUNC = polyfit_sums_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_sums(float8, float8, int, float8)
 IS 'the sums of a fit, to store, merge and solve';
 
 CREATE AGGREGATE polyfit_sums(x float8[], y float8[], degree int) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_sums_final, MFINALFUNC = polyfit_sums_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_sums(float8[], float8[], int)
 IS 'the sums of a fit, to store, merge and solve';
 
 CREATE AGGREGATE polyfit_sums(x float8[], y float8[], degree int, weight float8[]) (
-    SFUNC = polyfit_step, STYPE = float8[], SSPACE = 512, COMBINEFUNC = polyfit_combine,
+    SFUNC = polyfit_step, STYPE = bytea, SSPACE = 512, COMBINEFUNC = polyfit_combine,
     MSFUNC = polyfit_window_add, MINVFUNC = polyfit_window_remove, MSTYPE = internal,
     FINALFUNC = polyfit_sums_final, MFINALFUNC = polyfit_sums_window_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE polyfit_sums(float8[], float8[], int, float8[])
@@ -782,31 +836,35 @@ COMMENT ON AGGREGATE polyfit_sums(polynomial_sums) IS 'the sums of all their poi
 CREATE FUNCTION polyfit_solve(sums polynomial_sums, degree int DEFAULT NULL) RETURNS polynomial_fit
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_solve'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_solve IS 'the fit that some sums give';
+COMMENT ON FUNCTION polyfit_solve(polynomial_sums, int) IS 'the fit that some sums give';
 
 CREATE FUNCTION polyfit_interval(
     sums polynomial_sums, x float8, level float8 DEFAULT 0.95, degree int DEFAULT NULL,
+    weight float8 DEFAULT NULL,
     OUT fit float8, OUT conf_low float8, OUT conf_high float8, OUT pred_low float8,
     OUT pred_high float8)
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_interval'
 LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION polyfit_interval
+COMMENT ON FUNCTION polyfit_interval(polynomial_sums, float8, float8, int, float8)
 IS 'a fitted value with its confidence and prediction intervals';
 
 CREATE FUNCTION polyfit_slope(model polynomial_fit, x float8, nth int DEFAULT 1) RETURNS float8
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_slope'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
-COMMENT ON FUNCTION polyfit_slope IS 'a derivative of a fitted polynomial';
+COMMENT ON FUNCTION polyfit_slope(polynomial_fit, float8, int)
+IS 'a derivative of a fitted polynomial';
 
 CREATE FUNCTION polyval(coefficients float8[], x float8) RETURNS float8
 AS 'MODULE_PATHNAME', 'pg_mine_polyval'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2;
-COMMENT ON FUNCTION polyval IS 'the value of a polynomial, given the lowest power first';
+COMMENT ON FUNCTION polyval(float8[], float8)
+IS 'the value of a polynomial, given the lowest power first';
 
 CREATE FUNCTION polyfit_predict(model polynomial_fit, x float8) RETURNS float8
 AS 'MODULE_PATHNAME', 'pg_mine_polyfit_predict'
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
-COMMENT ON FUNCTION polyfit_predict IS 'the value of a fitted polynomial, right for any x';
+COMMENT ON FUNCTION polyfit_predict(polynomial_fit, float8)
+IS 'the value of a fitted polynomial, right for any x';
 
 -- Introspection
 
@@ -814,38 +872,50 @@ CREATE FUNCTION mine_devices()
 RETURNS TABLE (device text, id int, name text, memory_bytes bigint, usable boolean, detail text)
 AS 'MODULE_PATHNAME', 'pg_mine_devices'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1000 ROWS 2;
-COMMENT ON FUNCTION mine_devices IS 'the CPU and each GPU';
+COMMENT ON FUNCTION mine_devices() IS 'the CPU and each GPU';
 
--- Immutable, as postgres_fdw sends no other function to a server. Its callers' plans keep it unfolded.
 CREATE FUNCTION mine_progress()
 RETURNS TABLE (
     pid int, function text, phase text, device text, threads int, memory_bytes bigint,
     rows_read bigint, fraction_done float8, results bigint, started_at timestamptz)
 AS 'MODULE_PATHNAME', 'pg_mine_progress'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1 ROWS 10;
-COMMENT ON FUNCTION mine_progress IS 'the running mining calls of all sessions';
+COMMENT ON FUNCTION mine_progress() IS 'the running mining calls of all sessions';
 
 CREATE FUNCTION mine_totals(OUT helper_threads int, OUT memory_bytes bigint, OUT gpu_sessions int)
 AS 'MODULE_PATHNAME', 'pg_mine_totals'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1;
-COMMENT ON FUNCTION mine_totals IS 'what all mining holds of the server-wide limits';
+COMMENT ON FUNCTION mine_totals() IS 'what all mining holds of the server-wide limits';
 
+-- Immutable, as postgres_fdw sends no other kind to a server. Its callers' plans keep it unfolded.
 CREATE FUNCTION mine_shard(request bytea, shard bytea, anchor bigint)
 RETURNS bytea
 AS 'MODULE_PATHNAME', 'pg_mine_mine_shard'
 LANGUAGE c IMMUTABLE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION mine_shard IS 'internal: does one shard''s part of a mining call';
+COMMENT ON FUNCTION mine_shard(bytea, bytea, bigint)
+IS 'internal: does one shard''s part of a mining call';
 
 CREATE FUNCTION mine_prepare_shards(source regclass)
 RETURNS regclass
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     helper text;
-    key_type regtype;
+    key_type text;
+    key_collation text;
+    shard_count int;
+    spelling text;
+    shard bigint;
+    keys text[] := '{}';
+    shards bigint[] := '{}';
 BEGIN
+    -- The names of the helper's shards must fit 63 bytes, so a long name's hash stands in for it.
     IF to_regclass('pg_dist_partition') IS NOT NULL THEN
-        SELECT format('%s.%I', relnamespace::regnamespace, relname || '_mine_shards'), atttypid
-        INTO helper, key_type
+        SELECT format('%s.%I', relnamespace::regnamespace,
+                      CASE WHEN octet_length(relname) > 40 THEN md5(relname) ELSE relname::text END
+                      || '_mine_shards'),
+               format_type(atttypid, -1), 'COLLATE ' || nullif(attcollation, 0)::regcollation,
+               (SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = source)
+        INTO helper, key_type, key_collation, shard_count
         FROM pg_dist_partition JOIN pg_class c ON c.oid = logicalrelid
         JOIN pg_attribute ON attrelid = c.oid AND attname = column_to_column_name(c.oid, partkey)
         WHERE c.oid = source AND partmethod = 'h';
@@ -854,23 +924,44 @@ BEGIN
         RAISE wrong_object_type USING MESSAGE = format('Citus does not distribute %s', source),
             HINT = 'Call create_distributed_table first. Foreign partitions need no preparation.';
     END IF;
-    IF to_regclass(helper) IS NULL THEN
-        EXECUTE format('CREATE TABLE %s (key %s, shard_id bigint)', helper, key_type);
-        PERFORM create_distributed_table(helper::regclass, 'key', colocate_with => source::text);
-        EXECUTE format('GRANT SELECT ON %s TO PUBLIC', helper);
-    END IF;
 
-    -- Among so many made-up keys, each shard is all but certain to get one.
-    EXECUTE format('DELETE FROM %s WHERE shard_id IS NOT NULL', helper);
-    EXECUTE format(
-        'INSERT INTO %s SELECT DISTINCT ON (2) key, get_shard_id_for_distribution_column($1, key)
-         FROM (SELECT %s::%s AS key FROM generate_series(1, $2) n) keys',
-        helper, CASE WHEN key_type = 'uuid'::regtype THEN 'md5(n::text)' ELSE 'n' END, key_type)
-    USING source, (SELECT 40 * count(*) FROM pg_dist_shard WHERE logicalrelid = source);
+    -- An earlier helper may have other shards or another key. Any other table of that name stays.
+    IF ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(helper) AND attnum > 0
+             ORDER BY attnum) = '{key, shard_id}' THEN
+        EXECUTE format('DROP TABLE %s', helper);
+    END IF;
+    EXECUTE format('CREATE TABLE %s (key %s %s, shard_id bigint)', helper, key_type, key_collation);
+    PERFORM create_distributed_table(helper::regclass, 'key', colocate_with => source::text);
+    EXECUTE format('GRANT SELECT ON %s TO PUBLIC', helper);
+
+    -- Everyone may read the helper, so its keys are made up: numbers, uuids or dates, whichever the
+    -- type accepts. Among so many, a shard of the usual size is all but certain to get one.
+    FOR spelling IN
+        SELECT unnest(ARRAY[n::text, md5(n::text), (date '2000-01-01' + n)::text])
+        FROM generate_series(1, 40 * shard_count) n
+    LOOP
+        BEGIN
+            EXECUTE format('SELECT get_shard_id_for_distribution_column($1, $2::%s)', key_type)
+            INTO shard USING source, spelling;
+        EXCEPTION WHEN data_exception OR check_violation THEN
+            CONTINUE;
+        END;
+        CONTINUE WHEN shard = ANY (shards);
+        keys := keys || spelling;
+        shards := shards || shard;
+        EXIT WHEN cardinality(shards) = shard_count;
+    END LOOP;
+    EXECUTE format('INSERT INTO %s SELECT unnest($1)::%s, unnest($2)', helper, key_type)
+    USING keys, shards;
+    IF cardinality(shards) < shard_count THEN
+        RAISE NOTICE 'found no key for % of the % shards, so calls will read the rows of %',
+            shard_count - cardinality(shards), shard_count, source;
+    END IF;
     RETURN helper;
 END
 $$;
-COMMENT ON FUNCTION mine_prepare_shards IS 'lets the shards of a Citus table do their own mining';
+COMMENT ON FUNCTION mine_prepare_shards(regclass)
+IS 'lets the shards of a Citus table do their own mining';
 
 CREATE FUNCTION mine_last_run()
 RETURNS TABLE (
@@ -879,100 +970,4 @@ RETURNS TABLE (
     peak_bytes bigint, gpu_launches bigint)
 AS 'MODULE_PATHNAME', 'pg_mine_last_run'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1 ROWS 1;
-COMMENT ON FUNCTION mine_last_run IS 'what the last mining call of this session did';
-
-CREATE FUNCTION mine_pack_row(bytea, VARIADIC "any") RETURNS bytea
-AS 'MODULE_PATHNAME', 'pg_mine_pack_row'
-LANGUAGE c VOLATILE PARALLEL SAFE COST 2;
-COMMENT ON FUNCTION mine_pack_row IS 'unused; kept so that dumps of version 0.1.0 restore';
-
--- The signatures of version 0.1.0. A view pins one, so an update renames it, and so does its dump.
-
-CREATE FUNCTION spam_mine_0_1_0(
-    source anycompatible,
-    minsup float8 DEFAULT NULL,
-    min_count bigint DEFAULT NULL,
-    top_k bigint DEFAULT NULL,
-    target text DEFAULT 'all',
-    min_len int DEFAULT NULL,
-    max_len int DEFAULT NULL,
-    containing text[] DEFAULT NULL,
-    excluding text[] DEFAULT NULL,
-    starts_with text DEFAULT NULL,
-    ends_with text DEFAULT NULL,
-    min_gap "any" DEFAULT NULL,
-    max_gap "any" DEFAULT NULL,
-    max_span "any" DEFAULT NULL,
-    max_skip int DEFAULT NULL,
-    sequence_col text DEFAULT NULL,
-    time_col text DEFAULT NULL,
-    item_col text DEFAULT NULL)
-RETURNS TABLE (
-    pattern text, items text[], steps int[], length int, count bigint, support float8,
-    total bigint)
-AS 'MODULE_PATHNAME', 'pg_mine_spam_mine'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION spam_mine_0_1_0 IS 'for views that were made with version 0.1.0';
-
-CREATE FUNCTION sequential_rules_0_1_0(
-    source anycompatible,
-    minsup float8 DEFAULT NULL,
-    minconf float8 DEFAULT 0.5,
-    min_count bigint DEFAULT NULL,
-    top_k bigint DEFAULT NULL,
-    rank_by text DEFAULT 'count',
-    min_lift float8 DEFAULT NULL,
-    min_len int DEFAULT NULL,
-    max_len int DEFAULT NULL,
-    containing text[] DEFAULT NULL,
-    excluding text[] DEFAULT NULL,
-    starts_with text DEFAULT NULL,
-    ends_with text DEFAULT NULL,
-    min_gap "any" DEFAULT NULL,
-    max_gap "any" DEFAULT NULL,
-    max_span "any" DEFAULT NULL,
-    max_skip int DEFAULT NULL,
-    sequence_col text DEFAULT NULL,
-    time_col text DEFAULT NULL,
-    item_col text DEFAULT NULL)
-RETURNS TABLE (
-    antecedent text, consequent text, items text[], steps int[], count bigint, support float8,
-    confidence float8, lift float8, antecedent_count bigint, consequent_count bigint,
-    total bigint)
-AS 'MODULE_PATHNAME', 'pg_mine_sequential_rules'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequential_rules_0_1_0 IS 'for views that were made with version 0.1.0';
-
-CREATE FUNCTION sequence_matches_0_1_0(
-    source anycompatible,
-    items text[],
-    steps int[],
-    min_gap "any" DEFAULT NULL,
-    max_gap "any" DEFAULT NULL,
-    max_span "any" DEFAULT NULL,
-    max_skip int DEFAULT NULL,
-    sequence_col text DEFAULT NULL,
-    time_col text DEFAULT NULL,
-    item_col text DEFAULT NULL)
-RETURNS TABLE (
-    sequence_id text, times text[])
-AS 'MODULE_PATHNAME', 'pg_mine_sequence_matches'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION sequence_matches_0_1_0 IS 'for views that were made with version 0.1.0';
-
-CREATE FUNCTION bibit_0_1_0(
-    matrix anycompatible,
-    mnr int DEFAULT 2,
-    mnc int DEFAULT 2,
-    complete boolean DEFAULT false,
-    top_k bigint DEFAULT NULL,
-    threshold float8 DEFAULT NULL,
-    layout text DEFAULT NULL,
-    row_col text DEFAULT NULL,
-    column_col text DEFAULT NULL,
-    value_col text DEFAULT NULL)
-RETURNS TABLE (
-    n_rows int, n_cols int, row_ids text[], col_ids text[])
-AS 'MODULE_PATHNAME', 'pg_mine_bibit'
-LANGUAGE c STABLE PARALLEL UNSAFE COST 10000 ROWS 1000 SUPPORT mine_planner_support;
-COMMENT ON FUNCTION bibit_0_1_0 IS 'for views that were made with version 0.1.0';
+COMMENT ON FUNCTION mine_last_run() IS 'what the last mining call of this session did';

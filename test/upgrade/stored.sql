@@ -1,6 +1,7 @@
--- What a user of 0.1.0 may have stored. Each call becomes a view, a materialized view and a function.
+-- What a user of the release in the variable `version` may have stored. Each call becomes a view, a
+-- materialized view and a function.
 CREATE SCHEMA tools;
-CREATE EXTENSION pg_mine VERSION '0.1.0' SCHEMA tools;
+CREATE EXTENSION pg_mine VERSION :'version' SCHEMA tools;
 SET search_path = public, tools;
 
 CREATE TABLE facts AS
@@ -31,6 +32,24 @@ INSERT INTO calls VALUES
     ('predictions', $$SELECT id, model, polyfit_predict(model, 3) FROM models$$),
     ('devices', $$SELECT device, id, usable FROM mine_devices() WHERE device = 'cpu'$$),
     ('runs', $$SELECT count(r.*) <= 1 AS fits FROM mine_last_run() r$$);
+
+SELECT :'version' > '0.1.0' AS has_more \gset
+\if :has_more
+CREATE VIEW outcomes AS SELECT id, at, item, EXISTS (SELECT FROM facts WHERE id = f.id AND item = 0) AS won FROM facts f;
+CREATE TABLE sums AS SELECT id % 3 AS part, polyfit_sums(at - '2024-01-01', item, 2) AS sums FROM facts GROUP BY 1;
+INSERT INTO calls VALUES
+    ('marks', $$SELECT items, count, rate FROM contrast_itemsets('outcomes'::regclass, 'won', 't', 1, basket_col => 'id', item_col => 'item')$$),
+    ('marking_paths', $$SELECT pattern, count, rate FROM contrast_sequences('outcomes'::regclass, 'won', 't', top_k => 1)$$),
+    ('drops', $$SELECT * FROM funnel('facts'::regclass, '{1,2,3}', session_gap => 9)$$),
+    ('groups', $$SELECT * FROM spam_mine_by('outcomes'::regclass, 'won', 0.3, max_steps => 2)$$),
+    ('partners', $$SELECT * FROM related_items('lines'::regclass, 2)$$),
+    ('offers', $$SELECT * FROM recommend_all('rules'::regclass, 'lines'::regclass)$$),
+    ('merged', $$SELECT polyfit_sums(sums ORDER BY part), polyfit_solve(polyfit_sums(sums ORDER BY part)) FROM sums$$),
+    ('bands', $$SELECT part, i.*, (polyfit_interval(sums, 1, 0.9, 1)).pred_high AS linear FROM sums, polyfit_interval(sums, x => 3) i$$),
+    ('moving', $$SELECT polyfit(id, item, 1) OVER (ORDER BY at ROWS 9 PRECEDING) FROM facts$$);
+REVOKE EXECUTE ON FUNCTION contrast_itemsets, polyfit_interval, polyfit_final FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION contrast_itemsets, polyfit_interval, polyfit_final TO analyst;
+\endif
 
 SELECT format('CREATE VIEW %s_view AS %s', name, query),
        format('CREATE MATERIALIZED VIEW %s_stored AS %s', name, query),

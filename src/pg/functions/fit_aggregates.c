@@ -12,24 +12,30 @@ PG_FUNCTION_INFO_V1(pg_mine_polyfit_coefficients);
 PG_FUNCTION_INFO_V1(pg_mine_polyfit_model);
 PG_FUNCTION_INFO_V1(pg_mine_polyfit_sums);
 
+/* A bytea within a tuple need not be aligned for doubles, but a copy is. */
+static FitState copied_state(FunctionCallInfo fcinfo, int argument)
+{
+    return fit_state_open(PG_GETARG_ARRAYTYPE_P_COPY(argument));
+}
+
 /* Outside an aggregate the state belongs to the caller, and so is copied. */
-static inline FitState writable_state(FunctionCallInfo fcinfo)
+static inline FitState own_state(FunctionCallInfo fcinfo)
 {
     struct varlena *stored = PG_GETARG_RAW_VARLENA_P(STATE_ARGUMENT);
     bool is_own =
         fcinfo->context && (IsA(fcinfo->context, AggState) || IsA(fcinfo->context, WindowAggState));
 
-    return fit_state_open(is_own && !VARATT_IS_EXTENDED(stored)
-                              ? (ArrayType *)stored
-                              : PG_GETARG_ARRAYTYPE_P_COPY(STATE_ARGUMENT));
+    if (is_own && !VARATT_IS_EXTENDED(stored) && PointerIsAligned(stored, double))
+        return fit_state_open((ArrayType *)stored);
+    return copied_state(fcinfo, STATE_ARGUMENT);
 }
 
 static inline FitState state_for_row(FunctionCallInfo fcinfo)
 {
     int degree = degree_argument(fcinfo);
     int coordinates = coordinate_count(fcinfo);
-    FitState state = PG_ARGISNULL(STATE_ARGUMENT) ? fit_state_create(degree, coordinates)
-                                                  : writable_state(fcinfo);
+    FitState state =
+        PG_ARGISNULL(STATE_ARGUMENT) ? fit_state_create(degree, coordinates) : own_state(fcinfo);
     if (unlikely(state.degree != degree))
         fail_on_degrees(state.degree, degree);
     if (unlikely(state.coordinates != coordinates))
@@ -64,8 +70,8 @@ Datum pg_mine_polyfit_add_arrays(PG_FUNCTION_ARGS)
 
 Datum pg_mine_polyfit_combine(PG_FUNCTION_ARGS)
 {
-    FitState state = writable_state(fcinfo);
-    FitState other = fit_state_open(PG_GETARG_ARRAYTYPE_P(1));
+    FitState state = own_state(fcinfo);
+    FitState other = copied_state(fcinfo, 1);
 
     if (state.degree != other.degree)
         fail_on_degrees(state.degree, other.degree);
@@ -86,7 +92,7 @@ static int64 checked_count(double count)
 /* Leaves the state as it is, since a window goes on adding to it. */
 static Datum finish(FunctionCallInfo fcinfo, const char *function, FitResult result)
 {
-    FitState state = fit_state_open(PG_GETARG_ARRAYTYPE_P(STATE_ARGUMENT));
+    FitState state = own_state(fcinfo);
     FitStorage copy;
 
     memcpy(&copy, state.sums, fit_bytes(state.degree));

@@ -1,6 +1,8 @@
 /*
- * The state of polyfit and polyfit_model. It is a float8[], so that it can be sent between
- * processes and servers as it is; and since anyone can forge one, every function checks it first.
+ * The state of the fit aggregates. It is a bytea, so that it can be sent between processes and
+ * servers as it is: Citus sends a state as text, and that of a float8[] would lose digits under a
+ * low extra_float_digits. Its bytes are still those of a float8[], which is the type that it has
+ * in the catalogs before 0.3.0. Since anyone can forge one, every function checks it first.
  */
 #ifndef PG_MINE_FIT_STATE_H
 #define PG_MINE_FIT_STATE_H
@@ -45,8 +47,8 @@ static inline FitState fit_state_open(ArrayType *array)
 {
     FitHeader *header = (FitHeader *)((char *)array + ARR_OVERHEAD_NONULLS(1));
 
-    if (unlikely(ARR_NDIM(array) != 1 || ARR_HASNULL(array) ||
-                 ARR_SIZE(array) < ARR_OVERHEAD_NONULLS(1) + sizeof *header ||
+    if (unlikely(ARR_SIZE(array) < ARR_OVERHEAD_NONULLS(1) + sizeof *header ||
+                 ARR_NDIM(array) != 1 || ARR_HASNULL(array) ||
                  !(header->format == FIT_FORMAT && header->degree >= 0 &&
                    header->degree <= MAX_POLYNOMIAL_DEGREE && header->coordinates >= 2 &&
                    header->coordinates <= 3 && header->pending >= 0 &&
