@@ -57,7 +57,7 @@ def shaping(bench: Bench) -> None:
 
 
 def joined_funnel(table: str, items: list[str]) -> str:
-    """Each step is the first such event after the step before."""
+    """Each step is the first such event from the step before on. No item may come twice."""
     steps = [
         f"""s0 AS (SELECT id, min(at) AS at, NULL::interval gap
             FROM e WHERE item = '{items[0]}' GROUP BY id)"""
@@ -65,7 +65,7 @@ def joined_funnel(table: str, items: list[str]) -> str:
     steps += [
         f"""s{n} AS (SELECT id, min(e.at) AS at, min(e.at - s.at) gap
             FROM s{n - 1} s JOIN e USING (id)
-            WHERE item = '{item}' AND e.at > s.at GROUP BY id)"""
+            WHERE item = '{item}' AND e.at >= s.at GROUP BY id)"""
         for n, item in enumerate(items[1:], 1)
     ]
     median = "percentile_cont(0.5) WITHIN GROUP (ORDER BY date_part('epoch', gap))"
@@ -81,7 +81,7 @@ def windowed_funnel(table: str, items: list[str]) -> str:
     query = f"""SELECT *, '-infinity'::timestamptz t0 FROM {table} e(id, at, item)
         WHERE item = ANY('{{{",".join(items)}}}')"""
     for n, item in enumerate(items, 1):
-        first = f"min(at) FILTER (WHERE item = '{item}' AND at > t{n - 1}) OVER (PARTITION BY id)"
+        first = f"min(at) FILTER (WHERE item = '{item}' AND at >= t{n - 1}) OVER (PARTITION BY id)"
         query = f"SELECT *, {first} t{n} FROM ({query}) e"
     steps = ", ".join(f"({n}, t{n}, t{n} - t{max(n - 1, 1)})" for n in range(1, len(items) + 1))
     median = "percentile_cont(0.5) WITHIN GROUP (ORDER BY date_part('epoch', gap))"

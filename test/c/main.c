@@ -328,6 +328,7 @@ int main(int argc, char **argv)
                                              &rule_family,
                                              &child_job_family,
                                              &sequence_family,
+                                             &many_item_sequence_family,
                                              &sequential_rule_family,
                                              &match_family,
                                              &bicluster_family,

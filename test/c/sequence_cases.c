@@ -17,8 +17,20 @@ static bool passes_filters(const SequenceQuery *query, IdSpan ids)
            (query->ends_with == NO_ID || steps.masks[steps.count - 1] >> query->ends_with & 1);
 }
 
-static bool is_absorbed(Target target, const Results *frequent, const StoredRecord *record)
+static bool all_match_too(const SequenceCase *input, const Steps *longer, const Steps *shorter)
 {
+    uint32_t places[MAX_PATTERN];
+
+    for (const Steps *in = input->sequences; in < input->sequences + input->count; in++)
+        if (find_match(input, longer, in, places) && !find_match(input, shorter, in, places))
+            return false;
+    return true;
+}
+
+static bool is_absorbed(const SequenceCase *input, const Results *frequent,
+                        const StoredRecord *record)
+{
+    Target target = input->query.pattern.target;
     Steps pattern = steps_of(ids_in(record));
 
     for (size_t i = 0; target != TARGET_ALL && i < frequent->count; i++) {
@@ -29,7 +41,8 @@ static bool is_absorbed(Target target, const Results *frequent, const StoredReco
         for (uint32_t step = 0; step < steps.count && found < pattern.count; step++)
             found += !(pattern.masks[found] & ~steps.masks[step]);
         if (found == pattern.count && other->length > record->length &&
-            (target == TARGET_MAXIMAL || other->ids[0] == record->ids[0]))
+            (target == TARGET_MAXIMAL || other->ids[0] == record->ids[0]) &&
+            all_match_too(input, &steps, &pattern))
             return true;
     }
     return false;
@@ -52,34 +65,82 @@ static void add_pattern(const void *unused, const Finding *pattern, Results *res
     results_add(results, &record);
 }
 
-static void *prepare_patterns(Random *random, Results *expected)
+static void expect_pattern(const SequenceCase *input, const StoredRecord *record, Results *expected)
+{
+    IdSpan ids = ids_in(record);
+    uint32_t spread[MAX_PATTERN];
+
+    for (uint32_t i = 0; i < ids.count; i++)
+        spread[i] = among_fillers(input, ids.ids[i]);
+    add_pattern(input, &(Finding){{spread, ids.count}, record->ids[0]}, expected);
+}
+
+/* No filter names a filler, and no longer pattern absorbs one. */
+static void expect_fillers(const SequenceCase *input, Results *expected)
+{
+    const SequenceQuery *query = &input->query;
+
+    if (query->pattern.min_length > 1 || query->min_steps > 1 ||
+        query->pattern.containing.count > 0 || query->starts_with != NO_ID ||
+        query->ends_with != NO_ID)
+        return;
+    for (uint32_t item = 0; item < input->items * (input->fillers + 1); item++)
+        if (is_filler(input, item))
+            add_pattern(input,
+                        &(Finding){{&(uint32_t){item | NEW_STEP}, 1}, query->pattern.min_count},
+                        expected);
+}
+
+/* With fillers there are about `item_count` items in all. */
+static SequenceCase *prepare_among(Random *random, uint32_t item_count, Results *expected)
 {
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};
     SequenceCase *input = pick_sequence_case(random, &frequent);
 
+    input->fillers = MAX(item_count / input->items, 1) - 1;
     for (size_t i = 0; i < frequent.count; i++) {
         const StoredRecord *record = frequent.records[i];
 
-        if (passes_filters(&input->query, ids_in(record)) &&
-            !is_absorbed(input->query.pattern.target, &frequent, record))
-            add_pattern(input, &(Finding){ids_in(record), record->ids[0]}, expected);
+        if (passes_filters(&input->query, ids_in(record)) && !is_absorbed(input, &frequent, record))
+            expect_pattern(input, record, expected);
     }
+    expect_fillers(input, expected);
     results_keep_best(expected, input->query.pattern.top_k);
     results_clear(&frequent);
     return input;
+}
+
+static void *prepare_patterns(Random *random, Results *expected)
+{
+    return prepare_among(random, 0, expected);
+}
+
+/* The masks of steps then take one, two or four words, and a pattern's items lie in several. */
+static void *prepare_many_items(Random *random, Results *expected)
+{
+    return prepare_among(random, pick(random, 48, 256), expected);
 }
 
 static void mine_patterns(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
     Sequences sequences = load_sequences(owner, input, false);
+    SequenceQuery query = input->query;
+    uint32_t containing[MAX_ITEMS];
 
     (void)results;
-    sequences_mine(owner, &sequences, &input->query, row_sink(owner->job));
+    for (uint32_t i = 0; i < query.pattern.containing.count; i++)
+        containing[i] = among_fillers(input, query.pattern.containing.ids[i]);
+    query.pattern.containing.ids = containing;
+    query.starts_with = among_fillers(input, query.starts_with);
+    query.ends_with = among_fillers(input, query.ends_with);
+    sequences_mine(owner, &sequences, &query, row_sink(owner->job));
 }
 
 const Family sequence_family = {"sequences", prepare_patterns, mine_patterns, add_pattern,
                                 .hands_over = true};
+const Family many_item_sequence_family = {"sequences of many items", prepare_many_items,
+                                          mine_patterns, add_pattern};
 
 static void add_rule(const void *argument, const Finding *rule, Results *results)
 {
@@ -130,6 +191,35 @@ static void mine_rules(Worker *owner, const void *argument, Results *results)
 const Family sequential_rule_family = {"sequential rules", prepare_rules, mine_rules, add_rule,
                                        .hands_over = true};
 
+/*
+ * A funnel's earliest match. Each way to join neighbouring items into steps is an ordinary pattern,
+ * unless a step would get one item twice.
+ */
+static bool find_match_with_ties(const SequenceCase *input, const Steps *items, const Steps *in,
+                                 uint32_t *places)
+{
+    bool is_found = false;
+
+    for (uint32_t joins = 0; joins < 1U << (items->count - 1); joins++) {
+        Steps pattern = {1, {items->masks[0]}};
+        uint32_t step_of[MAX_PATTERN] = {0};
+        uint32_t own[MAX_PATTERN];
+        bool has_repeat = false;
+
+        for (uint32_t i = 1; i < items->count; i++) {
+            step_of[i] = joins >> (i - 1) & 1 ? pattern.count - 1 : pattern.count++;
+            has_repeat |= (pattern.masks[step_of[i]] & items->masks[i]) != 0;
+            pattern.masks[step_of[i]] |= items->masks[i];
+        }
+        if (has_repeat || !find_match(input, &pattern, in, own))
+            continue;
+        for (uint32_t i = 0; i < items->count; i++)
+            places[i] = is_found ? MIN(places[i], own[step_of[i]]) : own[step_of[i]];
+        is_found = true;
+    }
+    return is_found;
+}
+
 static void *prepare_matches(Random *random, Results *expected)
 {
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};
@@ -137,17 +227,25 @@ static void *prepare_matches(Random *random, Results *expected)
     IdSpan ids = frequent.count > 0
                      ? ids_in(frequent.records[pick(random, 0, (uint32_t)frequent.count - 1)])
                      : (IdSpan){(uint32_t[]){NEW_STEP, NEW_STEP}, 2};
-    Steps pattern = steps_of(ids);
     uint32_t places[MAX_PATTERN];
 
     input->matched_length =
         (uint32_t)(copy_ids(input->matched, ids.ids, ids.count) - input->matched);
     input->matches_prefixes = chance(random, 50);
+    input->allows_ties = !input->limits.given[MIN_GAP] && chance(random, 50);
+    if (input->allows_ties) {
+        input->matched_length = pick(random, 1, 5);
+        for (uint32_t i = 0; i < input->matched_length; i++)
+            input->matched[i] = pick(random, 0, input->items - 1) | NEW_STEP;
+    }
+
+    Steps pattern = steps_of((IdSpan){input->matched, input->matched_length});
     do {
         for (uint32_t sequence = 0; sequence < input->count; sequence++) {
             Record record = {1, {sequence}};
 
-            if (!find_match(input, &pattern, &input->sequences[sequence], places))
+            if (!(input->allows_ties ? find_match_with_ties : find_match)(
+                    input, &pattern, &input->sequences[sequence], places))
                 continue;
             for (uint32_t step = 0; step < pattern.count; step++)
                 put(&record, input->sequences[sequence].times[places[step]]);
@@ -179,7 +277,8 @@ static void find_matches(Worker *owner, const void *argument, Results *results)
                                   NULL,
                                   input->matches_prefixes,
                                   add_match,
-                                  results});
+                                  results,
+                                  input->allows_ties});
 }
 
 const Family match_family = {"matches", prepare_matches, find_matches, .is_cpu_only = true};

@@ -165,10 +165,17 @@ Sequences load_sequences(Worker *owner, const SequenceCase *input, bool keeps_ti
                 bool has_item = steps->masks[step] >> item & 1;
 
                 for (int copy = 0; copy < has_item + (item == 0); copy++)
-                    loader_add(&loader, sequence, has_item ? item : NO_ID, steps->times[step]);
+                    loader_add(&loader, sequence, among_fillers(input, has_item ? item : NO_ID),
+                               steps->times[step]);
             }
         }
     }
-    *view = loader_finish(&loader, input->items);
+
+    uint32_t item_count = input->items * (input->fillers + 1);
+    for (uint32_t item = 0, sequence = input->count; item < item_count; item++)
+        for (uint32_t copy = 0; is_filler(input, item) && copy < input->query.pattern.min_count;
+             copy++)
+            loader_add(&loader, sequence++, item, TIME_ORIGIN);
+    *view = loader_finish(&loader, item_count);
     return sequences_prepare(owner, view, &input->limits, keeps_times);
 }

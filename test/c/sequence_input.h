@@ -20,6 +20,7 @@ typedef struct Steps {
 typedef struct SequenceCase {
     uint32_t count;
     uint32_t items;
+    uint32_t fillers; /* so many more items lie before each; see load_sequences */
     Steps sequences[MAX_SEQUENCES];
     TimeLimits limits;
     uint32_t bounds[TIME_BOUND_COUNT];
@@ -29,6 +30,7 @@ typedef struct SequenceCase {
     uint32_t matched[MAX_PATTERN];
     uint32_t matched_length;
     bool matches_prefixes;
+    bool allows_ties;
     uint64_t labelled[MAX_SEQUENCES / WORD_BITS + 1];
     Contrast contrast;
 } SequenceCase;
@@ -47,7 +49,21 @@ Steps steps_of(IdSpan ids);
 bool find_match(const SequenceCase *input, const Steps *pattern, const Steps *in, uint32_t *places);
 uint32_t count_matches(const SequenceCase *input, IdSpan ids);
 
-/* Rows come item by item, and so out of order in time. */
+/* The number that the engine knows an item by. NO_ID stays, and so does NEW_STEP. */
+static inline uint32_t among_fillers(const SequenceCase *input, uint32_t id)
+{
+    return id == NO_ID ? NO_ID : id + (item_of(id) + 1) * input->fillers;
+}
+
+static inline bool is_filler(const SequenceCase *input, uint32_t item)
+{
+    return item % (input->fillers + 1) < input->fillers;
+}
+
+/*
+ * Rows come item by item, and so out of order in time. Each filler is the only event of min_count
+ * more sequences. That makes it frequent, but no part of any longer pattern.
+ */
 Sequences load_sequences(Worker *owner, const SequenceCase *input, bool keeps_times);
 
 #endif

@@ -27,7 +27,7 @@ void counted_rules_mine(Worker *owner, const CountedSource *counted, const RuleQ
 void counted_related_mine(Worker *owner, const CountedSource *counted, const RelatedQuery *query,
                           Sink sink);
 void counted_sequences_mine(Worker *owner, const CountedSource *counted, const SequenceQuery *query,
-                            bool has_limits, Sink sink);
+                            const TimeLimits *limits, Sink sink);
 
 void counted_support(Worker *owner, const Shards *shards, const Dataset *sets,
                      const uint32_t *item_of_id, Sink sink);

@@ -25,7 +25,7 @@ typedef struct Pending {
 typedef struct PatternSearch {
     const Shards *shards;
     const SequenceQuery *query;
-    bool has_limits;
+    const TimeLimits *limits;
     uint64_t least;
 
     const Spam *spam;
@@ -116,7 +116,7 @@ static IdSpan list_candidates(Worker *owner, PatternSearch *search, const Branch
 {
     uint32_t next = branch->next;
     uint32_t id = branch->extensions.ids[next];
-    IdSpan steps = steps_of(search->has_limits && id & NEW_STEP ? search->root : branch);
+    IdSpan steps = steps_of(limits_steps(search->limits) && id & NEW_STEP ? search->root : branch);
     uint32_t joining =
         (next < branch->first_step ? branch->first_step : branch->extensions.count) - next - 1;
     size_t used = search->candidates.count;
@@ -216,6 +216,24 @@ static void list_patterns(Worker *owner, const Spam *spam, void *context)
     job_free(owner, steps);
 }
 
+static void count_exceptions(Worker *owner, Comparison *pairs, size_t count, void *context)
+{
+    const Shards *shards = ((const PatternSearch *)context)->shards;
+    Batch batch = {0};
+
+    for (size_t done = 0, asked = 0; done < count;) {
+        batch_begin(owner, &batch);
+        for (; asked < count && batch_room(&batch, pairs[asked].shorter.count) > 0; asked++)
+            batch_add(&batch, (Question){pairs[asked].longer, pairs[asked].shorter, 0, 1,
+                                         .is_comparison = true});
+        for (const uint64_t *sums = batch_ask(&batch, shards); done < asked; done++) {
+            pairs[done].exceptions = sums[0];
+            sums += pairs[done].shorter.count;
+        }
+    }
+    batch_free(&batch);
+}
+
 static void pattern_round(Worker *owner, const void *context, uint64_t least, TopK *top)
 {
     PatternSearch search = *(const PatternSearch *)context;
@@ -230,13 +248,16 @@ static void pattern_round(Worker *owner, const void *context, uint64_t least, To
     if (spam.query.pattern.target == TARGET_ALL)
         list_patterns(owner, &spam, &search);
     else
-        spam_by_containment(owner, &spam, list_patterns, &search);
+        spam_by_containment(
+            owner, &spam,
+            (PatternSource){list_patterns,
+                            limits_longest_gap(search.limits) ? count_exceptions : NULL, &search});
 }
 
 void counted_sequences_mine(Worker *owner, const CountedSource *counted, const SequenceQuery *query,
-                            bool has_limits, Sink sink)
+                            const TimeLimits *limits, Sink sink)
 {
     job_name_algorithm(owner, "SPAM");
     search_in_rounds(owner, counted, query->pattern.top_k, query->pattern.target != TARGET_MAXIMAL,
-                     pattern_round, &(PatternSearch){&counted->shards, query, has_limits}, sink);
+                     pattern_round, &(PatternSearch){&counted->shards, query, limits}, sink);
 }

@@ -44,6 +44,7 @@ size_t batch_add(Batch *batch, Question question)
     say_number(&batch->questions, question.first_row);
     say_number(&batch->questions, question.rows);
     say_number(&batch->questions, question.is_triangular);
+    say_number(&batch->questions, question.is_comparison);
     batch->cells += (size_t)question.rows * question.columns.count;
     return first_cell;
 }
@@ -97,6 +98,7 @@ Asked asked_read(ChunkReader *in, size_t item_count)
         question.first_row = hear_index(in, question.columns.count);
         question.rows = (uint32_t)hear_number(in, question.columns.count - question.first_row);
         question.is_triangular = hear_flag(in);
+        question.is_comparison = hear_flag(in);
         asked.cell_count += (size_t)question.rows * question.columns.count;
         require_sound_chunk(in->worker,
                             question.rows > 0 &&

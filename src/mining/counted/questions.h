@@ -20,6 +20,7 @@ typedef struct Question {
     uint32_t first_row;
     uint32_t rows;
     bool is_triangular; /* only the cells whose column is before their row are counted */
+    bool is_comparison; /* the columns are a pattern, and the first cell counts the exceptions */
     size_t first_cell;  /* within the batch */
 } Question;
 

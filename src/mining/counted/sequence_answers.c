@@ -21,15 +21,24 @@ static bool may_follow(IdSpan pattern, uint32_t id)
     return id & NEW_STEP || (pattern.count > 0 && id > item_of(pattern.ids[pattern.count - 1]));
 }
 
+static bool is_pattern(IdSpan ids)
+{
+    for (uint32_t i = 0; i < ids.count; i++)
+        if (!may_follow((IdSpan){ids.ids, i}, ids.ids[i]))
+            return false;
+    return true;
+}
+
 static bool is_sound(const Question *question)
 {
-    for (uint32_t i = 0; i < question->prefix.count; i++)
-        if (!may_follow((IdSpan){question->prefix.ids, i}, question->prefix.ids[i]))
-            return false;
+    if (question->rows != 1 || !is_pattern(question->prefix))
+        return false;
+    if (question->is_comparison)
+        return question->prefix.count > 0 && is_pattern(question->columns);
     for (uint32_t i = 0; i < question->columns.count; i++)
         if (!may_follow(question->prefix, question->columns.ids[i]))
             return false;
-    return question->rows == 1;
+    return true;
 }
 
 static void count_questions(Worker *worker, void *argument, size_t at, size_t end)
@@ -38,10 +47,15 @@ static void count_questions(Worker *worker, void *argument, size_t at, size_t en
 
     for (; at < end; at++) {
         const Question *question = &filling->asked->questions.data[at];
+        uint32_t *cells = filling->asked->cells + question->first_cell;
 
         require_sound_chunk(worker, is_sound(question));
-        pattern_count_extensions(worker, filling->counter, question->prefix, question->columns,
-                                 filling->asked->cells + question->first_cell);
+        if (question->is_comparison)
+            cells[0] = pattern_count_exceptions(worker, filling->counter, question->prefix,
+                                                question->columns);
+        else
+            pattern_count_extensions(worker, filling->counter, question->prefix, question->columns,
+                                     cells);
     }
 }
 

@@ -3,7 +3,8 @@
  * before its last. If the detour can end wherever the pattern can, then whatever follows the
  * pattern follows the detour too, and nothing that begins with the pattern is maximal. Nothing is
  * closed either, if the detour ends nowhere else or is as rare as a result may be. The same longer
- * patterns absorb whatever the pruned ones would have.
+ * patterns absorb whatever the pruned ones would have. Under a limit on gaps, a maximal pattern
+ * needs the stricter test too; see containment.c.
  */
 #include "mining/sequences/spam_node.h"
 

@@ -14,6 +14,9 @@ typedef struct MatchQuery {
     bool has_prefixes;   /* the pattern up to each of its steps is matched too */
     MatchFunction emit;
     void *context;
+
+    /* For a pattern of one item a step: several of them may lie in one step of a sequence. */
+    bool allows_ties;
 } MatchQuery;
 
 void sequences_match(Worker *owner, const Sequences *sequences, const MatchQuery *query);

@@ -24,6 +24,10 @@ typedef struct Prefixes {
     /* For counting extensions. */
     IdVector longer;
     SpamScratch scans;
+
+    /* For counting exceptions: where the longer pattern ends. */
+    WordVector kept_ends;
+    IdVector kept_sequences;
 } Prefixes;
 
 struct PatternCounter {
@@ -124,6 +128,73 @@ uint32_t pattern_count(Worker *worker, const PatternCounter *counter, IdSpan pat
     return whole->count;
 }
 
+static bool has_absent_item(const PatternCounter *counter, IdSpan pattern)
+{
+    for (uint32_t i = 0; i < pattern.count; i++)
+        if (counter->sequences->item_counts[item_of(pattern.ids[i])] == 0)
+            return true;
+    return false;
+}
+
+/* Where the pattern that this thread has just counted ends. */
+static const Prefix *last_counted(Worker *worker, const PatternCounter *counter, IdSpan pattern)
+{
+    return &counter->prefixes[worker->index].each.data[pattern.count - 1];
+}
+
+/* The exceptions are the sequences in which either pattern ends, less those of the shorter. */
+static uint32_t exceptions_in_bitmaps(Worker *worker, const PatternCounter *counter,
+                                      const uint64_t *longer_ends, IdSpan shorter)
+{
+    const Layout *layout = counter->root.layout;
+    size_t words = layout->sections.words;
+    uint64_t *either = VECTOR_RESERVE(worker, &counter->prefixes[worker->index].kept_ends, words);
+
+    memcpy(either, longer_ends, words * sizeof *either);
+
+    uint32_t count = pattern_count(worker, counter, shorter);
+    const uint64_t *ends = last_counted(worker, counter, shorter)->ends;
+    for (size_t word = 0; word < words; word++)
+        either[word] |= ends[word];
+    return bitmaps_count_sequences(worker, layout, either) - count;
+}
+
+static uint32_t exceptions_in_lists(Worker *worker, const PatternCounter *counter,
+                                    OccurrenceList longer_ends, IdSpan shorter)
+{
+    IdVector *sequences = &counter->prefixes[worker->index].kept_sequences;
+    uint32_t exceptions = 0;
+
+    sequences->count = 0;
+    for (const Occurrence *at = longer_ends.begin; at != longer_ends.end; at++)
+        if (at == longer_ends.begin || at[-1].sequence != at->sequence)
+            VECTOR_PUSH(worker, sequences, at->sequence);
+    pattern_count(worker, counter, shorter);
+
+    /* Both lists are in the order of their sequences. */
+    OccurrenceList ends = last_counted(worker, counter, shorter)->list;
+    job_tick(worker, (size_t)(ends.end - ends.begin) + sequences->count);
+    for (size_t i = 0; i < sequences->count; i++) {
+        while (ends.begin != ends.end && ends.begin->sequence < sequences->data[i])
+            ends.begin++;
+        exceptions += ends.begin == ends.end || ends.begin->sequence != sequences->data[i];
+    }
+    return exceptions;
+}
+
+uint32_t pattern_count_exceptions(Worker *worker, const PatternCounter *counter, IdSpan longer,
+                                  IdSpan shorter)
+{
+    uint32_t count = has_absent_item(counter, longer) ? 0 : pattern_count(worker, counter, longer);
+
+    if (count == 0 || has_absent_item(counter, shorter))
+        return count;
+
+    const Prefix *whole = last_counted(worker, counter, longer);
+    return counter->root.layout ? exceptions_in_bitmaps(worker, counter, whole->ends, shorter)
+                                : exceptions_in_lists(worker, counter, whole->list, shorter);
+}
+
 void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdSpan pattern,
                               IdSpan ids, uint32_t *counts)
 {
@@ -132,16 +203,16 @@ void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdS
     uint32_t *longer = VECTOR_RESERVE(worker, &own->longer, pattern.count + 1);
 
     job_tick(worker, 20 + pattern.count);
-    for (uint32_t i = 0; i < pattern.count; i++)
-        if (item_counts[item_of(longer[i] = pattern.ids[i])] == 0)
-            return;
+    if (has_absent_item(counter, pattern))
+        return;
+    copy_ids(longer, pattern.ids, pattern.count);
     if (pattern.count > 0 && pattern_count(worker, counter, pattern) == 0)
         return;
     if (pattern.count > 0 && !counter->root.layout && ids.count >= SCANNED_TOGETHER) {
         Spam spam = {counter->sequences};
 
         scan_count_given(worker, &spam, ready_scratch(worker, &spam, &own->scans),
-                         own->each.data[pattern.count - 1].list, ids, counts);
+                         last_counted(worker, counter, pattern)->list, ids, counts);
         return;
     }
     for (uint32_t i = 0; i < ids.count; i++)

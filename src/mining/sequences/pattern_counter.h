@@ -16,6 +16,10 @@ PatternCounter *pattern_counter_create(Worker *owner, const Sequences *sequences
 /* The pattern is not empty, and the items of each step ascend. */
 uint32_t pattern_count(Worker *worker, const PatternCounter *counter, IdSpan pattern);
 
+/* How many sequences match `longer` but not `shorter`. Any item may be in no sequence. */
+uint32_t pattern_count_exceptions(Worker *worker, const PatternCounter *counter, IdSpan longer,
+                                  IdSpan shorter);
+
 /* Fills the zeroed `counts` for the pattern with each id added. Any item may be in no sequence. */
 void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdSpan pattern,
                               IdSpan ids, uint32_t *counts);

@@ -13,8 +13,9 @@ typedef struct PrepareScratch {
     _Alignas(CACHE_LINE) IdVector step_items;
     WordVector times;
     bool has_item_sets;
-    bool has_narrow_gap; /* whether those limits rule out any later step */
-    bool has_narrow_span;
+    bool has_min_gap; /* these three tell whether such a limit rules out any later step */
+    bool has_max_gap;
+    bool has_span;
 } PrepareScratch;
 
 typedef struct Preparation {
@@ -84,8 +85,9 @@ static void write_windows(Worker *worker, PrepareScratch *scratch, const TimeLim
         span_end = advance(limits, MAX_SPAN, true, times, step, span_end, count);
         windows[step] = (Window){
             first, (uint32_t)MIN(gap_end - 1, (uint64_t)step + 1 + limits->max_skip), span_end - 1};
-        scratch->has_narrow_gap |= first > step + 1 || windows[step].last_next + 1 < count;
-        scratch->has_narrow_span |= span_end < count;
+        scratch->has_min_gap |= first > step + 1;
+        scratch->has_max_gap |= windows[step].last_next + 1 < count;
+        scratch->has_span |= span_end < count;
         job_tick(worker, 20);
     }
 }
@@ -171,6 +173,7 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
     bool has_item_sets = false;
     bool needs_windows = keeps_times;
     bool has_span = false;
+    bool has_max_gap = false;
 
     if (preparation.has_windows)
         preparation.first_steps = NEW(owner, uint32_t, count + 1);
@@ -183,14 +186,15 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
     parallel_for(owner, count, SEQUENCES_PER_RANGE, write_range, &preparation);
     for (int i = 0; i < owner->job->threads; i++) {
         has_item_sets |= preparation.scratch[i].has_item_sets;
-        needs_windows |= preparation.scratch[i].has_narrow_gap;
-        has_span |= preparation.scratch[i].has_narrow_span;
+        needs_windows |= preparation.scratch[i].has_min_gap;
+        has_max_gap |= preparation.scratch[i].has_max_gap;
+        has_span |= preparation.scratch[i].has_span;
         job_free(owner, preparation.scratch[i].step_items.data);
         job_free(owner, preparation.scratch[i].times.data);
     }
 
     /* Limits that exclude nothing are dropped, since every search is faster without any. */
-    if (!needs_windows && !has_span) {
+    if (!needs_windows && !has_span && !has_max_gap) {
         job_free(owner, preparation.first_steps);
         job_free(owner, preparation.windows);
         preparation.first_steps = NULL;
@@ -207,5 +211,6 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
                        preparation.windows,
                        preparation.times,
                        preparation.has_windows,
-                       has_span};
+                       has_span,
+                       has_max_gap};
 }

@@ -27,10 +27,15 @@ typedef struct TimeLimits {
     const void *context;
 } TimeLimits;
 
+/* Only under such a limit can a sequence match a -> b -> c, and yet not a -> c. */
+static inline bool limits_longest_gap(const TimeLimits *limits)
+{
+    return limits->given[MAX_GAP] || limits->max_skip < UINT32_MAX;
+}
+
 static inline bool limits_steps(const TimeLimits *limits)
 {
-    return limits->given[MIN_GAP] || limits->given[MAX_GAP] || limits->given[MAX_SPAN] ||
-           limits->max_skip < UINT32_MAX;
+    return limits->given[MIN_GAP] || limits->given[MAX_SPAN] || limits_longest_gap(limits);
 }
 
 typedef struct Sequences {
@@ -53,6 +58,7 @@ typedef struct Sequences {
     const uint64_t *times; /* indexed alike, if asked for */
     bool has_limits;       /* even if they exclude nothing */
     bool has_span;         /* one that excludes something */
+    bool has_max_gap;      /* likewise, in time or in steps */
 } Sequences;
 
 /* Otherwise whatever can follow any match of a pattern can follow the earliest one. */

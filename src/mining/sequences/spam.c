@@ -1,13 +1,17 @@
 /* The entry point for sequential patterns: the rounds of a top k, and the choice of device. */
 #include "mining/sequences/spam.h"
 
+#include "mining/sequences/pattern_counter.h"
 #include "mining/sequences/sections.h"
+#include "runtime/threads.h"
 
 /* A GPU finds the words in which a pattern occurs among all, and loads those for each candidate. */
 #define LIVE_WORDS_PER_MIN_COUNT 4
 
 /* A span whose stretches repeat the steps more often than this is left to the CPU's lists. */
 #define MOST_BITS_PER_STEP 16
+
+#define COMPARISONS_PER_RANGE 8
 
 static void list_patterns(Worker *owner, const Spam *spam, void *unused)
 {
@@ -18,11 +22,43 @@ static void list_patterns(Worker *owner, const Spam *spam, void *unused)
         spam_on_cpu(owner, spam);
 }
 
-static void search_round(Worker *owner, const Spam *spam)
+/* The counter is made when it is first needed, and then serves all rounds. */
+typedef struct ExceptionCounting {
+    const Sequences *sequences;
+    uint32_t least_count;
+    const PatternCounter *counter;
+    Comparison *comparisons;
+} ExceptionCounting;
+
+static void compare_range(Worker *worker, void *argument, size_t at, size_t end)
 {
+    const ExceptionCounting *counting = argument;
+
+    for (Comparison *pair = counting->comparisons + at; at < end; at++, pair++)
+        pair->exceptions =
+            pattern_count_exceptions(worker, counting->counter, pair->longer, pair->shorter);
+}
+
+static void count_exceptions(Worker *owner, Comparison *comparisons, size_t count, void *context)
+{
+    ExceptionCounting *counting = context;
+    const Sequences *sequences = counting->sequences;
+
+    if (!counting->counter)
+        counting->counter =
+            pattern_counter_create(owner, sequences, sequences->item_counts, counting->least_count);
+    counting->comparisons = comparisons;
+    parallel_for(owner, count, COMPARISONS_PER_RANGE, compare_range, counting);
+}
+
+static void search_round(Worker *owner, const Spam *spam, ExceptionCounting *counting)
+{
+    PatternSource source = {list_patterns, spam->sequences->has_max_gap ? count_exceptions : NULL,
+                            counting};
+
     if (spam->query.pattern.target != TARGET_ALL &&
         (owner->job->device_count > 0 || spam->sequences->windows))
-        spam_by_containment(owner, spam, list_patterns, NULL);
+        spam_by_containment(owner, spam, source);
     else
         list_patterns(owner, spam, NULL);
 }
@@ -48,6 +84,7 @@ void spam_search(Worker *owner, Spam *spam)
 {
     PatternQuery *query = &spam->query.pattern;
     uint32_t lowest = query->min_count;
+    ExceptionCounting counting = {spam->sequences, lowest};
 
     imply_lengths(spam->sequences, &spam->query);
 
@@ -67,7 +104,7 @@ void spam_search(Worker *owner, Spam *spam)
     spam->reported_below = UINT32_MAX;
     while (spam->reported_below > lowest && top_k_floor(spam->bound) == 0) {
         query->min_count = MAX(next, lowest);
-        search_round(owner, spam);
+        search_round(owner, spam, &counting);
         spam->reported_below = query->min_count;
         next -= (next + 3) / 4;
     }

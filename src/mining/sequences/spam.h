@@ -94,9 +94,22 @@ void spam_on_cpu(Worker *owner, const Spam *spam);
 /* With `unsearched`, the single items are reported already, and only those begin patterns. */
 void spam_on_devices(Worker *owner, const Spam *spam, const IdSpan *unsearched);
 
-typedef void (*PatternLister)(Worker *owner, const Spam *listing, void *context);
+/* Two patterns, and how many sequences match the longer but not the shorter that it contains. */
+typedef struct Comparison {
+    IdSpan longer;
+    IdSpan shorter;
+    uint64_t exceptions;
+} Comparison;
+
+/* What the search by containment needs of the sequences, be they here or on shards. */
+typedef struct PatternSource {
+    void (*list_frequent)(Worker *owner, const Spam *listing, void *context);
+    /* NULL if the limits allow no exceptions. */
+    void (*count_exceptions)(Worker *owner, Comparison *comparisons, size_t count, void *context);
+    void *context;
+} PatternSource;
 
 /* Has the frequent patterns listed, and reports those that no other one absorbs. */
-void spam_by_containment(Worker *owner, const Spam *spam, PatternLister list, void *context);
+void spam_by_containment(Worker *owner, const Spam *spam, PatternSource source);
 
 #endif

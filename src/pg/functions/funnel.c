@@ -148,8 +148,9 @@ static void funnel(Call *call)
                      NEW_PER_WORKER(owner, WordVector *),
                      NEW_ZEROED(owner, uint32_t, pattern.count),
                      NEW(owner, Gap, pattern.count)};
-    sequences_match(owner, &source.sequences,
-                    &(MatchQuery){pattern, NULL, true, note_gap, &funnel});
+    sequences_match(
+        owner, &source.sequences,
+        &(MatchQuery){pattern, NULL, true, note_gap, &funnel, allows_no_gap(&source.scale)});
     for (int i = 0; funnel.is_ranked && has_unit && i < call->job.threads; i++)
         measure_ranked_gaps(&funnel, funnel.gaps[i]);
     parallel_for(owner, pattern.count, 1, find_median, &funnel);

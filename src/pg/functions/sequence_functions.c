@@ -101,7 +101,7 @@ static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter
     query->pattern = thresholds.query;
     if (may_have_results && source->input.gathering)
         counted_sequences_mine(call->owner, count_on_shards(&source->input, &items.view), query,
-                               limits_steps(&source->scale.limits), call_sink(call));
+                               &source->scale.limits, call_sink(call));
     else if (may_have_results)
         mine_parts(&source->input, &items, &thresholds, mine_part, &search);
 }
