@@ -29,11 +29,16 @@ const Driver *const *drivers_of(const JobOptions *options)
 }
 
 /* The emulated GPU has no memory to give back, so it takes a lease only to test a limit. */
+static bool needs_lease(const JobOptions *options)
+{
+    return !drivers_of(options)[0]->is_host || options->account.limits[GPU_LEASES] != SIZE_MAX;
+}
+
 static bool take_lease(const JobOptions *options, char *problem)
 {
     size_t limit = options->account.limits[GPU_LEASES];
 
-    if ((drivers_of(options)[0]->is_host && limit == SIZE_MAX) || lease_take(options))
+    if (!needs_lease(options) || lease_take(options))
         return true;
     snprintf(problem, DRIVER_MESSAGE_SIZE,
              "other sessions hold all %zu that pg_mine.max_gpu_sessions allows", limit);
@@ -97,7 +102,7 @@ void gpu_survey(const JobOptions *options,
             take(context, id++, &info);
         }
     }
-    has_found_cards |= has_usable;
+    has_found_cards |= has_usable && needs_lease(options);
     if (!has_found_cards)
         lease_return();
 }
@@ -155,7 +160,7 @@ CardList gpu_list_cards(const JobOptions *options)
 
         int count = count_cards(*driver, is_first ? none.problem : unheard);
         CardList usable = usable_cards(options, *driver, first_id, count, none.problem);
-        has_found_cards |= usable.count > 0;
+        has_found_cards |= usable.count > 0 && needs_lease(options);
         if (usable.count > 0)
             return options->gpu_count > 0 ? listed_among(options, &usable) : usable;
         first_id += count;

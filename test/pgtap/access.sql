@@ -1,5 +1,6 @@
 -- Rights, row security and writes.
 \ir begin.psql
+SELECT plan(47);
 
 CREATE ROLE analyst;
 CREATE TABLE secret AS SELECT 1 basket, 1 at, 'a'::text item, '{a}'::text[] antecedent;
@@ -11,6 +12,8 @@ CREATE SEQUENCE counter;
 CREATE VIEW over_miner AS SELECT * FROM frequent_itemsets('partly'::regclass, 1, basket_col => 'basket', item_col => 'hidden');
 CREATE MATERIALIZED VIEW stored AS TABLE over_miner;
 CREATE FUNCTION writes() RETURNS int AS 'INSERT INTO own VALUES (3, 4) RETURNING 1' LANGUAGE sql;
+CREATE FUNCTION folded() RETURNS int IMMUTABLE AS 'BEGIN RETURN writes(); END' LANGUAGE plpgsql;
+CREATE DOMAIN checked AS int CHECK (VALUE = writes());
 ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
 CREATE POLICY only_mine ON guarded USING (item = 'mine');
 GRANT SELECT (basket, item) ON partly TO analyst;
@@ -37,10 +40,14 @@ SELECT refuses(format('frequent_itemsets(%L, 1)', source), '22023') FROM unnest(
     'TABLE own; TABLE own', 'TABLE own; DROP TABLE own', 'DELETE FROM own RETURNING *', 'EXPLAIN TABLE own',
     'WITH gone AS (DELETE FROM own RETURNING *) TABLE gone', 'SELECT * INTO copied FROM own', 'SELECT * FROM own FOR UPDATE']) source;
 SELECT throws_ok(format('SELECT * FROM frequent_itemsets(%L, 1)', source), '25006', NULL, source)
-FROM unnest(ARRAY['SELECT 1, writes()', $$SELECT 1, nextval('counter')$$]) source;
+FROM unnest(ARRAY['SELECT 1, writes()', $$SELECT 1, nextval('counter')$$, 'SELECT 1, folded()', $$SELECT '{1}'::checked[]$$]) source;
+SELECT throws_ok('SELECT * FROM ' || call, '25006', NULL, call) FROM unnest(ARRAY[
+    $$recommend('SELECT ARRAY[folded()] antecedent, ARRAY[2] consequent, 1 confidence, 1 lift', '{1}')$$,
+    $$itemset_support('own', 'SELECT ARRAY[folded()]')$$]) call;
 SELECT is((SELECT count(*) FROM own), 1::bigint, 'nothing was written');
 
 SELECT throws_ok(format('SET pg_mine.%s = 200', name), '42501', NULL, name) FROM unnest('{max_threads, memory_limit, gpu_memory_limit}'::text[]) name;
+SELECT throws_ok('SET pg_mine.gpu_backend = opencl', '42501', NULL, 'nor may it choose a driver');
 SET pg_mine.threads = 200;
 SELECT is(itemsets('own', '1'), '2 1', 'a role may ask for many threads');
 SELECT cmp_ok(threads, '<=', current_setting('pg_mine.max_threads')::int, 'and gets at most max_threads') FROM mine_last_run();

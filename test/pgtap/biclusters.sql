@@ -1,5 +1,6 @@
 -- Biclusters in each layout.
 \ir begin.psql
+SELECT plan(40);
 
 \set paper '''{1,2,3,4} {1,3}, {1,3} {1,3,5}, {2,3,4} {1,2,3}'''
 CREATE TABLE bits AS SELECT * FROM (VALUES (4, B'11110'), (1, B'10101'), (2, B'11100'), (3, B'11101'), (5, B'00011')) v(id, cells);

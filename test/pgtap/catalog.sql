@@ -1,5 +1,6 @@
 -- What the planner and the catalog know of the extension.
 \ir begin.psql
+SELECT plan(19);
 
 CREATE VIEW members AS SELECT classid, objid FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
 WHERE deptype = 'e' AND extname = 'pg_mine';
@@ -9,13 +10,14 @@ SELECT cmp_ok((SELECT count(*) FROM functions), '>', 30::bigint, 'the functions 
 SELECT is_empty($$SELECT pg_describe_object(classid, objid, 0) FROM members
     WHERE obj_description(objid, classid::regclass::text::name) IS NULL AND pg_describe_object(classid, objid, 0) NOT LIKE 'type %[]'$$,
     'every object has a comment');
+SELECT is_empty($$SELECT proname FROM functions WHERE proname ~ '_\d_\d_\d$|pack_row'$$, 'none is kept for an earlier version');
 SELECT is_empty('SELECT proname FROM functions WHERE prosecdef OR proleakproof', 'none runs with other rights');
 SELECT is((SELECT array_agg(DISTINCT provolatile::text || proparallel::text) FROM functions WHERE proargtypes[0] = 'anycompatible'::regtype),
           '{su}', 'miners are stable and parallel unsafe');
 SELECT is((SELECT array_agg(DISTINCT provolatile::text || proparallel::text) FROM functions WHERE proname LIKE 'poly%'),
           '{is}', 'fits are immutable and parallel safe');
 SELECT is((SELECT array_agg(DISTINCT aggtranstype::regtype::text) FROM pg_aggregate WHERE aggfnoid IN (SELECT oid FROM functions WHERE proname LIKE 'poly%')),
-          '{"double precision[]",polynomial_sums}', 'their state is a real type');
+          '{bytea,polynomial_sums}', 'their state is a real type');
 SELECT is((SELECT array_agg(usable) FROM mine_devices() WHERE device = 'cpu'), '{t}', 'there is one CPU');
 SELECT is(listing('name, boot_val', $$pg_settings WHERE name ~ '^pg_mine\.(device|gpus|threads|max_results|progress_interval)$'$$),
           'pg_mine.device auto, pg_mine.gpus all, pg_mine.max_results 20000000, pg_mine.progress_interval 10000, pg_mine.threads 0',

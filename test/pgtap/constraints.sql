@@ -1,5 +1,6 @@
 -- Questions with small answers, on data that has 2^30 frequent patterns or more.
 \ir begin.psql
+SELECT plan(34);
 
 CREATE TABLE twins AS SELECT basket, item FROM generate_series(1, 2) basket, generate_series(1, 40) item
 UNION ALL SELECT basket, unnest(ARRAY[100 + basket % 7, 200 + basket % 5]) FROM generate_series(3, 100) basket;

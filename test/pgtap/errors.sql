@@ -1,5 +1,6 @@
 -- Bad input gets an error with a SQLSTATE and a hint.
 \ir begin.psql
+SELECT plan(299);
 
 CREATE TABLE lines AS SELECT 1 basket, 2 item;
 CREATE TABLE visits AS SELECT 1 id, now() at, 'a'::text page;
@@ -48,14 +49,40 @@ SELECT refuses(call, state, coalesce(hint, '_%')) FROM (VALUES
     ($$spam_mine('visits', 1, min_gap => true)$$, '42804', NULL),
     ($$spam_mine('visits', 1, max_skip => -1)$$, '22023', NULL),
     ($$spam_mine('VALUES (1, 1, 1)', 1, max_gap => '1 day')$$, '22023', '%number%'),
-    ($$spam_mine('visits', 1, time_col => 'page', max_gap => 1)$$, '42804', '%max_skip%'),
+    ($$spam_mine('SELECT 1, gen_random_uuid(), 1', 1, max_gap => 1)$$, '42804', '%max_skip%'),
     ($$sequential_rules('visits', 1, rank_by => 'leverage')$$, '22023', NULL),
     ($$sequence_matches('visits', '{a,b}', '{1}')$$, '22023', NULL),
     ($$sequence_matches('visits', '{a,b}', '{1,3}')$$, '22023', NULL),
     ($$sequence_matches('visits', '{}', '{}')$$, '22023', NULL),
-    ($$mine_pack_row('short', 3)$$, '22023', NULL),
     ($$set_config('pg_mine.gpus', '0,,1', true)$$, '22023', NULL)
 ) v(call, state, hint);
+
+-- Flattening a nested array would make steps, baskets or points of its rows disappear.
+CREATE VIEW nested AS SELECT 1 id, '{{1,0},{1,1}}'::int[] items;
+CREATE VIEW nested_rules AS SELECT items antecedent, ARRAY[5] consequent, 1 confidence, 1 lift FROM nested;
+SELECT refuses(call, '22023', '%inner array%') FROM unnest(ARRAY[
+    $$frequent_itemsets('nested', 1)$$, $$spam_mine('nested', 1)$$, $$spam_mine('SELECT id, id, items FROM nested', 1)$$,
+    $$bibit('nested')$$, $$funnel('visits', '{{a,b},{c,d}}')$$, $$sequence_matches('visits', '{a,b}', '{{1},{2}}')$$,
+    $$frequent_itemsets('lines', 1, containing => '{{2},{3}}')$$, $$frequent_itemsets('lines', 1, excluding => '{{2},{3}}')$$,
+    $$itemset_support('lines', 'nested')$$, $$pattern_support('visits', 'nested')$$, $$rule_support('lines', 'nested_rules')$$,
+    $$recommend_all('nested_rules', 'lines')$$, $$recommend('nested_rules', '{0,1}')$$, $$recommend('nested_rules', '{{0},{1}}')$$,
+    '(SELECT polyfit(items, items, 1) FROM nested)', '(SELECT polyfit_sums(items, items, 1) OVER (ROWS 1 PRECEDING) FROM nested)',
+    '(SELECT rules_dot(items::text[], items::text[], 1) FROM nested)']) call;
+
+-- Text would put April before March, and 10 before 9.
+SELECT refuses(format(call, format($$SELECT 1 id, %s AS at, 'a' item, true won$$, at)), '42804', 'Cast it%dense_rank%')
+FROM unnest(ARRAY[$$'Mar 28, 2024'$$, $$'11:30 AM'::varchar$$, $$'12/28/23'::char(8)$$, $$'2024-03-28'::citext$$]) at,
+     unnest(ARRAY[$$spam_mine(%L, 1, sequence_col => 'id', time_col => 'at', item_col => 'item')$$,
+                  $$funnel(%L, '{a}', sequence_col => 'id', time_col => 'id', order_col => 'at', item_col => 'item')$$,
+                  $$contrast_sequences(%L, 'won', 'true', time_col => 'at')$$]) call;
+
+-- A time in the place of the id or of the item.
+SELECT refuses(format(call, source), '42804', 'Put them in the order%')
+FROM unnest(ARRAY['SELECT at, id, page FROM visits', 'SELECT at::date, id, page FROM visits', 'SELECT at::timestamp, page, id FROM visits',
+                  'SELECT page, id, at FROM visits']) source,
+     unnest(ARRAY[$$funnel(%L, '{a}')$$, 'spam_mine(%L, 1)', 'sequential_rules(%L, 1)', $$sequence_matches(%L, '{a}')$$]) call;
+SELECT is(patterns('SELECT at::date, at, page FROM visits', '1'), 'a 1', 'a day may be the id beside a timestamp');
+SELECT is(patterns('SELECT at, id, page FROM visits', $$1, sequence_col => 'at'$$), 'a 1', 'or beside anything, if it is named');
 
 SET pg_mine.max_results = 3;
 SELECT is(itemsets(baskets('ab'), '1'), 'a 1, ab 1, b 1', 'exactly max_results rows');

@@ -1,5 +1,6 @@
 -- Each _by function against its plain one on each group's part of the source.
 \ir begin.psql
+SELECT plan(197);
 
 -- One large group, small ones and NULL. Ids repeat across groups, and so do lines within one.
 SELECT setseed(0.75) \gset

@@ -1,5 +1,6 @@
 -- Itemsets and rules on small inputs that break other miners.
 \ir begin.psql
+SELECT plan(69);
 
 SELECT is(itemsets(baskets(input), arguments, miner), answer, concat_ws(': ', miner, input, arguments))
 FROM unnest('{frequent_itemsets, apriori_gpu}'::text[]) miner, (VALUES
@@ -36,8 +37,8 @@ SELECT is(rules(:forty, 'top_k => 2'), '1>2 2, 1>3 2', 'its top rules');
 SELECT refuses(format('frequent_itemsets(%L, min_count => 2)', :forty), '54000', '%max_len%top_k%target%');
 SELECT is((SELECT count(*) FROM frequent_itemsets(replace(:forty, '40', '12'), 1)), 4095::bigint, 'no hidden cap');
 SELECT is((SELECT sum(itemsets) FROM count_itemsets(replace(:forty, '40', '200'), 1)), 2::numeric ^ 200 - 1, 'counts beyond bigint');
-SELECT is((SELECT sum(itemsets) FROM count_itemsets('SELECT n / 2, n FROM generate_series(0, 999999) n', min_count => 1)), 1500000::numeric, 'a million distinct items')
-WHERE current_setting('pg_mine.device') = 'cpu';
+SELECT CASE WHEN current_setting('pg_mine.device') <> 'cpu' THEN skip('too many pairs for a GPU that is forced')
+    ELSE is((SELECT sum(itemsets) FROM count_itemsets('SELECT n / 2, n FROM generate_series(0, 999999) n', min_count => 1)), 1500000::numeric, 'a million distinct items') END;
 
 SELECT is(rules(baskets('ab*4 a c*2'), 'minconf => 0.8, min_count => 1'), 'a>b 4, b>a 4', 'a confidence on the threshold');
 SELECT is(rules(baskets('a b c'), 'min_count => 2'), '', 'no rules');

@@ -1,5 +1,6 @@
 -- The edges of given rules and patterns, values, contrasts and funnels. test/python has the seeded cases.
 \ir begin.psql
+SELECT plan(166);
 
 CREATE TABLE sales (basket int, item int, amount numeric, lost boolean);
 INSERT INTO sales VALUES (1, 10, 2.5, true), (1, 9, 1, NULL), (1, 9, -0.25, false), (2, 10, 4, false), (3, NULL, 7, false), (4, 9, NULL, true);
@@ -22,16 +23,47 @@ SELECT bag_eq($$SELECT r.*, NULL::numeric FROM association_rules('lines', 0.1, 0
               $$SELECT * FROM rule_support('lines', 'SELECT * FROM association_rules(''lines'', 0.1, 0)')$$, 'mined rules keep their measures');
 
 SELECT is(listing('items, value, count', $$high_utility_itemsets('valued', 'amount', 0.75)$$), '{10} 6.50 2, {9,10} 3.25 1, {9} 0.75 2', 'min_value is inclusive');
-SELECT is(listing('value', $$high_utility_itemsets('VALUES (1, 1, 0.00005), (2, 1, 123456789012.00004)', 'column3', top_k => 1)$$),
-          '123456789012.0001', 'each line is rounded to 4 decimals');
+SELECT is(listing('items, value', format($$high_utility_itemsets(%L, 'v', top_k => 1)$$,
+                  format($$SELECT n, 'many', 0.00004::%1$s v FROM generate_series(1, 150000) n UNION ALL SELECT 0, 'one', 5::%1$s$$, type))),
+          '{many} 6.00000', 'small values add up as ' || type) FROM unnest('{numeric, float4, float8}'::text[]) type;
+SELECT is(value, answer::numeric, 'the sum of ' || lines) FROM (VALUES
+    ('0.00005, 123456789012.00004', '123456789012.00009'), ('12345.67::float4', '12345.67'), ('3 * 19.99::float8', '59.97'),
+    ('1e-30, 2e-30', '3e-30'), ('1e-300::float8', '1e-300'), ('1e300::float8, 5e299', '1.5e300'), ('1200::int8, -100', '1100'),
+    ('9223372036854775806', '9223372036854775806'), ('1e9::float8, 1e-12', '1e9')
+) v(lines, answer), high_utility_itemsets(format('SELECT 1, 1, unnest(ARRAY[%s]) v', lines), 'v', top_k => 1);
+SELECT ok(abs(value / (SELECT sum(sqrt(n)::numeric) FROM generate_series(1, 50000) n) - 1) < 1e-13, 'floats of all digits round at their precision')
+FROM high_utility_itemsets('SELECT n, 1, sqrt(n) v FROM generate_series(1, 50000) n', 'v', 1);
+SELECT is(listing('value', $$rule_support('SELECT basket, item, amount / 1e6 v FROM sales', 'TABLE given OFFSET 2', 'v')$$), '0.00000325', 'a rule''s value too');
+SELECT refuses(format($$high_utility_itemsets('SELECT 1, n, v FROM unnest(ARRAY[%s]) WITH ORDINALITY u(v, n)', 'v', 1)$$, lines), '54000', 'Round%')
+FROM unnest(ARRAY['1e10, 1e-10', '1 / 3.0', '1e15::float8, 0.00004', '1e300::float8, 1e-300']) lines;
 SELECT is(listing('value', $$high_utility_itemsets('valued', 'amount', 'Infinity')$$), '', 'nothing is worth that much');
 SELECT is(count(*), 40::bigint, 'countless ties') FROM high_utility_itemsets('SELECT 1, n, (n = 5)::int v FROM generate_series(1, 90) n', 'v', top_k => 40);
 
-SELECT is(listing('items, count, other_count', $$contrast_itemsets('labelled', 'lost', 'on')$$), '{9} 2 0', 'the label is read as its type');
+SELECT is(listing('items, count, other_count', $$contrast_itemsets('labelled', 'lost', 'on', alpha => 1)$$), '{9} 2 0', 'the label is read as its type');
 SELECT is(listing('items', format($$contrast_itemsets(%L, 'lost', 't')$$, source)), '', 'none or all have the label')
 FROM unnest(ARRAY['SELECT * FROM labelled WHERE NOT lost', 'SELECT * FROM labelled WHERE lost', 'TABLE labelled LIMIT 0']) source;
-SELECT is(listing('pattern', $$contrast_sequences('plain_paths', 'item', 'b', sequence_col => 'id', time_col => 'at', item_col => 'item', excluding => '{b}')$$),
-          '{"x y"}', 'an item as the label');
+SELECT is(listing('items, rate, other_total', $$contrast_itemsets('VALUES (1, ''a'', true), (2, ''a'', NULL), (3, ''b'', false)', 'column3', 't', alpha => 1)$$),
+          '{a} 1 1', 'a basket with no known label is left out');
+SELECT is(listing('pattern, rate, label_total, other_total', $$contrast_sequences('VALUES (1, 1, ''a'', true), (1, 9, ''a'', NULL), (2, 1, ''b'', false)',
+                                                                                  'column4', 't', session_gap => 2, alpha => 1)$$),
+          '{a} 1 1 1', 'and so is such a session');
+
+-- A receipt follows every payment, and thanks come with it. Neither leads to it.
+CREATE TABLE visits AS SELECT * FROM (VALUES (1, 1, 'cart'), (1, 2, 'pay'), (1, 2, 'thanks'), (1, 3, 'receipt'), (2, 1, 'pay'), (2, 2, 'receipt'),
+                                             (3, 1, 'help'), (4, 1, 'help')) v(id, at, page);
+SELECT is(listing('pattern, count, label_total', $$contrast_sequences('visits', 'page', 'pay', alpha => 1, sequence_col => 'id', time_col => 'at', item_col => 'page')$$),
+          '{cart} 1 2', 'a sequence ends before the item that is its label');
+SELECT is(listing('pattern', $$contrast_sequences('SELECT array_agg(page ORDER BY at, page) pages FROM visits GROUP BY id', 'pages', 'pay', alpha => 1, item_col => 'pages')$$),
+          '{cart}', 'also in an array');
+SELECT is(listing('items', $$contrast_itemsets('visits', 'page', 'pay', alpha => 1, basket_col => 'id', item_col => 'page')$$),
+          '{cart}, {receipt}, {thanks}', 'and a label does not mark itself');
+
+-- Five labelled lists have a, and five others b. Fisher's test gives 1 in 252.
+CREATE VIEW halves AS SELECT ARRAY[CASE WHEN n <= 5 THEN 'a' ELSE 'b' END], n <= 5 won FROM generate_series(1, 10) n;
+SELECT is(listing('items, round(252 * p_value)', $$contrast_itemsets('halves', 'won', 't')$$), '{a} 4', 'a set''s p_value allows for the search');
+SELECT is(listing('items, round(252 * p_value)', $$contrast_sequences('halves', 'won', 't')$$), '{a} 8', 'and a sequence''s');
+SELECT is(listing('items', $$contrast_sequences('halves', 'won', 't', alpha => 0.03)$$), '', 'rows above alpha are dropped');
+SELECT refuses(format($$contrast_itemsets('halves', 'won', 't', alpha => %L)$$, alpha), '22023') FROM unnest('{-0.1, 5, NaN}'::text[]) alpha;
 
 SELECT is(listing('pattern, steps, count', $$pattern_support('plain_paths', 'wanted')$$), '{b} -> {a} {1,2} 1', 'one item a step, by default');
 SELECT is(listing('pattern, length, count', $$pattern_support('plain_paths', 'SELECT ''{x y,a,a}''::text[] items, ARRAY[1, 1, 1] steps')$$),
@@ -42,8 +74,21 @@ SELECT is(listing('sequence_id, times', $$sequence_matches('VALUES (''{a}''::tex
           '2 {1,3,5}', 'positions stay when repeats collapse');
 SELECT is(listing('f.*', $$funnel('VALUES (''{a,x,x,b}''::text[]), (''{a,b}''), (''{a}''), (''{b}'')', '{a,b}') f$$),
           '(1,a,3,1,,), (2,b,2,0.6666666666666666,0.6666666666666666,2)', 'a funnel over positions');
-SELECT is(listing('f.*', $$funnel('SELECT id, at::text, item FROM paths', '{b,a}', time_col => 'at') f$$), '(1,b,1,1,,), (2,a,1,1,1,)', 'text has no unit');
+SELECT is(listing('f.*', $$funnel('SELECT id, int4send(at), item FROM paths', '{b,a}') f$$), '(1,b,1,1,,), (2,a,1,1,1,)', 'bytes have no unit');
+SELECT is(listing('step, count', format('funnel(%L, %s)', events(input), arguments)), answer, input || ': ' || arguments) FROM (VALUES
+    ('b@5 a@5', $$'{a,b}'$$, '1 1, 2 1'), ('b@5 a@5', $$'{a,b}', min_gap => 0, max_gap => 0, max_skip => 0$$, '1 1, 2 1'),
+    ('b@5 a@5', $$'{a,b}', min_gap => 0.5$$, '1 1, 2 0'), ('a@5 a@5', $$'{a,a}'$$, '1 1, 2 0'), ('a@5 b@5', $$'{a,b,a}'$$, '1 1, 2 1, 3 0'),
+    ('a@1 a@5 b@5 c@5', $$'{a,b,a,c}'$$, '1 1, 2 1, 3 1, 4 1'), ('a@1 a@5 b@5', $$'{a,b,a}', max_span => 3$$, '1 1, 2 1, 3 0')
+) v(input, arguments, answer);
+SELECT is(listing('step, count', $$funnel('VALUES (1, 5, ''b'', 1), (1, 5, ''a'', 2), (2, 5, ''b'', 1), (2, 5, ''a'', 1)', '{a,b}', order_col => 'column4')$$),
+          '1 2, 2 1', 'order_col parts the items of one time');
 SELECT is(listing('median_gap', $$funnel('VALUES (1, current_date, 1), (1, ''infinity'', 2)', '{1,2}')$$), ', Infinity', 'an endless gap');
+SELECT CASE WHEN current_setting('server_version_num')::int < 170000 THEN skip('no infinite intervals')
+    ELSE is(listing('count, median_gap', format($$funnel('VALUES (1, interval ''1 hour'', 1), (1, ''%s'', 2)', '{1,2}'%s)$$, at, bound)), answer, at || bound) END
+FROM (VALUES ('infinity', '', '1, 1 Infinity'), ('infinity', $$, max_gap => '9 days'$$, '0, 1'),
+             ('infinity', $$, max_span => interval 'infinity'$$, '1, 1 Infinity'), ('2 hours', $$, max_gap => interval 'infinity'$$, '1, 1 3600'),
+             ('2 hours', $$, session_gap => interval 'infinity'$$, '1, 1 3600'), ('2 hours', $$, min_gap => interval 'infinity'$$, '0, 1')) v(at, bound, answer);
+SELECT is(listing('count', $$funnel('VALUES (1, now(), 1), (1, now() + ''1 day'', 2)', '{1,2}', max_gap => 'infinity')$$), '1, 1', 'infinity needs no unit');
 SELECT is(listing('f.*', $$funnel('plain_paths', '{z,a}') f$$), '(1,z,0,,,), (2,a,0,,,)', 'nobody enters');
 
 CREATE FUNCTION survives_storing(call text) RETURNS SETOF text AS $$
@@ -55,7 +100,7 @@ BEGIN
 END $$ LANGUAGE plpgsql;
 SELECT survives_storing(regexp_replace(call, '@(\w+)', '''\1''::regclass', 'g')) FROM unnest(ARRAY[
     $$rule_support(@valued, @given, 'amount')$$, 'rule_matches(@lines, @given)', $$high_utility_itemsets(@valued, 'amount', 1)$$,
-    $$contrast_itemsets(@labelled, 'lost', 't')$$, $$contrast_sequences(@paths, 'won', 't')$$, 'pattern_support(@plain_paths, @wanted)',
+    $$contrast_itemsets(@labelled, 'lost', 't', alpha => 1)$$, $$contrast_sequences(@paths, 'won', 't', alpha => 1)$$, 'pattern_support(@plain_paths, @wanted)',
     'pattern_matches(@plain_paths, @wanted)', $$funnel(@plain_paths, '{b,a}', session_gap => 5)$$,
     $$frequent_itemsets_by(@labelled, 'lost', 0.1)$$, $$association_rules_by(@labelled, 'lost', 0.1, 0) a FULL JOIN (SELECT 1) o ON true$$,
     $$sequential_rules_by(@paths, 'won', 0.1)$$, 'bibit(@lines, 1, 1, noise => 0.5, top_k => 2, max_overlap => 0.5)']) call;

@@ -1,5 +1,6 @@
 -- A miner's own scan behaves as the function scan does, wherever a query puts it.
 \ir begin.psql
+SELECT plan(52);
 
 CREATE TABLE lines AS
 SELECT n / 6 AS id, n % 6 / 2 AS step, (ARRAY['a', 'b c', '', 'NULL', repeat('long"', 400), 'é', 'z'])[1 + n * n % 11 % 7] AS item

@@ -1,5 +1,6 @@
 -- Sequential patterns on small inputs that break other miners.
 \ir begin.psql
+SELECT plan(42);
 
 SELECT is(patterns(events(input), arguments), answer, input || ': ' || arguments) FROM (VALUES
     ('a@10 b@10, a@10 b@11', 'min_count => 1, min_len => 2', 'a>b 1, ab 1'),
@@ -38,7 +39,20 @@ SELECT is(listing('antecedent, consequent, count, confidence::real, lift::real',
 
 SELECT is(patterns($$VALUES (1, 1, '{b,a}'::text[]), (1, 2, '{}'), (1, 3, NULL), (1, 4, '{c}'), (2, 1, NULL)$$, '0.5, min_len => 3, max_skip => ' || skip),
           answer, 'empty steps count') FROM (VALUES (2, 'ab>c 1'), (1, '')) v(skip, answer);
-SELECT is(patterns($$VALUES (1, 'late', 'b'), (1, 'early', 'a')$$, $$1, min_len => 2, time_col => 'column2'$$), 'a>b 1', 'text as time, when named');
+SELECT is(patterns(format($$SELECT 1, 1, item, tie FROM unnest('{a,b,c,d}'::text[], ARRAY[%s, NULL]) u(item, tie)$$, ties),
+                   $$1, min_len => 4, order_col => 'tie'$$), 'a>b>c>d 1', 'NULL comes after ' || ties)
+FROM unnest(ARRAY[$$'-infinity', now(), 'infinity'$$, $$'-infinity', current_date, 'infinity'$$, $$1::float8, 'infinity', 'NaN'$$,
+                  '9223371999999999936, 9223371999999999938, 9223372036854775807', '-9223372036854775808, 9223372036854775806, 9223372036854775807']) ties;
+SELECT refuses($$spam_mine('SELECT 1, 1, 1, 9223371999999999937 tie', 1, order_col => 'tie')$$, '54000', '%numeric%');
+
+-- Nobody who takes the detour goes straight from h to p, so it cannot stand for that path.
+SELECT is(patterns(baskets(input), arguments), answer, input || ': ' || arguments) FROM (VALUES
+    ('hp*900 hcp*100', $$0.1, max_skip => 0, target => 'maximal'$$, 'h>c>p 100, h>p 900'),
+    ('hp*900 hcp*100', $$0.1, max_gap => 1, target => 'maximal'$$, 'h>c>p 100, h>p 900'),
+    ('hp*900 hcp*100', $$0.1, max_gap => 2, target => 'maximal'$$, 'h>c>p 100'),
+    ('hp*100 hcp*100', $$0.1, max_skip => 0, target => 'closed'$$, 'h 200, h>c>p 100, h>p 100, p 200'),
+    ('hpxhcp*9 hpyhcp*9', $$1, max_skip => 0, target => 'closed'$$, 'h>c>p 18')
+) v(input, arguments, answer);
 SELECT is(listing('sequence_id, times', $$sequence_matches('VALUES (''{x,a,NULL,b,b}''::text[]), (''{b,a}'')', '{a,b}', '{1,2}')$$), '1 {2,4}', 'positions as times');
 SELECT is(listing('sequence_id', format($$sequence_matches(%L, '{a,z}', '{1,2}')$$, events('a b'))), '', 'an unknown item matches nowhere');
 

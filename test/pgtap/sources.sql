@@ -1,5 +1,6 @@
 -- What may be a source, and what its values mean.
 \ir begin.psql
+SELECT plan(56);
 
 \set answer '''a 2, ab 1, b 1'''
 CREATE TABLE plain (dropped int, basket int, item text);
@@ -21,12 +22,36 @@ SELECT is(itemsets(source, 'min_count => 1'), :answer, source) FROM unnest(ARRAY
     'TABLE plain;', ' (select * from plain) ; ', E'-- a comment\nWITH p AS (TABLE plain) TABLE p',
     $$VALUES ('{a,b}'::text[]), ('{a}')$$,
     $$VALUES (1, '{a}'::text[]), (2, '{a}'), (1, '{b,a}'), (1, NULL)$$,
-    $$VALUES ('{{a},{b}}'::text[]), ('[5:6]={a,NULL}')$$,
+    $$VALUES ('{b,a}'::text[]), ('[5:6]={a,NULL}')$$,
     $$SELECT items FROM frequent_itemsets('plain', min_count => 1) WHERE 'a' = ANY (items)$$]) source;
 SELECT is(itemsets('"odd.schema"."a ""b""; --"', $$min_count => 1, basket_col => 'SELECT', item_col => 'it,em}'$$), :answer, 'odd names');
 SELECT is(itemsets('SELECT item, basket FROM plain', $$min_count => 1, item_col => 'item'$$), :answer, 'the other column takes the other role');
 SELECT is(itemsets($$SELECT 1 AS id, 'a' AS "Item", 'b' AS item$$, $$1, basket_col => 'id', item_col => 'Item'$$), 'a 1', 'the exact name comes first');
 SELECT is(itemsets($$VALUES (1, '{a}'::text[]), (1, '{b}')$$, $$0.5, item_col => 'column2'$$), 'a 1, b 1', 'without basket_col each array is a basket');
+
+-- A source cannot see a WITH clause, and must not mine the table that one hides.
+\set hiding 'WITH plain AS (SELECT * FROM plain WHERE basket = 1) '
+CREATE VIEW over_plain AS SELECT * FROM frequent_itemsets('plain', 1);
+CREATE VIEW hides AS :hiding SELECT * FROM frequent_itemsets('plain', 1);
+CREATE VIEW passes_on AS :hiding TABLE over_plain;
+CREATE VIEW hides_only_one AS WITH early AS (SELECT * FROM frequent_itemsets('plain', 1)), plain AS (TABLE viewed)
+    SELECT * FROM early UNION SELECT * FROM frequent_itemsets('viewed', 1);
+SELECT ok(state = '42P09' AND hint LIKE '%WITH clauses%regclass%', query) FROM unnest(ARRAY[
+    $$SELECT * FROM frequent_itemsets('plain', 1)$$, $$SELECT * FROM frequent_itemsets(' PLAIN', 1) WITH ORDINALITY$$,
+    $$SELECT frequent_itemsets('plain', 1)$$, $$SELECT f FROM plain, association_rules(minsup => 1, source => 'plain') f$$,
+    $$SELECT * FROM frequent_itemsets('SELECT * FROM viewed WHERE basket IN (SELECT basket FROM plain)', 1)$$,
+    $$SELECT * FROM frequent_itemsets('WITH plain AS (TABLE plain) TABLE plain', 1)$$,
+    $$SELECT * FROM unnest('{viewed, plain}'::text[]) name, frequent_itemsets(name, 1)$$,
+    $$, later AS (SELECT * FROM bibit('plain')) TABLE later$$, $$SELECT EXISTS (SELECT FROM related_items('plain'))$$,
+    $$SELECT * FROM recommend('plain', '{a}')$$, $$SELECT * FROM itemset_support('viewed', 'SELECT ARRAY[item] FROM plain')$$,
+    'TABLE hides']) query, failure_of(CASE query WHEN 'TABLE hides' THEN '' ELSE :'hiding' END || query);
+SELECT results_eq(format('SELECT count FROM (%s) q', query), 'VALUES (2::bigint)', query) FROM unnest(ARRAY[
+    :'hiding' || $$SELECT * FROM frequent_itemsets('public.plain', 1)$$, :'hiding' || $$SELECT * FROM frequent_itemsets('plain'::regclass, 1)$$,
+    :'hiding' || $$SELECT * FROM frequent_itemsets('SELECT plain.* FROM viewed plain WHERE ''plain'' <> item', 1)$$,
+    :'hiding' || $$SELECT * FROM frequent_itemsets('WITH plain AS (TABLE viewed) TABLE plain', 1)$$,
+    :'hiding' || 'TABLE over_plain', :'hiding' || ', mined AS MATERIALIZED (TABLE over_plain) TABLE mined', 'TABLE passes_on', 'TABLE hides_only_one',
+    $$WITH plain AS (SELECT * FROM frequent_itemsets('plain', 1)) TABLE plain$$,
+    $$WITH mined AS MATERIALIZED (SELECT * FROM frequent_itemsets('plain', 1)), plain AS (TABLE mined) TABLE plain$$]) query;
 
 CREATE TABLE toasted (items text[]);
 INSERT INTO toasted SELECT array_agg(md5(n::text)) FROM generate_series(1, 5000) n UNION ALL SELECT array_fill(md5('1'), '{9000}');

@@ -1,8 +1,9 @@
 -- The text of items and ids names their values, whatever the type's padding and the session's settings.
 \ir begin.psql
+SELECT plan(40);
 
 CREATE DOMAIN code AS char(8);
-CREATE TABLE padded (id char(4), at char(3), item code);
+CREATE TABLE padded (id char(4), at int, item code);
 INSERT INTO padded VALUES ('x', '1', 'tea'), ('x', '2', 'jam'), ('y', '1', 'tea'), ('y', '2', 'jam');
 CREATE VIEW padded_lines AS SELECT id, item FROM padded;
 

@@ -31,6 +31,32 @@ def exact_fit(points, degree):
     )
 
 
+MODEL_FIELDS = "coefficients, center, scale, scaled_coefficients"
+
+
+def value_at(coefficients, x):
+    return sum(Fraction(c) * Fraction(x) ** j for j, c in enumerate(coefficients))
+
+
+def assert_model(fields, points, degree, digits):
+    """Coefficients are there if they give the fit as doubles. Else the scaled ones must do."""
+    coefficients, center, scale, scaled = fields
+    exact = exact_fit(points, degree)
+    xs, ys, _ = zip(*points, strict=True)
+    tolerance = (max(ys) - min(ys)) / 1000
+
+    def miss(rounded):
+        return max(abs(value_at(rounded, x) - value_at(exact, x)) for x in xs)
+
+    if coefficients is not None:
+        assert_digits(coefficients, exact, digits)
+        assert miss(coefficients) <= 1.1 * tolerance
+    else:
+        assert miss([float(c) for c in exact]) > 0.5 * tolerance
+        moved = [((Fraction(x) - Fraction(center)) / Fraction(scale), y, w) for x, y, w in points]
+        assert_digits(scaled, exact_fit(moved, degree), digits)
+
+
 def random_points(generator, shape):
     count = generator.choice([20, 50, 300])
     ts = [generator.uniform(0, 1) for _ in range(count)]

@@ -2,12 +2,15 @@
 
 import math
 import random
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 from fractions import Fraction
 from itertools import combinations
 
 import pytest
+from conftest import needs_public_data
 from workloads import PARALLEL_READ, VALUE_TYPES
+
+from bench import public_data
 
 ITEMS = range(7)
 SETS = [part for size in range(1, 8) for part in combinations(ITEMS, size)]
@@ -30,7 +33,7 @@ class Sales:
                 generator.choice(
                     [0, 1, 2, -3, None, Decimal(generator.randint(-(10**5), 10**6)) / 10**5]
                 ),
-                generator.choice([True, None, *[False] * 9]),
+                generator.choice([True, *[None] * 7, *[False] * 3]),
                 generator.randrange(2),
             )
             for _ in range(280)
@@ -63,7 +66,7 @@ class Sales:
     def value(self, items):
         holders = self.holders(items)
         return sum(
-            amount.quantize(Decimal("0.0001"), ROUND_HALF_UP)
+            amount
             for basket, item, amount, _ in self.lines
             if basket in holders and item in set(items) - {None}
         )
@@ -145,10 +148,11 @@ def test_valuable_itemsets(db, kind, value):
 def test_contrast(db, kind, seed):
     sales = Sales(db, kind, seed=seed)
     labelled = {basket for basket, _, _, late in sales.lines if late}
-    totals = len(labelled), len(sales.baskets) - len(labelled)
+    others = {basket for basket, _, _, late in sales.lines if late is not None} - labelled
+    totals = len(labelled), len(others)
     total = sum(totals)
     counts = {
-        items: (len(sales.holders(items) & labelled), len(sales.holders(items) - labelled))
+        items: (len(sales.holders(items) & labelled), len(sales.holders(items) & others))
         for items in SETS
     }
     rates = {items: Fraction(pair[0], sum(pair)) for items, pair in counts.items() if pair[0]}
@@ -172,7 +176,7 @@ def test_contrast(db, kind, seed):
             rates[items],
             rates[items] * total / totals[0],
             leverage(items),
-            ways / math.comb(total, size),
+            min(1, ways / math.comb(total, size) * 2 ** len(items) * math.comb(7, len(items))),
         )
         return (
             sales.names(items),
@@ -192,6 +196,18 @@ def test_contrast(db, kind, seed):
         )
         best = best[: 20 if arguments == "NULL" else int(arguments[0])]
         source = "SELECT late, basket, item FROM valued_lines"
-        call = f"contrast_itemsets('{source}', 'late', 'yes', {arguments})"
+        call = f"contrast_itemsets('{source}', 'late', 'yes', {arguments}, alpha => 1)"
         assert db.rows(f"SELECT * FROM {call}") == list(map(row, best))
     assert marking
+
+
+@needs_public_data
+def test_a_random_label_seldom_marks_anything(db):
+    """Fisher's test alone is below 0.05 for the best set of every such label."""
+    groceries = public_data.load_basket_arrays(db, "groceries")
+    query = f"""SELECT count(*) FROM generate_series(1, 40) seed WHERE EXISTS (
+        SELECT FROM contrast_itemsets(format(
+            'SELECT items, hashint4extended(basket, %%s) & 3 = 0 won FROM {groceries}', seed),
+            'won', 't', max_len => 3, alpha => %s))"""
+    assert db.value(query, 1) == 40
+    assert db.value(query, 0.05) <= 2

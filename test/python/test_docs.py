@@ -18,11 +18,6 @@ FACTS = {
         SELECT * FROM frequent_itemsets('SELECT 1, pg_temp.note()', 1)""",
         "SELECT count(*) = 1 FROM noted",
     ),
-    "a longer path of other sequences absorbs a closed one": (
-        "CREATE TEMP VIEW paths AS VALUES ('{a,c}'::text[]), ('{a,b,c}')",
-        """SELECT '{a} -> {c}' <> ALL (array_agg(pattern))
-        FROM spam_mine('paths', min_count => 1, max_skip => 0, target => 'closed')""",
-    ),
     "consequent_in leaves its items on the left side": (
         "CREATE TEMP VIEW pair AS VALUES (ARRAY[7, 12])",
         """SELECT count(*) = 2

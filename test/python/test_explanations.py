@@ -2,7 +2,7 @@
 
 import psycopg
 import pytest
-from workloads import PARALLEL_READ, SHORT, digest
+from workloads import SHORT, digest
 
 from bench.database import Session
 
@@ -14,7 +14,6 @@ CREATE TEMP VIEW lines AS SELECT receipt, product FROM shop;
 CREATE TEMP TABLE visits AS SELECT n / 3 AS who, n % 3 AS page,
     timestamptz '2024-01-01' + n * interval '1 hour' AS at FROM generate_series(0, 29) n;
 """
-TIMED = "spam_mine($$VALUES (1, '{}', 'a'), (1, '{}', 'b')$$, 1, time_col => 'column2')"
 WIDE = "count_itemsets($$SELECT {}(t) FROM (VALUES {}) t(id, bun, tea, jam)$$, 0.5)"
 FLAGS = "(1, 0, 1, 0), (2, 0, 0, 1), (3, 0, 1, 1)"
 
@@ -25,10 +24,6 @@ MISTAKES = {
     "frequent_itemsets('lines', 1)": "count of 4 out of 4|item is 3|0.01 for 1%",
     "association_rules('lines', 0.7, 0.01)": "count of 3 out of 4|item is 3|before minconf",
     "frequent_itemsets_by('shop', 'store', min_count => 9)": "count of 9 out of 4",
-    "spam_mine('visits', 0.5)": "sequence = who, time = page, item = at|time_col",
-    TIMED.format("28-01-2024", "03-02-2024"): 'sort as text|"03-02-2024" comes before|to_date',
-    TIMED.format("9", "10"): 'sort as text|"10" comes before "9"|::numeric',
-    TIMED.format("day 9", "day 10"): "sort as text",
     """association_rules($$VALUES ('{tea,jam,""}'::text[])$$, 1)""": "empty string|excluding",
     "frequent_itemsets('lines', 0.2, excluding => '{tea,post}')": '"post", which|item is "POST"',
     "frequent_itemsets('lines', 0.2, containing => '{bun}')": 'containing names|item is "bun "',
@@ -39,7 +34,7 @@ MISTAKES = {
     ),
     "funnel('SELECT who, at, page + 10 FROM visits', '{10,112}')": '"112"|item is "1',
     WIDE.format("to_items", FLAGS): '"bun=0"|one_hot_items',
-    "spam_mine($$VALUES ('{{a,b},{c,d}}'::text[])$$, 1)": "two-dimensional|time, item[])",
+    "contrast_itemsets('shop', 'store', 'A')": 'no row has the label "A"',
     "association_rules('lines', 0.2, rank_by => 'lift')": "rank_by is ignored|top_k",
     "sequential_rules('SELECT who, at, page FROM visits', 1, rank_by => 'lift')": "is ignored",
 }
@@ -50,12 +45,9 @@ CLEAN = [
     "frequent_itemsets('TABLE lines LIMIT 0', 0.5, excluding => '{post}')",
     "frequent_itemsets($$VALUES (1, 'tea, green'), (1, 'jam'), (2, NULL)$$, 0.5)",
     "frequent_itemsets($$VALUES (1, 'tea'), (2, 'jam')$$, 0.5)",
-    "frequent_itemsets($$VALUES ('{{a,b},{c,d}}'::text[])$$, 1)",
+    "contrast_itemsets('shop', 'store', 'a', alpha => 1)",
     """frequent_itemsets($$VALUES ('{tea,""}'::text[])$$, 1, excluding => '{""}')""",
     "spam_mine('visits', 0.1, item_col => 'at')",
-    TIMED.format("2024-01-28 09:00:00.12", "2024-01-28 09:00:00.2"),
-    TIMED.format("09", "10"),
-    TIMED.format("first", "second"),
     WIDE.format("one_hot_items", FLAGS),
     WIDE.format("to_items", "(1, 0, 2, 5), (2, 0, 1, 2), (3, 2, 0, 7)"),
 ]
@@ -99,10 +91,14 @@ def test_each_statement_gets_its_own(listener):
     assert len(notices(listener, f"{many}; {many}")) == 2
 
 
-def test_workers_see_nested_arrays(db):
-    db.run(f"CREATE TABLE nested_paths AS SELECT '{{{{1}},{{2}}}}'::int[]; {PARALLEL_READ}")
-    db.run("SELECT * FROM spam_mine('nested_paths', 1); DROP TABLE nested_paths")
-    assert "two-dimensional" in db.notices[0]
+def test_a_contrast_counts_what_it_leaves_out(listener):
+    source = "SELECT receipt, product, CASE store WHEN 'a' THEN receipt = 1 END won FROM shop"
+    unknown, dropped = notices(
+        listener, f"SELECT * FROM contrast_itemsets($${source}$$, 'won', 't')"
+    )
+    assert "left out 2 baskets" in unknown
+    assert "dropped 1 of the top 1" in dropped
+    assert "alpha => 1" in dropped
 
 
 def hint_of(session, statement):
@@ -121,9 +117,6 @@ def test_hints(listener, expected):
             f"WITH mine AS (TABLE lines) SELECT EXISTS ({call.format(source)})",
         ):
             assert "WITH clauses" in hint_of(listener, statement)
-    (notice,) = notices(listener, f"WITH lines AS (TABLE lines LIMIT 1) {call.format('lines')}")
-    assert "not the WITH clause" in notice
-    assert "::regclass" in notice
 
     # Older servers keep the search_path for a materialized view.
     is_old = listener.connection.info.server_version < 170000

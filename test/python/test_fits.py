@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pytest
 from conftest import needs_public_data
-from exact_fits import SHAPES, assert_digits, exact_fit, random_points
+from exact_fits import MODEL_FIELDS, SHAPES, assert_digits, assert_model, random_points
 
 from bench import public_data
 
@@ -16,9 +16,6 @@ PARALLEL = (
     "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;"
     " SET min_parallel_table_scan_size = 0;"
     " SET parallel_leader_participation = off; ANALYZE fit_points"
-)
-MODEL = (
-    "SELECT coefficients, std_errors, r2, residual_sd FROM (SELECT (m).* FROM ({}) t(m) OFFSET 0) t"
 )
 
 
@@ -41,7 +38,7 @@ def fit(db, form, degree, weighted=False):
         db.run(PARALLEL)
         assert "Partial Aggregate" in str(db.rows(f"EXPLAIN {query}"))
     db.run(f"DROP TABLE IF EXISTS fitted; CREATE TABLE fitted AS {query}")
-    return db.row(MODEL.format("TABLE fitted"))
+    return "(SELECT (polyfit_model).* FROM fitted) model"
 
 
 @needs_public_data
@@ -61,7 +58,8 @@ def test_nist(db, any_device, form, name):
     negligible = 1e-14 * max(abs(y) for _, y, _ in points)
     load_points(db, points)
 
-    found = fit(db, form, len(certified) - 1)
+    model = fit(db, form, len(certified) - 1)
+    found = db.row(f"SELECT coefficients, std_errors, r2, residual_sd FROM {model}")
     assert db.last_run()["device"] == any_device
     assert_digits(found[0], [estimate for estimate, _ in certified], 13)
     assert_digits(found[1], [error for _, error in certified], 9, negligible)
@@ -77,7 +75,8 @@ def test_against_exact_arithmetic(db, device, form, shape):
         points = [(x, y, w if weighted else 1) for x, y, w in random_points(generator, shape)]
         load_points(db, points)
         db.set(simd=generator.choice(["portable", "avx2", "auto"]))
-        assert_digits(fit(db, form, degree, weighted)[0], exact_fit(points, degree), 11)
+        model = fit(db, form, degree, weighted)
+        assert_model(db.row(f"SELECT {MODEL_FIELDS} FROM {model}"), points, degree, 11)
 
 
 def test_a_million_groups_take_little_memory(db):
@@ -88,14 +87,6 @@ def test_a_million_groups_take_little_memory(db):
     )
     assert plan["Plan"]["Actual Rows"] == 1_000_001
     assert plan["Plan"]["Peak Memory Usage"] * 1024 / 1_000_001 < 700
-
-
-def test_one_warning_a_statement(db):
-    epoch = "polyfit(1700000000 + n, n * n * 3 + sin(n), 2)"
-    query = f"SELECT {epoch}, {epoch} FILTER (WHERE n > 9) FROM generate_series(1, 99) n"
-    query += " GROUP BY n / 20"
-    db.run(f"{query}; {query}")
-    assert ["polyfit_model" in notice for notice in db.notices] == [True, True]
 
 
 @pytest.mark.parametrize("total", [10, 1000, 10**5, 10**9])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from conftest import RUN_FOLDER
+from conftest import RUN_FOLDER, run_as_server
 from workloads import SHORT, digest
 
 from bench.database import Session, wait_until
@@ -48,6 +48,21 @@ def test_backends(db):
     others = db.rows("SELECT usable, detail FROM mine_devices() WHERE detail LIKE 'OpenCL%'")
     assert len(others) == len(both) - len(cuda) > 0
     assert all(usable == (not cuda and "a CPU" not in detail) for usable, detail in others)
+
+
+def test_any_role_may_list_devices_while_the_cache_is_unwritable(db, expected):
+    """PoCL aborts if it cannot store a kernel, but `auto` only asks it for its devices."""
+    run_as_server("mkdir", "-p", RUN_FOLDER / "kernels")
+    folders = [RUN_FOLDER / "kernels", *RUN_FOLDER.glob("kernels/**/")]
+    try:
+        for folder in folders:
+            folder.chmod(0o555)
+        with Session(options="-c role=pg_monitor") as session:
+            session.run("SELECT * FROM mine_devices()")
+            assert session.value("SELECT count FROM apriori_gpu('SELECT 1, 1', 1)") == 1
+    finally:
+        for folder in folders:
+            folder.chmod(0o755)
 
 
 def test_the_servers_signals_stay_its_own(db, cold, expected):

@@ -4,11 +4,14 @@ import random
 import statistics
 from collections import Counter
 from fractions import Fraction
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise, product
 
 import pytest
+from conftest import needs_public_data
 from exact_sequences import TIMES, as_text, earliest_matches
 from workloads import PARALLEL_READ
+
+from bench import public_data
 
 # What one unit of each kind of time is in a funnel's gaps.
 UNITS = dict(zip(TIMES, (1, 1e10, 0.1, 0.25, 1, 1, 86400, 60), strict=True))
@@ -70,9 +73,8 @@ class Paths:
             f"{name} => {fixed.get(name, bound.format(n))}"
             for name, n in (limits | shaping).items()
         )
-        self.columns = f"id, {time}, item" + (
-            ", (tie || 'x')::name tie" if "order_col" in shaping else ""
-        )
+        self.allows_ties = limits.get("min_gap", 0) == 0
+        self.columns = f"id, {time}, item" + (", tie::numeric" if "order_col" in shaping else "")
         self.source = f"$$SELECT {self.columns} FROM visits$$"
         self.texts = dict(db.rows(f"SELECT step, ({time})::text FROM visits"))
         self.sessions = [
@@ -131,12 +133,29 @@ def test_given_patterns(db, paths):
     )
 
 
-@pytest.mark.parametrize("items", ["aba", "bcz"])
+def earliest_with_ties(found, items, allows_ties):
+    """Each way to join neighbouring items into steps is a pattern, unless it repeats one there."""
+    matches = []
+    for cuts in product([True, False] if allows_ties else [True], repeat=len(items) - 1):
+        step_of = list(accumulate([0, *cuts]))
+        pattern = tuple(
+            tuple(sorted(item for item, own in zip(items, step_of, strict=True) if own == step))
+            for step in range(step_of[-1] + 1)
+        )
+        if pattern in found:
+            matches.append([found[pattern][step] for step in step_of])
+    return min(matches, default=None)
+
+
+@pytest.mark.parametrize("items", ["aba", "bac", "bcz"])
 def test_funnel(db, paths, items):
     expected, counts = [], []
     for n, item in enumerate(items, 1):
-        prefix = tuple((item,) for item in items[:n])
-        matches = [found[prefix] for _, found, _ in paths.sessions if prefix in found]
+        matches = [
+            times
+            for _, found, _ in paths.sessions
+            if (times := earliest_with_ties(found, items[:n], paths.allows_ties))
+        ]
         gaps = [paths.unit * (times[-1] - times[-2]) for times in matches if n > 1]
         counts.append(len(matches))
         by_step = counts[-1] / counts[-2] if n > 1 and counts[-2] else None
@@ -146,6 +165,13 @@ def test_funnel(db, paths, items):
         db.rows(f"SELECT * FROM funnel({paths.source}, %s, {paths.arguments})", list(items))
         == expected
     )
+
+
+@needs_public_data
+def test_a_loan_is_approved_registered_and_activated_at_once(db):
+    steps = ["A_SUBMITTED", "A_APPROVED", "A_REGISTERED", "A_ACTIVATED"]
+    found = db.rows(f"SELECT count FROM funnel('{public_data.load_loans(db)}', %s)", steps)
+    assert found == [(13087,), (2246,), (2246,), (2246,)]
 
 
 def smaller_patterns(pattern):
@@ -175,7 +201,7 @@ def test_contrast(db, paths):
     found = db.rows(
         f"""SELECT pattern, count, other_count FROM contrast_sequences(
             $$SELECT won, {paths.columns} FROM visits$$, 'won', 'true', 6,
-            max_len => 3, {paths.arguments})"""
+            max_len => 3, alpha => 1, {paths.arguments})"""
     )
     assert found == [
         (as_text(pattern), won[pattern], paths.counts[pattern] - won[pattern])

@@ -4,7 +4,7 @@ import random
 
 import psycopg
 import pytest
-from workloads import PARALLEL_READ, VALUE_TYPES
+from workloads import VALUE_TYPES, read_in_workers
 
 from bench.database import Session
 
@@ -33,14 +33,6 @@ MATRICES = {
     "bits": "(n % 16)::bit(4)",
     "wide": "a, b > 0, c::numeric, d::float8",
 }
-
-
-def read_in_workers(session):
-    """The plans of the source queries arrive as notices."""
-    session.run(
-        f"""{PARALLEL_READ}; LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0;
-        SET auto_explain.log_nested_statements = on; SET auto_explain.log_level = notice"""
-    )
 
 
 def outcome(session, call):
@@ -82,9 +74,10 @@ def lines(request, lasting_session):
         return f"(SELECT {VALUE_TYPES[request.param]} FROM (SELECT {column} AS n, {spelling}) n)"
 
     id, at, item, other = map(typed, ("id", "at", "item", "other"))
+    time = "at" if request.param in ("text", "bpchar") else at  # text is refused as a time
     lasting_session.run(
         f"""DROP TABLE IF EXISTS lines; CREATE TABLE lines WITH (fillfactor = 40) AS
-        SELECT n, {id} id, {at} AS at, {item} item, (id + item) % 3 > 0 is_one,
+        SELECT n, {id} id, {time} AS at, {item} item, (id + item) % 3 > 0 is_one,
                CASE WHEN n % 50 > 0 THEN (ARRAY[{item}, {other}, {at}])[:n % 4] END items
         FROM numbers; ANALYZE lines"""
     )
@@ -109,6 +102,7 @@ def test_rows_of_cells(db, cells):
         ("SELECT n, array_fill(1, ARRAY[2 + n / 2999]) FROM cells", "ragged"),
         ("SELECT n % 2999, ARRAY[1, 1] FROM cells", "id 0 occurs in several rows"),
         ("SELECT n, ARRAY[1, 1 + n / 2999] FROM cells", "not 0 or 1"),
+        ("SELECT n, ARRAY[[1, n % 2]] FROM cells", "2 dimensions"),
     ],
 )
 def test_workers_refuse_what_the_backend_does(db, source, message):
@@ -210,3 +204,51 @@ def test_workers_see_the_callers_snapshot(db):
 def test_the_backend_reads_alone_when_no_worker_is_free(db, orders):
     db.run("SET max_parallel_workers = 0")
     check_parallel_equals_serial(db, item_counts("TABLE orders"))
+
+
+def test_a_plan_that_one_worker_runs_alone_is_read_once(db):
+    half = "SELECT ARRAY[n % 2] FROM generate_series(1, 1100000) n"
+    is_renamed = db.connection.info.server_version >= 160000
+    db.run(f"CREATE OR REPLACE VIEW two_halves AS {half} UNION ALL {half}")
+    db.run(f"SET {'debug_parallel_query' if is_renamed else 'force_parallel_mode'} = on")
+    db.run("SET enable_parallel_append = off")
+    assert db.rows("SELECT count FROM frequent_itemsets('two_halves', 0.1)") == [(1100000,)] * 2
+
+
+NUMBERED = [
+    "SELECT basket_id FROM rule_matches('{}', 'the_rule')",
+    "SELECT basket_id FROM recommend_all('the_rule', '{}')",
+    "SELECT sequence_id FROM sequence_matches('{}', '{{500}}')",
+]
+
+
+@pytest.fixture(scope="module")
+def unnumbered(lasting_session):
+    """Scans share their position only in a table of over a quarter of shared_buffers."""
+    pages = lasting_session.value(
+        "SELECT setting::int / 4 + 200 FROM pg_settings WHERE name = 'shared_buffers'"
+    )
+    lasting_session.run(
+        f"""DROP TABLE IF EXISTS unnumbered CASCADE;
+        CREATE TABLE unnumbered (items int[], padding char(900)) WITH (fillfactor = 10);
+        INSERT INTO unnumbered SELECT ARRAY[n], '' FROM generate_series(1, {pages}) n;
+        ANALYZE unnumbered; CREATE VIEW just_items AS SELECT items FROM unnumbered;
+        CREATE OR REPLACE VIEW the_rule AS
+            SELECT ARRAY[500] antecedent, ARRAY[0] consequent, 1 confidence, 1 lift"""
+    )
+
+
+@pytest.mark.parametrize("query", NUMBERED)
+def test_row_numbers_whatever_else_scans(db, unnumbered, query):
+    with Session() as other, other.connection.transaction():
+        other.run("DECLARE halfway CURSOR FOR TABLE just_items; MOVE 2000 IN halfway")
+        assert db.value("TABLE just_items LIMIT 1") != [1]
+        assert db.value(query.format("just_items")) == "500"
+
+
+@pytest.mark.parametrize("query", NUMBERED)
+def test_row_numbers_of_a_parallel_plan(db, unnumbered, query):
+    read_in_workers(db)
+    db.run("SET parallel_tuple_cost = 0; SET seq_page_cost = 0")
+    assert "Gather" in str(db.rows("EXPLAIN TABLE just_items"))
+    assert {db.value(query.format("just_items")) for _ in range(5)} == {"500"}

@@ -10,7 +10,7 @@ PAGE = Path("docs/reference.md")
 FUNCTIONS = """
 SELECT proname, pg_get_function_arguments(p.oid), pg_get_function_result(p.oid), prokind = 'a',
        obj_description(p.oid, 'pg_proc'),
-       proname ~ '_0_1_0$' OR obj_description(p.oid, 'pg_proc') ~ '^(internal|unused)'
+       obj_description(p.oid, 'pg_proc') ~ '^internal'
            OR EXISTS (SELECT FROM pg_depend user_of WHERE user_of.refobjid = p.oid
                       AND user_of.classid IN ('pg_proc'::regclass, 'pg_type'::regclass))
 FROM pg_proc p
@@ -18,7 +18,7 @@ JOIN pg_depend ON objid = p.oid AND classid = 'pg_proc'::regclass AND deptype = 
 JOIN pg_extension e ON e.oid = refobjid AND extname = 'pg_mine'
 ORDER BY proname COLLATE "C", pronargs, proargtypes::regtype[]::text COLLATE "C"
 """
-INTERNAL = "These serve the aggregates, the types, the planner, shards, and views made with 0.1.0."
+INTERNAL = "These serve the aggregates, the types, the planner and shards."
 SHORTER = {
     "double precision": "float8",
     "timestamp with time zone": "timestamptz",

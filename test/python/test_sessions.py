@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 from conftest import MEGABYTE, status
-from workloads import PARALLEL_READ, SHORT
+from workloads import SHORT, read_in_workers
 
 from bench.database import Session, wait_until
 
@@ -52,7 +52,13 @@ LARGE = "SELECT count(*) FROM frequent_itemsets('SELECT n, n FROM generate_serie
 
 @pytest.mark.parametrize(
     "option",
-    ["memory_limit=1MB", "MEMORY_LIMIT=junk", "max_threads=99", "gpu_memory_limit=0"],
+    [
+        "memory_limit=1MB",
+        "MEMORY_LIMIT=junk",
+        "max_threads=99",
+        "gpu_memory_limit=0",
+        "gpu_backend=opencl",
+    ],
 )
 def test_a_connection_option_cannot_shed_a_limit(limited_role, option):
     with Session(user=limited_role, options=f"-c pg_mine.{option}") as session:
@@ -70,13 +76,23 @@ def test_nor_can_a_set_before_the_module_loads(limited_role):
             session.run(LARGE)
 
 
+def test_a_role_cannot_choose_a_driver(db, limited_role):
+    with Session(user=limited_role) as session:
+        session.run("SET pg_mine.gpu_backend = opencl")
+        session.run(f"SELECT FROM {BASKET}")
+        assert session.value("SHOW pg_mine.gpu_backend") == "auto"
+        for scope in "", f"ALTER ROLE {limited_role}":
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                session.run(f"{scope} SET pg_mine.gpu_backend = opencl")
+
+
 def test_a_role_with_the_right_may_set_a_limit_as_it_connects(db, limited_role):
     db.run(f"GRANT SET ON PARAMETER pg_mine.memory_limit TO {limited_role}")
     with Session(user=limited_role, options="-c pg_mine.memory_limit=1GB") as session:
         assert session.value(LARGE) == 0
 
 
-@pytest.mark.parametrize("right", ["USAGE ON SCHEMA tools", "ALL ON FUNCTION tools.mine_pack_row"])
+@pytest.mark.parametrize("right", ["USAGE ON SCHEMA tools", "ALL ON ALL FUNCTIONS IN SCHEMA tools"])
 def test_a_large_source_needs_no_more_rights_than_a_small_one(new_database, right):
     session = new_database("rights")
     session.run(
@@ -86,9 +102,12 @@ def test_a_large_source_needs_no_more_rights_than_a_small_one(new_database, righ
         CREATE VIEW pairs AS
             SELECT count FROM tools.frequent_itemsets('lines'::regclass, 1, min_len => 2);
         GRANT SELECT ON lines, pairs TO PUBLIC; REVOKE {right} FROM PUBLIC;
-        SET ROLE pg_monitor; {PARALLEL_READ}"""
+        GRANT EXECUTE ON FUNCTION tools.frequent_itemsets TO PUBLIC"""
     )
+    read_in_workers(session)
+    session.run("SET ROLE pg_monitor")
     assert session.value("TABLE pairs") == 1000
+    assert any("pg_mine packing" in notice for notice in session.notices)
 
 
 @pytest.mark.parametrize(

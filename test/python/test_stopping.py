@@ -3,6 +3,7 @@
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
@@ -12,13 +13,19 @@ from workloads import LONG, SHORT, digest
 
 from bench.database import Session, wait_until
 
+PF_EXITING = 4
 
-def helper_threads(session):
-    """CUDA's own threads stay, so only those with our name are counted."""
-    return session.value(
-        """SELECT count(*) FROM pg_ls_dir('/proc/self/task') task
-        WHERE pg_read_file('/proc/self/task/' || task || '/comm') LIKE 'pg_mine helper%'"""
-    )
+
+def live_threads(session):
+    """The names of the backend's threads. One that has been joined can still be listed for a
+    moment, but the kernel has marked it as exiting by then."""
+    names = []
+    for task in Path(f"/proc/{session.pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            name, _, rest = (task / "stat").read_text().partition("(")[2].rpartition(")")
+            if not int(rest.split()[6]) & PF_EXITING:
+                names.append(name)
+    return sorted(names)
 
 
 def descriptors(session):
@@ -44,44 +51,59 @@ def stop(db, call, way, delay):
             timer.join()
 
 
+@pytest.fixture(scope="module", params=["cpu", "emulated", "gpu"])
+def unshared(request, has_gpu):
+    """A session of its own for each device. One that has had a GPU has a thread that waits to give
+    it back, and that thread and the driver's would end at any moment of a later test."""
+    with Session() as session:
+        choose_device(session, request.param, has_gpu)
+        session.set(max_results=0, gpu_idle_timeout=0)
+        session.uses_gpu = request.param == "gpu"
+        yield session
+
+
 @pytest.mark.parametrize("name", LONG)
-def test_cancel_and_timeout(db, any_device, expected, name):
+def test_cancel_and_timeout(unshared, expected, name):
     generator = random.Random(name)
-    uses_gpu = any_device == "gpu" and db.value("SHOW pg_mine.emulate_gpu") == "off"
-    db.set(max_results=0)
+    db, uses_gpu = unshared, unshared.uses_gpu
     stop(db, LONG[name], "timeout", 0.3)
     if uses_gpu:
         db.has_gpu()  # waits for CUDA's start, which has a thread of its own
-    before = status(db, "Threads"), descriptors(db)
+    before = live_threads(db), descriptors(db)
     memory = status(db, "RssAnon")
     gpu_memory = gpu_megabytes() if uses_gpu else 0
     for way in "cancel", "timeout", "cancel":
         stop(db, LONG[name], way, generator.uniform(0.01, 0.25))
-    assert (status(db, "Threads"), descriptors(db)) == before
+    assert (live_threads(db), descriptors(db)) == before
+    assert uses_gpu or before[0] == ["postgres"]
     assert status(db, "RssAnon") < memory + 16 * MEGABYTE
     assert not uses_gpu or gpu_megabytes() <= gpu_memory + 34
-    assert helper_threads(db) == 0
+    assert "pg_mine helper" not in live_threads(db)
     call = generator.choice(SHORT)
     assert db.value(digest(call)) == expected[call]
+
+
+def test_the_emulated_gpu_leaves_no_claim_on_a_real_one(expected, has_gpu):
+    if has_gpu:
+        pytest.skip("a real GPU is rightly kept")
+    with Session() as session:
+        with session.using(device="gpu", emulate_gpu="on"):
+            session.run(digest(SHORT[0]))
+        assert not session.has_gpu()
+        assert "pg_mine lease" not in live_threads(session)
 
 
 def test_helpers_are_seen_while_they_run(db, expected):
     """Shows that the check for threads left behind can fail."""
     db.set(device="cpu", max_threads=3)
-    names = Path(f"/proc/{db.pid}/task")
     with ThreadPoolExecutor() as pool:
         mining = pool.submit(db.run, f"SELECT count(*) FROM {LONG['count_itemsets']}")
         try:
-            wait_until(
-                lambda: (
-                    [name.read_text() for name in names.glob("*/comm")].count("pg_mine helper\n")
-                    == 2
-                )
-            )
+            wait_until(lambda: live_threads(db).count("pg_mine helper") == 2)
         finally:
             db.connection.cancel()
         assert isinstance(mining.exception(), psycopg.errors.QueryCanceled)
-    assert helper_threads(db) == 0
+    assert "pg_mine helper" not in live_threads(db)
 
 
 @pytest.mark.parametrize("device_name", ["cpu", "gpu"])
@@ -137,15 +159,26 @@ def test_growth_stays_within_the_memory_limit(expected, name):
         assert status(session, "VmHWM") - status(session, "RssShmem") - before <= 1.1 * limit
 
 
-@pytest.mark.parametrize("function", ["frequent_itemsets", "association_rules"])
-def test_a_tight_limit_narrows_the_search(db, any_device, expected, function):
-    query = digest(f"{function}('SELECT * FROM wide_lines WHERE basket < 2000', 0.01)")
-    roomy = db.value(query)
-    needed = db.last_run()["peak_bytes"]
-    db.set(memory_limit="6MB")
-    assert db.value(query) == roomy
-    assert db.last_run()["peak_bytes"] <= 6 << 20
-    assert needed > 6 << 20 or function == "frequent_itemsets"
+FEWER_RULES = "association_rules('SELECT * FROM wide_lines WHERE basket < 2000', 0.01)"
+
+
+@pytest.mark.parametrize(
+    ("device_name", "call", "megabytes"),
+    [
+        ("cpu", "frequent_itemsets('wide_lines', 0.02)", 3),
+        ("emulated", "frequent_itemsets('wide_lines', 0.02)", 6),
+        *((name, FEWER_RULES, 6) for name in ("cpu", "emulated", "gpu")),
+    ],
+)
+def test_a_tight_limit_narrows_the_search(db, has_gpu, expected, device_name, call, megabytes):
+    """On one thread the peaks are the same every time."""
+    choose_device(db, device_name, has_gpu)
+    db.set(threads=1)
+    roomy = db.value(digest(call))
+    assert db.last_run()["peak_bytes"] > megabytes << 20
+    db.set(memory_limit=f"{megabytes}MB")
+    assert db.value(digest(call)) == roomy
+    assert db.last_run()["peak_bytes"] <= megabytes << 20
 
 
 @pytest.mark.parametrize("device_name", ["emulated", "gpu"])

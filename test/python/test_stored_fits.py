@@ -7,7 +7,15 @@ from fractions import Fraction
 
 import psycopg
 import pytest
-from exact_fits import SHAPES, assert_digits, exact_fit, random_points, solve_normal
+from exact_fits import (
+    MODEL_FIELDS,
+    SHAPES,
+    assert_digits,
+    assert_model,
+    exact_fit,
+    random_points,
+    solve_normal,
+)
 
 MERGED = """(SELECT polyfit_sums(s::text::polynomial_sums) FROM (
     SELECT polyfit_sums(x, y, {degree}, w) s FROM fit_rows GROUP BY {part}) parts)"""
@@ -31,9 +39,9 @@ def test_merged_and_lower_degrees(db, shape, part):
     load(db, points)
     for degree in {0, 1, 2, min(7, highest), highest}:
         model = f"polyfit_solve({MERGED.format(degree=highest, part=part)}, {degree})"
-        coefficients, count = db.row(f"SELECT coefficients, n FROM {model}")
+        *fields, count = db.row(f"SELECT {MODEL_FIELDS}, n FROM {model}")
         is_hardest = shape == "outlier in x" and degree == 10
-        assert_digits(coefficients, exact_fit(points, degree), 10 if is_hardest else 11)
+        assert_model(fields, points, degree, 10 if is_hardest else 11)
         assert count == len(points)
 
 
@@ -75,10 +83,12 @@ def test_intervals_and_slopes(db, shape, degree, level):
         leverage = sum(map(Fraction.__mul__, powers, solve_normal(points, powers)))
         with localcontext(prec=50):
             bound = student_bound(level, freedom)
-            widths = [Fraction(bound * decimal(variance * (leverage + n)).sqrt()) for n in (0, 1)]
+            widths = [Fraction(bound * decimal(variance * (leverage + n)).sqrt()) for n in (0, 4)]
         fit = derivative(x)
         found = db.row(
-            f"SELECT * FROM polyfit_interval({sums}, %s, %s, %s)".replace("% 2", "%% 2"),
+            f"SELECT * FROM polyfit_interval({sums}, %s, %s, %s, weight => 0.25)".replace(
+                "% 2", "%% 2"
+            ),
             x,
             level,
             degree,
@@ -129,19 +139,23 @@ def test_moving_frames_forget_outliers(db, form, before, after):
         points[n][coordinate] = value
     load(db, points)
     found = db.rows(
-        f"""SELECT polyfit({form}) OVER w, (polyfit_model({form}) OVER w).coefficients,
-            (polyfit_solve(polyfit_sums({form}) OVER w)).coefficients FROM fit_rows
-        WINDOW w AS (ORDER BY n ROWS BETWEEN {before} PRECEDING AND {after} FOLLOWING) ORDER BY n"""
+        f"""SELECT model = solved, {MODEL_FIELDS} FROM (
+            SELECT n AS place, polyfit_model({form}) OVER w model,
+                polyfit_solve(polyfit_sums({form}) OVER w) solved
+            FROM fit_rows
+            WINDOW w AS (ORDER BY n ROWS BETWEEN {before} PRECEDING AND {after} FOLLOWING)
+        ) fits, LATERAL (SELECT (model).*) fields ORDER BY place"""
     )
     tame = [n for n in range(420) if not any(n - before <= at <= n + after for at in wild)]
-    assert math.isnan(found[71][0][0])
+    assert math.isnan(found[71][1][0])
     for n in tame[::7]:
         frame = [point for point in points[max(n - before, 0) : n + after + 1] if point[2]]
-        assert found[n][0] == found[n][1] == found[n][2]
+        is_same, *fields = found[n]
         if len(frame) < 3:
-            assert found[n][0] is None
+            assert fields == [None] * 4
         else:
-            assert_digits(found[n][0], exact_fit(frame, 2), 11)
+            assert is_same
+            assert_model(fields, frame, 2, 11)
 
 
 def test_format_1_stays_readable(db):

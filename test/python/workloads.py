@@ -95,12 +95,20 @@ SHORT = [
     "association_rules_by('SELECT basket % 5 g, * FROM few_lines', 'g', top_k => 3)",
     "rule_support('SELECT *, item v FROM few_lines', 'few_rules', 'v')",
     "high_utility_itemsets('SELECT *, item v FROM few_lines', 'v', top_k => 9)",
-    "contrast_itemsets('SELECT *, basket % 2 odd FROM few_lines', 'odd', '1', 5)",
-    "contrast_sequences('SELECT *, id % 2 odd FROM few_events', 'odd', '1', 3)",
+    "contrast_itemsets('SELECT *, basket % 2 odd FROM few_lines', 'odd', '1', 5, alpha => 1)",
+    "contrast_sequences('SELECT *, id % 2 odd FROM few_events', 'odd', '1', 3, alpha => 1)",
     "pattern_support('few_events', 'SELECT antecedent items FROM few_rules', session_gap => 1)",
     "funnel('few_events', '{1,2,3}', collapse_repeats => true)",
     "(SELECT polyfit(basket, item, 2)::real[] FROM few_lines) fit",
 ]
+
+
+def read_in_workers(session):
+    """The plans of the source queries arrive as notices."""
+    session.run(
+        f"""{PARALLEL_READ}; LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0;
+        SET auto_explain.log_nested_statements = on; SET auto_explain.log_level = notice"""
+    )
 
 
 def digest(call):

@@ -98,6 +98,7 @@ COUNTED = {
     "events": [
         *calls("spam_mine", EVENTS, drawn(60, TARGETS, THRESHOLDS[1:], LENGTHS, LIMITS, ENDS)),
         *calls("spam_mine", EVENTS, drawn(10, ["top_k => 6"], TARGETS[:2], LENGTHS, LIMITS, ENDS)),
+        *calls("spam_mine", EVENTS, drawn(4, ["min_count => 3"], TARGETS[1:], LIMITS[1:4:2])),
         *calls("pattern_support", EVENTS, drawn(7, ["'given_paths'"], LIMITS)),
     ],
     "spelled": [
@@ -119,12 +120,12 @@ SHIPPED = {
         *calls("rule_matches", LINES, ["'given_rules'"]),
         *calls("rule_support", LINES, ["'given_rules', value_col => 'amount'"]),
         *calls("high_utility_itemsets", LINES, ["value_col => 'amount', top_k => 10"]),
-        *calls("contrast_itemsets", LINES, ["'store', '2'"]),
+        *calls("contrast_itemsets", LINES, ["'store', '2', alpha => 1"]),
     ],
     "events": [
         *calls("sequential_rules", EVENTS, drawn(7, ["0.05, 0.1"], LIMITS)),
         *calls("spam_mine_by", EVENTS, ["'won', top_k => 9, order_col => 'tie'"]),
-        *calls("contrast_sequences", EVENTS, ["'won', '1', max_len => 3"]),
+        *calls("contrast_sequences", EVENTS, ["'won', '1', max_len => 3, alpha => 1"]),
         *calls("pattern_matches", EVENTS, ["'given_paths', session_gap => '2 days'"]),
         *calls("funnel", EVENTS, ["'{{0,1,2}}'"]),
     ],

@@ -77,17 +77,111 @@ def test_fallbacks(db):
         assert reason in db.last_run()["algorithm"]
 
 
-def test_a_missing_shard_is_named_until_it_is_prepared_again(db):
-    table = distribute(db, "lines", "resharded", "basket", 5)
-    db.run(
-        "SELECT alter_distributed_table(%s, shard_count => 7, cascade_to_colocated => true)", table
-    )
-    with pytest.raises(
-        psycopg.errors.DataException, match=r"shard resharded_\d+: it did not answer"
-    ):
-        answer(db, CALL, table)
+def way_of(db, table, like="lines"):
+    assert answer(db, CALL, like) == answer(db, CALL, table) != []
+    return db.last_run()["algorithm"].partition("shards: ")[2]
+
+
+@pytest.mark.parametrize("cascades", [True, False])
+def test_rows_are_read_until_new_shards_are_prepared(db, cascades):
+    table = distribute(db, "lines", f"resharded_{cascades}".lower(), "basket", 5)
+    change = "SELECT alter_distributed_table(%s, shard_count => 7, cascade_to_colocated => %s)"
+    db.run(change, table, cascades)
+    assert "see mine_prepare_shards" in way_of(db, table)
     db.run("SELECT mine_prepare_shards(%s)", table)
-    assert answer(db, CALL, table) == answer(db, CALL, "lines")
+    assert way_of(db, table).startswith("ship")
+
+
+def test_an_isolated_tenant(db):
+    table = distribute(db, "lines", "isolated", "basket")
+    db.run("SELECT isolate_tenant_to_new_shard(%s, 399, 'CASCADE', 'block_writes')", table)
+    assert "see mine_prepare_shards" in way_of(db, table)
+    db.run("SELECT mine_prepare_shards(%s)", table)
+    assert "found no key for" in db.notices[-1]
+    assert "see mine_prepare_shards" in way_of(db, table)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "way"),
+    [
+        ("char(8)", "basket", "ship"),
+        ("date", "date '2020-01-01' + basket", "ship"),
+        ("timestamptz", "to_timestamp(basket)", "ship"),
+        ("bytea", "int4send(basket)", "ship"),
+        ("over_nine", "basket + 9", "ship"),
+        ('text COLLATE "C"', "basket", "ship"),
+        ("inet", "inet '10.0.0.0' + basket", "off"),
+        ("size", "('{small, large}'::size[])[1 + basket % 2]", "off"),
+    ],
+)
+def test_keys_of_any_type(db, kind, value, way):
+    if not db.value("SELECT to_regtype('size')"):
+        db.run("CREATE DOMAIN over_nine AS int CHECK (VALUE > 9)")
+        db.run("CREATE TYPE size AS ENUM ('small', 'large')")
+    db.run(f"CREATE TABLE typed (basket {kind}, item text)")
+    db.run(f"INSERT INTO typed SELECT {value}, item FROM lines WHERE basket < 60")
+    try:
+        call = CALL.replace("0.05", "0.05, max_len => 2")
+        expected = answer(db, call, "typed")
+        assert answer(db, call, distribute(db, "typed", "far_typed", "basket")) == expected != []
+        assert f"shards: {way}" in db.last_run()["algorithm"]
+    finally:
+        db.run("DROP TABLE IF EXISTS typed, far_typed, far_typed_mine_shards")
+
+
+@pytest.mark.parametrize("length", [40, 41, 55, 63])
+def test_a_long_name(db, length):
+    """Citus can deadlock while it makes shards whose names it has to shorten side by side."""
+    db.run("SET citus.multi_shard_modify_mode = sequential")
+    table = distribute(db, "lines", "n" * length, "basket")
+    db.run("RESET citus.multi_shard_modify_mode")
+    db.run("SELECT mine_prepare_shards(%s)", table)
+    assert way_of(db, table).startswith("ship")
+
+
+def test_a_table_of_the_helpers_name_is_left_alone(db):
+    db.run("CREATE TABLE taken_mine_shards AS SELECT 1 AS shard_id")
+    with pytest.raises(psycopg.errors.DuplicateTable):
+        distribute(db, "lines", "taken", "basket")
+    assert db.value("TABLE taken_mine_shards") == 1
+
+
+@pytest.mark.parametrize("way", ["ship", "count"])
+def test_without_transactions_for_reads(db, way):
+    table = distribute(db, "lines", "lines4", "basket")
+    db.run("SET citus.select_opens_transaction_block = off")
+    with db.using(shards=way):
+        assert answer(db, CALL, table) == answer(db, CALL, table) != []
+    assert way_of(db, table).startswith("ship")
+
+
+def backends_that_mined(db, table):
+    """A transaction keeps its connections, each of which shows its last query."""
+    with db.connection.transaction():
+        way = way_of(db, table)
+        with Session(port=PORTS[1]) as worker:
+            return way, worker.value(
+                "SELECT count(*) FROM pg_stat_activity WHERE state = 'idle in transaction'"
+            )
+
+
+def test_a_workers_shards_get_a_backend_each(db):
+    table = distribute(db, "lines", "lines16", "basket", 16)
+    way, backends = backends_that_mined(db, table)
+    assert (way[:4], backends) == ("ship", 8)
+    db.run("SET citus.max_adaptive_executor_pool_size = 3")
+    way, backends = backends_that_mined(db, table)
+    assert way.startswith("ship")
+    assert 1 <= backends <= 3
+
+
+def test_a_worker_with_too_few_connections(db):
+    table = distribute(db, "lines", "lines16", "basket", 16)
+    db.run("CREATE ROLE capped LOGIN CONNECTION LIMIT 4")
+    db.run(f"GRANT SELECT ON lines, {table} TO capped")
+    with Session(port=PORTS[0], user="capped") as capped:
+        capped.run("SET citus.executor_slow_start_interval = '10s'")
+        assert way_of(capped, table).startswith("off")
 
 
 def test_a_misplaced_row(db):
@@ -120,3 +214,19 @@ def test_sums_of_fits_are_pushed_down(db):
     plan = db.rows(f"EXPLAIN VERBOSE {query.format(table)}")
     assert any("Query: " in line and "(SELECT public.polyfit_sums(" in line for (line,) in plan)
     assert db.value(query.format(table)) == pytest.approx(db.value(query.format("lines")))
+
+
+def test_a_fit_keeps_its_digits_whatever_the_workers_print(db):
+    db.run(
+        "CREATE TABLE curve AS SELECT n, 1e6 + sqrt(n) x, sin(n) y FROM generate_series(1, 999) n"
+    )
+    table = distribute(db, "curve", "far_curve", "n")
+    query = "SELECT polyfit_predict(polyfit_model(x, y, 7), 1000009) FROM {}"
+    for port in PORTS[1:]:
+        with Session(port=port) as worker:
+            worker.run("ALTER SYSTEM SET extra_float_digits = -3")
+            worker.run("SELECT pg_reload_conf()")
+    with Session(port=PORTS[0]) as fresh:
+        assert "worker_partial_agg" in str(fresh.rows(f"EXPLAIN VERBOSE {query.format(table)}"))
+        exact = fresh.value(query.format("curve"))
+        assert fresh.value(query.format(table)) == pytest.approx(exact, rel=1e-14)

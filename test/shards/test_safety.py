@@ -172,7 +172,11 @@ def test_a_missing_table(db, servers, table):
     ("name", "body", "words"),
     [
         ("silent", "SELECT NULL::bytea", "_1 on server silent: it did not answer"),
-        ("twin", "SELECT set_byte(real.mine_shard($1, $2, 0), 6, 0)", "_0 .* it answered twice"),
+        (
+            "twin",
+            "SELECT set_byte(r, 1 + get_byte(r, 0), 0) FROM real.mine_shard($1, $2, 0) r",
+            "_0 .* it answered twice",
+        ),
     ],
 )
 def test_a_shard_that_answers_never_or_twice(db, servers, table, name, body, words):
@@ -181,7 +185,7 @@ def test_a_shard_that_answers_never_or_twice(db, servers, table, name, body, wor
 
 
 def test_a_shard_that_dies(db, servers, table):
-    dying = """SELECT pg_terminate_backend(pg_backend_pid()) WHERE length($1) > 60;
+    dying = """SELECT pg_terminate_backend(pg_backend_pid()) WHERE length($1) > 70;
         SELECT real.mine_shard($1, $2, 0)"""
     move(servers, f"{table}_1", "mortal", *stand_in(dying))
     assert_fails(db, table, psycopg.OperationalError, f"shard {table}_1 on server mortal")

@@ -9,7 +9,8 @@
 #include "runtime/job.h"
 #include "mining/polyfit/sums.h"
 
-/* All doubles, to live in a float8[]. Whatever they hold, no code here leaves its bounds. */
+/* All doubles, to live in an aggregate's state. Whatever they hold, no code here leaves its bounds.
+ */
 typedef struct FitSums {
     double count;
     double is_poisoned; /* a point was NaN or infinite */
@@ -58,7 +59,7 @@ void fit_lower(const FitSums *sums, int degree, int lower_degree, FitSums *lower
 /* Whether points could have led to these sums, as far as ranges and forms tell. */
 bool fit_is_sound(const FitSums *sums, int degree);
 
-/* The fitted value at some x, and the standard errors of that and of a new point of weight 1. */
+/* The fitted value at some x, and the standard errors of that and of a new point there. */
 typedef struct Prediction {
     double value;
     double fit_error;
@@ -66,12 +67,19 @@ typedef struct Prediction {
     bool has_errors;
 } Prediction;
 
-/* Returns false as fit_solve does. */
-bool fit_predict(const FitSums *sums, int degree, double x, Prediction *prediction);
+/* `weight` is the new point's. Returns false as fit_solve does. */
+bool fit_predict(const FitSums *sums, int degree, double x, double weight, Prediction *prediction);
 
 /* The two halves of fit_add. fit_admit returns false if the points need no summing. */
 bool fit_admit(FitSums *fit, int degree, Points points, SimdLevel level);
 void fit_absorb(FitSums *fit, int degree, const PointFrame *frame, const Wide *sums);
+
+/* Whether any point has a weight other than 1. Ones add up without rounding. */
+static inline bool fit_is_weighted(const FitSums *sums)
+{
+    return sums->is_poisoned == 0 &&
+           (sums->extent.weight_max != 1 || sums->extent.weight_total != sums->count);
+}
 
 static inline size_t fit_bytes(int degree)
 {

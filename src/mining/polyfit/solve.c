@@ -10,7 +10,10 @@
 #define NOISE 0x1p-100
 
 /* Rounded coefficients may move the fitted values by this share of y's range. */
-#define TOLERATED_ERROR 1e-6
+#define TOLERATED_ERROR 1e-3
+
+/* They may always move them by so many times the rounding of y itself. */
+#define TOLERATED_ROUNDINGS 4
 
 typedef struct Polynomial {
     Wide at[MAX_COEFFICIENTS];
@@ -75,6 +78,34 @@ static void poison(Fit *fit)
         fit->coefficients[j] = fit->std_errors[j] = fit->scaled_coefficients[j] = NAN;
 }
 
+/*
+ * Whether the rounded coefficients give the fitted values within `tolerance`. The difference is a
+ * polynomial of the same degree, so twice as many Chebyshev points as that show how large it gets.
+ */
+static bool stays_near(const FitSums *sums, int degree, const Polynomial *solution,
+                       const double *coefficients, double tolerance)
+{
+    const PointFrame *frame = &sums->frame;
+    double middle = sums->extent.x_min / 2 + sums->extent.x_max / 2;
+    double radius = sums->extent.x_max / 2 - sums->extent.x_min / 2;
+    Polynomial rounded;
+
+    for (int j = 0; j <= degree; j++)
+        rounded.at[j] = wide(coefficients[j], 0);
+    for (int i = 0; i <= 2 * degree; i++) {
+        double x = middle + radius * cos(M_PI * i / MAX(2 * degree, 1));
+        Wide t = wide_scale(exact_sum(x, -frame->x_center), frame->x_factor);
+        Wide fitted =
+            wide_add(wide_scale(wide_horner(solution->at, degree, t), 1 / frame->y_factor),
+                     wide(frame->y_center, 0));
+
+        if (!(fabs(wide_subtract(wide_horner(rounded.at, degree, wide(x, 0)), fitted).high) <=
+              tolerance))
+            return false;
+    }
+    return true;
+}
+
 /* Turns the solution in the frame into plain coefficients, and judges what rounding costs them. */
 static void write_coefficients(const FitSums *sums, int degree, Polynomial solution, Fit *fit)
 {
@@ -84,7 +115,7 @@ static void write_coefficients(const FitSums *sums, int degree, Polynomial solut
     int y_exponent = exponent_of(frame->y_factor);
     Polynomial plain = shifted(solution, degree, frame->x_center * frame->x_factor);
     double reach = MAX(fabs(extent->x_min), fabs(extent->x_max)) * frame->x_factor;
-    double error = 0;
+    double worst_error = 0;
 
     for (int j = degree; j >= 0; j--) {
         int exponent = j * x_exponent - y_exponent;
@@ -96,10 +127,16 @@ static void write_coefficients(const FitSums *sums, int degree, Polynomial solut
         fit->scaled_coefficients[j] =
             wide_add(wide_ldexp(solution.at[j], -y_exponent), constant).high;
         /* The second term is what overflow or underflow took. */
-        error = error * reach + DBL_EPSILON * fabs(plain.at[j].high) +
-                fabs(ldexp(unscaled, -exponent) - plain.at[j].high);
+        worst_error = worst_error * reach + DBL_EPSILON * fabs(plain.at[j].high) +
+                      fabs(ldexp(unscaled, -exponent) - plain.at[j].high);
     }
-    fit->survives_rounding = error <= TOLERATED_ERROR;
+
+    /* The bound clears most fits at once. Rounding may have been kinder than it assumes. */
+    double tolerance =
+        MAX(TOLERATED_ERROR * extent->y_max - TOLERATED_ERROR * extent->y_min,
+            TOLERATED_ROUNDINGS * DBL_EPSILON * MAX(fabs(extent->y_min), fabs(extent->y_max)));
+    fit->survives_rounding = worst_error / frame->y_factor <= tolerance ||
+                             stays_near(sums, degree, &solution, fit->coefficients, tolerance);
     fit->center = frame->x_center;
     fit->scale = 1 / frame->x_factor;
 }
@@ -184,7 +221,7 @@ bool fit_solve(const FitSums *sums, int degree, Fit *fit)
  * The variance of a fitted value is the residuals', times the sum of each polynomial's square over
  * its norm.
  */
-bool fit_predict(const FitSums *sums, int degree, double x, Prediction *prediction)
+bool fit_predict(const FitSums *sums, int degree, double x, double weight, Prediction *prediction)
 {
     const PointFrame *frame = &sums->frame;
     Wide t = wide_scale(exact_sum(x, -frame->x_center), frame->x_factor);
@@ -202,8 +239,9 @@ bool fit_predict(const FitSums *sums, int degree, double x, Prediction *predicti
 
     double deviation = deviation_in_frame(sums, degree, &solution) / frame->y_factor;
     Wide value = wide_scale(wide_horner(solution.fitted.at, degree, t), 1 / frame->y_factor);
-    *prediction = (Prediction){wide_add(value, wide(frame->y_center, 0)).high, deviation * spread,
-                               deviation * hypot(spread, 1 / sqrt(frame->weight_factor)),
-                               sums->count > degree + 1};
+    *prediction =
+        (Prediction){wide_add(value, wide(frame->y_center, 0)).high, deviation * spread,
+                     deviation * hypot(spread, 1 / sqrt(weight) / sqrt(frame->weight_factor)),
+                     sums->count > degree + 1};
     return true;
 }

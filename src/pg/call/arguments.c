@@ -3,9 +3,7 @@
 
 #include <math.h>
 
-#include "parser/parse_coerce.h"
-
-#include "pg/common/errors.h"
+#include "pg/common/elements.h"
 
 bool has_parameter(Arguments arguments, const Parameter *parameter)
 {
@@ -28,17 +26,6 @@ Argument any_argument(Arguments arguments, const Parameter *parameter)
     return (Argument){0};
 }
 
-char *argument_as_string(Argument argument)
-{
-    Oid output;
-    bool is_varlena;
-
-    if (argument.type != UNKNOWNOID && TypeCategory(argument.type) != TYPCATEGORY_STRING)
-        return NULL;
-    getTypeOutputInfo(argument.type, &output, &is_varlena);
-    return OidOutputFunctionCall(output, argument.value);
-}
-
 char *text_argument(Arguments arguments, const Parameter *parameter)
 {
     Argument argument = any_argument(arguments, parameter);
@@ -51,7 +38,7 @@ ArrayType *array_argument(Arguments arguments, const Parameter *parameter)
 {
     Argument argument = any_argument(arguments, parameter);
 
-    return argument.is_given ? DatumGetArrayTypeP(argument.value) : NULL;
+    return argument.is_given ? require_flat(DatumGetArrayTypeP(argument.value)) : NULL;
 }
 
 bool bool_argument(Arguments arguments, const Parameter *parameter)

@@ -33,7 +33,4 @@ double float_argument(Arguments arguments, const Parameter *parameter);
 /* The index of the argument among the parameter's choices. */
 int choice_argument(Arguments arguments, const Parameter *parameter);
 
-/* The text of a value that is a string or an untyped literal; else NULL. */
-char *argument_as_string(Argument argument);
-
 #endif

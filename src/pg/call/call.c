@@ -4,6 +4,7 @@
  */
 #include "pg/call/call.h"
 
+#include "access/xact.h"
 #include "storage/ipc.h"
 
 #include "device/lease.h"
@@ -189,21 +190,30 @@ void call_hold(Call *call, const JobOptions *options, Quota *lender, Posting *po
     call->owner = job_owner(&call->job);
 }
 
+/*
+ * Users' functions run while a source is parsed, planned and read, and when items are converted.
+ * The transaction is read-only throughout, so that none of them can write.
+ */
 void call_resume(Call *call, CallBody body, void *argument)
 {
+    bool was_read_only = XactReadOnly;
+
     lease_pin();
     call->outer = live_calls;
     live_calls = call;
+    XactReadOnly = true;
     PG_TRY();
     {
         body(call, argument);
     }
     PG_CATCH();
     {
+        XactReadOnly = was_read_only;
         leave_innermost_call(true);
         PG_RE_THROW();
     }
     PG_END_TRY();
+    XactReadOnly = was_read_only;
     leave_innermost_call(false);
 }
 

@@ -1,9 +1,10 @@
 /* A receiver of its own, so that no query's rows are ever held in a table. */
 #include "pg/call/plans.h"
 
-#include "access/xact.h"
 #include "utils/plancache.h"
 #include "utils/snapmgr.h"
+
+#include "pg/call/snapshot.h"
 
 #define CITUS_NESTING "citus.allow_nested_distributed_execution"
 
@@ -50,28 +51,43 @@ SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_
     return prepared;
 }
 
+static CachedPlanSource *source_of(SPIPlanPtr query)
+{
+    return linitial(SPI_plan_get_plan_sources(query));
+}
+
+static void name_statement(void *query)
+{
+    errcontext("SQL statement \"%s\"", source_of(query)->query_string);
+}
+
 /* An unsaved plan lasts until SPI is closed, whether or not it is released. */
-PlannedStmt *plan_query(SPIPlanPtr query)
+PlannedStmt *plan_query(SPIPlanPtr query, ParamListInfo parameters)
 {
-    const PlannedStmt *cached = linitial(SPI_plan_get_cached_plan(query)->stmt_list);
+    ErrorContextCallback callback = {error_context_stack, name_statement, query};
 
-    return memcpy(palloc(sizeof *cached), cached, sizeof *cached);
+    error_context_stack = &callback;
+    const CachedPlan *cached = GetCachedPlan(source_of(query), parameters, NULL, NULL);
+    error_context_stack = callback.previous;
+    return memcpy(palloc(sizeof(PlannedStmt)), linitial(cached->stmt_list), sizeof(PlannedStmt));
 }
 
-static void name_statement(void *text)
+/* SPI has no call that runs a changed plan, or chooses its snapshot once it has been made. */
+void run_plan(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
+              void *context)
 {
-    errcontext("SQL statement \"%s\"", (const char *)text);
-}
+    Receiver receiver = {
+        {receive_row, start_receiver, stop_receiver, stop_receiver, DestNone}, on_row, context};
+    ErrorContextCallback callback = {error_context_stack, name_statement, query};
 
-/* What SPI does with a plan, which it has no call for. */
-static void execute_plan(SPIPlanPtr query, PlannedStmt *plan, DestReceiver *receiver)
-{
-    const char *text =
-        ((CachedPlanSource *)linitial(SPI_plan_get_plan_sources(query)))->query_string;
-    ErrorContextCallback callback = {error_context_stack, name_statement, (void *)text};
-    QueryDesc *running =
-        CreateQueryDesc(plan, text, GetActiveSnapshot(), InvalidSnapshot, receiver, NULL, NULL, 0);
+    /* Citus sends a query about one shard to its worker whole, with any miner that it joins. */
+    int nesting = GetConfigOption(CITUS_NESTING, true, false) ? NewGUCNestLevel() : 0;
+    if (nesting > 0)
+        set_for_now(CITUS_NESTING, "on");
+    PushActiveSnapshot(snapshot_for(plan));
 
+    QueryDesc *running = CreateQueryDesc(plan, source_of(query)->query_string, GetActiveSnapshot(),
+                                         InvalidSnapshot, &receiver.base, parameters, NULL, 0);
     error_context_stack = &callback;
     ExecutorStart(running, EXEC_FLAG_SKIP_TRIGGERS);
     run_to_end(running);
@@ -79,54 +95,12 @@ static void execute_plan(SPIPlanPtr query, PlannedStmt *plan, DestReceiver *rece
     ExecutorEnd(running);
     FreeQueryDesc(running);
     error_context_stack = callback.previous;
-}
-
-static void execute_query(SPIPlanPtr query, ParamListInfo parameters, DestReceiver *receiver)
-{
-    int result = SPI_execute_plan_extended(
-        query, &(SPIExecuteOptions){.params = parameters, .read_only = true, .dest = receiver});
-
-    if (result < 0)
-        elog(ERROR, "could not read the source: %s", SPI_result_code_string(result));
-}
-
-/* Runs `plan` if there is one, and else the query with its parameters. */
-static void run_read_only(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters,
-                          RowFunction on_row, void *context)
-{
-    Receiver receiver = {
-        {receive_row, start_receiver, stop_receiver, stop_receiver, DestNone}, on_row, context};
-    bool was_read_only = XactReadOnly;
-
-    /* Citus sends a query about one shard to its worker whole, with any miner that it joins. */
-    int nesting = GetConfigOption(CITUS_NESTING, true, false) ? NewGUCNestLevel() : 0;
-    if (nesting > 0)
-        set_for_now(CITUS_NESTING, "on");
-
-    /* This stops writes by the functions that the query calls, too. */
-    XactReadOnly = true;
-    PG_TRY();
-    {
-        if (plan)
-            execute_plan(query, plan, &receiver.base);
-        else
-            execute_query(query, parameters, &receiver.base);
-    }
-    PG_FINALLY();
-    {
-        XactReadOnly = was_read_only;
-    }
-    PG_END_TRY();
+    PopActiveSnapshot();
     if (nesting > 0)
         AtEOXact_GUC(true, nesting);
 }
 
 void run_query(SPIPlanPtr query, ParamListInfo parameters, RowFunction on_row, void *context)
 {
-    run_read_only(query, NULL, parameters, on_row, context);
-}
-
-void run_plan(SPIPlanPtr query, PlannedStmt *plan, RowFunction on_row, void *context)
-{
-    run_read_only(query, plan, NULL, on_row, context);
+    run_plan(query, plan_query(query, parameters), parameters, on_row, context);
 }

@@ -1,6 +1,6 @@
 /*
- * Runs read-only queries and streams their rows. SPI parses, checks and plans them, so rights, row
- * security and the snapshot are those of any other query of the caller.
+ * Runs queries and streams their rows. SPI parses and checks them, so rights and row security are
+ * those of any other query of the caller. So is the snapshot, except as snapshot.h says.
  */
 #ifndef PG_MINE_PLANS_H
 #define PG_MINE_PLANS_H
@@ -20,8 +20,9 @@ void set_for_now(const char *name, const char *value);
 SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types);
 void run_query(SPIPlanPtr query, ParamListInfo parameters, RowFunction on_row, void *context);
 
-/* The plan of a query without parameters. Its top node is a copy, which the caller may change. */
-PlannedStmt *plan_query(SPIPlanPtr query);
-void run_plan(SPIPlanPtr query, PlannedStmt *plan, RowFunction on_row, void *context);
+/* The two halves of that. The plan's top node is a copy, which the caller may change. */
+PlannedStmt *plan_query(SPIPlanPtr query, ParamListInfo parameters);
+void run_plan(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
+              void *context);
 
 #endif

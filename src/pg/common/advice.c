@@ -38,8 +38,7 @@ void advise(Advice advice, const char *message, const char *hint)
     }
     given |= 1U << advice;
     given_in = GetCurrentStatementStartTimestamp();
-    ereport(advice == ROUNDED_COEFFICIENTS ? WARNING : NOTICE, errmsg("%s", message),
-            errhint("%s", hint), errhidecontext(true));
+    ereport(NOTICE, errmsg("%s", message), errhint("%s", hint), errhidecontext(true));
 }
 
 char *cited(const char *text)

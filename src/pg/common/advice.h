@@ -6,16 +6,12 @@
 
 typedef enum Advice {
     UNSPLIT_BASKETS,
-    TIMES_AS_ITEMS,
-    TIMES_AS_TEXT,
-    NESTED_SEQUENCE,
     EMPTY_ITEM,
     ZEROS_AS_ITEMS,
     UNKNOWN_ITEM,
-    SHADOWED_NAME,
+    UNKNOWN_LABEL,
     HIGH_THRESHOLD, /* it is left out after any of those above, which may be its cause */
     IGNORED_RANKING,
-    ROUNDED_COEFFICIENTS, /* a warning, as the result itself may mislead */
 } Advice;
 
 /* Whether it would be given now. Ask this before any costly look at the data. */

@@ -1,8 +1,8 @@
-/* Walks the elements of an array of any shape, in storage order and without copying them. */
+/* Walks the elements of an array, without copying them. */
 #ifndef PG_MINE_ELEMENTS_H
 #define PG_MINE_ELEMENTS_H
 
-#include "pg/common/compat.h"
+#include "pg/common/errors.h"
 
 #include "access/tupmacs.h"
 
@@ -13,12 +13,28 @@ typedef struct Elements {
     int count;
 } Elements;
 
-static inline Elements elements_of(ArrayType *array)
+/* Those of an array of any shape, row after row. */
+static inline Elements all_elements_of(ArrayType *array)
 {
     int count = ARR_NDIM(array) == 1 ? ARR_DIMS(array)[0]
                                      : ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 
     return (Elements){ARR_DATA_PTR(array), ARR_NULLBITMAP(array), 0, count};
+}
+
+/* The rows of a nested array may be steps, baskets or points, and flattening it would lose that. */
+static inline ArrayType *require_flat(ArrayType *array)
+{
+    if (unlikely(ARR_NDIM(array) > 1))
+        BAD_ARGUMENT("Give each inner array a row of its own, as in (sequence, time, item[]) for "
+                     "steps of several items. To flatten it, use ARRAY(SELECT unnest(...)).",
+                     "an array has %d dimensions, but must have one", ARR_NDIM(array));
+    return array;
+}
+
+static inline Elements elements_of(ArrayType *array)
+{
+    return all_elements_of(require_flat(array));
 }
 
 /* Returns false for a NULL element. */

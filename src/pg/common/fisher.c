@@ -49,8 +49,7 @@ static double log_probability(Contingency table)
     return sum;
 }
 
-/* The chance of this table or of one with more in `both`, where that is the falling side. */
-static double upper_tail(Contingency table)
+double fisher_log_p_value(Contingency table)
 {
     double log_first = log_probability(table);
     double term = 1;
@@ -63,7 +62,7 @@ static double upper_tail(Contingency table)
         sum += term;
         CHECK_FOR_INTERRUPTS();
     }
-    return exp(log_first + log(sum));
+    return log_first + log(sum);
 }
 
 double fisher_p_value(Contingency table)
@@ -71,7 +70,7 @@ double fisher_p_value(Contingency table)
     if (table.both == 0 || table.neither == 0)
         return 1;
     if (determinant(table) > 0)
-        return upper_tail(table);
-    return 1 - upper_tail((Contingency){table.only_antecedent + 1, table.both - 1,
-                                        table.neither - 1, table.only_consequent + 1});
+        return exp(fisher_log_p_value(table));
+    return 1 - exp(fisher_log_p_value((Contingency){table.only_antecedent + 1, table.both - 1,
+                                                    table.neither - 1, table.only_consequent + 1}));
 }

@@ -29,4 +29,7 @@ static inline double determinant(Contingency table)
 /* One-sided: the chance of at least so many in `both`. */
 double fisher_p_value(Contingency table);
 
+/* Its logarithm, which cannot underflow. `both` must have at least as many as chance would give. */
+double fisher_log_p_value(Contingency table);
+
 #endif

@@ -26,7 +26,7 @@ static ForcedMethods forced;
 static char *gpus;
 static bool emulate_gpu, eager_threads;
 
-/* A limit whose configured value this session has lost; see define_limit. */
+/* A limit whose configured value this session has lost; see check_for_loss. */
 static const char *lost_limit;
 
 #define CHOICE(name, value)                                                                        \
@@ -128,10 +128,17 @@ static bool is_set_by_connection(const char *name)
 }
 
 /*
- * A setting for administrators. Until the module loads it is a placeholder, which any role can
- * overwrite with a connection option. PostgreSQL refuses that value only now, when the one that it
- * replaced is gone, and falls back to the built-in default. Such a session must not mine.
+ * Until the module loads, a setting for administrators is a placeholder, which any role can
+ * overwrite with a connection option. PostgreSQL refuses that value only when the setting is
+ * defined, when the one that it replaced is gone, and falls back to the built-in default. Such a
+ * session must not mine.
  */
+static void check_for_loss(const char *name, bool was_set_by_connection)
+{
+    if (was_set_by_connection && !is_set_by_connection(name))
+        lost_limit = name;
+}
+
 static void define_limit(const char *name, const char *description, int *value, int initial,
                          int least, int most, int unit)
 {
@@ -139,8 +146,18 @@ static void define_limit(const char *name, const char *description, int *value, 
 
     DefineCustomIntVariable(name, description, NULL, value, initial, least, most, PGC_SUSET, unit,
                             NULL, NULL, NULL);
-    if (was_set_by_connection && !is_set_by_connection(name))
-        lost_limit = name;
+    check_for_loss(name, was_set_by_connection);
+}
+
+/* A driver runs within the backend, and some abort it, which restarts the server. */
+static void define_gpu_backend(void)
+{
+    const char *name = "pg_mine.gpu_backend";
+    bool was_set_by_connection = is_set_by_connection(name);
+
+    DefineCustomEnumVariable(name, "The driver through which GPUs are used.", NULL, &gpu_backend, 0,
+                             gpu_backends, PGC_SUSET, 0, NULL, NULL, NULL);
+    check_for_loss(name, was_set_by_connection);
 }
 
 static void define_choice(const char *name, const char *description, int *value,
@@ -163,8 +180,7 @@ void settings_define(void)
     MachineLimits machine = machine_limits();
 
     define_choice("pg_mine.device", "Where mining runs.", &device, devices);
-    define_choice("pg_mine.gpu_backend", "The driver through which GPUs are used.", &gpu_backend,
-                  gpu_backends);
+    define_gpu_backend();
     define_choice("pg_mine.shards", "How a sharded table is mined.", &shard_way, shard_ways);
     DefineCustomStringVariable("pg_mine.gpus", "The GPUs to use; one listed twice is used as two.",
                                NULL, &gpus, "all", PGC_USERSET, GUC_LIST_INPUT, check_gpus, NULL,

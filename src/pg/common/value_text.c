@@ -1,8 +1,11 @@
 /* Calls a type's output function under PostgreSQL's default output settings. */
 #include "pg/common/value_text.h"
 
+#include "access/xact.h"
+#include "parser/parse_coerce.h"
 #include "utils/bytea.h"
 #include "utils/float.h"
+#include "utils/resowner.h"
 
 typedef struct OutputSettings {
     int date_style;
@@ -61,4 +64,53 @@ char *value_text(TextWriter *writer, Datum value)
     if (writer->base_type == BPCHAROID)
         text[bpchartruelen(text, (int)strlen(text))] = '\0';
     return text;
+}
+
+/* An input function refuses by an error, which only a subtransaction can safely undo. */
+bool try_to_parse(Oid type, const char *text, Datum *value)
+{
+    MemoryContext caller = CurrentMemoryContext;
+    ResourceOwner resources = CurrentResourceOwner;
+    volatile bool is_value = true;
+    Oid input;
+    Oid parameter;
+
+    if (type == TEXTOID || type == VARCHAROID) {
+        *value = CStringGetTextDatum(text);
+        return true;
+    }
+    getTypeInputInfo(type, &input, &parameter);
+    BeginInternalSubTransaction(NULL);
+    MemoryContextSwitchTo(caller);
+    PG_TRY();
+    {
+        *value = OidInputFunctionCall(input, (char *)text, parameter, -1);
+        ReleaseCurrentSubTransaction();
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(caller);
+
+        ErrorData *error = CopyErrorData();
+        FlushErrorState();
+        RollbackAndReleaseCurrentSubTransaction();
+        if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION)
+            ReThrowError(error);
+        is_value = false;
+    }
+    PG_END_TRY();
+    MemoryContextSwitchTo(caller);
+    CurrentResourceOwner = resources;
+    return is_value;
+}
+
+char *string_of(Oid type, Datum value)
+{
+    Oid output;
+    bool is_varlena;
+
+    if (type != UNKNOWNOID && TypeCategory(type) != TYPCATEGORY_STRING)
+        return NULL;
+    getTypeOutputInfo(type, &output, &is_varlena);
+    return OidOutputFunctionCall(output, value);
 }

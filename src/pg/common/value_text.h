@@ -18,4 +18,10 @@ void text_writer_init(TextWriter *writer, Oid type, MemoryContext context);
 /* Allocates in the current context. */
 char *value_text(TextWriter *writer, Datum value);
 
+/* Reads text as a value of the type, in the current context. Returns false if it is none. */
+bool try_to_parse(Oid type, const char *text, Datum *value);
+
+/* The text of a value that is a string or an untyped literal; else NULL. */
+char *string_of(Oid type, Datum value);
+
 #endif

@@ -1,19 +1,20 @@
 /* contrast_itemsets and contrast_sequences. A row is the rule from its pattern to the label. */
 #include "pg/input/baskets.h"
 
+#include <math.h>
+
 #include "mining/rules/rules.h"
 #include "pg/common/errors.h"
 #include "pg/common/fisher.h"
+#include "pg/input/outcomes.h"
 #include "pg/input/sequence_source.h"
 #include "pg/output/renderers.h"
-#include "runtime/threads.h"
 
 #define DEFAULT_TOP_K 20
-#define WORDS_PER_RANGE 32
 
 static const char *const ranks[] = {"leverage", "lift", NULL};
 static const Parameter rank_by = {"rank_by", TEXTOID, .choices = ranks};
-static const Parameter label_parameter = {"label", TEXTOID};
+static const Parameter alpha = {"alpha", FLOAT8OID, .most = 1, .fallback = 0.05};
 
 static const Parameter *const parameters[] = {SEQUENCE_PARAMETERS,
                                               THRESHOLD_PARAMETERS,
@@ -23,7 +24,31 @@ static const Parameter *const parameters[] = {SEQUENCE_PARAMETERS,
                                               &label_parameter,
                                               &top_k_parameter,
                                               &rank_by,
+                                              &alpha,
                                               NULL};
+
+/* What a row's p_value depends on, besides its counts. */
+typedef struct SearchSpace {
+    bool has_sequences;
+    double distinct_items;
+    uint64_t total;
+} SearchSpace;
+
+/*
+ * Among thousands of patterns, some mark any label by chance. So Fisher's p-value is multiplied by
+ * the number of patterns of its length, and by 2^length, which gives the lengths a half, a quarter
+ * and so on of alpha (Webb's layered critical values). Of m items there are C(m, length) sets, and
+ * at most (2m)^length sequences, as each item may or may not begin a step.
+ */
+static double p_value_of(const SearchSpace *space, Contingency table, double length)
+{
+    double items = space->distinct_items;
+    double log_patterns = space->has_sequences
+                              ? length * log(2 * items)
+                              : lgamma(items + 1) - lgamma(length + 1) - lgamma(items - length + 1);
+
+    return fmin(1, exp(fisher_log_p_value(table) + log_patterns + length * M_LN2));
+}
 
 static RENDERER(render_other_count)
 {
@@ -38,9 +63,10 @@ static RENDERER(render_other_total)
 static RENDERER(render_p_value)
 {
     const Row *row = &result->row;
+    Contingency table =
+        table_of_counts(row->count, row->antecedent_count, row->consequent_count, result->total);
 
-    return field(Float8GetDatum(fisher_p_value(
-        table_of_counts(row->count, row->antecedent_count, row->consequent_count, result->total))));
+    return field(Float8GetDatum(p_value_of(result->details, table, row->ids.count)));
 }
 
 static const ResultColumn columns[] = {
@@ -54,30 +80,37 @@ static const ResultColumn columns[] = {
     {0},
 };
 
-typedef struct Labelling {
-    const Input *input;
-    uint32_t id;
-    uint64_t *labelled;
-    atomic_uint total;
-} Labelling;
+/* A sink that passes on the findings whose p_value is at most alpha. */
+typedef struct ChanceFilter {
+    Call *call;
+    double alpha;
+    int64 offered;
+    int64 dropped;
+} ChanceFilter;
 
-static void label_range(Worker *worker, void *argument, size_t word, size_t end)
+/* The top k come once the search has ended, and so on the backend's thread. */
+static void filter_by_chance(Worker *owner, void *context, const Finding *finding)
 {
-    Labelling *labelling = argument;
-    const Dataset *lists = &labelling->input->dataset;
-    uint32_t total = 0;
+    ChanceFilter *filter = context;
+    const SearchSpace *space = filter->call->results->current.details;
+    Contingency table = table_of_counts(finding->count, finding->antecedent_count,
+                                        finding->consequent_count, space->total);
 
-    for (size_t list = word * WORD_BITS; list < MIN(end * WORD_BITS, lists->count); list++) {
-        size_t last = dataset_start(lists, list + 1);
-        bool has_label = false;
+    assert(owner == filter->call->owner);
+    filter->offered++;
+    if (p_value_of(space, table, finding->ids.count) <= filter->alpha)
+        sink_put(owner, call_sink(filter->call), finding);
+    else
+        filter->dropped++;
+}
 
-        for (size_t entry = dataset_start(lists, list); entry < last; entry++)
-            has_label |= column_at(labelling->input->aside.ids, entry) == labelling->id;
-        labelling->labelled[list / WORD_BITS] |= (uint64_t)has_label << list % WORD_BITS;
-        total += has_label;
-        job_tick(worker, last - dataset_start(lists, list) + 2);
-    }
-    labelling->total += total;
+static void tell_of_dropped(const ChanceFilter *filter)
+{
+    if (filter->dropped > 0)
+        ereport(NOTICE,
+                errmsg("dropped %lld of the top %lld, whose p_value is above %g",
+                       (long long)filter->dropped, (long long)filter->offered, filter->alpha),
+                errhint("Chance could explain those. Pass alpha => 1 to see them."));
 }
 
 static Thresholds check_arguments(Arguments arguments, Contrast *contrast)
@@ -98,41 +131,43 @@ static Thresholds check_arguments(Arguments arguments, Contrast *contrast)
 }
 
 /* Finds the labelled lists and selects the items. Returns false if there can be no result. */
-static bool apply_label(Input *input, Thresholds *thresholds, Contrast *contrast, Items *items)
+static bool apply_label(Input *input, bool has_sequences, Thresholds *thresholds,
+                        Contrast *contrast, Items *items)
 {
     Call *call = input->call;
-    size_t words = words_for(input->dataset.count);
-    Labelling labelling = {
-        input, find_id(input->aside.values, text_argument(call->arguments, &label_parameter)),
-        NEW_ZEROED(call->owner, uint64_t, words)};
+    Outcomes outcomes = find_outcomes(input, has_sequences);
+    SearchSpace *space = call_keep(call, 1, sizeof *space);
 
-    parallel_for(call->owner, words, WORDS_PER_RANGE, label_range, &labelling);
-    job_free(call->owner, input->aside.ids.data);
-    contrast->labelled = labelling.labelled;
-    contrast->label_total = labelling.total;
-    thresholds->query.min_count =
-        Max(thresholds->query.min_count, count_for_support(thresholds->minsup, labelling.total));
+    *space = (SearchSpace){has_sequences, outcomes.distinct_items, input->dataset.count};
+    call->results->current.details = space;
+    contrast->labelled = outcomes.labelled;
+    contrast->label_total = outcomes.label_total;
+    thresholds->query.min_count = Max(thresholds->query.min_count,
+                                      count_for_support(thresholds->minsup, outcomes.label_total));
     thresholds->minsup = 0;
 
     bool may_have_results = thresholds_apply(thresholds, input, items);
     call->narrowing_hint = "Pass min_count or max_len, or lower top_k";
-    return may_have_results && labelling.total > 0 && labelling.total < input->dataset.count;
+    return may_have_results && outcomes.label_total > 0 &&
+           outcomes.label_total < input->dataset.count;
 }
 
 static void contrast_itemsets(Call *call)
 {
     Contrast contrast;
     Thresholds thresholds = check_arguments(call->arguments, &contrast);
+    ChanceFilter filter = {call, float_argument(call->arguments, &alpha)};
     Input input;
     Items items;
 
     read_baskets(call, (ShardUse){0}, &input);
 
-    bool may_have_results = apply_label(&input, &thresholds, &contrast, &items);
+    bool may_have_results = apply_label(&input, false, &thresholds, &contrast, &items);
     call_begin_mining(call, input.dataset.count);
     if (may_have_results)
         contrast_itemsets_mine(call->owner, &items.view, &thresholds.query, &contrast,
-                               call_sink(call));
+                               (Sink){filter_by_chance, &filter});
+    tell_of_dropped(&filter);
 }
 
 DEFINE_MINER(contrast_itemsets, parameters, columns, contrast_itemsets)
@@ -141,18 +176,21 @@ static void contrast_sequences(Call *call)
 {
     Contrast contrast;
     Thresholds thresholds = check_arguments(call->arguments, &contrast);
+    ChanceFilter filter = {call, float_argument(call->arguments, &alpha)};
     SequenceQuery query = step_filters_from_arguments(call->arguments);
     SequenceSource source;
     Items items;
 
     read_sequences(call, &source, false, (ShardUse){0});
 
-    bool may_have_results = apply_label(&source.input, &thresholds, &contrast, &items);
+    bool may_have_results = apply_label(&source.input, true, &thresholds, &contrast, &items);
     call_quote_labels(call, items.view.item_count);
     prepare_sequences(&source, &items.view, false);
     query.pattern = thresholds.query;
     if (may_have_results)
-        contrast_sequences_mine(call->owner, &source.sequences, &query, &contrast, call_sink(call));
+        contrast_sequences_mine(call->owner, &source.sequences, &query, &contrast,
+                                (Sink){filter_by_chance, &filter});
+    tell_of_dropped(&filter);
 }
 
 DEFINE_MINER(contrast_sequences, parameters, columns, contrast_sequences)

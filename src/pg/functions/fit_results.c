@@ -2,7 +2,7 @@
 #include "pg/functions/fit_results.h"
 
 #include "pg/call/call.h"
-#include "pg/common/advice.h"
+#include "pg/common/errors.h"
 #include "pg/output/records.h"
 
 void record_fit(const char *function, double count, size_t bytes)
@@ -34,9 +34,9 @@ Datum coefficients_of(FunctionCallInfo fcinfo, const FitSums *sums, int degree)
     if (!fit_solve(sums, degree, &fit))
         PG_RETURN_NULL();
     if (!fit.survives_rounding)
-        advise(ROUNDED_COEFFICIENTS,
-               "as float8, these coefficients no longer give the fitted values; use polyfit_model",
-               "Evaluate the model with polyfit_predict, or subtract an origin from x.");
+        FAIL(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+             "Use polyfit_model and polyfit_predict, or subtract an origin from x.",
+             "as float8, the coefficients would not give the fitted values; use polyfit_model");
     return coefficient_array(fit.coefficients, degree);
 }
 
@@ -48,8 +48,9 @@ Datum model_of(FunctionCallInfo fcinfo, const FitSums *sums, int degree)
         PG_RETURN_NULL();
 
     NullableDatum fields[] = {
-        field(coefficient_array(fit.coefficients, degree)),
-        fit.has_errors ? field(coefficient_array(fit.std_errors, degree)) : NULL_FIELD,
+        fit.survives_rounding ? field(coefficient_array(fit.coefficients, degree)) : NULL_FIELD,
+        fit.survives_rounding && fit.has_errors ? field(coefficient_array(fit.std_errors, degree))
+                                                : NULL_FIELD,
         field(Float8GetDatum(fit.r2)),
         fit.has_errors ? field(Float8GetDatum(fit.residual_sd)) : NULL_FIELD,
         field(Int64GetDatum((int64)sums->count)),

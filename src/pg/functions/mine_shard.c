@@ -5,6 +5,7 @@
 
 #include "pg/common/errors.h"
 #include "pg/input/requests.h"
+#include "pg/shards/column_types.h"
 #include "pg/shards/placement.h"
 
 typedef struct Exchange {
@@ -64,7 +65,6 @@ static void say_census(MessageWriter *out, Input *input)
     say_number(out, input->counts.rows);
     say_number(out, input->counts.skipped);
     say_number(out, input->counts.width);
-    say_number(out, input->counts.has_nested_arrays);
     say_number(out, dataset->count);
     say_number(out, dataset_entries(dataset));
     for (uint32_t id = input->items.first; id < dataset->id_count; id++) {
@@ -176,7 +176,7 @@ static void serve(Call *call, void *argument)
     MessageWriter out = {exchange->request.worker = exchange->shard.worker = call->owner};
     ListCell *column;
 
-    say_text(&out, PROTOCOL_VERSION);
+    say_text(&out, protocol_version());
     say_number(&out, exchange->name.shard);
     say_number(&out, exchange->is_in_place);
     if (exchange->held) {
@@ -201,7 +201,7 @@ static void read_heads(Call *call, void *argument)
 
     request->worker = exchange->shard.worker = call->owner;
     exchange->name.shard = hear_number(&exchange->shard, INT32_MAX);
-    if (strcmp(hear_text(request), PROTOCOL_VERSION) != 0)
+    if (strcmp(hear_text(request), protocol_version()) != 0)
         return;
     exchange->name.coordinator = hear_number(request, UINT64_MAX);
     exchange->name.token = hear_number(request, UINT64_MAX);

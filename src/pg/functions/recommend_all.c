@@ -1,11 +1,14 @@
 /*
- * recommend_all. As in recommend, items are compared as text, and the server sorts the rules. The
- * labels of its rows are the suggested items, and the other labels the baskets' ids.
+ * recommend_all. The rules' items and the baskets' are compared as values of one type. The labels
+ * of its rows are the items as the rules spell them, and the other labels the baskets' ids.
  */
 #include "pg/input/baskets.h"
 
+#include "catalog/pg_collation.h"
+#include "utils/float.h"
+
 #include "mining/related/suggestions.h"
-#include "pg/common/elements.h"
+#include "pg/input/given.h"
 #include "pg/input/stored_rules.h"
 #include "pg/output/renderers.h"
 
@@ -14,43 +17,44 @@ static const Parameter *const parameters[] = {&rules_parameter,    &baskets_para
                                               &k_parameter,        &basket_col_parameter,
                                               &item_col_parameter, NULL};
 
-/*
- * An item's first row here is its best rule, and those first rows come in the order of the ranks.
- */
-#define RANKED_SUGGESTIONS                                                                         \
-    "SELECT item, c2::pg_catalog.float8, c3::pg_catalog.float8, c0::pg_catalog.text[] AS because"  \
-    " FROM (%s) AS source, pg_catalog.unnest(c1::pg_catalog.text[]) AS item"                       \
-    " WHERE item IS NOT NULL AND pg_catalog.cardinality(c0) > 0"                                   \
-    " ORDER BY 2 DESC NULLS LAST, 3 DESC NULLS LAST, item, pg_catalog.cardinality(c0), source.c0"
+#define RULES_QUERY "SELECT c0, c1, c2::pg_catalog.float8, c3::pg_catalog.float8 FROM (%s) AS rules"
 
 /* The columns of that query. */
 enum {
-    ITEM,
+    ANTECEDENT,
+    CONSEQUENT,
     CONFIDENCE,
     LIFT,
-    BECAUSE,
 };
 
-/* What a row shows of its suggestion. */
+/* A rule with one item of its consequent. Its ids are those of spellings. */
 typedef struct Reason {
-    uint32_t item;
     NullableDatum confidence;
     NullableDatum lift;
-    const ArrayType *because;
+    uint32_t id;
+    uint32_t first; /* of the antecedent, among all given ids */
+    uint32_t length;
 } Reason;
 
-typedef struct RuleReading {
-    Call *call;
-    Dictionary texts; /* of the baskets' items, and then of other suggested ones */
-    size_t basket_items;
-    Arena antecedents;
-    VECTOR(Suggestion) suggestions;
+/* What the rows need of the rules. */
+typedef struct Reasons {
+    const Reason *each;
+    const uint32_t *ids;
+} Reasons;
+
+typedef struct Rules {
+    Given given;
     VECTOR(Reason) reasons;
-} RuleReading;
+
+    /* Items are numbered in their order, and equal spellings have the same one. */
+    Values items;
+    uint32_t *item_of_id;
+    uint32_t item_count;
+} Rules;
 
 static const Reason *reason_of(const ResultRow *result)
 {
-    return (const Reason *)result->details + row_id(result->row.ids, SUGGESTED_NUMBER);
+    return ((const Reasons *)result->details)->each + row_id(result->row.ids, SUGGESTED_NUMBER);
 }
 
 static RENDERER(render_basket)
@@ -65,7 +69,7 @@ static RENDERER(render_rank)
 
 static RENDERER(render_item)
 {
-    return field(label_datum(result->labels[reason_of(result)->item]));
+    return field(label_datum(result->labels[reason_of(result)->id]));
 }
 
 static RENDERER(render_stored_confidence)
@@ -80,7 +84,11 @@ static RENDERER(render_stored_lift)
 
 static RENDERER(render_because)
 {
-    return field(PointerGetDatum(reason_of(result)->because));
+    const Reason *reason = reason_of(result);
+    const uint32_t *ids = ((const Reasons *)result->details)->ids + reason->first;
+
+    return field(items_array(buffer, result->labels,
+                             (RowIds){(const char *)ids, reason->length, LIST_IS_WIDE}));
 }
 
 static const ResultColumn columns[] = {
@@ -93,124 +101,247 @@ static const ResultColumn columns[] = {
     {0},
 };
 
-/* Returns false if no basket has one of the items. */
-static bool find_antecedent(RuleReading *reading, ArrayType *texts, IdSpan *antecedent)
+/* Returns how many ids it has added. */
+static uint32_t add_side(Given *given, Datum stored)
 {
-    Elements elements = elements_of(texts);
-    uint32_t *items =
-        ARENA_NEW(reading->call->owner, &reading->antecedents, uint32_t, elements.count);
+    ArrayType *side = DatumGetArrayTypeP(stored);
+    size_t before = given->ids.count;
 
-    *antecedent = (IdSpan){items, (uint32_t)elements.count};
-    for (int i = 0; i < elements.count; i++) {
-        Datum element;
-
-        if (!next_text(&elements, &element))
-            return false;
-
-        Bytes item = varlena_bytes(DatumGetTextPP(element));
-        items[i] = dictionary_find_string(&reading->texts, item.data, item.size);
-        if (items[i] >= reading->basket_items)
-            return false;
-    }
-    return true;
+    given_add(given, side);
+    if (PointerGetDatum(side) != stored)
+        pfree(side);
+    return (uint32_t)(given->ids.count - before);
 }
 
-static void take_suggestion(void *context, TupleTableSlot *slot)
+static void take_rule(void *context, TupleTableSlot *slot)
 {
-    RuleReading *reading = context;
-    Call *call = reading->call;
-    ArenaMark mark = arena_mark(&reading->antecedents);
-    MemoryContext caller = MemoryContextSwitchTo(call->scratch);
-    Suggestion suggestion;
+    Rules *rules = context;
+    Given *given = &rules->given;
 
     slot_getallattrs(slot);
 
     const Datum *values = slot->tts_values;
-    Bytes item = varlena_bytes(DatumGetTextPP(values[ITEM]));
-    ArrayType *because = DatumGetArrayTypeP(values[BECAUSE]);
-    if (find_antecedent(reading, because, &suggestion.antecedent)) {
-        if (reading->suggestions.count == INT32_MAX)
-            job_fail(call->owner, MINE_SIZE_LIMIT, "Rules may suggest at most 2147483647 items.");
-        suggestion.item = dictionary_add_string(call->owner, &reading->texts, item.data, item.size);
-        VECTOR_PUSH(call->owner, &reading->suggestions, suggestion);
-        VECTOR_PUSH(
-            call->owner, &reading->reasons,
-            (Reason){suggestion.item,
-                     {values[CONFIDENCE], slot->tts_isnull[CONFIDENCE]},
-                     {values[LIFT], slot->tts_isnull[LIFT]},
-                     memcpy(call_keep(call, VARSIZE(because), 1), because, VARSIZE(because))});
-    } else {
-        arena_release(&reading->antecedents, mark);
+    const bool *nulls = slot->tts_isnull;
+    if (nulls[ANTECEDENT] || nulls[CONSEQUENT])
+        return;
+
+    Reason reason = {{values[CONFIDENCE], nulls[CONFIDENCE]},
+                     {values[LIFT], nulls[LIFT]},
+                     .first = (uint32_t)given->ids.count};
+    reason.length = add_side(given, values[ANTECEDENT]);
+    add_side(given, values[CONSEQUENT]);
+    for (size_t at = reason.first + reason.length; reason.length > 0 && at < given->ids.count;
+         at++) {
+        reason.id = given->ids.data[at];
+        if (reason.id != NULL_ID)
+            VECTOR_PUSH(given->input->call->owner, &rules->reasons, reason);
+    }
+}
+
+/*
+ * Numbers the spellings that have no item yet and are values of this type, after the items so far.
+ * `values` then has those values.
+ */
+static void number_as(Rules *rules, Values *values, Oid type, Oid collation)
+{
+    Call *call = rules->given.input->call;
+    size_t id_count = rules->given.labels.count;
+    Dictionary *dictionary = NEW_ZEROED(call->owner, Dictionary, 1);
+    uint32_t *value_of_id = NEW_ZEROED(call->owner, uint32_t, id_count);
+
+    values_init(values, call, type, collation, "antecedent");
+    dictionary_skip_zero(call->owner, dictionary);
+
+    MemoryContext caller = MemoryContextSwitchTo(call->scratch);
+    for (uint32_t id = NULL_ID + 1; id < id_count; id++) {
+        Datum value;
+
+        if (rules->item_of_id[id] == NO_ID &&
+            try_to_parse(type, label_text(rules->given.labels.data[id]), &value))
+            value_of_id[id] = values_add(values, dictionary, value);
+        MemoryContextReset(call->scratch);
+        job_tick(call->owner, 500);
     }
     MemoryContextSwitchTo(caller);
-    MemoryContextReset(call->scratch);
+    values_bind(values, dictionary);
+
+    const uint32_t *rank_of_value = values_rank(values);
+    for (uint32_t id = NULL_ID + 1; id < id_count; id++)
+        if (value_of_id[id] != NULL_ID)
+            rules->item_of_id[id] = rules->item_count + rank_of_value[value_of_id[id]];
+    rules->item_count += values->by_rank.count;
 }
 
-/* The view whose items are the numbers of the baskets' texts. */
-static ItemView number_by_text(RuleReading *reading, Input *input)
+/*
+ * Rules that were mined and stored hold text, so it is the baskets that know the items' type. Only
+ * if those hold plain text do the rules decide, as they do in recommend.
+ */
+static void number_items(Rules *rules, const StoredRules *stored)
 {
-    Call *call = reading->call;
-    size_t id_count = input->dataset.id_count;
-    uint32_t *item_of_id = new_id_map(call->owner, id_count);
+    const Values *baskets = &rules->given.input->items;
+    Oid type = baskets->field.type;
+    Values others;
 
-    for (uint32_t id = 0; id < id_count; id++) {
-        if (input->dataset.id_counts[id] == 0)
-            continue;
+    rules->item_of_id = new_id_map(baskets->call->owner, rules->given.labels.count);
+    if ((type == TEXTOID || type == VARCHAROID) && baskets->has_one_spelling)
+        number_as(rules, &rules->items, stored->item_type, stored->collation);
+    else
+        number_as(rules, &rules->items, type, baskets->order.ssup_collation);
 
-        const char *text = values_text(&input->items, id);
-        uint32_t known = reading->texts.count;
-        uint32_t item = dictionary_add_string(call->owner, &reading->texts, text, strlen(text));
-        item_of_id[id] = item == known ? item : NO_ID;
-        MemoryContextReset(call->scratch);
-        job_tick(call->owner, 200);
-    }
-    reading->basket_items = reading->texts.count;
-    return view_create(call->owner, &input->dataset, item_of_id, reading->basket_items);
+    /* What is no such value is in no basket, but it can still be suggested. */
+    number_as(rules, &others, TEXTOID, DEFAULT_COLLATION_OID);
 }
 
-static void keep_details(const RuleReading *reading, Input *input)
+/* The baskets, with the rules' items. */
+static ItemView view_baskets(Rules *rules)
 {
-    Call *call = reading->call;
-    ResultRow *result = &call->results->current;
-    Label *items = call_keep(call, reading->texts.count, sizeof *items);
-    Reason *reasons = call_keep(call, reading->reasons.count, sizeof *reasons);
+    Input *input = rules->given.input;
+    Call *call = input->call;
+    const Dataset *baskets = &input->dataset;
+    Values *items = &rules->items;
+    uint32_t *item_of_value = new_id_map(call->owner, items->end);
+    uint32_t *item_of_id = new_id_map(call->owner, baskets->id_count);
+    uint32_t *counts = NEW_ZEROED(call->owner, uint32_t, rules->item_count);
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
 
-    for (uint32_t item = 0; item < reading->texts.count; item++) {
-        const StoredBytes *text = reading->texts.strings.data[item];
+    for (uint32_t item = 0; item < items->by_rank.count; item++)
+        item_of_value[items->by_rank.ids[item]] = item;
+    for (uint32_t id = input->items.first; id < baskets->id_count; id++) {
+        Datum value = values_datum(&input->items, id);
+        bool is_value = items->field.type == input->items.field.type ||
+                        try_to_parse(items->field.type, datum_text(&input->items, value), &value);
+        uint32_t found = is_value ? values_find(items, value) : NO_ID;
 
-        items[item] = call_keep_label(call, pnstrdup(text->bytes, text->size));
-        job_tick(call->owner, 100);
+        /* Several texts can be one value of the rules' type. The counts only guide the search. */
+        if (found != NO_ID) {
+            item_of_id[id] = item_of_value[found];
+            counts[item_of_id[id]] = Max(counts[item_of_id[id]], baskets->id_counts[id]);
+        }
+        MemoryContextReset(call->scratch);
+        job_tick(call->owner, 500);
     }
     MemoryContextSwitchTo(caller);
-    result->labels = items;
-    result->other_labels = label_lists(input, NULL);
-    result->details =
-        memcpy(reasons, reading->reasons.data, reading->reasons.count * sizeof *reasons);
+    return (ItemView){baskets, item_of_id, rules->item_count, counts};
+}
+
+/* Drops the reasons whose antecedent has an item that is in no basket. */
+static void keep_applicable(Rules *rules, const ItemView *baskets)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < rules->reasons.count; i++) {
+        Reason reason = rules->reasons.data[i];
+        bool applies = true;
+
+        for (uint32_t at = reason.first; applies && at < reason.first + reason.length; at++) {
+            uint32_t item = rules->item_of_id[rules->given.ids.data[at]];
+
+            applies = item != NO_ID && baskets->item_counts[item] > 0;
+        }
+        if (applies)
+            rules->reasons.data[kept++] = reason;
+        job_tick(rules->items.call->owner, 10);
+    }
+    rules->reasons.count = kept;
+}
+
+/* The higher first, and NULL last. */
+static int compare_measures(NullableDatum a, NullableDatum b)
+{
+    if (a.isnull || b.isnull)
+        return a.isnull - b.isnull;
+    return float8_cmp_internal(DatumGetFloat8(b.value), DatumGetFloat8(a.value));
+}
+
+static int compare_items(const Rules *rules, uint32_t a, uint32_t b)
+{
+    return (rules->item_of_id[a] > rules->item_of_id[b]) -
+           (rules->item_of_id[a] < rules->item_of_id[b]);
+}
+
+/* The order of recommend: by the measures, the item, and then the shorter or first antecedent. */
+static int compare_reasons(const void *first, const void *second, void *context)
+{
+    const Rules *rules = context;
+    const Reason *a = first;
+    const Reason *b = second;
+    const uint32_t *ids = rules->given.ids.data;
+    int order = compare_measures(a->confidence, b->confidence);
+
+    if (order == 0)
+        order = compare_measures(a->lift, b->lift);
+    if (order == 0)
+        order = compare_items(rules, a->id, b->id);
+    if (order == 0)
+        order = (a->length > b->length) - (a->length < b->length);
+    for (uint32_t i = 0; order == 0 && i < a->length; i++)
+        order = compare_items(rules, ids[a->first + i], ids[b->first + i]);
+    return order;
+}
+
+static void *kept_copy(Call *call, const void *data, size_t count, size_t size)
+{
+    return memcpy(call_keep(call, count, size), data, count * size);
+}
+
+static void keep_details(const Rules *rules)
+{
+    Input *input = rules->given.input;
+    Call *call = input->call;
+    Reasons reasons = {
+        kept_copy(call, rules->reasons.data, rules->reasons.count, sizeof(Reason)),
+        kept_copy(call, rules->given.ids.data, rules->given.ids.count, sizeof(uint32_t))};
+
+    given_keep_labels(&rules->given);
+    call->results->current.other_labels = label_lists(input, NULL);
+    call->results->current.details = kept_copy(call, &reasons, 1, sizeof reasons);
+}
+
+/* This turns the given ids into items, in place. */
+static const Suggestion *list_suggestions(Rules *rules)
+{
+    Worker *owner = rules->items.call->owner;
+    uint32_t *ids = rules->given.ids.data;
+    Suggestion *suggestions = NEW(owner, Suggestion, rules->reasons.count);
+
+    for (size_t at = 0; at < rules->given.ids.count; at++)
+        ids[at] = rules->item_of_id[ids[at]];
+    for (size_t i = 0; i < rules->reasons.count; i++) {
+        const Reason *reason = &rules->reasons.data[i];
+
+        suggestions[i] =
+            (Suggestion){{ids + reason->first, reason->length}, rules->item_of_id[reason->id]};
+        job_tick(owner, 10);
+    }
+    return suggestions;
 }
 
 static void recommend_all(Call *call)
 {
     uint32_t k = (uint32_t)integer_argument(call->arguments, &k_parameter);
-    RuleReading reading = {call};
+    Rules rules = {0};
     Input input;
 
     read_named_baskets(call, &baskets_parameter, &input);
+    given_init(&rules.given, &input);
 
-    ItemView baskets = number_by_text(&reading, &input);
-    StoredRules rules = open_stored_rules(call->arguments, RULE_SIDES_AND_MEASURES);
-    run_query(prepare_query(psprintf(RANKED_SUGGESTIONS, rules.query), 0, NULL), NULL,
-              take_suggestion, &reading);
+    StoredRules stored = open_stored_rules(call->arguments, RULE_SIDES_AND_MEASURES);
+    run_query(prepare_query(psprintf(RULES_QUERY, stored.query), 0, NULL), NULL, take_rule, &rules);
     source_close();
+    number_items(&rules, &stored);
+
+    ItemView baskets = view_baskets(&rules);
+    keep_applicable(&rules, &baskets);
     call->narrowing_hint = "Lower k, or pass fewer baskets";
     call_begin_mining(call, input.dataset.count);
-    if (reading.suggestions.count == 0)
+    if (rules.reasons.count == 0)
         return;
-    keep_details(&reading, &input);
+    qsort_interruptible(rules.reasons.data, rules.reasons.count, sizeof(Reason), compare_reasons,
+                        &rules);
+    keep_details(&rules);
     suggest_for_baskets(call->owner, &baskets,
-                        &(SuggestionQuery){reading.suggestions.data,
-                                           (uint32_t)reading.suggestions.count, reading.texts.count,
-                                           k},
+                        &(SuggestionQuery){list_suggestions(&rules), (uint32_t)rules.reasons.count,
+                                           rules.item_count, k},
                         call_sink(call));
 }
 

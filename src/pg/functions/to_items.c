@@ -1,8 +1,11 @@
 /* to_items and one_hot_items: a wide row as a basket. */
+#include "pg/common/advice.h"
+#include "pg/common/errors.h"
 #include "pg/common/numerics.h"
 #include "pg/common/value_text.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "access/htup_details.h"
 #include "parser/parse_coerce.h"
@@ -75,20 +78,37 @@ Datum pg_mine_to_items(PG_FUNCTION_ARGS)
     return row_items(fcinfo, name_and_value);
 }
 
-/* As the boolean type's input function reads it, but any other text is just not true. */
-static bool reads_as_true(const char *text)
+/* As the boolean type's input function reads it. */
+static bool parse_flag(const char *column, const char *text)
 {
-    size_t end = strlen(text);
+    const char *word = text;
+    size_t length = strlen(text);
     bool value;
 
-    for (; end > 0 && isspace((unsigned char)*text); end--)
-        text++;
-    while (end > 0 && isspace((unsigned char)text[end - 1]))
-        end--;
-    return parse_bool_with_len(text, end, &value) && value;
+    for (; length > 0 && isspace((unsigned char)*word); length--)
+        word++;
+    while (length > 0 && isspace((unsigned char)word[length - 1]))
+        length--;
+    if (!parse_bool_with_len(word, length, &value))
+        FAIL(ERRCODE_INVALID_TEXT_REPRESENTATION,
+             "Cast a column of numbers to numeric, turn blanks into NULL with nullif, and leave "
+             "any other column out of the record.",
+             "column \"%s\" holds %s, which is no boolean", column, cited(text));
+    return value;
 }
 
-static bool is_hot(TextWriter *writer, Datum value)
+/* Whether values of this type can stand for yes and no, as a date or a uuid cannot. */
+static bool may_spell_flag(Oid type)
+{
+    TYPCATEGORY category = TypeCategory(type);
+
+    return category == TYPCATEGORY_STRING || category == TYPCATEGORY_ENUM ||
+           category == TYPCATEGORY_BITSTRING || type == CHAROID || type == JSONOID ||
+           type == JSONBOID || type == UNKNOWNOID;
+}
+
+/* NaN is how a data frame saves a missing cell, and is neither less nor greater than 0. */
+static bool is_hot(const char *column, TextWriter *writer, Datum value)
 {
     switch (writer->base_type) {
     case BOOLOID:
@@ -100,21 +120,19 @@ static bool is_hot(TextWriter *writer, Datum value)
     case INT8OID:
         return DatumGetInt64(value) != 0;
     case FLOAT4OID:
-        return DatumGetFloat4(value) != 0;
+        return islessgreater(DatumGetFloat4(value), 0);
     case FLOAT8OID:
-        return DatumGetFloat8(value) != 0;
+        return islessgreater(DatumGetFloat8(value), 0);
     case NUMERICOID:
-        return numeric_sign_of(value) != 0;
+        return !numeric_is_nan(DatumGetNumeric(value)) && numeric_sign_of(value) != 0;
     default:
-        return (writer->base_type == UNKNOWNOID ||
-                TypeCategory(writer->base_type) == TYPCATEGORY_STRING) &&
-               reads_as_true(value_text(writer, value));
+        return may_spell_flag(writer->base_type) && parse_flag(column, value_text(writer, value));
     }
 }
 
 static const char *name_if_hot(const char *name, TextWriter *writer, Datum value)
 {
-    return is_hot(writer, value) ? name : NULL;
+    return is_hot(name, writer, value) ? name : NULL;
 }
 
 Datum pg_mine_one_hot_items(PG_FUNCTION_ARGS)

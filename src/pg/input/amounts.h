@@ -1,4 +1,4 @@
-/* The numbers in the column that value_col names, rounded to 4 decimals and kept as integers. */
+/* The numbers in the column that value_col names, as integers in a common unit. */
 #ifndef PG_MINE_AMOUNTS_H
 #define PG_MINE_AMOUNTS_H
 

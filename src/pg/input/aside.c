@@ -43,9 +43,15 @@ void read_with_aside(Call *call, const Source *source, ReadRequest request, Asid
         read_input(call, source, &request, input);
         return;
     }
+    request.shards = (ShardUse){0};
+    if (aside.parameter == &label_col_parameter && aside.column == request.item_column) {
+        read_input(call, source, &request, input);
+        input->aside = (Aside){aside.parameter, aside.column, &input->items,
+                               input->dataset.columns[ITEM_COLUMN], true};
+        return;
+    }
 
     int column = request_attribute(&request, aside.column, ATTRIBUTE_ID);
-    request.shards = (ShardUse){0};
     if (aside_is_group(&aside)) {
         request.order = first_by(column, request.order);
         request.repeat_hint = NULL;

@@ -74,7 +74,6 @@ static void add_census(void *context, uint32_t shard, ChunkReader *body)
 
     counts.skipped = (int64)hear_number(body, counts.rows);
     counts.width = (uint32_t)hear_number(body, INT32_MAX);
-    counts.has_nested_arrays = hear_flag(body);
     add_row_counts(&input->counts, counts);
 
     uint64_t lists = hear_number(body, MAX_LISTS);

@@ -13,10 +13,9 @@ void given_init(Given *given, Input *input)
 {
     Worker *owner = input->call->owner;
 
-    *given = (Given){input, .item_of_source_id = new_id_map(owner, input->dataset.id_count)};
+    *given = (Given){input};
     VECTOR_PUSH(owner, &given->starts, 0);
     VECTOR_PUSH(owner, &given->labels, call_keep_label(input->call, "NULL"));
-    VECTOR_PUSH(owner, &given->item_of_id, NO_ID);
 }
 
 static KnownElements *known_of_type(Given *given, Oid type)
@@ -39,16 +38,9 @@ static uint32_t new_id(Given *given, TextWriter *writer, Datum element)
     Call *call = given->input->call;
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
     Label label = call_keep_label(call, value_text(writer, element));
-    uint32_t source_id = find_id(&given->input->items, label_text(label));
-    uint32_t item = source_id == NO_ID ? NO_ID : given->item_of_source_id[source_id];
 
     MemoryContextSwitchTo(caller);
-    if (item == NO_ID)
-        item = given->item_count++;
-    if (source_id != NO_ID)
-        given->item_of_source_id[source_id] = item;
     VECTOR_PUSH(call->owner, &given->labels, label);
-    VECTOR_PUSH(call->owner, &given->item_of_id, item);
     return (uint32_t)given->labels.count - 1;
 }
 
@@ -69,7 +61,7 @@ static uint32_t next_id(Given *given, KnownElements *known, Elements *elements)
     return known->ids.data[spelling];
 }
 
-static void given_add(Given *given, ArrayType *items)
+void given_add(Given *given, ArrayType *items)
 {
     Worker *owner = given->input->call->owner;
     KnownElements *known = known_of_type(given, ARR_ELEMTYPE(items));
@@ -172,15 +164,33 @@ void given_read_patterns(Given *given)
     source_close();
 }
 
-void given_finish(Given *given)
+void given_keep_labels(const Given *given)
 {
     Call *call = given->input->call;
 
     call->results->current.labels = memcpy(call_keep(call, given->labels.count, sizeof(Label)),
                                            given->labels.data, given->labels.count * sizeof(Label));
-    given->lists =
-        (GivenLists){given->starts.count - 1, given->starts.data,
-                     VECTOR_RESERVE(call->owner, &given->ids, 1), given->item_of_id.data};
-    given->view = view_create(call->owner, &given->input->dataset, given->item_of_source_id,
-                              given->item_count);
+}
+
+void given_finish(Given *given)
+{
+    Input *input = given->input;
+    Worker *owner = input->call->owner;
+    uint32_t *item_of_id = new_id_map(owner, given->labels.count);
+    uint32_t *item_of_source_id = new_id_map(owner, input->dataset.id_count);
+    uint32_t item_count = 0;
+
+    /* Spellings of one value of the source share an item. Any other is an item that no list has. */
+    for (uint32_t id = NULL_ID + 1; id < given->labels.count; id++) {
+        uint32_t source_id = find_id(&input->items, label_text(given->labels.data[id]));
+
+        if (source_id != NO_ID && item_of_source_id[source_id] == NO_ID)
+            item_of_source_id[source_id] = item_count++;
+        item_of_id[id] = source_id != NO_ID ? item_of_source_id[source_id] : item_count++;
+        MemoryContextReset(input->call->scratch);
+    }
+    given_keep_labels(given);
+    given->lists = (GivenLists){given->starts.count - 1, given->starts.data,
+                                VECTOR_RESERVE(owner, &given->ids, 1), item_of_id};
+    given->view = view_create(owner, &input->dataset, item_of_source_id, item_count);
 }

@@ -24,10 +24,7 @@ typedef struct Given {
     KnownElements known[2]; /* a rule's sides may differ in type */
     IdVector starts;
     IdVector ids;
-    VECTOR(Label) labels; /* by id, like the next */
-    IdVector item_of_id;
-    uint32_t *item_of_source_id;
-    uint32_t item_count;
+    VECTOR(Label) labels; /* by id, which is the number of a spelling */
 
     /* Set by given_finish. */
     GivenLists lists;
@@ -35,6 +32,9 @@ typedef struct Given {
 } Given;
 
 void given_init(Given *given, Input *input);
+
+/* Adds a list. A NULL element has the id NULL_ID. */
+void given_add(Given *given, ArrayType *items);
 
 /* `steps` is NULL for one item a step. Fails unless the two make a pattern. */
 void given_add_pattern(Given *given, ArrayType *items, ArrayType *steps);
@@ -45,6 +45,9 @@ void given_read_rules(Given *given);
 void given_read_patterns(Given *given);
 
 /* Gives the call's rows the labels of the given ids. */
+void given_keep_labels(const Given *given);
+
+/* That, and finds the ids among the source's items. */
 void given_finish(Given *given);
 
 #endif

@@ -117,10 +117,7 @@ void decode_item_array(RowDecoder *decoder, Bytes key, Datum value, bool is_null
 
     if (!is_null) {
         prefetch_next_arrays(value);
-
-        ArrayType *array = (ArrayType *)flatten(decoder, value, &room);
-        decoder->counts.has_nested_arrays |= ARR_NDIM(array) > 1;
-        elements = elements_of(array);
+        elements = elements_of((ArrayType *)flatten(decoder, value, &room));
     }
 
     size_t count = elements.count;
@@ -141,8 +138,7 @@ void add_row_counts(RowCounts *total, RowCounts more)
         BAD_TYPE("Give all rows the same number of cells, with NULL for missing ones.",
                  "the rows are ragged: one has %u cells and another %u", total->width, more.width);
     *total = (RowCounts){total->rows + more.rows, total->skipped + more.skipped,
-                         Max(total->width, more.width),
-                         total->has_nested_arrays || more.has_nested_arrays};
+                         Max(total->width, more.width)};
 }
 
 bool cell_is_one(double threshold, double number)

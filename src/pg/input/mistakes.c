@@ -1,11 +1,8 @@
 /* Nothing here allocates from the job, so no look at the data can make a call fail. */
 #include "pg/input/mistakes.h"
 
-#include <ctype.h>
-
 #include "catalog/pg_collation.h"
 #include "mb/pg_wchar.h"
-#include "parser/parse_coerce.h"
 #include "utils/formatting.h"
 #include "utils/varlena.h"
 
@@ -56,16 +53,6 @@ static uint64_t entries_of(const Input *input)
     return input->census ? input->census->entries : dataset_entries(&input->dataset);
 }
 
-void check_event_columns(const Source *source, int time, int item)
-{
-    if (TypeCategory(source->columns[item].type) == TYPCATEGORY_DATETIME &&
-        TypeCategory(source->columns[time].type) != TYPCATEGORY_DATETIME)
-        advise(TIMES_AS_ITEMS,
-               psprintf("times are mined as items, since the columns were taken as %s",
-                        describe_roles(source)),
-               "Name the columns with sequence_col, time_col and item_col.");
-}
-
 static bool has_one_item_each(const Input *input)
 {
     if (entries_of(input) > input_total(input))
@@ -107,61 +94,6 @@ void check_baskets(Input *input)
             return;
         }
     }
-}
-
-/* As in 28-01-2024 and 1/28/2024, or 28 Jan 2024. */
-static bool ends_with_year(const char *text)
-{
-    int end = 0;
-
-    sscanf(text, "%*2[0-9]%*1[-/. ]%*9[0-9A-Za-z]%*1[-/. ]%*1[12]%*1[0-9]%*1[0-9]%*1[0-9]%n", &end);
-    return end > 0;
-}
-
-/* As with "10" and "9". Texts of one length, and digits after a point, sort as their numbers do. */
-static bool has_higher_number(const char *earlier, const char *later)
-{
-    const char *digits = "0123456789";
-    size_t at = 0;
-
-    while (earlier[at] && earlier[at] == later[at])
-        at++;
-    while (at > 0 && isdigit((unsigned char)earlier[at - 1]))
-        at--;
-    return strlen(earlier) != strlen(later) && (at == 0 || earlier[at - 1] != '.') &&
-           isdigit((unsigned char)later[at]) &&
-           strspn(earlier + at, digits) > strspn(later + at, digits);
-}
-
-static void check_text_order(Values *times)
-{
-    IdSpan ids = times->by_rank;
-    const char *earlier = "";
-
-    for (size_t rank = 0; rank < ids.count; rank += 1 + ids.count / SAMPLED_VALUES) {
-        const char *later = pstrdup(spelling_of(times, ids.ids[rank]));
-
-        if (rank > 0 && (ends_with_year(earlier) || has_higher_number(earlier, later))) {
-            advise(TIMES_AS_TEXT,
-                   psprintf("the times are text, and sort as text: %s comes before %s",
-                            cited(earlier), cited(later)),
-                   "Cast the column in the source, as with ::numeric, ::timestamptz or "
-                   "to_date(day, 'DD-MM-YYYY').");
-            return;
-        }
-        earlier = later;
-    }
-}
-
-void check_sequences(Input *input, int orders)
-{
-    if (orders == 0 && input->counts.has_nested_arrays)
-        advise(NESTED_SEQUENCE,
-               "a two-dimensional array is read element by element, with one item in each step",
-               "For steps of several items, pass a row for each step: (sequence, time, item[]).");
-    for (int i = 0; i < orders; i++)
-        if (is_text(&input->attributes[i]) && advice_is_due(TIMES_AS_TEXT))
-            check_text_order(&input->attributes[i]);
 }
 
 static bool has_ending(Bytes text, const char *ending)

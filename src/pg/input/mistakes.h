@@ -8,12 +8,8 @@
 
 #include "mining/common/thresholds.h"
 
-/* For columns that got their roles by position. */
-void check_event_columns(const Source *source, int time, int item);
-
-/* Right after the reading. The first `orders` attributes order the steps. */
+/* Right after the reading. */
 void check_baskets(Input *input);
-void check_sequences(Input *input, int orders);
 
 /* Once the frequent items are known. It may set the call's shortfall. */
 void check_frequent_items(Input *input, const Items *items, const Thresholds *thresholds);

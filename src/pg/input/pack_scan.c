@@ -215,7 +215,9 @@ const Gather *packable_gather(const PlannedStmt *plan, const RowLayout *layout)
 {
     const Plan *top = plan->planTree;
 
-    if (!IsA(top, Gather) || top->qual != NIL)
+    /* The plan below a single-copy Gather does not share out its rows, so each worker would read
+     * all. */
+    if (!IsA(top, Gather) || top->qual != NIL || ((const Gather *)top)->single_copy)
         return NULL;
     for (int i = 0; i < layout->field_count; i++) {
         const Field *field = &layout->fields[i];

@@ -192,7 +192,7 @@ void read_input(Call *call, const Source *source, const ReadRequest *request, In
 
 void read_cell_array(Call *call, ArrayType *array, double threshold, Input *input)
 {
-    Elements cells = elements_of(array);
+    Elements cells = all_elements_of(array);
     DatasetBuilder builder;
     RowDecoder decoder;
 

@@ -53,7 +53,8 @@ typedef struct Aside {
     const Parameter *parameter; /* that names it; NULL if there is none */
     int column;
     Values *values;
-    Column ids; /* per entry */
+    Column ids;    /* per entry */
+    bool is_items; /* it is the column of the items, whose values and ids it shares */
 } Aside;
 
 typedef struct Input {

@@ -8,6 +8,9 @@
 
 #include "pg/common/numerics.h"
 
+/* Beyond all finite timestamps, and no round number, which a bigint might be given as a marker. */
+#define UNUSABLE_TIE INT64CONST(9223371999999999937)
+
 DatasetFormat format_of_rows(Worker *worker, const RowLayout *layout)
 {
     int count = FIRST_ATTRIBUTE + attribute_count(layout);
@@ -119,6 +122,22 @@ static inline uint64_t *attributes_of(const RowDecoder *decoder, size_t waiting_
     return decoder->attributes + waiting_row * attribute_count(decoder->layout);
 }
 
+/*
+ * A key that sorts as the integer does, with NULL last. All 64-bit values and NULL are one too many
+ * for a key, so one value is given up, and those above it move down to make room.
+ */
+static inline uint64_t tie_key(const Field *field, Datum value, bool is_null)
+{
+    int64 number = (int64)sign_extended(value, field->length);
+
+    if (is_null)
+        return UINT64_MAX;
+    if (unlikely(number == UNUSABLE_TIE))
+        FAIL(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "Cast the column to numeric.",
+             "order_col cannot hold the bigint " INT64_FORMAT, number);
+    return integer_key((uint64_t)number) - (number > UNUSABLE_TIE);
+}
+
 /* Fills the current row's attributes. Returns false if the row lacks a required one. */
 static bool decode_attributes(RowDecoder *decoder, const Datum *values, const bool *nulls)
 {
@@ -135,7 +154,8 @@ static bool decode_attributes(RowDecoder *decoder, const Datum *values, const bo
         bool is_null = nulls[field->place];
 
         if (field->use == AS_INTEGER) {
-            attributes[i] = is_null ? UINT64_MAX : integer_key(sign_extended(value, field->length));
+            attributes[i] = field->is_required ? integer_key(sign_extended(value, field->length))
+                                               : tie_key(field, value, is_null);
         } else if (field->use == AS_NUMBER) {
             double number = is_null ? NAN : number_of(decoder, field, value);
 

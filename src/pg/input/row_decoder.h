@@ -28,7 +28,7 @@ typedef enum ItemShape {
 
 typedef enum FieldUse {
     AS_ID,
-    AS_INTEGER, /* raw, as integer_key gives it, and the highest for NULL */
+    AS_INTEGER, /* raw, in the same order; a required one as integer_key gives it, else NULL last */
     AS_NUMBER,  /* raw, as the bits of a double that is NaN for NULL */
 } FieldUse;
 
@@ -59,8 +59,7 @@ typedef struct RowLayout {
 typedef struct RowCounts {
     int64 rows;
     int64 skipped;
-    uint32_t width;         /* of the rows of cells that have any */
-    bool has_nested_arrays; /* of items, with more than one dimension */
+    uint32_t width; /* of the rows of cells that have any */
 } RowCounts;
 
 #define WAITING_BYTES 4096

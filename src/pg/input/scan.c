@@ -121,7 +121,7 @@ static char *select_fields(const Source *source, const RowLayout *layout, RowLay
 /* Compiling the scan of each partition would cost far more than it could save. */
 static PlannedStmt *plan_scan(const Source *source, SPIPlanPtr query)
 {
-    PlannedStmt *plan = plan_query(query);
+    PlannedStmt *plan = plan_query(query, NULL);
 
     if (source->is_table)
         plan->jitFlags = 0;
@@ -162,7 +162,7 @@ static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLa
     builder_init(call->owner, scan->builder, format_of_rows(call->owner, layout),
                  orders.partition_count);
     insert_pack_scan(plan, layout, orders, workers);
-    run_plan(query, plan, take_report, scan);
+    run_plan(query, plan, NULL, take_report, scan);
     quota_refund(&call->job.quota, scan->worker_memory);
     return true;
 }
@@ -179,8 +179,8 @@ static bool reads_shards(const PlannedStmt *plan)
     return false;
 }
 
-RowCounts scan_source(Call *call, const Source *source, const RowLayout *source_layout,
-                      bool keeps_order, DatasetBuilder *builder)
+static RowCounts read_rows(Call *call, const Source *source, const RowLayout *source_layout,
+                           DatasetBuilder *builder)
 {
     SourceScan scan = {call, builder};
     RowLayout *layout = (RowLayout *)source_layout;
@@ -193,7 +193,7 @@ RowCounts scan_source(Call *call, const Source *source, const RowLayout *source_
     call->has_read_shards |= reads_shards(plan);
     if (layout->shape != ONE_ITEM)
         work *= Max(plan->planTree->plan_width / ARRAY_BYTES_PER_ROW, 1);
-    if (!keeps_order && work >= parallel_read_rows && max_parallel_workers_per_gather > 0 &&
+    if (work >= parallel_read_rows && max_parallel_workers_per_gather > 0 &&
         read_in_parallel(&scan, source, source_layout, work))
         return scan.counts;
 
@@ -203,8 +203,28 @@ RowCounts scan_source(Call *call, const Source *source, const RowLayout *source_
     builder_open_packer(call->owner, builder, &scan.decoder.packer);
     if (work >= PARTITIONED_FROM_ROWS)
         packer_partition_now(&scan.decoder.packer);
-    run_plan(query, plan, take_row, &scan);
+    run_plan(query, plan, NULL, take_row, &scan);
     decoder_finish(&scan.decoder);
     job_free(call->owner, scan.decoder.ids.data);
     return scan.decoder.counts;
+}
+
+RowCounts scan_source(Call *call, const Source *source, const RowLayout *layout, bool keeps_order,
+                      DatasetBuilder *builder)
+{
+    if (!keeps_order)
+        return read_rows(call, source, layout, builder);
+
+    /*
+     * Workers and foreign servers deliver rows as they come, and a scan of a large table starts
+     * wherever another one has got to. Each would give another order every time.
+     */
+    int nesting = NewGUCNestLevel();
+    set_for_now("max_parallel_workers_per_gather", "0");
+    set_for_now("enable_async_append", "off");
+    set_for_now("synchronize_seqscans", "off");
+
+    RowCounts counts = read_rows(call, source, layout, builder);
+    AtEOXact_GUC(true, nesting);
+    return counts;
 }

@@ -9,8 +9,8 @@
 #include "dataset/builder.h"
 
 /*
- * The layout's places are columns of the source. With `keeps_order` the rows arrive as the query
- * returns them, which rules out workers. This initializes the builder.
+ * The layout's places are columns of the source. With `keeps_order` the rows arrive in the same
+ * order every time, which rules out workers. This initializes the builder.
  */
 RowCounts scan_source(Call *call, const Source *source, const RowLayout *layout, bool keeps_order,
                       DatasetBuilder *builder);

@@ -6,7 +6,6 @@
 #include "dataset/cut.h"
 #include "dataset/steps.h"
 #include "pg/common/errors.h"
-#include "pg/input/mistakes.h"
 
 #define SHAPE_HINT                                                                                 \
     "Pass sequence_col, time_col and item_col, or a source of the shape (sequence, time, item), "  \
@@ -35,15 +34,54 @@ typedef struct SequenceColumns {
     int item;
 } SequenceColumns;
 
+static bool holds_moments(const Source *source, int column)
+{
+    Oid type = source->columns[column].type;
+
+    return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
+
+/* Times of day too. */
+static bool holds_times(const Source *source, int column)
+{
+    return TypeCategory(source->columns[column].type) == TYPCATEGORY_DATETIME;
+}
+
+static _Noreturn void fail_on_order(const Source *source, int column, const char *role, int time)
+{
+    fail_on_shape(source,
+                  psprintf("the columns seem out of order: %s would be the %s, and %s the time",
+                           quote_identifier(source->columns[column].name), role,
+                           quote_identifier(source->columns[time].name)),
+                  "Put them in the order (sequence, time, item), or name them with sequence_col, "
+                  "time_col and item_col.");
+}
+
+/* Text sorts "10" before "9", and "Apr" before "Mar". A name is never such a number or date. */
+static void refuse_text_order(const Source *source, int column, const char *role)
+{
+    Oid type = source->columns[column].type;
+
+    if (TypeCategory(type) == TYPCATEGORY_STRING && type != NAMEOID)
+        fail_on_shape(
+            source,
+            psprintf("%s would be the %s, but holds text, which does not sort as times do",
+                     quote_identifier(source->columns[column].name), role),
+            "Cast it in the source, as with ::timestamptz, ::numeric or to_date. For the "
+            "order of the text itself, select dense_rank() OVER (ORDER BY ...). If it is "
+            "the wrong column, pass sequence_col, time_col and item_col.");
+}
+
 /* An array of items with no named time is a whole sequence. Any other shape needs a time. */
 static SequenceColumns choose_columns(Arguments arguments, const Source *source)
 {
     int roles[] = {column_from_argument(arguments, source, &sequence_col_parameter),
                    column_from_argument(arguments, source, &time_col_parameter),
                    column_from_argument(arguments, source, &item_col_parameter)};
+    bool names_key = roles[0] != NO_COLUMN;
     bool names_time = roles[1] != NO_COLUMN;
-    int untimed[] = {roles[0], roles[2] == NO_COLUMN && roles[0] == NO_COLUMN ? lone_column(source)
-                                                                              : roles[2]};
+    bool names_item = roles[2] != NO_COLUMN;
+    int untimed[] = {roles[0], names_item || names_key ? roles[2] : lone_column(source)};
 
     if (!names_time && untimed[1] == NO_COLUMN)
         fill_by_position(source, untimed, lengthof(untimed));
@@ -53,10 +91,11 @@ static SequenceColumns choose_columns(Arguments arguments, const Source *source)
         fail_on_shape(source,
                       "cannot tell which columns hold the sequences, the times and the items",
                       SHAPE_HINT);
-    if (!names_time && TypeCategory(source->columns[roles[1]].type) == TYPCATEGORY_STRING)
-        fail_on_shape(
-            source, "the column in the place of the time holds text",
-            "Check the order of the columns. To sort steps by this text, name it as time_col.");
+    if (!names_key && holds_moments(source, roles[0]) && !holds_moments(source, roles[1]))
+        fail_on_order(source, roles[0], "sequence's id", roles[1]);
+    refuse_text_order(source, roles[1], "time");
+    if (!names_item && holds_times(source, roles[2]) && !holds_times(source, roles[1]))
+        fail_on_order(source, roles[2], "item", roles[1]);
     return (SequenceColumns){roles[0], roles[1], roles[2]};
 }
 
@@ -129,8 +168,6 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, Shard
     give_role(&source, columns.key, "sequence");
     give_role(&source, columns.time, "time");
     give_role(&source, columns.item, "item");
-    if (has_times && !text_argument(call->arguments, &item_col_parameter))
-        check_event_columns(&source, columns.time, columns.item);
     if (has_times) {
         order->columns[order->count++] = request_attribute(&request, columns.time, ATTRIBUTE_TIME);
         request.form = LISTS_AS_SETS;
@@ -141,8 +178,10 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, Shard
     if (tie != NO_COLUMN && !has_times)
         BAD_ARGUMENT("Pass that column as time_col, or leave it out.",
                      "order_col orders rows of equal time, but the source has no times");
-    if (tie != NO_COLUMN)
+    if (tie != NO_COLUMN) {
+        refuse_text_order(&source, tie, "order of equal times");
         order->columns[order->count++] = request_attribute(&request, tie, ATTRIBUTE_TIE);
+    }
     time_scale_init(&sequences->scale, call,
                     has_times ? source.columns[columns.time].type : INT4OID);
     request.shards = shards;
@@ -150,7 +189,6 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, Shard
         request.shards.drops_rare_by = NULL;
     read_with_aside(call, &source, request, aside, &sequences->input);
     source_close();
-    check_sequences(&sequences->input, order->count);
     if (sequences->input.gathering)
         shape_on_shards(sequences, collapses);
     else

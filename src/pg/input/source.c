@@ -2,13 +2,18 @@
 #include "pg/input/source.h"
 
 #include "access/relation.h"
-#include "parser/parser.h"
 #include "utils/plancache.h"
 #include "utils/rel.h"
+#include "utils/varlena.h"
 
 #include "pg/common/errors.h"
-#include "pg/input/source_names.h"
+#include "pg/common/source_text.h"
+#include "pg/common/value_text.h"
 #include "pg/output/result_scan.h"
+
+#define SOURCE_HINT                                                                                \
+    "Pass the name of a table or view, or the text of one SELECT, WITH, VALUES or TABLE query."
+#define BARE_PATH_HINT "The search_path is bare here, as it is while a materialized view is built. "
 
 const Parameter source_parameter = {"source", ANYOID};
 
@@ -45,25 +50,9 @@ static void open_relation(Source *source, Oid id)
     relation_close(relation, NoLock);
 }
 
-/* Positions in an error belong to the source's text, not to the statement that passed it. */
-static void point_into_query(void *query)
-{
-    int position = geterrposition();
-
-    if (position > 0) {
-        errposition(0);
-        internalerrposition(position);
-        internalerrquery(query);
-    }
-}
-
 static const RawStmt *parse_one_select(const char *text)
 {
-    ErrorContextCallback callback = {error_context_stack, point_into_query, (void *)text};
-
-    error_context_stack = &callback;
-    List *statements = raw_parser(text, RAW_PARSE_DEFAULT);
-    error_context_stack = callback.previous;
+    List *statements = parse_source_text(text);
 
     if (list_length(statements) != 1)
         BAD_ARGUMENT(SOURCE_HINT, "the source must be one statement, not %d",
@@ -75,27 +64,49 @@ static const RawStmt *parse_one_select(const char *text)
     return statement;
 }
 
-typedef struct NamesInQuery {
-    const char *text;
-    List *with_clauses;
-} NamesInQuery;
-
-static void explain_missing_name(void *argument)
+/* As while a dump is restored, or from version 17 on while a materialized view is built. */
+static bool has_bare_search_path(void)
 {
-    const NamesInQuery *names = argument;
-    const char *hint = geterrcode() == ERRCODE_UNDEFINED_TABLE
-                           ? missing_name_hint(names->text, names->with_clauses, false)
-                           : NULL;
-
-    if (hint)
-        errhint("%s", hint);
+    return strcmp(namespace_search_path, "pg_catalog, pg_temp") == 0 ||
+           strcmp(namespace_search_path, "") == 0 || strcmp(namespace_search_path, "\"\"") == 0;
 }
 
-static void open_query(Source *source, const char *text, List *with_clauses)
+/* A name is read as SQL would read it, and failing that as it is spelled. Returns 0 for a query. */
+static Oid relation_named(const char *text)
+{
+    List *parts;
+    List *names = NIL;
+    ListCell *part;
+
+    if (starts_like_query(text))
+        return InvalidOid;
+
+    Oid as_spelled = strlen(text) < NAMEDATALEN ? RelnameGetRelid(text) : InvalidOid;
+    if (!SplitIdentifierString(pstrdup(text), '.', &parts) || parts == NIL)
+        return as_spelled;
+    foreach (part, parts)
+        names = lappend(names, makeString(lfirst(part)));
+
+    Oid relation = RangeVarGetRelid(makeRangeVarFromNameList(names), AccessShareLock, true);
+    if (!OidIsValid(relation) && !OidIsValid(as_spelled))
+        FAIL(ERRCODE_UNDEFINED_TABLE,
+             has_bare_search_path() ? BARE_PATH_HINT "Pass the source as 'name'::regclass."
+                                    : SOURCE_HINT,
+             "relation \"%s\" does not exist", text);
+    return OidIsValid(relation) ? relation : as_spelled;
+}
+
+static void explain_missing_name(void *unused)
+{
+    if (geterrcode() == ERRCODE_UNDEFINED_TABLE && has_bare_search_path())
+        errhint(BARE_PATH_HINT
+                "Give each table its schema, or make a view and pass 'name'::regclass.");
+}
+
+static void open_query(Source *source, const char *text)
 {
     const RawStmt *statement = parse_one_select(text);
-    ErrorContextCallback callback = {error_context_stack, explain_missing_name,
-                                     &(NamesInQuery){text, with_clauses}};
+    ErrorContextCallback callback = {error_context_stack, explain_missing_name};
     ListCell *cell;
 
     source->query = statement->stmt_len > 0
@@ -129,17 +140,19 @@ Source source_open(Arguments arguments, const Parameter *parameter)
         return source;
     }
 
-    const char *text = argument_as_string(argument);
+    const char *text = string_of(argument.type, argument.value);
     if (!text)
         BAD_TYPE(SOURCE_HINT, "%s must be text or regclass, not %s", parameter->name,
                  format_type_be(argument.type));
 
-    List *with_clauses = with_clauses_around(arguments.fcinfo);
-    Oid relation = relation_named(text, with_clauses);
+    /* The planner has checked only the sources that it could know. */
+    refuse_with_clauses(text, with_clauses_around(arguments.fcinfo));
+
+    Oid relation = relation_named(text);
     if (OidIsValid(relation))
         open_relation(&source, relation);
     else
-        open_query(&source, text, with_clauses);
+        open_query(&source, text);
     return source;
 }
 

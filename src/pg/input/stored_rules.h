@@ -14,7 +14,8 @@ typedef enum RuleColumns {
 
 typedef struct StoredRules {
     const char *query; /* of those columns, as c0, c1 and so on */
-    Oid item_type;     /* of the antecedent */
+    Oid item_type;     /* that of both sides, or text if they have no one type that sorts */
+    Oid collation;
 } StoredRules;
 
 /* The caller ends with source_close. */

@@ -20,8 +20,11 @@ bool times_have_unit(Oid type)
 Datum microseconds_in(Datum value)
 {
     const Interval *interval = DatumGetIntervalP(value);
-    Datum days = whole_numeric((int64)interval->month * DAYS_PER_MONTH + interval->day);
 
+    if (is_infinite_interval(interval))
+        return parse_numeric(interval->time > 0 ? "Infinity" : "-Infinity");
+
+    Datum days = whole_numeric((int64)interval->month * DAYS_PER_MONTH + interval->day);
     return DirectFunctionCall2(numeric_add,
                                DirectFunctionCall2(numeric_mul, days, whole_numeric(USECS_PER_DAY)),
                                whole_numeric(interval->time));

@@ -53,7 +53,7 @@ static Datum interval_bound(const char *name, Datum value, Oid time_type)
     if (!counts_microseconds(time_type) && time_type != DATEOID)
         BAD_ARGUMENT("The times are numbers or positions, so pass a number.", "%s is an interval",
                      name);
-    if (DatumGetIntervalP(value)->month != 0)
+    if (DatumGetIntervalP(value)->month != 0 && !is_infinite_interval(DatumGetIntervalP(value)))
         BAD_ARGUMENT("Months and years vary in length. Pass days, as in '30 days'.",
                      "%s has months or years", name);
 
@@ -70,10 +70,29 @@ static Datum interval_bound(const char *name, Datum value, Oid time_type)
                : DirectFunctionCall2(numeric_add, days, parse_numeric(rest > 0 ? "0.5" : "-0.5"));
 }
 
+/* A float is taken as the shortest decimal that reads back as it. */
+static Datum exact_numeric(Oid type, Datum number)
+{
+    char digits[DOUBLE_SHORTEST_DECIMAL_LEN];
+
+    switch (type) {
+    case FLOAT4OID:
+        float_to_shortest_decimal_buf(DatumGetFloat4(number), digits);
+        return parse_numeric(digits);
+    case FLOAT8OID:
+        double_to_shortest_decimal_buf(DatumGetFloat8(number), digits);
+        return parse_numeric(digits);
+    case NUMERICOID:
+        return number;
+    default:
+        return whole_numeric(type == INT8OID ? DatumGetInt64(number) : DatumGetInt32(number));
+    }
+}
+
 /* A bound of any accepted type, as a numeric in the times' own unit. */
 static Datum read_bound(const char *name, Argument argument, Oid time_type)
 {
-    const char *text = argument_as_string(argument);
+    const char *text = string_of(argument.type, argument.value);
 
     if (!times_have_unit(time_type))
         BAD_TYPE("Use max_skip, or cast the times to numbers or timestamps.",
@@ -85,26 +104,19 @@ static Datum read_bound(const char *name, Argument argument, Oid time_type)
     if (!is_number_type(argument.type))
         BAD_TYPE("Pass a number or an interval.", "%s has type %s", name,
                  format_type_be(argument.type));
-    if (counts_microseconds(time_type))
+
+    /* Infinity is the same in any unit. */
+    Datum number = exact_numeric(argument.type, argument.value);
+    if (counts_microseconds(time_type) && !numeric_is_inf(DatumGetNumeric(number)))
         BAD_ARGUMENT("Give it a unit, as in '30 minutes'.",
                      "%s is a bare number, but the times have type %s", name,
                      format_type_be(time_type));
+    return number;
+}
 
-    /* A float is taken as the shortest decimal that reads back as it. */
-    char digits[DOUBLE_SHORTEST_DECIMAL_LEN];
-    switch (argument.type) {
-    case FLOAT4OID:
-        float_to_shortest_decimal_buf(DatumGetFloat4(argument.value), digits);
-        return parse_numeric(digits);
-    case FLOAT8OID:
-        double_to_shortest_decimal_buf(DatumGetFloat8(argument.value), digits);
-        return parse_numeric(digits);
-    case NUMERICOID:
-        return argument.value;
-    default:
-        return whole_numeric(argument.type == INT8OID ? DatumGetInt64(argument.value)
-                                                      : DatumGetInt32(argument.value));
-    }
+bool allows_no_gap(const TimeScale *scale)
+{
+    return !scale->limits.given[MIN_GAP] || numeric_sign_of(scale->bounds[MIN_GAP]) == 0;
 }
 
 void time_scale_init(TimeScale *scale, Call *call, Oid time_type)

@@ -32,6 +32,9 @@ void time_scale_init(TimeScale *scale, Call *call, Oid time_type);
 void say_time_scale(MessageWriter *out, const TimeScale *scale);
 void hear_time_scale(ChunkReader *in, TimeScale *scale, Oid time_type);
 
+/* Whether min_gap lets two items of a match have the same time. */
+bool allows_no_gap(const TimeScale *scale);
+
 /* Makes the limits apply to the times that were read, which are NULL for positions. */
 void time_scale_apply(TimeScale *scale, Values *times);
 

@@ -6,6 +6,10 @@
 #include "utils/selfuncs.h"
 #include "utils/syscache.h"
 
+#include "pg/common/source_text.h"
+#include "pg/common/value_text.h"
+#include "pg/output/with_clauses.h"
+
 /* A larger k mostly stands for "all", and would only make the planner compile the query. */
 #define MOST_ESTIMATED_ROWS 1e6
 
@@ -28,18 +32,56 @@ static double known_size(PlannerInfo *root, Node *argument)
                                          : 0;
 }
 
-/* k rows for each group, item or basket, whose number is guessed as that of any distinct values. */
-static double estimate_rows(PlannerInfo *root, const FuncExpr *call)
+static char **argument_names(const FuncExpr *call)
 {
     HeapTuple function = SearchSysCache1(PROCOID, ObjectIdGetDatum(call->funcid));
     Oid *types;
     char **names;
     char *modes;
-    double k = 0;
-    double times = 1;
 
     get_func_arg_info(function, &types, &names, &modes);
     ReleaseSysCache(function);
+    return names;
+}
+
+static bool is_source(const char *name)
+{
+    static const char *const sources[] = {"source", "matrix",  "itemsets",
+                                          "rules",  "baskets", "patterns"};
+
+    for (size_t i = 0; i < lengthof(sources); i++)
+        if (strcmp(name, sources[i]) == 0)
+            return true;
+    return false;
+}
+
+/*
+ * The planner asks for the rows of every call, wherever in a query it stands. So this is where each
+ * source that it can know is held against the WITH clauses around it.
+ */
+static void check_known_sources(PlannerInfo *root, const FuncExpr *call, char **names)
+{
+    List *clauses = root && names ? with_clauses_in_scope(root, call) : NIL;
+
+    for (int i = 0; clauses != NIL && i < list_length(call->args); i++) {
+        if (!is_source(names[i]))
+            continue;
+
+        const Const *source = (Const *)estimate_expression_value(root, list_nth(call->args, i));
+        const char *text = IsA(source, Const) && !source->constisnull
+                               ? string_of(source->consttype, source->constvalue)
+                               : NULL;
+        if (text)
+            refuse_with_clauses(text, clauses);
+    }
+}
+
+/* k rows for each group, item or basket, whose number is guessed as that of any distinct values. */
+static double estimate_rows(PlannerInfo *root, const FuncExpr *call, char **names)
+{
+    double k = 0;
+    double times = 1;
+
     for (int i = 0; names && i < list_length(call->args); i++) {
         Node *argument = list_nth(call->args, i);
 
@@ -59,6 +101,10 @@ Datum pg_mine_rows_support(PG_FUNCTION_ARGS)
 
     if (!IsA(request, SupportRequestRows) || !request->node || !IsA(request->node, FuncExpr))
         PG_RETURN_POINTER(NULL);
-    request->rows = estimate_rows(request->root, (FuncExpr *)request->node);
+
+    const FuncExpr *call = (FuncExpr *)request->node;
+    char **names = argument_names(call);
+    check_known_sources(request->root, call, names);
+    request->rows = estimate_rows(request->root, call, names);
     PG_RETURN_POINTER(request->rows > 0 ? request : NULL);
 }

@@ -12,6 +12,7 @@
 #include "pgstat.h"
 
 #include "pg/output/estimates.h"
+#include "pg/output/with_clauses.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_planner_support);
 
@@ -152,17 +153,6 @@ List *with_clauses_around(FunctionCallInfo fcinfo)
     return ((const CustomScan *)((const PlanState *)fcinfo->context)->plan)->custom_private;
 }
 
-static List *with_clause_names(const PlannerInfo *root)
-{
-    List *names = NIL;
-    ListCell *cell;
-
-    for (; root; root = root->parent_root)
-        foreach (cell, root->parse->cteList)
-            names = lappend(names, makeString(lfirst_node(CommonTableExpr, cell)->ctename));
-    return names;
-}
-
 static Node *create_scan(CustomScan *plan)
 {
     ResultScan *scan = (ResultScan *)newNode(sizeof *scan, T_CustomScanState);
@@ -187,7 +177,7 @@ static Plan *plan_scan(PlannerInfo *root, RelOptInfo *relation, CustomPath *path
     scan->scan.plan.targetlist = targets;
     scan->scan.plan.qual = extract_actual_clauses(clauses, false);
     scan->custom_exprs = list_make1(linitial_node(RangeTblFunction, entry->functions)->funcexpr);
-    scan->custom_private = with_clause_names(root);
+    scan->custom_private = with_clauses_in_scope(root, linitial(scan->custom_exprs));
     scan->flags = path->flags;
     scan->methods = &scan_methods;
     return &scan->scan.plan;

@@ -15,7 +15,7 @@ typedef struct ResultGroup {
     uint32_t total;
 } ResultGroup;
 
-#define NO_VALUE (-1)
+#define NO_VALUE INT_MIN
 
 /* A row, with all that its ids and counts refer to. */
 typedef struct ResultRow {
@@ -25,7 +25,7 @@ typedef struct ResultRow {
     const void *details;       /* likewise */
     uint64_t total;
     int64 value;
-    int decimals; /* of the value, or NO_VALUE */
+    int decimals; /* of the value, negative if it counts tens or more; or NO_VALUE */
     const ResultGroup *group;
 } ResultRow;
 

@@ -7,17 +7,24 @@
 
 #include "catalog/pg_namespace.h"
 #include "utils/acl.h"
+#include "utils/fmgrprotos.h"
+#include "utils/guc.h"
 #include "utils/varlena.h"
 
 #include "pg/call/plans.h"
+#include "pg/shards/column_types.h"
 #include "pg/shards/placement.h"
+
+#define LONGEST_PLAIN_NAME 40
 
 /* Reference tables and local ones have no key, and so are not sharded. */
 #define IS_SHARDED "SELECT FROM pg_dist_partition WHERE logicalrelid = $1 AND partkey IS NOT NULL"
 
 #define SHARDS                                                                                     \
     "SELECT shardid, shardminvalue::int, shardmaxvalue::int, shard_name($1, shardid),"             \
-    "       column_to_column_name($1, own.partkey) "                                               \
+    "       column_to_column_name($1, own.partkey),"                                               \
+    "       (SELECT max(n) FROM (SELECT count(*)::int n FROM pg_dist_placement"                    \
+    "        JOIN pg_dist_shard USING (shardid) WHERE logicalrelid = $1 GROUP BY groupid) g) "     \
     "FROM pg_dist_shard JOIN pg_dist_partition own USING (logicalrelid) "                          \
     "JOIN pg_dist_partition helper USING (colocationid) "                                          \
     "WHERE own.logicalrelid = $1 AND helper.logicalrelid = $2 AND own.partmethod = 'h' ORDER BY 1"
@@ -70,6 +77,7 @@ static void add_shard(void *context, TupleTableSlot *slot)
     if (set->has_key && strcmp(TextDatumGetCString(column_of(slot, 5)), set->columns[0]) != 0)
         shard_set_refuse(set, "%s is not distributed by %s", get_rel_name(set->relation),
                          set->columns[0]);
+    set->most_on_one_worker = DatumGetInt32(column_of(slot, 6));
     if (set->has_key)
         say_hash_range_rule(&rules, DatumGetInt32(column_of(slot, 2)),
                             DatumGetInt32(column_of(slot, 3)));
@@ -82,11 +90,19 @@ static void add_shard(void *context, TupleTableSlot *slot)
     MemoryContextSwitchTo(caller);
 }
 
+/* As mine_prepare_shards spells it: the hash of a long name stands in for that. */
+static char *helper_name(const char *table)
+{
+    if (strlen(table) > LONGEST_PLAIN_NAME)
+        table = TextDatumGetCString(DirectFunctionCall1(md5_text, CStringGetTextDatum(table)));
+    return psprintf("%s_mine_shards", table);
+}
+
 void find_citus_shards(ShardSet *set)
 {
     char *table = get_rel_name(set->relation);
     Oid schema = get_rel_namespace(set->relation);
-    char *name = psprintf("%s_mine_shards", table);
+    char *name = helper_name(table);
     Oid helper = get_relname_relid(name, schema);
 
     appendStringInfo(&set->query, "SELECT %s($1, CASE", set->function);
@@ -97,7 +113,25 @@ void find_citus_shards(ShardSet *set)
         shard_set_refuse(set, "%s has no colocated table %s; see mine_prepare_shards", table, name);
     else if (pg_class_aclcheck(helper, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
         shard_set_refuse(set, "the role may not read %s", name);
+    else if (set->has_key &&
+             hashes_enum(get_atttype(set->relation, get_attnum(set->relation, set->columns[0]))))
+        shard_set_refuse(set, "each server hashes the enum in %s in its own way", set->columns[0]);
     appendStringInfo(&set->query, " END, 0::pg_catalog.int8) FROM %s",
                      quote_qualified_identifier(get_namespace_name(schema), name));
-    set->needs_constants = true;
+    set->is_citus = true;
+}
+
+void set_up_citus_round(const ShardSet *set)
+{
+    /* Only within a transaction on its worker does a shard get the same connection again. */
+    set_for_now("citus.select_opens_transaction_block", "on");
+
+    /*
+     * The first round is so short that Citus would run all of a worker's shards on one connection,
+     * where they then stay, and take turns. Forcing a connection for each ignores Citus's limit on
+     * them, so that is heeded here.
+     */
+    const char *most = GetConfigOption("citus.max_adaptive_executor_pool_size", false, false);
+    if (set->most_on_one_worker <= pg_strtoint32(most))
+        set_for_now("citus.force_max_query_parallelization", "on");
 }

@@ -9,11 +9,15 @@
 #include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
+#include "optimizer/paths.h"
 #include "partitioning/partdesc.h"
 #include "utils/partcache.h"
 #include "utils/typcache.h"
 
+#include "pg/shards/column_types.h"
 #include "pg/shards/placement.h"
+
+#define FETCHING_PENALTY 100
 
 bool has_foreign_leaf(Oid relation)
 {
@@ -72,10 +76,8 @@ static void add_leaf(ShardSet *set, Relation leaf, Bytes rules)
         appendStringInfoString(&set->query, " UNION ALL ");
     appendStringInfo(&set->query, "SELECT %s($1, %s, ", set->function, shard_set_add(set, place));
     if (place.is_remote)
-        appendStringInfo(
-            &set->query,
-            "pg_catalog.count(*)) FROM %s WHERE CASE WHEN $2 THEN %s IS NULL ELSE false END",
-            quote_qualified_identifier(schema, table), quote_identifier(set->columns[0]));
+        appendStringInfo(&set->query, "pg_catalog.count(*)) FROM %s WHERE $2",
+                         quote_qualified_identifier(schema, table));
     else
         appendStringInfoString(&set->query, "0::pg_catalog.int8)");
 }
@@ -96,6 +98,15 @@ static bool is_partitioned_by_id(const ShardSet *set, Relation parent)
                (key->strategy == PARTITION_STRATEGY_HASH ? type->hash_opf : type->btree_opf);
 }
 
+/* Of the keys that hash an enum, only the enum itself has so few values that they can be listed. */
+static bool has_hashes_of_its_own(Relation parent)
+{
+    PartitionKey key = RelationGetPartitionKey(parent);
+
+    return key->strategy == PARTITION_STRATEGY_HASH && !type_is_enum(key->parttypid[0]) &&
+           hashes_enum(key->parttypid[0]);
+}
+
 /* `rules` are those of all tables above this one. */
 static void add_subtree(ShardSet *set, Oid id, MessageWriter *rules)
 {
@@ -108,6 +119,8 @@ static void add_subtree(ShardSet *set, Oid id, MessageWriter *rules)
     } else if (set->has_key && !is_partitioned_by_id(set, relation)) {
         shard_set_refuse(set, "%s is not partitioned by %s alone",
                          RelationGetRelationName(relation), set->columns[0]);
+    } else if (set->has_key && has_hashes_of_its_own(relation)) {
+        shard_set_refuse(set, "each server hashes the enum in %s in its own way", set->columns[0]);
     } else {
         PartitionDirectory pins = CreatePartitionDirectory(CurrentMemoryContext, true);
         PartitionDesc partitions = PartitionDirectoryLookup(pins, relation);
@@ -125,4 +138,52 @@ static void add_subtree(ShardSet *set, Oid id, MessageWriter *rules)
 void find_partitions(ShardSet *set)
 {
     add_subtree(set, set->relation, &(MessageWriter){set->owner});
+}
+
+static set_rel_pathlist_hook_type next_hook;
+static bool is_planning_for_shards;
+
+/*
+ * Counting on the server costs the planner no less than fetching the rows, if it expects none. The
+ * first is priced from postgres_fdw's own figures, so making the paths dearer affects only the
+ * second.
+ */
+static void discourage_fetching(PlannerInfo *root, RelOptInfo *relation, Index index,
+                                RangeTblEntry *entry)
+{
+    ListCell *cell;
+
+    if (next_hook)
+        next_hook(root, relation, index, entry);
+    if (!is_planning_for_shards || entry->relkind != RELKIND_FOREIGN_TABLE)
+        return;
+    foreach (cell, relation->pathlist) {
+        Path *path = lfirst(cell);
+
+        path->startup_cost += path->total_cost + FETCHING_PENALTY;
+        path->total_cost += path->total_cost + FETCHING_PENALTY;
+    }
+}
+
+void partitions_install(void)
+{
+    next_hook = set_rel_pathlist_hook;
+    set_rel_pathlist_hook = discourage_fetching;
+}
+
+PlannedStmt *plan_for_shards(SPIPlanPtr query, ParamListInfo parameters)
+{
+    PlannedStmt *volatile plan = NULL;
+
+    is_planning_for_shards = true;
+    PG_TRY();
+    {
+        plan = plan_query(query, parameters);
+    }
+    PG_FINALLY();
+    {
+        is_planning_for_shards = false;
+    }
+    PG_END_TRY();
+    return plan;
 }

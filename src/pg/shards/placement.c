@@ -9,6 +9,7 @@
 #include "utils/typcache.h"
 
 #include "pg/common/value_text.h"
+#include "pg/shards/column_types.h"
 
 typedef enum RuleKind {
     BY_REMAINDER,
@@ -52,6 +53,42 @@ static bool is_for(PartitionBoundInfo bounds, int place, int index)
                                                     : bounds->indexes[place]) == index;
 }
 
+static void say_cut(MessageWriter *out, TextWriter *writer, Cut cut)
+{
+    say_number(out, true);
+    say_text(out, value_text(writer, cut.value));
+    say_number(out, cut.accepts_equal);
+    say_number(out, cut.accepts_greater);
+}
+
+static uint64 partition_hash(FmgrInfo *hash, Oid collation, Datum key)
+{
+    Datum own = FunctionCall2Coll(hash, collation, key, UInt64GetDatum(HASH_PARTITION_SEED));
+
+    return hash_combine64(0, DatumGetUInt64(own));
+}
+
+/* A shard has other OIDs for an enum's values, and so other hashes. It gets the values as a list.
+ */
+static void say_hashed_values(MessageWriter *out, PartitionKey key, PartitionBoundInfo bounds,
+                              int index)
+{
+    TextWriter writer;
+    ListCell *cell;
+
+    text_writer_init(&writer, key->parttypid[0], CurrentMemoryContext);
+    say_number(out, BY_CUTS);
+    say_number(out, false);
+    foreach (cell, enum_values(key->parttypid[0])) {
+        Datum value = ObjectIdGetDatum(lfirst_oid(cell));
+        uint64 hash = partition_hash(&key->partsupfunc[0], InvalidOid, value);
+
+        if (bounds->indexes[hash % bounds->nindexes] == index)
+            say_cut(out, &writer, (Cut){value, true, false});
+    }
+    say_number(out, false);
+}
+
 static void say_cuts(MessageWriter *out, PartitionBoundInfo bounds, Oid type, int index)
 {
     bool is_list = bounds->strategy == PARTITION_STRATEGY_LIST;
@@ -71,10 +108,7 @@ static void say_cuts(MessageWriter *out, PartitionBoundInfo bounds, Oid type, in
 
         if (at == accepts)
             continue;
-        say_number(out, true);
-        say_text(out, value_text(&writer, bounds->datums[i][0]));
-        say_number(out, at);
-        say_number(out, accepts = after);
+        say_cut(out, &writer, (Cut){bounds->datums[i][0], at, accepts = after});
     }
     say_number(out, false);
 }
@@ -82,9 +116,14 @@ static void say_cuts(MessageWriter *out, PartitionBoundInfo bounds, Oid type, in
 void say_partition_rule(MessageWriter *out, Relation parent, PartitionDesc partitions, int index)
 {
     PartitionBoundInfo bounds = partitions->boundinfo;
+    PartitionKey key = RelationGetPartitionKey(parent);
 
     if (bounds->strategy != PARTITION_STRATEGY_HASH) {
-        say_cuts(out, bounds, RelationGetPartitionKey(parent)->parttypid[0], index);
+        say_cuts(out, bounds, key->parttypid[0], index);
+        return;
+    }
+    if (type_is_enum(key->parttypid[0])) {
+        say_hashed_values(out, key, bounds, index);
         return;
     }
     for (int i = 0; i < bounds->ndatums; i++)
@@ -163,8 +202,5 @@ bool rule_accepts(PlacementRule *rule, Datum key)
 
         return hash >= (int32)rule->numbers[0] && hash <= (int32)rule->numbers[1];
     }
-
-    Datum hash =
-        FunctionCall2Coll(&rule->hash, collation, key, UInt64GetDatum(HASH_PARTITION_SEED));
-    return hash_combine64(0, DatumGetUInt64(hash)) % rule->numbers[0] == rule->numbers[1];
+    return partition_hash(&rule->hash, collation, key) % rule->numbers[0] == rule->numbers[1];
 }

@@ -15,8 +15,6 @@
 
 #include "dataset/message.h"
 
-#define PROTOCOL_VERSION "0.2.0"
-
 typedef enum Verb {
     DESCRIBE,     /* replies with the columns' types */
     OPEN,         /* reads the table and holds its lists; replies with a census of the items */
@@ -28,6 +26,9 @@ typedef enum Verb {
     VERB_COUNT,
 } Verb;
 
+/* As in "0.3.0 in UTF8". Texts travel as they are, so the encoding has to agree too. */
+const char *protocol_version(void);
+
 void say_text(MessageWriter *out, const char *text);
 
 /* A valid string in the server's encoding, in the current context. */
@@ -35,8 +36,5 @@ char *hear_text(ChunkReader *in);
 
 /* A random number by which a backend knows its own requests. */
 uint64_t process_mark(void);
-
-/* All that decides what a column's text means, and when two of its values are equal or in order. */
-char *describe_column(Oid relation, const char *column);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "pg/call/plans.h"
 #include "pg/common/errors.h"
+#include "pg/shards/column_types.h"
 
 #define SHARD_HINT "Check that shard, or set pg_mine.shards to off."
 
@@ -27,7 +28,7 @@ MessageWriter *round_begin(Rounds *rounds, Verb verb)
         rounds->token = ++last_token;
     out->worker = rounds->set.owner;
     out->bytes.count = 0;
-    say_text(out, PROTOCOL_VERSION);
+    say_text(out, protocol_version());
     say_number(out, process_mark());
     say_number(out, rounds->token);
     say_number(out, verb);
@@ -56,9 +57,9 @@ static void take_reply(void *context, TupleTableSlot *slot)
     if (round->has_replied[shard])
         FAIL(ERRCODE_DATA_EXCEPTION, SHARD_HINT, "it answered twice");
     round->has_replied[shard] = true;
-    if (strcmp(version, PROTOCOL_VERSION) != 0)
-        FAIL(ERRCODE_FEATURE_NOT_SUPPORTED, SHARD_HINT, "it has pg_mine %s, not " PROTOCOL_VERSION,
-             version);
+    if (strcmp(version, protocol_version()) != 0)
+        FAIL(ERRCODE_FEATURE_NOT_SUPPORTED, SHARD_HINT, "it has pg_mine %s, not %s", version,
+             protocol_version());
     if (!is_in_place)
         FAIL(ERRCODE_FEATURE_NOT_SUPPORTED, SHARD_HINT,
              "postgres_fdw does not send calls there; its server needs the option extensions "
@@ -74,22 +75,26 @@ static void send_request(RunningRound *round)
 {
     Rounds *rounds = round->rounds;
     ParamListInfo parameters = makeParamList(2);
-    uint16 flags = rounds->set.needs_constants ? PARAM_FLAG_CONST : 0;
+    int nesting = NewGUCNestLevel();
 
+    /* Citus must see the parameters' values when it plans, and postgres_fdw must not. */
+    uint16 flags = rounds->set.is_citus ? PARAM_FLAG_CONST : 0;
     parameters->params[0] =
         (ParamExternData){bytes_datum(message_bytes(&rounds->request)), false, flags, BYTEAOID};
     parameters->params[1] = (ParamExternData){BoolGetDatum(false), false, flags, BOOLOID};
     rounds->count++;
     rounds->bytes += (int64)(rounds->set.shards.count * rounds->request.bytes.count);
-    run_query(prepare_query(rounds->set.query.data, 2, (Oid[]){BYTEAOID, BOOLOID}), parameters,
-              take_reply, round);
+    if (rounds->set.is_citus)
+        set_up_citus_round(&rounds->set);
+
+    SPIPlanPtr query = prepare_query(rounds->set.query.data, 2, (Oid[]){BYTEAOID, BOOLOID});
+    run_plan(query, plan_for_shards(query, parameters), parameters, take_reply, round);
+    AtEOXact_GUC(true, nesting);
     for (uint32_t shard = 0; shard < rounds->set.shards.count; shard++) {
         round->replying = shard;
         if (!round->has_replied[shard])
-            FAIL(ERRCODE_DATA_EXCEPTION,
-                 "Check that shard. If Citus has split or remade shards, run mine_prepare_shards "
-                 "again.",
-                 "it did not answer");
+            FAIL(ERRCODE_DATA_EXCEPTION, SHARD_HINT, "it did not answer%s",
+                 rounds->set.is_citus ? "; see mine_prepare_shards" : "");
     }
 }
 
@@ -170,8 +175,11 @@ static void compare_columns(void *context, uint32_t shard, ChunkReader *body)
 }
 
 /* These say that a shard cannot take part, though its rows may still be read. */
-static bool shows_unfit_shard(int code)
+static bool shows_unfit_shard(const ShardSet *set, int code)
 {
+    /* A shard of Citus is silent if it has no row in the helper, and a worker can be full. */
+    if (set->is_citus && (code == ERRCODE_DATA_EXCEPTION || code == ERRCODE_CONNECTION_FAILURE))
+        return true;
     return code == ERRCODE_FEATURE_NOT_SUPPORTED || code == ERRCODE_UNDEFINED_FUNCTION ||
            code == ERRCODE_UNDEFINED_SCHEMA || code == ERRCODE_INSUFFICIENT_PRIVILEGE;
 }
@@ -198,7 +206,7 @@ void greet_shards(Rounds *rounds)
         RollbackAndReleaseCurrentSubTransaction();
         MemoryContextSwitchTo(caller);
         CurrentResourceOwner = resources;
-        if (!shows_unfit_shard(error->sqlerrcode))
+        if (!shows_unfit_shard(&rounds->set, error->sqlerrcode))
             ReThrowError(error);
         shard_set_refuse(&rounds->set, "%s", error->message);
     }

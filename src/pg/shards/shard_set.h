@@ -2,6 +2,7 @@
 #ifndef PG_MINE_SHARD_SET_H
 #define PG_MINE_SHARD_SET_H
 
+#include "pg/call/plans.h"
 #include "pg/shards/protocol.h"
 
 #include "utils/rel.h"
@@ -24,7 +25,8 @@ typedef struct ShardSet {
     const char *refusal;
     VECTOR(Shard) shards;
     StringInfoData query; /* $1 is the request, and $2 is false */
-    bool needs_constants; /* the planner must see those two */
+    bool is_citus;
+    int most_on_one_worker; /* shards, of Citus */
 } ShardSet;
 
 /* Whether it is a foreign table, has one as a partition, or is distributed by Citus. */
@@ -55,7 +57,15 @@ char *shard_set_add(ShardSet *set, ShardPlace place);
 bool has_foreign_leaf(Oid relation);
 void find_partitions(ShardSet *set);
 
+void partitions_install(void);
+
+/* Plans a set's query so that postgres_fdw sends each call to its server, if it can at all. */
+PlannedStmt *plan_for_shards(SPIPlanPtr query, ParamListInfo parameters);
+
 bool is_citus_table(Oid relation);
 void find_citus_shards(ShardSet *set);
+
+/* Changes Citus's settings, until the caller ends its level of them. */
+void set_up_citus_round(const ShardSet *set);
 
 #endif

@@ -1,0 +1,143 @@
+/* A list has the label if any of its entries does. */
+#include "pg/input/outcomes.h"
+
+#include "dataset/steps.h"
+#include "pg/common/advice.h"
+#include "pg/input/items.h"
+#include "runtime/threads.h"
+
+#define WORDS_PER_RANGE 32
+
+const Parameter label_parameter = {"label", TEXTOID};
+
+typedef struct Labelling {
+    const Input *input;
+    uint32_t id;
+    uint64_t *labelled; /* these two have a bit for each list */
+    uint64_t *known;
+} Labelling;
+
+static void label_range(Worker *worker, void *argument, size_t word, size_t end)
+{
+    const Labelling *labelling = argument;
+    const Dataset *lists = &labelling->input->dataset;
+
+    for (size_t list = word * WORD_BITS; list < MIN(end * WORD_BITS, lists->count); list++) {
+        size_t last = dataset_start(lists, list + 1);
+        bool has_label = false;
+        bool is_known = false;
+
+        for (size_t entry = dataset_start(lists, list); entry < last; entry++) {
+            uint64_t id = column_at(labelling->input->aside.ids, entry);
+
+            has_label |= id == labelling->id;
+            is_known |= id != NULL_ID;
+        }
+        labelling->labelled[list / WORD_BITS] |= (uint64_t)has_label << list % WORD_BITS;
+        labelling->known[list / WORD_BITS] |= (uint64_t)is_known << list % WORD_BITS;
+        job_tick(worker, last - dataset_start(lists, list) + 2);
+    }
+}
+
+static uint32_t count_bits(const uint64_t *bits, size_t words)
+{
+    uint32_t count = 0;
+
+    for (size_t word = 0; word < words; word++)
+        count += (uint32_t)__builtin_popcountll(bits[word]);
+    return count;
+}
+
+/* Returns which of the lists that stay have the label. */
+static uint64_t *keep_known(Input *input, const Labelling *labelling, uint32_t known)
+{
+    Worker *owner = input->call->owner;
+    Dataset all = input->dataset;
+    uint32_t *lists = NEW(owner, uint32_t, known);
+    uint64_t *labelled = NEW_ZEROED(owner, uint64_t, words_for(known));
+
+    for (uint32_t list = 0, kept = 0; list < all.count; list++) {
+        if (test_bit(labelling->labelled, list))
+            set_bit(labelled, kept);
+        if (test_bit(labelling->known, list))
+            lists[kept++] = list;
+        job_tick(owner, 3);
+    }
+    input->dataset = dataset_select(owner, &all, (IdSpan){lists, known});
+    dataset_free_lists(owner, &all);
+    job_free(owner, lists);
+    return labelled;
+}
+
+/* How many of a sequence's entries lie before its first step with this item. */
+static uint32_t entries_before(TimedList sequence, uint32_t id)
+{
+    uint32_t step_start = 0;
+
+    for (uint32_t entry = 0; entry < sequence.items.length; entry++) {
+        if (entry > 0 && begins_step(sequence, entry))
+            step_start = entry;
+        if (list_id(sequence.items, entry) == id)
+            return step_start;
+    }
+    return sequence.items.length;
+}
+
+static void hide_label(Input *input, uint32_t id, bool has_sequences)
+{
+    Worker *owner = input->call->owner;
+    Dataset whole = input->dataset;
+    uint64_t *kept = NEW_ZEROED(owner, uint64_t, words_for(dataset_start(&whole, whole.count)));
+
+    for (size_t list = 0; list < whole.count; list++) {
+        TimedList entries = timed_list(&whole, list);
+        uint32_t end = has_sequences ? entries_before(entries, id) : entries.items.length;
+
+        for (uint32_t entry = 0; entry < end; entry++)
+            if (list_id(entries.items, entry) != id)
+                set_bit(kept, dataset_start(&whole, list) + entry);
+        job_tick(owner, 4 * (size_t)entries.items.length + 2);
+    }
+    input->dataset = dataset_mask(owner, &whole, kept);
+    job_free(owner, whole.columns[ITEM_COLUMN].data);
+    job_free(owner, kept);
+}
+
+static uint32_t find_label(Input *input)
+{
+    const char *label = text_argument(input->call->arguments, &label_parameter);
+    uint32_t id = find_id(input->aside.values, label);
+
+    if (id == NO_ID && input->dataset.count > 0)
+        advise(UNKNOWN_LABEL, psprintf("no row has the label %s", cited(label)),
+               "Spell the label as the source does, with its case and its spaces.");
+    return id;
+}
+
+Outcomes find_outcomes(Input *input, bool has_sequences)
+{
+    Worker *owner = input->call->owner;
+    size_t words = words_for(input->dataset.count);
+    Labelling labelling = {input, find_label(input), NEW_ZEROED(owner, uint64_t, words),
+                           NEW_ZEROED(owner, uint64_t, words)};
+
+    parallel_for(owner, words, WORDS_PER_RANGE, label_range, &labelling);
+    if (!input->aside.is_items)
+        job_free(owner, input->aside.ids.data);
+
+    Outcomes outcomes = {labelling.labelled, count_bits(labelling.labelled, words)};
+    uint32_t known = count_bits(labelling.known, words);
+    size_t unknown = input->dataset.count - known;
+    if (unknown > 0) {
+        ereport(NOTICE,
+                errmsg("left out %zu %s%s whose labels are all NULL", unknown,
+                       has_sequences ? "sequence" : "basket", unknown > 1 ? "s" : ""),
+                errhint("To count them among the others, give them a label with coalesce."));
+        outcomes.labelled = keep_known(input, &labelling, known);
+    }
+    for (size_t id = 0; id < input->dataset.id_count; id++)
+        outcomes.distinct_items += input->dataset.id_counts[id] > 0;
+    if (input->aside.is_items)
+        hide_label(input, labelling.id, has_sequences);
+    return outcomes;
+}
