@@ -184,6 +184,15 @@ def test_a_worker_with_too_few_connections(db):
         assert way_of(capped, table).startswith("off")
 
 
+def test_rows_are_numbered_only_in_a_fixed_order(db):
+    query = "SELECT * FROM sequence_matches('SELECT items FROM {} WHERE basket > 0 {}', '{{i3}}')"
+    table = distribute(db, "arrays", "arrays4", "basket")
+    with pytest.raises(psycopg.errors.DatatypeMismatch, match="no order"):
+        db.run(query.format(table, ""))
+    far, near = (sorted(db.rows(query.format(t, "ORDER BY basket"))) for t in (table, "arrays"))
+    assert far == near != []
+
+
 def test_a_misplaced_row(db):
     table = distribute(db, "lines", "spoiled", "basket")
     shard, port = db.row(

@@ -5,6 +5,7 @@
 #include "optimizer/paths.h"
 #include "utils/guc.h"
 
+#include "pg/common/errors.h"
 #include "pg/common/settings.h"
 #include "pg/input/pack_scan.h"
 #include "pg/shards/shard_set.h"
@@ -167,20 +168,36 @@ static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLa
     return true;
 }
 
-static bool reads_shards(const PlannedStmt *plan)
+static bool reads_any(const PlannedStmt *plan, bool (*is_wanted)(Oid relation))
 {
     ListCell *cell;
 
     foreach (cell, plan->rtable)
-        if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE ||
-            (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_RELATION &&
-             is_citus_table(lfirst_node(RangeTblEntry, cell)->relid)))
+        if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION &&
+            is_wanted(lfirst_node(RangeTblEntry, cell)->relid))
             return true;
     return false;
 }
 
+static bool has_remote_rows(Oid relation)
+{
+    return get_rel_relkind(relation) == RELKIND_FOREIGN_TABLE || is_citus_table(relation);
+}
+
+/* Citus returns its shards' rows as they arrive, and has no setting against that. */
+static void require_fixed_order(const PlannedStmt *plan)
+{
+    const Plan *top = plan->planTree;
+
+    while (IsA(top, Limit) || IsA(top, SubqueryScan))
+        top = IsA(top, Limit) ? outerPlan(top) : ((const SubqueryScan *)top)->subplan;
+    if (!IsA(top, Sort) && reads_any(plan, is_citus_table))
+        BAD_TYPE("Give the source an id column, or an ORDER BY.",
+                 "the rows of a table that Citus distributes have no order to be numbered in");
+}
+
 static RowCounts read_rows(Call *call, const Source *source, const RowLayout *source_layout,
-                           DatasetBuilder *builder)
+                           bool keeps_order, DatasetBuilder *builder)
 {
     SourceScan scan = {call, builder};
     RowLayout *layout = (RowLayout *)source_layout;
@@ -190,7 +207,9 @@ static RowCounts read_rows(Call *call, const Source *source, const RowLayout *so
     PlannedStmt *plan = plan_scan(source, query);
     double work = call->expected_rows = plan->planTree->plan_rows;
 
-    call->has_read_shards |= reads_shards(plan);
+    if (keeps_order)
+        require_fixed_order(plan);
+    call->has_read_shards |= reads_any(plan, has_remote_rows);
     if (layout->shape != ONE_ITEM)
         work *= Max(plan->planTree->plan_width / ARRAY_BYTES_PER_ROW, 1);
     if (work >= parallel_read_rows && max_parallel_workers_per_gather > 0 &&
@@ -213,7 +232,7 @@ RowCounts scan_source(Call *call, const Source *source, const RowLayout *layout,
                       DatasetBuilder *builder)
 {
     if (!keeps_order)
-        return read_rows(call, source, layout, builder);
+        return read_rows(call, source, layout, false, builder);
 
     /*
      * Workers and foreign servers deliver rows as they come, and a scan of a large table starts
@@ -224,7 +243,7 @@ RowCounts scan_source(Call *call, const Source *source, const RowLayout *layout,
     set_for_now("enable_async_append", "off");
     set_for_now("synchronize_seqscans", "off");
 
-    RowCounts counts = read_rows(call, source, layout, builder);
+    RowCounts counts = read_rows(call, source, layout, true, builder);
     AtEOXact_GUC(true, nesting);
     return counts;
 }
