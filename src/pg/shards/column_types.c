@@ -7,7 +7,6 @@
 #include "catalog/pg_enum.h"
 #include "utils/catcache.h"
 #include "utils/guc.h"
-#include "utils/pg_locale.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
@@ -34,34 +33,45 @@ static const char *field_text(Oid catalog, int cache, HeapTuple row, const char 
     return value_text(&writer, value);
 }
 
+/* That of the library that carries it out. The server's function returns NULL if there is none. */
+static const char *collation_version(PGFunction actual_version, Oid id)
+{
+    LOCAL_FCINFO(fcinfo, 1);
+
+    InitFunctionCallInfoData(*fcinfo, NULL, 1, InvalidOid, NULL, NULL);
+    fcinfo->args[0] = (NullableDatum){ObjectIdGetDatum(id), false};
+
+    Datum version = actual_version(fcinfo);
+    return fcinfo->isnull ? "unversioned" : TextDatumGetCString(version);
+}
+
 /*
- * A collation's name says little, so this gives its definition, and the version of the library
- * that carries it out. The default one is defined in the database's row, by columns of like names.
+ * A collation's name says little, so this gives its definition and its version. The default one is
+ * defined in the database's row, by columns of like names.
  */
 static void describe_collation(StringInfo out, Oid collation)
 {
-    static const char *const parts[] = {"collate", "iculocale", "locale", "ctype", "icurules"};
+    static const char *const parts[] = {"provider",  "locprovider", "collate", "ctype",
+                                        "iculocale", "locale",      "icurules"};
     bool is_default = collation == DEFAULT_COLLATION_OID;
+    Oid id = is_default ? MyDatabaseId : collation;
     Oid catalog = is_default ? DatabaseRelationId : CollationRelationId;
     int cache = is_default ? DATABASEOID : COLLOID;
-    HeapTuple row = SearchSysCache1(cache, ObjectIdGetDatum(is_default ? MyDatabaseId : collation));
-    char provider =
-        *field_text(catalog, cache, row, is_default ? "datlocprovider" : "collprovider");
-    const char *locale = NULL;
+    HeapTuple row = SearchSysCache1(cache, ObjectIdGetDatum(id));
 
-    appendStringInfo(out, " collated by %c", provider);
+    appendStringInfoString(out, " collated by");
     for (size_t i = 0; i < lengthof(parts); i++) {
         const char *value = field_text(catalog, cache, row,
                                        psprintf("%s%s", is_default ? "dat" : "coll", parts[i]));
 
         if (value)
             appendStringInfo(out, " %s", value);
-        /* The last of the first three that is set names the locale that sorts. */
-        if (value && i < 3)
-            locale = value;
     }
     ReleaseSysCache(row);
-    appendStringInfo(out, " %s%s", get_collation_actual_version(provider, locale) ?: "unversioned",
+
+    PGFunction version =
+        is_default ? pg_database_collation_actual_version : pg_collation_actual_version;
+    appendStringInfo(out, " %s%s", collation_version(version, id),
                      get_collation_isdeterministic(collation) ? "" : " nondeterministic");
 }
 
