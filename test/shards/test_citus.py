@@ -93,7 +93,8 @@ def test_rows_are_read_until_new_shards_are_prepared(db, cascades):
 
 
 def test_an_isolated_tenant(db):
-    table = distribute(db, "lines", "isolated", "basket")
+    """No other table has six shards, so none is colocated and split with this one."""
+    table = distribute(db, "lines", "isolated", "basket", 6)
     db.run("SELECT isolate_tenant_to_new_shard(%s, 399, 'CASCADE', 'block_writes')", table)
     assert "see mine_prepare_shards" in way_of(db, table)
     db.run("SELECT mine_prepare_shards(%s)", table)
