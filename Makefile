@@ -1,8 +1,9 @@
 MODULE_big = pg_mine
 EXTENSION = pg_mine
 EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" pg_mine.control)
-DATA = $(wildcard sql/pg_mine--*.sql)
-DATA_built = build/pg_mine--$(EXTENSION_VERSION).sql
+UPGRADE_SCRIPT := $(wildcard sql/pg_mine--*--$(EXTENSION_VERSION).sql)
+DATA = $(filter-out $(UPGRADE_SCRIPT),$(wildcard sql/pg_mine--*.sql))
+DATA_built = build/pg_mine--$(EXTENSION_VERSION).sql $(UPGRADE_SCRIPT:sql/%=build/%)
 REGRESS = $(filter-out pg_mine%,$(basename $(notdir $(sort $(wildcard sql/*.sql)))))
 
 .DEFAULT_GOAL := all
@@ -12,13 +13,11 @@ include engine.mk
 PG_CONFIG ?= pg_config
 PG_MAJOR := $(shell $(PG_CONFIG) --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
 PG_FLAVOUR := pg$(PG_MAJOR)$(if $(findstring enable-cassert,$(shell $(PG_CONFIG) --configure)),-cassert)
-OBJECT_DIR := build/$(PG_FLAVOUR)-$(COMPILER_FLAVOUR)$(if $(NVCC),-cuda)$(SANITIZE_FLAVOUR)$(if $(ASSERT),-assert)
-C_OBJECTS := $(patsubst %.c,$(OBJECT_DIR)/%.o,$(ENGINE_SOURCES) $(wildcard src/pg/*.c src/pg/*/*.c))
-OBJS = $(C_OBJECTS) $(CUDA_OBJECTS)
+OBJECT_DIR := build/$(PG_FLAVOUR)-$(FLAVOUR)
+SERVER_OBJECTS := $(patsubst %.c,$(OBJECT_DIR)/%.o,$(wildcard src/pg/*.c src/pg/*/*.c src/pg/*/*/*.c) \
+	build/generated/parameters.c)
+OBJS = $(SERVER_OBJECTS) $(ENGINE_OBJECTS) $(CUDA_OBJECTS)
 
-SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-MINE_FLAGS := $(ENGINE_FLAGS) $(CUDA_DEFINES) $(SANITIZE_FLAGS) -fPIC $(if $(WERROR),-Werror) \
-	$(if $(ASSERT),-UNDEBUG,-DNDEBUG)
 SHLIB_LINK = $(CUDA_LIBRARIES) $(SANITIZE_FLAGS) -pthread -ldl -lm -Wl,--version-script=src/pg/exports.map
 EXTRA_CLEAN = build dist
 
@@ -32,16 +31,12 @@ include $(PGXS)
 SERVER_EXEMPTIONS := -Wno-unused-parameter $(if $(SANITIZE),-Wno-clobbered)
 SERVER_HEADERS := -isystem $(includedir_server) -isystem $(includedir_internal)
 
-$(OBJECT_DIR)/src/pg/%.o: src/pg/%.c Makefile engine.mk
+$(OBJECT_DIR)/%.o: %.c Makefile engine.mk | build/generated/parameters.h
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(SERVER_HEADERS) $(CPPFLAGS) $(MINE_FLAGS) $(SERVER_EXEMPTIONS) -MMD -MP -c $< -o $@
+	$(CC) $(CFLAGS) $(filter-out -O3,$(OPTIMIZE)) $(SERVER_HEADERS) $(CPPFLAGS) -Ibuild $(ENGINE_FLAGS) \
+		$(SERVER_EXEMPTIONS) -MMD -MP -c $< -o $@
 
-# Engines get no path to the server's headers, and so cannot call the server from their threads.
-$(OBJECT_DIR)/%.o: %.c Makefile engine.mk
-	@mkdir -p $(@D)
-	$(CC) -O3 -g -fvisibility=hidden -fstack-protector-strong $(MINE_FLAGS) -MMD -MP -c $< -o $@
-
--include $(C_OBJECTS:.o=.d)
+-include $(SERVER_OBJECTS:.o=.d)
 
 # The module has one name for all flavours, so it is linked again when the flavour changes.
 $(shlib): build/flavour
@@ -49,9 +44,19 @@ build/flavour: FORCE
 	@mkdir -p $(@D)
 	@echo '$(OBJECT_DIR) $(CUDA_FLAVOUR)' | cmp -s - $@ || echo '$(OBJECT_DIR) $(CUDA_FLAVOUR)' >$@
 
-$(DATA_built): sql/pg_mine.sql
+# The miners' signatures have one source, for SQL and for C.
+SIGNATURES := sql/signatures.awk sql/signatures.txt
+.DELETE_ON_ERROR:
+
+build/generated/parameters.c build/generated/parameters.h: build/generated/parameters.%: $(SIGNATURES)
 	@mkdir -p $(@D)
-	cp $< $@
+	awk -v c=$* -f $^ >$@
+
+build/pg_mine--$(EXTENSION_VERSION).sql: sql/pg_mine.sql
+$(UPGRADE_SCRIPT:sql/%=build/%): $(UPGRADE_SCRIPT)
+$(DATA_built): $(SIGNATURES)
+	@mkdir -p $(@D)
+	awk -f $(SIGNATURES) $(filter %.sql,$^) >$@
 
 deb:
 	PG_CONFIG='$(PG_CONFIG)' MAKE='$(MAKE)' scripts/build-deb $(EXTENSION_VERSION)

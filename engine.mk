@@ -1,7 +1,7 @@
 # The engines and their GPU drivers. The extension and the C tests both build them from here.
 
-ENGINE_SOURCES := $(filter-out src/pg/%,$(wildcard src/*/*.c src/*/*/*.c)) $(wildcard opencl/*.c) \
-	$(patsubst %.cl,build/%.c,$(wildcard opencl/*_kernels.cl))
+ENGINE_SOURCES := $(filter-out src/pg/%,$(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c)) \
+	$(wildcard opencl/*.c) $(patsubst %.cl,build/%.c,$(wildcard opencl/*_kernels.cl))
 
 # A device's own compiler builds these at run time. The module has each as one text, with its headers.
 build/opencl/%.c: opencl/%.cl engine.mk
@@ -12,14 +12,26 @@ build/opencl/%.c: opencl/%.cl engine.mk
 .PRECIOUS: build/opencl/%.c
 -include $(wildcard build/opencl/*.c.d)
 
-# Objects lie apart by compiler, so that builds can alternate.
-COMPILER_FLAVOUR = $(notdir $(firstword $(CC)))-$(shell $(CC) -dumpversion)
+# Objects lie apart by compiler and options, so that builds can alternate.
 comma := ,
-SANITIZE_FLAVOUR := $(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+FLAVOUR = $(notdir $(firstword $(CC)))-$(shell $(CC) -dumpversion)$(if $(ASSERT),-assert)$(if \
+	$(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 
 # Double-double arithmetic breaks if the compiler fuses or reorders operations.
 ENGINE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -pthread -ffp-contract=off -fno-strict-aliasing \
-	-Wall -Wextra -Wno-missing-field-initializers -Wno-declaration-after-statement
+	-Wall -Wextra -Wno-missing-field-initializers -Wno-declaration-after-statement -fPIC \
+	$(SANITIZE_FLAGS) $(if $(WERROR),-Werror) $(if $(ASSERT),-UNDEBUG,-DNDEBUG)
+
+# The sanitizers' builds are for tests alone, and compile several times as fast with less optimization.
+OPTIMIZE ?= $(if $(SANITIZE),-O1,-O3) -g
+
+# Engines get no path to the server's headers, and so cannot call the server from their threads.
+# One set of their objects therefore serves every version of the server, and the C tests too.
+ENGINE_DIR := build/engines-$(FLAVOUR)
+$(ENGINE_DIR)/%.o: %.c engine.mk
+	@mkdir -p $(@D)
+	$(CC) $(OPTIMIZE) -fvisibility=hidden -fstack-protector-strong $(ENGINE_FLAGS) -MMD -MP -c $< -o $@
 
 # NVCC= (empty) builds without CUDA.
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
@@ -42,7 +54,6 @@ CUDA_ARCHITECTURES := $(shell $(NVCC) --list-gpu-arch | sed 's/compute_//' | sor
 endif
 CUDA_FLAVOUR := cuda-$(CUDA_VERSION)-$(shell echo $(CUDA_ARCHITECTURES) | tr ' ' -)
 CUDA_OBJECTS := $(patsubst cuda/%.cu,build/$(CUDA_FLAVOUR)/%.o,$(wildcard cuda/*.cu))
-CUDA_DEFINES := -DPG_MINE_CUDA
 CUDA_ROOT := $(dir $(realpath $(shell command -v $(NVCC))))..
 
 # Static runtimes let the module load where there is neither a driver nor a C++ library.
@@ -62,3 +73,6 @@ build/$(CUDA_FLAVOUR)/%.o: cuda/%.cu engine.mk
 
 -include $(CUDA_OBJECTS:.o=.d)
 endif
+
+ENGINE_OBJECTS := $(patsubst %.c,$(ENGINE_DIR)/%.o,$(ENGINE_SOURCES) $(if $(NVCC),,cuda/absent.c))
+-include $(ENGINE_OBJECTS:.o=.d)

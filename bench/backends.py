@@ -35,7 +35,7 @@ def opencl(bench: Bench) -> None:
     timings = {}
     for backend in "cuda", "opencl":
         with session.using(
-            gpu_backend=backend, device="gpu", gpu_kernel="popc", bibit_route="pairs"
+            gpu_backend=backend, device="gpu", force="gpu_kernel=popc,bibit_route=pairs"
         ):
             session.has_gpu()
             timings[backend] = [bench.query(query) for query in jobs.values()]

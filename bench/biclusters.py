@@ -34,7 +34,7 @@ def bibit(bench: Bench) -> None:
         return
     for mnr, mnc in (256, 2), (8, 6):
         query = f"{SUMMARY}('{table}', {mnr}, {mnc})"
-        pairs = bench.query(query, device="gpu", bibit_route="pairs")
+        pairs = bench.query(query, device="gpu", force="bibit_route=pairs")
         with bench.session.using(device="cpu"):
             check_equal(pairs.result, bench.session.row(query))
         print_row(f"{mnr} x {mnc}", "pair route on the GPU", pairs.result[0], pairs.seconds, "")
@@ -50,7 +50,10 @@ def routes(bench: Bench) -> None:
                 query = f"{SUMMARY}('{table}', {mnr}, 3, top_k => 1000)"
                 chosen = bench.query(query)
                 forced = [
-                    bench.within(3 * chosen.seconds, partial(bench.query, query, bibit_route=route))
+                    bench.within(
+                        3 * chosen.seconds,
+                        partial(bench.query, query, force=f"bibit_route={route}"),
+                    )
                     for route in ("pairs", "columns")
                 ]
                 finished = [timing for timing in forced if timing]

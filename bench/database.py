@@ -53,14 +53,19 @@ class Session:
         return self.row(query, *values)[0]
 
     def set(self, **settings: object) -> None:
-        """Sets pg_mine's own settings, named without their prefix."""
+        """Sets pg_mine's own settings, named without their prefix. `force` adds to debug_force."""
         for name, value in settings.items():
+            if name == "force":
+                earlier = self.value("SELECT current_setting('pg_mine.debug_force', true)") or ""
+                entries = {entry.split("=")[0]: entry for entry in f"{earlier},{value}".split(",")}
+                name, value = "debug_force", ",".join(filter(None, entries.values()))
             self.run("SELECT set_config(%s, %s, false)", f"pg_mine.{name}", str(value))
 
     @contextmanager
     def using(self, **settings: object) -> Iterator[None]:
         self.run("LOAD 'pg_mine'")
-        before = {name: self.value(f"SHOW pg_mine.{name}") for name in settings}
+        names = ["debug_force" if name == "force" else name for name in settings]
+        before = {name: self.value(f"SHOW pg_mine.{name}") for name in names}
         self.set(**settings)
         try:
             yield

@@ -38,8 +38,8 @@ def quest(bench: Bench) -> None:
     quarter = f"{300 * QUEST_BASKETS // 8 // 4 // 1024}kB"
     ways: dict[str, dict[str, str]] = {
         "tensor tiles": {"device": "gpu"},
-        "POPC tiles": {"device": "gpu", "gpu_kernel": "popc"},
-        "block per candidate": {"device": "gpu", "gpu_kernel": "candidate"},
+        "POPC tiles": {"device": "gpu", "force": "gpu_kernel=popc"},
+        "block per candidate": {"device": "gpu", "force": "gpu_kernel=candidate"},
         "a quarter of the bitmaps resident": {"device": "gpu", "gpu_memory_limit": quarter},
         "CPU": {"device": "cpu"},
     }
@@ -66,7 +66,7 @@ def apriori(bench: Bench) -> None:
     print_heading("device", "counting", "mining s", "whole call s")
     for device in ("gpu", "cpu") if bench.session.has_gpu() else ("cpu",):
         for counting in "auto", "slicing", "bitmaps":
-            timing = bench.query(query, device=device, apriori_counting=counting)
+            timing = bench.query(query, device=device, force=f"apriori_counting={counting}")
             check_equal(timing.result, expected)
             print_row(device, counting, timing.mining, timing.seconds)
 
@@ -80,7 +80,7 @@ def gpu_sequences(bench: Bench) -> None:
     print_heading("patterns", "way", "mining s", "CPU to this")
     print_row(cpu.result[0], "CPU", cpu.mining, 1.0)
     for mode in "candidate", "transaction":
-        gpu = bench.query(query, device="gpu", spam_mode=mode)
+        gpu = bench.query(query, device="gpu", force=f"spam_mode={mode}")
         check_equal(cpu.result, gpu.result)
         print_row(gpu.result[0], f"{mode}-wise", gpu.mining, cpu.mining / gpu.mining)
     bench.speedups["sequences, GPU against all threads"] = cpu.mining / gpu.mining

@@ -56,21 +56,12 @@ def gpu_polyfit(bench: Bench) -> None:
     """Nanoseconds a point for the sums of arrays, with transfers and without reading the table."""
     bench.need_gpu()
     bench.session.run("SET max_parallel_workers_per_gather = 0")
-    print_heading(
-        "degree", "array", "CPU", "pageable", "pinned", "mapped", "auto", "CPU to pageable"
-    )
+    print_heading("degree", "array", "CPU", "GPU", "auto", "CPU to GPU")
     for degree in 3, 10:
         for size in 1000, 10_000, 30_000, 100_000, 1_000_000, 4_000_000:
             total = min(50 * size, 4_000_000)
             query = f"SELECT polyfit(x, y, {degree}) FROM {chunks(bench.session, size, total)}"
-            timings = [
-                bench.query(query, device="cpu"),
-                *(
-                    bench.query(query, device="gpu", gpu_transfer=transfer)
-                    for transfer in ("pageable", "pinned", "mapped")
-                ),
-                bench.query(query),
-            ]
+            timings = [bench.query(query, device=device) for device in ("cpu", "gpu", "auto")]
             check_equal(*(rounded(timing.result[0]) for timing in timings))
             costs = [1e9 * timing.mining / total for timing in timings]
             print_row(degree, size, *costs, costs[0] / costs[1])

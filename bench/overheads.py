@@ -115,7 +115,7 @@ def stopping(bench: Bench) -> None:
     print_heading("job", "device", "median ms", "longest ms")
     for device in ("cpu", "gpu") if session.has_gpu() else ("cpu",):
         for name, call in jobs.items():
-            with session.using(device=device, max_results=0, bibit_route="pairs"):
+            with session.using(device=device, max_results=0, force="bibit_route=pairs"):
                 query = f"SELECT count(*) FROM {call}"
                 times = sorted(1000 * time_to_stop(session, query, n / 14) for n in range(1, 8))
             print_row(name, device, times[3], times[-1])

@@ -1,6 +1,5 @@
 /* Which cards this process can use, and what CUDA's errors mean for them. */
-#ifndef PG_MINE_CARDS_CUH
-#define PG_MINE_CARDS_CUH
+#pragma once
 
 #include <cuda_runtime.h>
 
@@ -18,5 +17,3 @@ MineStatus status_of(Lane *lane, cudaError_t error);
 
 /* Sets the lane's has_tensor_cores. Fails if this build has no kernels that the card can run. */
 cudaError_t find_tensor_cores(Lane *lane);
-
-#endif

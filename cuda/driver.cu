@@ -60,10 +60,7 @@ void discard(LaneState *state)
     *state = LaneState{};
 }
 
-/*
- * Only the first uploader must keep the bus busy alone, or map a buffer while a kernel reads
- * another.
- */
+/* Only the first uploader must keep the bus busy alone. */
 int buffer_count(const Lane *lane)
 {
     return lane->uploader == 0 ? STAGING_BUFFERS : 1;
@@ -74,7 +71,7 @@ MineStatus create_staging(Lane *lane, Staging *staging)
     for (int i = 0; i < buffer_count(lane); i++)
         if (!staging->done[i])
             TRY(cudaEventCreateWithFlags(&staging->done[i], cudaEventDisableTiming));
-    TRY(cudaHostAlloc(&staging->buffers, buffer_count(lane) * STAGING_BYTES, cudaHostAllocMapped));
+    TRY(cudaHostAlloc(&staging->buffers, buffer_count(lane) * STAGING_BYTES, cudaHostAllocDefault));
     return MINE_OK;
 }
 
@@ -114,16 +111,16 @@ MineStatus reserve(Lane *lane, size_t bytes)
     return MINE_OK;
 }
 
-MineStatus upload(Lane *lane, PoolOffset *to, HostRows from)
+MineStatus upload(Lane *lane, PoolOffset to, HostRows from)
 {
     LaneState *state = &lanes[lane->slot];
     Staging *staging = &state->staging[lane->uploader];
     int buffer = staging->next;
-    char *target = lane->pool + *to;
+    char *target = lane->pool + to;
     size_t bytes = from.count * from.bytes;
 
     TRY(cudaSetDevice(lane->card));
-    if (lane->transfer == TRANSFER_PAGEABLE && from.count == 1)
+    if (lane->uploads_directly && from.count == 1)
         return status_of(lane, cudaMemcpyAsync(target, from.first, bytes, cudaMemcpyHostToDevice,
                                                state->stream));
     if (MineStatus status = staging->buffers ? MINE_OK : create_staging(lane, staging);
@@ -135,12 +132,6 @@ MineStatus upload(Lane *lane, PoolOffset *to, HostRows from)
     TRY(cudaEventSynchronize(staging->done[buffer]));
     gather_rows(staged, from);
 
-    /* The next kernel reads a mapped buffer, and the caller waits for it before the next round. */
-    if (lane->transfer == TRANSFER_MAPPED) {
-        TRY(cudaHostGetDevicePointer(&target, staged, 0));
-        *to = (PoolOffset)((uintptr_t)target - (uintptr_t)lane->pool);
-        return MINE_OK;
-    }
     TRY(cudaMemcpyAsync(target, staged, bytes, cudaMemcpyHostToDevice, state->stream));
     return status_of(lane, cudaEventRecord(staging->done[buffer], state->stream));
 }

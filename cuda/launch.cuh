@@ -1,6 +1,5 @@
 /* The kernels' launchers. Each queues work on a stream; kernels.cu lists them by name. */
-#ifndef PG_MINE_LAUNCH_CUH
-#define PG_MINE_LAUNCH_CUH
+#pragma once
 
 #include <cuda_runtime.h>
 
@@ -28,5 +27,3 @@ cudaError_t launch_slices(const SliceLaunch &launch, cudaStream_t stream);
 cudaError_t launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream);
 cudaError_t launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream);
 cudaError_t launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream);
-
-#endif

@@ -2,8 +2,7 @@
  * The part of OpenCL 1.2 that the driver uses. The functions come from the system's loader at run
  * time, so neither the build nor the package needs anything of OpenCL.
  */
-#ifndef PG_MINE_OPENCL_API_H
-#define PG_MINE_OPENCL_API_H
+#pragma once
 
 #include "base/fault.h"
 #include "device/driver.h"
@@ -114,5 +113,3 @@ static inline void cl_release(int (*release)(ClHandle), ClHandle *object)
         release(*object);
     *object = NULL;
 }
-
-#endif

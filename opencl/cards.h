@@ -1,6 +1,5 @@
 /* The devices of all OpenCL platforms, and what each needs before it can run a kernel. */
-#ifndef PG_MINE_OPENCL_CARDS_H
-#define PG_MINE_OPENCL_CARDS_H
+#pragma once
 
 #include "api.h"
 
@@ -34,5 +33,3 @@ ClCard *cl_card(int number);
 /* The first time, this builds the kernels, which takes seconds. */
 MineStatus cl_prepare_card(ClCard *card, char *message);
 void cl_release_cards(void);
-
-#endif

@@ -278,9 +278,9 @@ static MineStatus reserve(Lane *lane, size_t bytes)
     return noted(lane, reserve_pool(&lanes[lane->slot], bytes, lane->message));
 }
 
-static MineStatus upload(Lane *lane, PoolOffset *to, HostRows from)
+static MineStatus upload(Lane *lane, PoolOffset to, HostRows from)
 {
-    return noted(lane, write_rows(lane, *to, from, lane->message));
+    return noted(lane, write_rows(lane, to, from, lane->message));
 }
 
 static MineStatus launch_kernel(Lane *lane, const Kernel *kernel, void *launch)

@@ -1,6 +1,5 @@
 /* What the kernels and their launches must agree on. */
-#ifndef PG_MINE_OPENCL_GEOMETRY_H
-#define PG_MINE_OPENCL_GEOMETRY_H
+#pragma once
 
 #include "mining/itemsets/kernels.h"
 #include "mining/kernels/elementwise_list.h"
@@ -13,5 +12,3 @@
 #define MOST_PARTS 1024
 #define CELLS_PER_THREAD 16
 #define SUMS_PER_THREAD 4
-
-#endif

@@ -1,6 +1,5 @@
 /* Which functions of the programs make up each kernel, and on what grids they run. */
-#ifndef PG_MINE_OPENCL_LAUNCHES_H
-#define PG_MINE_OPENCL_LAUNCHES_H
+#pragma once
 
 #include "cards.h"
 
@@ -27,5 +26,3 @@ typedef struct Launcher {
 
 /* Returns NULL if this driver lacks the kernel. */
 const Launcher *find_launcher(const Kernel *kernel);
-
-#endif

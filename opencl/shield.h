@@ -2,8 +2,7 @@
  * Some OpenCL drivers, and the LLVM within them, install signal handlers of their own. One of those
  * would swallow the server's SIGUSR1, even if it were in place only for a moment.
  */
-#ifndef PG_MINE_OPENCL_SHIELD_H
-#define PG_MINE_OPENCL_SHIELD_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -12,5 +11,3 @@
  * holds for all threads that it starts. Returns false if there is no thread to be had.
  */
 bool run_shielded(void (*function)(void *), void *argument);
-
-#endif

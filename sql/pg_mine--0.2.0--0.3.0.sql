@@ -3,6 +3,8 @@
 -- This must leave the catalog as pg_mine.sql creates it. Views, SQL bodies and grants refer to a
 -- function by its OID, so a function that changes keeps its row in pg_proc, which is edited.
 --
+-- The build fills in the lines with an @ from signatures.txt.
+--
 -- A user may have put functions and operators into the extension's schema, and this runs as a
 -- superuser. So the block resolves names in pg_catalog alone.
 
@@ -24,8 +26,7 @@ BEGIN
     FOR old IN
         SELECT oid, pronamespace::regnamespace AS schema, probin, prosrc, added
         FROM pg_proc JOIN (VALUES
-            ('contrast_itemsets', 'alpha float8 DEFAULT 0.05'),
-            ('contrast_sequences', 'alpha float8 DEFAULT 0.05'),
+            -- @gains
             ('polyfit_interval', 'weight float8 DEFAULT NULL')
         ) AS growth(proname, added) USING (proname)
         WHERE oid = ANY (members)
@@ -139,3 +140,5 @@ BEGIN
     RETURN helper;
 END
 $$;
+
+-- @new_functions

@@ -35,7 +35,7 @@ copy_server() {
 }
 
 install_from_checkout() {
-    make --silent --jobs="$(nproc)" PG_CONFIG="$PG_CONFIG" DESTDIR="$1" install
+    in_turn make --silent --jobs="$(nproc)" PG_CONFIG="$PG_CONFIG" DESTDIR="$1" install
 }
 
 stop_cluster() {

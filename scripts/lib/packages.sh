@@ -6,6 +6,12 @@ die() {
     exit 1
 }
 
+# Scripts may run side by side, but their builds and installations take turns.
+in_turn() {
+    mkdir -p build
+    flock build/lock "$@"
+}
+
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
@@ -13,9 +19,9 @@ as_root() {
 apt_install() {
     command -v apt-get >/dev/null || die "please install the equivalents of: $*"
     echo "Installing $*" >&2
-    [ -n "${apt_is_updated:-}" ] || as_root apt-get update -qq >&2
+    [ -n "${apt_is_updated:-}" ] || as_root flock /var/lock/pg_mine-apt apt-get update -qq >&2
     apt_is_updated=1
-    as_root env DEBIAN_FRONTEND=noninteractive \
+    as_root flock /var/lock/pg_mine-apt env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
@@ -68,7 +74,7 @@ need_python() {
     python=$venv/bin/python
     if [ ! -x "$venv/bin/pip" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
-        python3 -m venv "$venv"
+        in_turn python3 -m venv "$venv"
     fi
-    "$python" -m pip install --quiet --disable-pip-version-check "${@:2}" >&2
+    in_turn "$python" -m pip install --quiet --disable-pip-version-check "${@:2}" >&2
 }

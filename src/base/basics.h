@@ -1,6 +1,5 @@
 /* The types and macros that C, CUDA and OpenCL C all get. The build defines IN_OPENCL_C. */
-#ifndef PG_MINE_BASICS_H
-#define PG_MINE_BASICS_H
+#pragma once
 
 /* OpenCL C must be told which memory a pointer leads to: the pool, or a work-group's own. */
 #ifdef IN_OPENCL_C
@@ -47,5 +46,3 @@ ANY_DEVICE size_t round_up(size_t value, size_t multiple)
 {
     return divide_up(value, multiple) * multiple;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Bitmap kernels, in one version per SIMD level. No kernel needs alignment or padding. */
-#ifndef PG_MINE_BITS_H
-#define PG_MINE_BITS_H
+#pragma once
 
 #include "base/util.h"
 
@@ -22,28 +21,12 @@ typedef struct BitmapRange {
     size_t end;
 } BitmapRange;
 
-/* A bitmap of one word, with the caller's name for it and the number of its bits. */
-typedef struct TaggedWord {
-    uint64_t bits;
-    uint32_t tag;
-    uint32_t count;
-} TaggedWord;
-
-typedef struct Sifted {
-    uint32_t kept;
-    uint32_t whole;
-} Sifted;
-
 typedef struct BitKernels {
     SimdLevel level;
     const char *name;
 
-    /*
-     * counts[i] = the bits that `a` shares with bitmap i. With `shifts`, a bit of word w weighs
-     * 2^shifts[w].
-     */
-    void (*count_shared)(const uint64_t *a, BitmapRange others, const uint8_t *shifts,
-                         uint32_t *counts);
+    /* counts[i] = the bits that `a` shares with bitmap i. */
+    void (*count_shared)(const uint64_t *a, BitmapRange others, uint32_t *counts);
 
     /*
      * counts[i] = the sections in which `a` and bitmap i share a bit. `section_ends` marks the
@@ -51,14 +34,6 @@ typedef struct BitKernels {
      */
     void (*count_sections)(const uint64_t *a, BitmapRange others, const uint64_t *section_ends,
                            uint32_t *counts);
-
-    /*
-     * Cuts each word down to `mask`. Those that have all of it leave their tags in `whole`, which
-     * needs a spare place. Others go to `kept`, which may be `words`, if they have `min_count`
-     * bits.
-     */
-    Sifted (*sift_words)(uint64_t mask, uint32_t min_count, const TaggedWord *words, uint32_t count,
-                         TaggedWord *kept, uint32_t *whole);
 
     /* out = a & b, where `out` may be an operand. `intersect` also counts the result's bits. */
     void (*mask)(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t words);
@@ -112,5 +87,3 @@ static inline size_t list_bits(const uint64_t *bitmap, size_t words, uint32_t *p
             positions[count++] = (uint32_t)(word * WORD_BITS) + (uint32_t)__builtin_ctzll(rest);
     return count;
 }
-
-#endif

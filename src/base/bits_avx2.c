@@ -2,7 +2,6 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 #include <stdint.h>
-#include <string.h>
 
 #define TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define LANES 4
@@ -12,15 +11,6 @@
 typedef uint64_t Lanes __attribute__((vector_size(32)));
 
 #define lanes_load(words) ((Lanes)_mm256_loadu_si256((const __m256i *)(words)))
-
-/* Not _mm_loadu_si32, which GCC 10 lacks and GCC 11.2 loads into the wrong lane. */
-static inline TARGET Lanes lanes_load_shifts(const uint8_t *shifts)
-{
-    int32_t four;
-
-    memcpy(&four, shifts, sizeof four);
-    return (Lanes)_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(four));
-}
 
 static inline TARGET Lanes lanes_popcount(Lanes bits)
 {
@@ -44,12 +34,12 @@ static inline TARGET uint64_t lanes_sum(Lanes counts)
 #include "base/bits_template.h"
 
 const BitKernels avx2_kernels = {
-    SIMD_AVX2,  "avx2",    count_shared,       count_sections, sift_words,
-    mask_words, intersect, compress_with_pext, mostly_set,     7,
+    SIMD_AVX2,  "avx2", count_shared, count_sections, mask_words, intersect, compress_with_pext,
+    mostly_set, 7,
 };
 
 const BitKernels avx2_slow_pext_kernels = {
-    SIMD_AVX2,  "avx2",    count_shared,         count_sections, sift_words,
-    mask_words, intersect, compress_by_shifting, mostly_set,     10,
+    SIMD_AVX2,  "avx2", count_shared, count_sections, mask_words, intersect, compress_by_shifting,
+    mostly_set, 10,
 };
 #endif

@@ -1,6 +1,6 @@
 /*
  * The bitmap kernels over an abstract vector of LANES words. Each SIMD level defines TARGET, LANES,
- * Lanes, and lanes_load, lanes_load_shifts, lanes_popcount and lanes_sum before including this.
+ * Lanes, and lanes_load, lanes_popcount and lanes_sum before including this.
  */
 #include "base/bits.h"
 
@@ -15,37 +15,23 @@
 #define COMPRESS_TILE 64
 #define COMPRESS_STEPS 6
 
-typedef enum Measure {
-    BITS,
-    WEIGHTED_BITS,
-    SECTIONS,
-} Measure;
-
 /* Leaves the highest bit of each section that has any bit set. */
 #define OCCUPIED(bits, ends) (((((bits) & ~(ends)) + ~(ends)) | (bits)) & (ends))
 
-INLINE uint64_t measure_word(Measure measure, uint64_t bits, const void *extra, size_t word)
+/* These count bits, or with `by_section` the sections that have any. That flag is a constant. */
+INLINE uint64_t count_word(bool by_section, uint64_t bits, const uint64_t *ends, size_t word)
 {
-    if (measure == SECTIONS)
-        bits = OCCUPIED(bits, ((const uint64_t *)extra)[word]);
-
-    uint64_t count = (uint64_t)__builtin_popcountll(bits);
-    return measure == WEIGHTED_BITS ? count << ((const uint8_t *)extra)[word] : count;
+    return (uint64_t)__builtin_popcountll(by_section ? OCCUPIED(bits, ends[word]) : bits);
 }
 
-INLINE Lanes measure_lanes(Measure measure, Lanes bits, const void *extra, size_t word)
+INLINE Lanes count_lanes(bool by_section, Lanes bits, const uint64_t *ends, size_t word)
 {
-    if (measure == SECTIONS)
-        bits = OCCUPIED(bits, lanes_load((const uint64_t *)extra + word));
-
-    Lanes counts = lanes_popcount(bits);
-    return measure == WEIGHTED_BITS ? counts << lanes_load_shifts((const uint8_t *)extra + word)
-                                    : counts;
+    return lanes_popcount(by_section ? OCCUPIED(bits, lanes_load(ends + word)) : bits);
 }
 
-/* Measures `a` against a few bitmaps at once, so that each of its words is loaded only once. */
-INLINE void measure_block(Measure measure, const uint64_t *a, const uint64_t *const *others,
-                          int block, size_t word, size_t end, const void *extra, uint32_t *counts)
+/* Counts `a` against a few bitmaps at once, so that each of its words is loaded only once. */
+INLINE void count_block(bool by_section, const uint64_t *a, const uint64_t *const *others,
+                        int block, size_t word, size_t end, const uint64_t *ends, uint32_t *counts)
 {
     uint64_t totals[BLOCK] = {0};
 
@@ -57,7 +43,7 @@ INLINE void measure_block(Measure measure, const uint64_t *a, const uint64_t *co
 
 #pragma GCC unroll 4
             for (int i = 0; i < block; i++)
-                sums[i] += measure_lanes(measure, mask & lanes_load(others[i] + word), extra, word);
+                sums[i] += count_lanes(by_section, mask & lanes_load(others[i] + word), ends, word);
         }
 #pragma GCC unroll 4
         for (int i = 0; i < block; i++)
@@ -66,63 +52,41 @@ INLINE void measure_block(Measure measure, const uint64_t *a, const uint64_t *co
     for (; word < end; word++) {
 #pragma GCC unroll 4
         for (int i = 0; i < block; i++)
-            totals[i] += measure_word(measure, a[word] & others[i][word], extra, word);
+            totals[i] += count_word(by_section, a[word] & others[i][word], ends, word);
     }
 #pragma GCC unroll 4
     for (int i = 0; i < block; i++)
         counts[i] = (uint32_t)totals[i];
 }
 
-INLINE void measure_all(Measure measure, const uint64_t *a, BitmapRange others, const void *extra,
-                        uint32_t *counts)
+INLINE void count_all(bool by_section, const uint64_t *a, BitmapRange others, const uint64_t *ends,
+                      uint32_t *counts)
 {
     size_t i = 0;
 
     if (others.end - others.begin == 1) {
         for (size_t word = others.begin; i < others.count; i++)
             counts[i] =
-                (uint32_t)measure_word(measure, a[word] & others.bitmaps[i][word], extra, word);
+                (uint32_t)count_word(by_section, a[word] & others.bitmaps[i][word], ends, word);
         return;
     }
     for (; i + BLOCK <= others.count; i += BLOCK)
-        measure_block(measure, a, others.bitmaps + i, BLOCK, others.begin, others.end, extra,
-                      counts + i);
+        count_block(by_section, a, others.bitmaps + i, BLOCK, others.begin, others.end, ends,
+                    counts + i);
     for (; i < others.count; i++)
-        measure_block(measure, a, others.bitmaps + i, 1, others.begin, others.end, extra,
-                      counts + i);
+        count_block(by_section, a, others.bitmaps + i, 1, others.begin, others.end, ends,
+                    counts + i);
 }
 
-static TARGET void count_shared(const uint64_t *a, BitmapRange others, const uint8_t *shifts,
-                                uint32_t *counts)
+static TARGET void count_shared(const uint64_t *a, BitmapRange others, uint32_t *counts)
 {
-    if (shifts)
-        measure_all(WEIGHTED_BITS, a, others, shifts, counts);
-    else
-        measure_all(BITS, a, others, NULL, counts);
+    count_all(false, a, others, NULL, counts);
 }
 
 static TARGET void count_sections(const uint64_t *a, BitmapRange others,
                                   const uint64_t *section_ends, uint32_t *counts)
 {
-    measure_all(SECTIONS, a, others, section_ends, counts);
-}
-
-static TARGET Sifted sift_words(uint64_t mask, uint32_t min_count, const TaggedWord *words,
-                                uint32_t count, TaggedWord *kept, uint32_t *whole)
-{
-    size_t kept_count = 0;
-    size_t whole_count = 0;
-
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t bits = words[i].bits & mask;
-        uint32_t shared = (uint32_t)__builtin_popcountll(bits);
-
-        whole[whole_count] = words[i].tag;
-        kept[kept_count] = (TaggedWord){bits, words[i].tag, shared};
-        whole_count += bits == mask;
-        kept_count += (shared >= min_count) & (bits != mask);
-    }
-    return (Sifted){(uint32_t)kept_count, (uint32_t)whole_count};
+    count_all(true, a, others, section_ends, counts);
 }
 
 static TARGET void mask_words(uint64_t *out, const uint64_t *a, const uint64_t *b, size_t words)

@@ -1,6 +1,5 @@
 /* Hashes, compares and copies short strings of bytes, without the calls that would cost more. */
-#ifndef PG_MINE_BYTES_H
-#define PG_MINE_BYTES_H
+#pragma once
 
 #include "base/util.h"
 
@@ -90,5 +89,3 @@ static inline char *copy_bytes(char *to, const char *from, size_t size)
     }
     return to + size;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Fault injection: the C tests make each allocation, thread start and device call fail in turn. */
-#ifndef PG_MINE_FAULT_H
-#define PG_MINE_FAULT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -11,10 +10,10 @@ typedef enum FaultSite {
     FAULT_OPENCL, /* within that driver */
 } FaultSite;
 
-#ifdef PG_MINE_FAULTS
-bool fault_strikes(FaultSite site);
+/* Only the tests define this, so they can share their objects with a module that has assertions. */
+#ifndef NDEBUG
+bool is_fault_due(FaultSite site) __attribute__((weak));
+#define fault_strikes(site) (is_fault_due && is_fault_due(site))
 #else
 #define fault_strikes(site) false
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* Lists and sets of ids. */
-#ifndef PG_MINE_IDS_H
-#define PG_MINE_IDS_H
+#pragma once
 
 #include "base/util.h"
 
@@ -57,6 +56,16 @@ static inline int compare_ids(const uint32_t *a, size_t a_length, const uint32_t
     return (a_length > b_length) - (a_length < b_length);
 }
 
+/* The largest of some counts, or 0 if there are none. */
+static inline uint32_t largest_of(const uint32_t *counts, size_t count)
+{
+    uint32_t largest = 0;
+
+    for (size_t i = 0; i < count; i++)
+        largest = MAX(largest, counts[i]);
+    return largest;
+}
+
 /* Writes 0, 1, 2 and so on. */
 static inline void fill_with_indexes(uint32_t *ids, uint32_t count)
 {
@@ -78,5 +87,3 @@ static inline bool next_combination(uint32_t *picks, uint32_t picked, uint32_t c
         picks[moving] = picks[moving - 1] + 1;
     return true;
 }
-
-#endif

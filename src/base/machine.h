@@ -2,8 +2,7 @@
  * The cores and the memory that this process may use. In a container, or under systemd, control
  * groups can allow less than the machine has.
  */
-#ifndef PG_MINE_MACHINE_H
-#define PG_MINE_MACHINE_H
+#pragma once
 
 #include "base/util.h"
 
@@ -19,5 +18,3 @@ MachineLimits machine_limits(void);
  * interface, or SIZE_MAX. `process_folder` is its folder in /proc.
  */
 MachineLimits cgroup_limits(const char *process_folder);
-
-#endif

@@ -1,6 +1,5 @@
 /* How a job, an attempt or a device call ended. */
-#ifndef PG_MINE_STATUS_H
-#define PG_MINE_STATUS_H
+#pragma once
 
 typedef enum MineStatus {
     MINE_OK,
@@ -16,5 +15,3 @@ typedef enum MineStatus {
     MINE_DEVICE_FULL,
     MINE_DEVICE_FAILED,
 } MineStatus;
-
-#endif

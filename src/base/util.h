@@ -1,6 +1,5 @@
 /* Hints to the compiler and arithmetic, for every layer. CUDA includes this too. */
-#ifndef PG_MINE_UTIL_H
-#define PG_MINE_UTIL_H
+#pragma once
 
 #include <assert.h>
 #include <string.h>
@@ -26,5 +25,3 @@ static inline uint64_t ordered_bits(double value)
     memcpy(&bits, &value, sizeof bits);
     return bits >> 63 ? ~bits : bits | 1ULL << 63;
 }
-
-#endif

@@ -2,8 +2,7 @@
  * Numbers distinct words or byte strings from 0, in the order first seen. Reading a table looks up
  * every value here, so finding a known one is inline, and touches one slot if the value is short.
  */
-#ifndef PG_MINE_DICTIONARY_H
-#define PG_MINE_DICTIONARY_H
+#pragma once
 
 #include "containers/vector.h"
 #include "runtime/arena.h"
@@ -145,5 +144,3 @@ static inline bool dictionary_is_small(const Dictionary *dictionary)
  */
 void dictionary_add_strings(Worker *worker, Dictionary *dictionary, const Bytes *strings,
                             size_t count, uint32_t *ids);
-
-#endif

@@ -1,6 +1,5 @@
 /* In-place ascending sorts. Unlike qsort they allocate nothing and notice a cancel. */
-#ifndef PG_MINE_SORT_H
-#define PG_MINE_SORT_H
+#pragma once
 
 #include "runtime/job.h"
 
@@ -42,5 +41,3 @@ uint32_t *list_cursors(Worker *worker, const uint32_t *lengths, size_t count);
 
 /* Also drops repeats and NO_ID, and returns how many ids are left. */
 uint32_t sort_distinct_ids(Worker *worker, uint32_t *ids, size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Growable arrays in a job's budget. A zeroed vector is empty. */
-#ifndef PG_MINE_VECTOR_H
-#define PG_MINE_VECTOR_H
+#pragma once
 
 #include "runtime/job.h"
 
@@ -42,5 +41,3 @@ static inline void *vector_grown(Worker *worker, void *data, size_t *capacity, s
         __typeof__(*(vector)->data) pushed_ = (__VA_ARGS__);                                       \
         *VECTOR_EXTEND(worker, vector, 1) = pushed_;                                               \
     } while (0)
-
-#endif

@@ -181,8 +181,8 @@ Dataset dataset_regroup(Worker *owner, const Dataset *dataset, const StoredBytes
 {
     DatasetBuilder builder;
 
-    builder_init(owner, &builder,
-                 (DatasetFormat){true, dataset->format.column_count, dataset->format.codings},
+    assert(dataset->format.has_keys);
+    builder_init(owner, &builder, dataset->format,
                  partitions_for(owner, (double)dataset->count, 1));
     dataset_pack(owner, dataset, keys, builder.partition_count,
                  (ChunkSink){take_from_one_sender, &builder});

@@ -3,8 +3,7 @@
  * the senders' dictionaries into its own, so one thread keeps up with many senders. At the end all
  * threads group the partitions and write the lists.
  */
-#ifndef PG_MINE_BUILDER_H
-#define PG_MINE_BUILDER_H
+#pragma once
 
 #include "dataset/packer.h"
 
@@ -47,19 +46,14 @@ typedef struct DatasetBuilder {
     Arena *numbered_chunks; /* per worker */
 } DatasetBuilder;
 
-/* What becomes of the entries of a list. A dropped entry stays, with NULL_ID as its item. */
+/*
+ * What becomes of the entries of a list, once their group, time and tie have sorted them. A dropped
+ * entry stays, with NULL_ID as its item.
+ */
 typedef enum ListForm {
     LISTS_AS_READ,
     LISTS_AS_SETS, /* an item counts once among the entries that tie in the order */
 } ListForm;
-
-#define MOST_SORT_COLUMNS 3
-
-/* The attributes that sort each list's entries, the most significant first. */
-typedef struct EntryOrder {
-    int count;
-    int columns[MOST_SORT_COLUMNS];
-} EntryOrder;
 
 typedef struct BuildOptions {
     ListForm form;
@@ -74,7 +68,6 @@ typedef struct BuildOptions {
     /* If set, it gets a key that several runs have, or NULL. */
     const StoredBytes **repeated_key;
 
-    EntryOrder order; /* in lists as read, ties stay as they came */
 } BuildOptions;
 
 /* A good number of partitions for so many rows, if each of `packers` is to buffer them all. */
@@ -96,5 +89,3 @@ Dataset builder_finish(Worker *owner, DatasetBuilder *builder, BuildOptions opti
 /* Joins the lists that `keys` gives the same key. It keeps the keys that `options` asks for. */
 Dataset dataset_regroup(Worker *owner, const Dataset *dataset, const StoredBytes *const *keys,
                         BuildOptions options);
-
-#endif

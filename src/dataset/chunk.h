@@ -14,8 +14,7 @@
  *
  * A size or number is one byte, or the byte 255 and then four.
  */
-#ifndef PG_MINE_CHUNK_H
-#define PG_MINE_CHUNK_H
+#pragma once
 
 #include "dataset/dataset.h"
 
@@ -159,5 +158,3 @@ static inline Run take_run(ChunkReader *reader, size_t entry_bytes)
     run.entries = take_raw(reader, run.count * entry_bytes);
     return run;
 }
-
-#endif

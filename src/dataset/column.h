@@ -2,8 +2,7 @@
  * An array of unsigned numbers that is only as wide as they need. Most catalogues have fewer than
  * 65,536 items, and touching fresh memory is a large part of what reading a table costs.
  */
-#ifndef PG_MINE_COLUMN_H
-#define PG_MINE_COLUMN_H
+#pragma once
 
 #include "runtime/job.h"
 
@@ -48,5 +47,3 @@ static inline Column column_from(Column column, size_t index)
 {
     return (Column){(const char *)column.data + index * column.width, column.width};
 }
-
-#endif

@@ -66,7 +66,7 @@ static void write_pieces(Worker *worker, void *argument, size_t list, size_t end
         for (size_t entry = start + 1; entry < list_end; entry++)
             if (test_bit(range->cut_entries, entry - first))
                 column_put(cutting->starts, piece++, entry);
-        while (cutting->origins && first_piece < piece)
+        while (first_piece < piece)
             cutting->origins[first_piece++] = (uint32_t)list;
         job_tick(worker, 2 * (list_end - start) + 2);
     }
@@ -91,13 +91,16 @@ Dataset dataset_cut(Worker *owner, const Dataset *dataset, Cut cut, const uint32
     if (pieces.count > dataset->count) {
         pieces.starts = cutting.starts =
             column_create(owner, pieces.count + 1, dataset->starts.width);
-        cutting.origins = origins ? NEW(owner, uint32_t, pieces.count) : NULL;
+        cutting.origins = NEW(owner, uint32_t, pieces.count);
         parallel_for(owner, dataset->count, LISTS_PER_RANGE, write_pieces, &cutting);
         column_put(pieces.starts, pieces.count, dataset_start(dataset, dataset->count));
+        inherit_list_columns(owner, &pieces, dataset, cutting.origins);
         pieces.id_counts = count_ids(owner, &pieces);
     }
     if (origins)
         *origins = cutting.origins;
+    else
+        job_free(owner, cutting.origins);
     job_free(owner, cutting.ranges);
     assert(dataset_is_sound(&pieces));
     return pieces;

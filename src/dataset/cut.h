@@ -1,6 +1,5 @@
 /* Cuts lists into shorter ones, such as a visitor's sessions. No entry is copied. */
-#ifndef PG_MINE_CUT_H
-#define PG_MINE_CUT_H
+#pragma once
 
 #include "dataset/dataset.h"
 
@@ -16,5 +15,3 @@ typedef struct Cut {
  * none was cut.
  */
 Dataset dataset_cut(Worker *owner, const Dataset *dataset, Cut cut, const uint32_t **origins);
-
-#endif

@@ -244,21 +244,18 @@ static void complete_maps(Worker *owner, const DatasetBuilder *builder, BuildOpt
 static Dataset create_columns(Worker *owner, const DatasetBuilder *builder, BuildOptions options,
                               size_t entries)
 {
-    DatasetFormat format = builder->format;
-    Column *columns = NEW(owner, Column, format.column_count);
-    Coding *codings = NEW(owner, Coding, format.column_count);
+    Dataset dataset = {builder->format, builder->dictionaries,
+                       .id_count = builder->dictionaries[ITEM_COLUMN].count};
 
-    for (int i = 0; i < format.column_count; i++) {
-        uint64_t largest =
-            format.codings[i] == CODING_RAW ? UINT64_MAX : builder->dictionaries[i].count - 1;
+    for (int i = 0; i < dataset.format.column_count; i++) {
+        bool is_raw = dataset.format.codings[i] == CODING_RAW;
 
-        columns[i] = column_create(owner, entries, width_for(largest));
-        codings[i] = i != ITEM_COLUMN && options.new_ids && options.new_ids[i] ? CODING_RAW
-                                                                               : format.codings[i];
+        dataset.columns[i] = column_create(
+            owner, entries, width_for(is_raw ? UINT64_MAX : builder->dictionaries[i].count - 1));
+        if (i != ITEM_COLUMN && options.new_ids && options.new_ids[i])
+            dataset.format.codings[i] = CODING_RAW;
     }
-    format.codings = codings;
-    return (Dataset){format, builder->dictionaries, .columns = columns,
-                     .id_count = builder->dictionaries[ITEM_COLUMN].count};
+    return dataset;
 }
 
 /* Numbers the lists through all partitions, now that each partition's count is known. */
@@ -328,7 +325,7 @@ Dataset builder_finish(Worker *owner, DatasetBuilder *builder, BuildOptions opti
     if (options.repeated_key)
         *options.repeated_key = NULL;
     layout.dataset = create_columns(owner, builder, options, entries);
-    layout.forming = forming_begin(owner, &layout.dataset, options.form, options.order);
+    layout.forming = forming_begin(owner, &layout.dataset, options.form);
     parallel_for_within(owner, id_count * sizeof(IdTally) + most_runs * SCRATCH_BYTES_PER_RUN,
                         part_count, 1, lay_out_partition, &layout);
     free_chunks(owner, builder);

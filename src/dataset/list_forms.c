@@ -8,14 +8,14 @@ struct SortScratch {
     WordVector moved;
 };
 
-ListForming forming_begin(Worker *owner, const Dataset *dataset, ListForm form, EntryOrder order)
+ListForming forming_begin(Worker *owner, const Dataset *dataset, ListForm form)
 {
-    ListForming forming = {dataset, form, order.count,
-                           .scratch = NEW_PER_WORKER(owner, SortScratch),
+    ListForming forming = {dataset, form, .scratch = NEW_PER_WORKER(owner, SortScratch),
                            .tallies = NEW_PER_WORKER(owner, Tally)};
 
-    for (int i = 0; i < order.count; i++)
-        forming.sorting[i] = dataset->columns[order.columns[i]];
+    for (Role role = ROLE_GROUP; role <= ROLE_TIE; role++)
+        if (dataset_attribute(dataset, role).data)
+            forming.sorting[forming.levels++] = dataset_attribute(dataset, role);
     return forming;
 }
 

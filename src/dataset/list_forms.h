@@ -1,6 +1,5 @@
 /* Brings lists that are laid out into their order and their form, and counts their ids. */
-#ifndef PG_MINE_LIST_FORMS_H
-#define PG_MINE_LIST_FORMS_H
+#pragma once
 
 #include "dataset/builder.h"
 #include "dataset/tally.h"
@@ -11,12 +10,12 @@ typedef struct ListForming {
     const Dataset *dataset; /* it needs its columns, but no starts yet */
     ListForm form;
     int levels;
-    Column sorting[MOST_SORT_COLUMNS];
+    Column sorting[ROLE_COUNT];
     SortScratch *scratch; /* per worker, like the next */
     Tally *tallies;
 } ListForming;
 
-ListForming forming_begin(Worker *owner, const Dataset *dataset, ListForm form, EntryOrder order);
+ListForming forming_begin(Worker *owner, const Dataset *dataset, ListForm form);
 
 /* For neighbouring lists from entry `first` on. Any thread may call it. */
 void form_lists(Worker *worker, const ListForming *forming, size_t first, const uint32_t *lengths,
@@ -24,5 +23,3 @@ void form_lists(Worker *worker, const ListForming *forming, size_t first, const 
 
 /* Returns the Dataset's id_counts. */
 uint32_t *forming_end(Worker *owner, const ListForming *forming);
-
-#endif

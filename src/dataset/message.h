@@ -2,8 +2,7 @@
  * Messages between servers. A number takes seven bits in each byte, the lowest first, so messages
  * do not depend on a machine's byte order. A reader fails the job rather than pass any bound.
  */
-#ifndef PG_MINE_MESSAGE_H
-#define PG_MINE_MESSAGE_H
+#pragma once
 
 #include "dataset/chunk.h"
 
@@ -92,5 +91,3 @@ static inline Bytes hear_bytes(ChunkReader *in)
 
     return (Bytes){take_raw(in, size), size};
 }
-
-#endif

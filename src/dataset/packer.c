@@ -244,10 +244,11 @@ void packer_add_list(Packer *packer, Bytes key, IdSpan ids, const uint64_t *attr
 void dataset_pack(Worker *worker, const Dataset *dataset, const StoredBytes *const *keys,
                   size_t partition_count, ChunkSink sink)
 {
-    DatasetFormat format = {keys != NULL, dataset->format.column_count, dataset->format.codings};
+    DatasetFormat format = dataset->format;
     uint64_t *entry = NEW(worker, uint64_t, format.column_count);
     Packer packer;
 
+    format.has_keys = keys != NULL;
     packer_init(&packer, worker, format, dataset->dictionaries, partition_count, sink, true);
     for (size_t list = 0; list < dataset->count; list++) {
         size_t start = dataset_start(dataset, list);

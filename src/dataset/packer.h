@@ -2,8 +2,7 @@
  * Turns rows of ids into chunks; chunk.h describes those. Each process that reads a source has one
  * packer, with a buffer for each partition, and sends a buffer whenever it is full.
  */
-#ifndef PG_MINE_PACKER_H
-#define PG_MINE_PACKER_H
+#pragma once
 
 #include "dataset/chunk.h"
 
@@ -110,5 +109,3 @@ ALWAYS_INLINE void packer_add_entry(Packer *packer, Bytes key, uint32_t id,
  */
 void dataset_pack(Worker *worker, const Dataset *dataset, const StoredBytes *const *keys,
                   size_t partition_count, ChunkSink sink);
-
-#endif

@@ -1,6 +1,5 @@
 /* The work on one partition's chunks that the builder's steps share. */
-#ifndef PG_MINE_PARTITION_H
-#define PG_MINE_PARTITION_H
+#pragma once
 
 #include "dataset/builder.h"
 
@@ -28,5 +27,3 @@ void partition_early_runs(Worker *owner, DatasetBuilder *builder);
 
 /* Stores each key once, and numbers in its place, to make room for more runs. */
 void squeeze_keys(Worker *owner, DatasetBuilder *builder);
-
-#endif

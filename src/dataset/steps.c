@@ -18,18 +18,13 @@ static void write_positions(Worker *worker, void *argument, size_t list, size_t 
 
 Dataset dataset_with_positions(Worker *owner, const Dataset *dataset)
 {
-    Column *columns = NEW(owner, Column, 2);
-    Coding *codings = NEW(owner, Coding, 2);
     Dataset timed = *dataset;
+    int place = timed.format.column_count++;
 
-    assert(dataset->format.column_count == FIRST_ATTRIBUTE);
-    columns[ITEM_COLUMN] = dataset->columns[ITEM_COLUMN];
-    columns[FIRST_ATTRIBUTE] =
+    timed.columns[place] =
         column_create(owner, dataset_start(dataset, dataset->count), sizeof(uint32_t));
-    codings[ITEM_COLUMN] = dataset->format.codings[ITEM_COLUMN];
-    codings[FIRST_ATTRIBUTE] = CODING_RAW;
-    timed.columns = columns;
-    timed.format = (DatasetFormat){dataset->format.has_keys, 2, codings};
+    timed.format.codings[place] = CODING_RAW;
+    timed.format.roles[place] = ROLE_TIME;
     parallel_for(owner, dataset->count, LISTS_PER_RANGE, write_positions, &timed);
     return timed;
 }
@@ -49,20 +44,35 @@ static inline uint32_t list_step(Worker *worker, IdList list, uint32_t begin, ui
     return count;
 }
 
-static void join_to_previous(const Dataset *dataset, size_t begin, size_t end)
+typedef struct Collapsing {
+    const Dataset *from;
+    Dataset to; /* it has a new array for each column that changes */
+} Collapsing;
+
+static void join_to_previous(const Collapsing *collapsing, size_t begin, size_t end)
 {
-    for (size_t entry = begin; entry < end; entry++) {
-        column_put(dataset->columns[ITEM_COLUMN], entry, NULL_ID);
-        for (int i = FIRST_ATTRIBUTE; i < dataset->format.column_count; i++)
-            column_put(dataset->columns[i], entry, column_at(dataset->columns[i], entry - 1));
+    for (int i = 0; i < collapsing->to.format.column_count; i++) {
+        Column column = collapsing->to.columns[i];
+
+        if (column.data != collapsing->from->columns[i].data)
+            for (size_t entry = begin; entry < end; entry++)
+                column_put(column, entry,
+                           i == ITEM_COLUMN ? NULL_ID : column_at(column, begin - 1));
     }
 }
 
 static void collapse_range(Worker *worker, void *argument, size_t index, size_t last)
 {
-    const Dataset *dataset = argument;
+    const Collapsing *collapsing = argument;
+    const Dataset *dataset = collapsing->from;
+    size_t first = dataset_start(dataset, index);
     IdVector room = {0};
 
+    for (int i = 0; i < dataset->format.column_count; i++)
+        if (collapsing->to.columns[i].data != dataset->columns[i].data)
+            memcpy((void *)column_from(collapsing->to.columns[i], first).data,
+                   column_from(dataset->columns[i], first).data,
+                   (dataset_start(dataset, last) - first) * dataset->columns[i].width);
     for (; index < last; index++) {
         TimedList list = timed_list(dataset, index);
         size_t start = dataset_start(dataset, index);
@@ -75,7 +85,7 @@ static void collapse_range(Worker *worker, void *argument, size_t index, size_t 
 
             IdSpan step = {items + begin, list_step(worker, list.items, begin, end, items + begin)};
             if (begin > 0 && compare_ids(kept.ids, kept.count, step.ids, step.count) == 0)
-                join_to_previous(dataset, start + begin, start + end);
+                join_to_previous(collapsing, start + begin, start + end);
             kept = step;
         }
         job_tick(worker, 4 * (size_t)list.items.length + 2);
@@ -83,8 +93,17 @@ static void collapse_range(Worker *worker, void *argument, size_t index, size_t 
     job_free(worker, room.data);
 }
 
-void dataset_collapse_repeats(Worker *owner, Dataset *dataset)
+Dataset dataset_collapse_repeats(Worker *owner, const Dataset *dataset, bool joins_steps)
 {
-    assert(dataset->format.column_count > FIRST_ATTRIBUTE);
-    parallel_for(owner, dataset->count, LISTS_PER_RANGE, collapse_range, dataset);
+    Collapsing collapsing = {dataset, *dataset};
+
+    for (int i = 0; i < dataset->format.column_count; i++) {
+        Role role = dataset->format.roles[i];
+
+        if (role == ROLE_ITEM || (joins_steps && (role == ROLE_TIME || role == ROLE_TIE)))
+            collapsing.to.columns[i] = column_create(owner, dataset_start(dataset, dataset->count),
+                                                     dataset->columns[i].width);
+    }
+    parallel_for(owner, dataset->count, LISTS_PER_RANGE, collapse_range, &collapsing);
+    return collapsing.to;
 }

@@ -1,9 +1,8 @@
 /*
- * Lists that are series of steps, and the transforms that reshape them. The first attribute is the
- * time, and a second one orders the steps of one time. Without any, each entry is a step.
+ * Lists that are series of steps, and the transforms that reshape them. Entries of equal time and
+ * tie are one step. Without times, each entry is a step.
  */
-#ifndef PG_MINE_DATASET_STEPS_H
-#define PG_MINE_DATASET_STEPS_H
+#pragma once
 
 #include "dataset/dataset.h"
 
@@ -16,13 +15,14 @@ typedef struct TimedList {
 
 static inline TimedList timed_list(const Dataset *dataset, size_t list)
 {
-    TimedList timed = {dataset_list(dataset, list)};
+    TimedList timed = {dataset_list(dataset, list), dataset_attribute(dataset, ROLE_TIME),
+                       dataset_attribute(dataset, ROLE_TIE)};
     size_t start = dataset_start(dataset, list);
 
-    if (dataset->format.column_count > FIRST_ATTRIBUTE)
-        timed.times = column_from(dataset->columns[FIRST_ATTRIBUTE], start);
-    if (dataset->format.column_count > FIRST_ATTRIBUTE + 1)
-        timed.ties = column_from(dataset->columns[FIRST_ATTRIBUTE + 1], start);
+    if (timed.times.data)
+        timed.times = column_from(timed.times, start);
+    if (timed.ties.data)
+        timed.ties = column_from(timed.ties, start);
     return timed;
 }
 
@@ -38,13 +38,11 @@ static inline bool begins_step(TimedList list, uint32_t entry)
            (list.ties.data && column_at(list.ties, entry) != column_at(list.ties, entry - 1));
 }
 
-/* The same lists, which have no attribute yet, with each entry's position as its time. */
+/* The same lists, which have no times yet, with each entry's position as its time. */
 Dataset dataset_with_positions(Worker *owner, const Dataset *dataset);
 
 /*
- * Empties each step that has the same items as the one before it, and joins it to that. This works
- * in place, so the Dataset must have times, and no other may share its columns yet.
+ * Empties each step that has the same items as the one before it. With `joins_steps` it also gives
+ * it that one's time, so that whoever counts steps misses it. The Dataset must have times.
  */
-void dataset_collapse_repeats(Worker *owner, Dataset *dataset);
-
-#endif
+Dataset dataset_collapse_repeats(Worker *owner, const Dataset *dataset, bool joins_steps);

@@ -2,8 +2,7 @@
  * Counts the lists that hold each item id. Each thread has a tally of its own, in which an id
  * remembers the last step that it was seen in. That finds repeats without any sorting or clearing.
  */
-#ifndef PG_MINE_TALLY_H
-#define PG_MINE_TALLY_H
+#pragma once
 
 #include "dataset/dataset.h"
 
@@ -36,5 +35,3 @@ static inline bool tally_id(IdTally *id, uint32_t first_step, uint32_t step)
 
 /* A Dataset's id_counts, from its lists. */
 uint32_t *count_ids(Worker *owner, const Dataset *dataset);
-
-#endif

@@ -148,16 +148,15 @@ ItemView view_transpose(Worker *owner, const ItemView *view)
     uint32_t *ids = (uint32_t *)index.lists;
     uint32_t *id_counts = NEW_ZEROED(owner, uint32_t, list_count + 1);
     uint32_t *item_of_id = new_id_map(owner, list_count + 1);
-    Column *column = NEW(owner, Column, 1);
     Dataset *dataset = NEW(owner, Dataset, 1);
 
     /* List i gets the id i + 1, as the first one stands for NULL. */
     fill_with_indexes(item_of_id + 1, (uint32_t)list_count);
     for (size_t entry = 0; entry < index.starts[view->item_count]; entry++)
         id_counts[++ids[entry]]++;
-    *column = (Column){ids, sizeof *ids};
-    *dataset = dataset_of_columns(view->item_count, (Column){index.starts, sizeof *index.starts},
-                                  column, 1, id_counts, list_count + 1);
+    *dataset = dataset_assemble((DatasetFormat){.column_count = 1}, view->item_count,
+                                (Column){index.starts, sizeof *index.starts},
+                                &(Column){ids, sizeof *ids}, id_counts, list_count + 1);
     return view_create(owner, dataset, item_of_id, list_count);
 }
 

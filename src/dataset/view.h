@@ -3,8 +3,7 @@
  * can matter, and engines want those dense and in a useful order. A view gives them that without
  * copying any list.
  */
-#ifndef PG_MINE_VIEW_H
-#define PG_MINE_VIEW_H
+#pragma once
 
 #include "dataset/dataset.h"
 
@@ -60,5 +59,3 @@ ItemView view_transpose(Worker *owner, const ItemView *view);
 
 /* A bitmap over the lists for each item, `stride` words apart and padded with zeros. */
 uint64_t *view_bitmaps(Worker *owner, const ItemView *view, size_t stride);
-
-#endif

@@ -8,16 +8,6 @@
 
 static bool has_found_cards; /* since the last stop, so that the lease is still needed */
 
-#ifndef PG_MINE_CUDA
-static int count_no_cards(char *message)
-{
-    snprintf(message, DRIVER_MESSAGE_SIZE, "this build has no CUDA support");
-    return 0;
-}
-
-const Driver cuda_driver = {&hopper_costs, .count_cards = count_no_cards};
-#endif
-
 static const Driver *const gpu_drivers[] = {&cuda_driver, &opencl_driver, NULL};
 const Driver *const cuda_drivers[] = {&cuda_driver, NULL};
 const Driver *const opencl_drivers[] = {&opencl_driver, NULL};

@@ -1,6 +1,5 @@
 /* The cards of all GPU drivers, and those among them that a job gets. */
-#ifndef PG_MINE_CARDS_H
-#define PG_MINE_CARDS_H
+#pragma once
 
 #include "device/driver.h"
 #include "runtime/job.h"
@@ -39,5 +38,3 @@ CardList gpu_list_cards(const JobOptions *options);
 bool gpu_is_usable(const JobOptions *options);
 
 void gpu_stop_drivers(void);
-
-#endif

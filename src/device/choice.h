@@ -4,8 +4,7 @@
  * clearly faster. Work whose time can be told beforehand gets a forecast. A search's time cannot,
  * so it starts on the CPU and is priced as it goes.
  */
-#ifndef PG_MINE_CHOICE_H
-#define PG_MINE_CHOICE_H
+#pragma once
 
 #include "device/startup.h"
 
@@ -41,5 +40,3 @@ void run_on_best_device(Worker *owner, DevicePlan plan);
 
 /* For an `on_cpu` whose search has yielded: opens the GPUs, on which it then goes on. */
 void continue_on_gpu(Worker *owner);
-
-#endif

@@ -3,8 +3,7 @@
  * of device and the size of batches. Times are in seconds. A node is a class or a pattern whose
  * extensions are counted, a cell is one such count, and a word is 64 bits of a bitmap.
  */
-#ifndef PG_MINE_COSTS_H
-#define PG_MINE_COSTS_H
+#pragma once
 
 typedef struct CostProfile {
     double start;  /* once per process */
@@ -48,6 +47,4 @@ CostProfile costs_slowed(const CostProfile *costs, double times);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

@@ -219,7 +219,7 @@ void device_upload(Worker *worker, Device *device, PoolOffset to, HostRows from)
                               MIN(STAGING_BYTES, from.bytes - done),
                               MIN(together, from.count - row), from.stride};
 
-            QUEUE(worker, device, upload, &place, piece);
+            QUEUE(worker, device, upload, place, piece);
             job_tick(worker, piece.count * piece.bytes / 8);
         }
     }
@@ -231,11 +231,7 @@ PoolOffset device_place(Worker *worker, Device *device, const void *from, size_t
         return from ? (PoolOffset)((uintptr_t)from - (uintptr_t)device->lane.pool) : 0;
 
     PoolOffset to = device_take(worker, device, bytes);
-    HostRows whole = {from, bytes, 1, bytes};
-    if (device->lane.transfer == TRANSFER_MAPPED)
-        QUEUE(worker, device, upload, &to, whole);
-    else
-        device_upload(worker, device, to, whole);
+    device_upload(worker, device, to, (HostRows){from, bytes, 1, bytes});
     return to;
 }
 

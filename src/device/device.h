@@ -3,8 +3,7 @@
  * arrays of the batch that is running. A device that cannot be opened or is too full is left out
  * while others remain. After that, every call fails the job if its device fails.
  */
-#ifndef PG_MINE_DEVICE_H
-#define PG_MINE_DEVICE_H
+#pragma once
 
 #include "device/driver.h"
 #include "runtime/job.h"
@@ -63,5 +62,3 @@ void device_fetch(Worker *worker, Device *device, void *to, PoolOffset from, siz
 Device *device_acquire(Worker *worker);
 Device *device_acquire_one(Worker *worker, int index);
 void device_release(Worker *worker, Device *device);
-
-#endif

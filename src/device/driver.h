@@ -3,8 +3,7 @@
  * device, and a lane is one queue of work on it. A driver reports failures as a status, and never
  * unwinds.
  */
-#ifndef PG_MINE_DRIVER_H
-#define PG_MINE_DRIVER_H
+#pragma once
 
 #include "base/status.h"
 #include "device/costs.h"
@@ -15,18 +14,11 @@ struct Worker;
 
 #define DRIVER_MESSAGE_SIZE 200
 
-/* An upload of at most this size is one transfer, and can be mapped instead. */
+/* An upload of at most this size is one transfer. */
 #define STAGING_BYTES (2 * MEGABYTE)
 
 /* So many threads may upload to one lane at once, each through a copy of it. */
 #define MOST_UPLOADERS 6
-
-/* How host memory reaches a card. */
-typedef enum TransferMode {
-    TRANSFER_PINNED,   /* copied to a pinned buffer, and from there */
-    TRANSFER_PAGEABLE, /* copied by the driver from where it lies */
-    TRANSFER_MAPPED,   /* copied to a pinned buffer, which kernels read over the bus */
-} TransferMode;
 
 /* The family that owns a kernel defines this. A GPU's driver finds its own version by the name. */
 typedef struct Kernel {
@@ -46,7 +38,8 @@ typedef struct CardInfo {
 typedef struct Lane {
     int card;
     int slot; /* below MAX_LISTED_GPUS, for what the driver keeps from one job to the next */
-    TransferMode transfer;
+    /* Uploads skip the pinned buffers. That is faster for pieces that are in the cache. */
+    bool uploads_directly;
     struct Worker *worker; /* the thread that is using it */
     int uploader;          /* 0, except in such a copy */
 
@@ -84,8 +77,8 @@ typedef struct Driver {
 
     MineStatus (*open)(Lane *lane);
     MineStatus (*reserve)(Lane *lane, size_t bytes);
-    /* `from` may be reused on return. A mapped transfer changes `*to`. */
-    MineStatus (*upload)(Lane *lane, PoolOffset *to, HostRows from);
+    /* `from` may be reused on return.  */
+    MineStatus (*upload)(Lane *lane, PoolOffset to, HostRows from);
     MineStatus (*launch)(Lane *lane, const Kernel *kernel, void *launch);
     MineStatus (*poll)(Lane *lane, bool *idle);
     MineStatus (*fetch)(Lane *lane, void *to, PoolOffset from, size_t bytes);
@@ -109,6 +102,4 @@ extern const Driver host_driver;
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

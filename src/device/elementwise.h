@@ -3,8 +3,7 @@
  * function takes the launch and an index below its `elements`, and shares memory with the others
  * only through the atomic operations here. The host runs them in turn, so its own need no lock.
  */
-#ifndef PG_MINE_ELEMENTWISE_H
-#define PG_MINE_ELEMENTWISE_H
+#pragma once
 
 #include "device/launch.h"
 
@@ -96,5 +95,3 @@ ANY_DEVICE void count_in_bin(GLOBAL uint32_t *bins, uint32_t bin)
     shared_add(bins + bin, 1);
 #endif
 }
-
-#endif

@@ -3,8 +3,7 @@
  * large enough to fill a device. Any thread takes the newest batch, so that the search goes deep
  * first and the stack stays small; while one thread has the device, others prepare and write rows.
  */
-#ifndef PG_MINE_FRONTIER_H
-#define PG_MINE_FRONTIER_H
+#pragma once
 
 #include "containers/vector.h"
 
@@ -21,5 +20,3 @@ Frontier *frontier_create(Worker *owner, size_t batch_cost, BatchFunction run, v
 uint32_t *frontier_put(Worker *worker, Frontier *frontier, size_t ids, size_t cost);
 
 void frontier_run(Worker *owner, Frontier *frontier);
-
-#endif

@@ -1,6 +1,5 @@
 /* A batch's counts stay on the device, which picks out the few that are high enough: the hits. */
-#ifndef PG_MINE_HITS_H
-#define PG_MINE_HITS_H
+#pragma once
 
 #include "containers/vector.h"
 #include "device/device.h"
@@ -17,5 +16,3 @@ size_t tally_cell_limit(Worker *owner, size_t wanted);
 /* Replaces `hits` by the cells that reach `min_count`, in order, using what room is left. */
 void device_select(Worker *worker, Device *device, PoolOffset counts, size_t cells,
                    uint32_t min_count, HitVector *hits);
-
-#endif

@@ -46,9 +46,9 @@ static MineStatus fetch(Lane *lane, void *to, PoolOffset from, size_t bytes)
     return MINE_OK;
 }
 
-static MineStatus upload(Lane *lane, PoolOffset *to, HostRows from)
+static MineStatus upload(Lane *lane, PoolOffset to, HostRows from)
 {
-    gather_rows(lane->pool + *to, from);
+    gather_rows(lane->pool + to, from);
     return MINE_OK;
 }
 

@@ -6,8 +6,7 @@
  * their offsets there, because not every kind of device has addresses that the host could compute
  * with. Its first member is `pool`, which the driver fills in, and kernels read through AT.
  */
-#ifndef PG_MINE_LAUNCH_H
-#define PG_MINE_LAUNCH_H
+#pragma once
 
 #include "base/basics.h"
 
@@ -93,5 +92,3 @@ typedef struct SumsLaunch {
 
 DECLARE_KERNEL(select)
 DECLARE_KERNEL(sums)
-
-#endif

@@ -3,8 +3,7 @@
  * for that. An idle backend runs no code of ours. So a thread watches the lease, and ends it once
  * the GPUs have not been used for JobOptions.gpu_idle_seconds.
  */
-#ifndef PG_MINE_LEASE_H
-#define PG_MINE_LEASE_H
+#pragma once
 
 #include "runtime/options.h"
 
@@ -22,5 +21,3 @@ void lease_return(void);
 
 /* Must run before the process exits, since CUDA's exit handlers would race with our threads. */
 void lease_end(void);
-
-#endif

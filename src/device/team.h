@@ -3,8 +3,7 @@
  * LOCAL memory, and consists of teams. In CUDA a team is a warp. OpenCL 1.2 has no such thing, so
  * there the functions that take a Team need a group of just that one. All lanes must call them.
  */
-#ifndef PG_MINE_TEAM_H
-#define PG_MINE_TEAM_H
+#pragma once
 
 #include "device/elementwise.h"
 
@@ -142,5 +141,3 @@ ON_GPU uint32_t take_local_place(LOCAL uint32_t *count, bool wants)
 #endif
 
 #define OWN_LANE (THREAD_IN_GROUP % TEAM_LANES)
-
-#endif

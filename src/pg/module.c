@@ -1,5 +1,5 @@
 /* Loads the module. The postmaster may run this, so it never calls a GPU's driver. */
-#include "pg/input/pack_scan.h"
+#include "pg/reader/pack_scan.h"
 
 #include "pg/common/settings.h"
 #include "pg/output/result_scan.h"

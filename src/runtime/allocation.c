@@ -60,3 +60,13 @@ uint32_t *new_id_map(Worker *worker, size_t count)
 {
     return memset(NEW(worker, uint32_t, count), 0xFF, count * sizeof(uint32_t));
 }
+
+MemoryMark job_mark(Worker *owner)
+{
+    return budget_mark(&owner->job->budget);
+}
+
+void job_release(Worker *owner, MemoryMark mark)
+{
+    budget_rollback(&owner->job->budget, mark);
+}

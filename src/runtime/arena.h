@@ -1,6 +1,5 @@
 /* One thread's stack-like allocator. Memory never moves, and is reused after a release. */
-#ifndef PG_MINE_ARENA_H
-#define PG_MINE_ARENA_H
+#pragma once
 
 #include "runtime/job.h"
 
@@ -60,5 +59,3 @@ static inline void arena_release(Arena *arena, ArenaMark mark)
     arena->top = mark.top;
     arena->left = mark.left;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * so that a failure at any point leaks nothing, though the code in between takes no part in the
  * clean-up.
  */
-#ifndef PG_MINE_BUDGET_H
-#define PG_MINE_BUDGET_H
+#pragma once
 
 #include "base/status.h"
 #include "runtime/quota.h"
@@ -35,5 +34,3 @@ void budget_free(Budget *budget, void *memory);
 /* budget_rollback frees the blocks that were first allocated after the mark. */
 uint64_t budget_mark(Budget *budget);
 void budget_rollback(Budget *budget, uint64_t mark);
-
-#endif

@@ -119,12 +119,12 @@ void run_child_jobs(Worker *owner, IdSpan parts, size_t large, ChildFunction sea
 
     assert(large <= parts.count);
     for (size_t index = 0; index < large; index++) {
-        uint64_t mark = budget_mark(&job->budget);
+        MemoryMark mark = job_mark(owner);
 
         job->part = parts.ids[index];
         search(owner, owner, argument, parts.ids[index]);
         outbox_flush(owner);
-        budget_rollback(&job->budget, mark);
+        job_release(owner, mark);
     }
     job->part = NO_ID;
     job_begin_steps(job, parts.count - large);

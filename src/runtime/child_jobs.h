@@ -6,8 +6,7 @@
  * parent's, and a failure that it does not handle fails the parent. A large search runs as the
  * parent itself, with all threads and devices.
  */
-#ifndef PG_MINE_CHILD_JOBS_H
-#define PG_MINE_CHILD_JOBS_H
+#pragma once
 
 #include "runtime/job.h"
 
@@ -20,5 +19,3 @@ typedef void (*ChildFunction)(Worker *owner, Worker *host, void *argument, uint3
 /* Searches the first `large` parts one after another, and then the rest side by side. */
 void run_child_jobs(Worker *owner, IdSpan parts, size_t large, ChildFunction search,
                     void *argument);
-
-#endif

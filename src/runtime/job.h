@@ -11,8 +11,7 @@
  * assert both: nothing that can fail (an allocation, a tick, job_fail) runs under a lock, or inside
  * a PG_TRY that began after the attempt did.
  */
-#ifndef PG_MINE_JOB_H
-#define PG_MINE_JOB_H
+#pragma once
 
 #include <setjmp.h>
 
@@ -137,6 +136,7 @@ struct Job {
 
     /* What the call did, for progress reports and mine_last_run(). */
     char algorithm[96];
+    _Atomic uint8_t plan[MAX_PLAN_CHOICES];
     bool used_gpu;
     bool used_opencl; /* for that GPU */
     atomic_uint_fast64_t gpu_launches;
@@ -209,6 +209,11 @@ void *job_alloc_zeroed(Worker *worker, size_t count, size_t size);
 void *job_resize(Worker *worker, void *memory, size_t count, size_t size);
 void job_free(Worker *worker, const void *memory);
 
+/* job_release frees all that was first allocated since the mark. The helpers must be idle. */
+typedef uint64_t MemoryMark;
+MemoryMark job_mark(Worker *owner);
+void job_release(Worker *owner, MemoryMark mark);
+
 /* The bytes that may still be allocated. */
 size_t job_room(Worker *worker);
 
@@ -223,5 +228,3 @@ void job_charge(Worker *worker, size_t bytes);
 uint32_t *new_id_map(Worker *worker, size_t count);
 
 double clock_seconds(void);
-
-#endif

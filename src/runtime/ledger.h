@@ -2,8 +2,7 @@
  * What all jobs of a server hold together. A ledger may lie in memory that processes share. Each
  * job draws on it through an account, which brings the limits.
  */
-#ifndef PG_MINE_LEDGER_H
-#define PG_MINE_LEDGER_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -26,5 +25,3 @@ void ledger_init(Ledger *ledger);
 bool account_take(const Account *account, Resource resource, size_t amount);
 void account_return(const Account *account, Resource resource, size_t amount);
 size_t account_room(const Account *account, Resource resource);
-
-#endif

@@ -2,8 +2,7 @@
  * A mutex that debug builds count. A failing thread unwinds by longjmp and would never release its
  * locks, so everything that can fail asserts that its thread holds none.
  */
-#ifndef PG_MINE_LOCK_H
-#define PG_MINE_LOCK_H
+#pragma once
 
 #include <pthread.h>
 
@@ -26,5 +25,3 @@ static inline void lock_release(pthread_mutex_t *lock)
 #endif
     pthread_mutex_unlock(lock);
 }
-
-#endif

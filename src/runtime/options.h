@@ -1,11 +1,11 @@
 /* What a job may use. 0 is the default of every field but the memory limit. */
-#ifndef PG_MINE_OPTIONS_H
-#define PG_MINE_OPTIONS_H
+#pragma once
 
 #include "base/bits.h"
 
 #define MAX_THREADS 256
 #define MAX_LISTED_GPUS 16
+#define MAX_PLAN_CHOICES 32
 
 typedef enum DeviceChoice {
     DEVICE_AUTO,
@@ -43,9 +43,7 @@ typedef struct JobOptions {
     size_t gpu_memory_limit; /* 0 is half of what is free */
     double gpu_idle_seconds; /* see device/lease.h; 0 is for ever */
 
-    /* The layers above define these, and a job only carries them. NULL means their defaults. */
-    const struct Driver *const *drivers;
-    const struct ForcedMethods *forced;
+    /* The layers above define these, and a job only carries them. */
+    const struct Driver *const *drivers; /* NULL is the default ones */
+    uint8_t forced[MAX_PLAN_CHOICES];    /* see mining/common/plan.h */
 } JobOptions;
-
-#endif

@@ -3,8 +3,7 @@
  * worker fills a parcel of its own. A helper that outruns the owner waits, so undelivered rows take
  * little memory. Rows are just bytes here.
  */
-#ifndef PG_MINE_OUTBOX_H
-#define PG_MINE_OUTBOX_H
+#pragma once
 
 #include "runtime/job.h"
 
@@ -49,5 +48,3 @@ void outbox_flush(Worker *owner);
 
 /* Drops all rows that were written since the mark, which followed a flush. */
 void outbox_retract(Worker *owner, OutputMark mark);
-
-#endif

@@ -3,8 +3,7 @@
  * which then limits it too. It borrows in slabs, so that many borrowers seldom touch the one
  * counter that they share.
  */
-#ifndef PG_MINE_QUOTA_H
-#define PG_MINE_QUOTA_H
+#pragma once
 
 #include "runtime/ledger.h"
 
@@ -30,5 +29,3 @@ void quota_refund(Quota *quota, size_t bytes);
 
 /* The bytes that may still be charged. */
 size_t quota_room(const Quota *quota);
-
-#endif

@@ -4,8 +4,7 @@
  * The path lies on the heap, so depth is bounded by memory alone. A node stays alive and unchanged
  * until its whole subtree is done, whichever threads took part, so children may point into it.
  */
-#ifndef PG_MINE_SEARCH_H
-#define PG_MINE_SEARCH_H
+#pragma once
 
 #include "runtime/arena.h"
 
@@ -29,5 +28,3 @@ void search_until_yield(Worker *owner, SearchNode *root, ExpandFunction expand, 
 /* Searches below `root`, which may be NULL, on the calling thread, and on top of its arena. */
 void search_alone(Worker *worker, Arena *arena, SearchNode *root, ExpandFunction expand,
                   void *context);
-
-#endif

@@ -2,8 +2,7 @@
  * A job's threads. The owner starts each parallel region alone, and helpers join once it has lasted
  * longer than waking them takes. Small calls therefore never create a thread.
  */
-#ifndef PG_MINE_THREADS_H
-#define PG_MINE_THREADS_H
+#pragma once
 
 #include <signal.h>
 
@@ -39,5 +38,3 @@ int threads_granted(const Job *job);
 void signals_block(sigset_t *saved);
 void signals_restore(const sigset_t *saved);
 bool thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *), void *argument);
-
-#endif

@@ -5,22 +5,18 @@
 ifdef SANITIZE
 override NVCC :=
 endif
+override ASSERT := 1
 include engine.mk
 
-DIRECTORY := build/test-$(COMPILER_FLAVOUR)$(addprefix -,$(CUDA_FLAVOUR))$(SANITIZE_FLAVOUR)
-OBJECTS := $(patsubst %.c,$(DIRECTORY)/%.o,$(ENGINE_SOURCES) $(wildcard test/c/*.c))
-FLAGS := -O2 -g $(ENGINE_FLAGS) $(CUDA_DEFINES) -DPG_MINE_FAULTS $(if $(WERROR),-Werror) \
-	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+DIRECTORY := build/test-$(FLAVOUR)$(addprefix -,$(CUDA_FLAVOUR))
+OBJECTS := $(patsubst %.c,$(ENGINE_DIR)/%.o,$(wildcard test/c/*.c))
 
 all: $(DIRECTORY)/engine-tests
 	@echo $<
 
-$(DIRECTORY)/engine-tests: $(OBJECTS) $(CUDA_OBJECTS)
-	$(CC) $(FLAGS) $(LDFLAGS) $^ $(CUDA_LIBRARIES) -lcmocka -ldl -lm -o $@
-
-$(DIRECTORY)/%.o: %.c test/c/Makefile engine.mk
+$(DIRECTORY)/engine-tests: $(OBJECTS) $(ENGINE_OBJECTS) $(CUDA_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(FLAGS) $(CPPFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(ENGINE_FLAGS) $(LDFLAGS) $^ $(CUDA_LIBRARIES) -lcmocka -ldl -lm -o $@
 
 # The test's fakes come first, and so replace the runtime's own functions.
 card-tests: $(if $(NVCC),$(DIRECTORY)/card-tests)

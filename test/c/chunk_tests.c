@@ -48,7 +48,7 @@ static void damage_streams(Worker *owner, void *unused)
 
     const Dataset *dataset = table_baskets(owner, &table).dataset;
     for (int has_keys = 0; has_keys <= 1; has_keys++) {
-        Stream stream = {.format = {has_keys, 1, dataset->format.codings}};
+        Stream stream = {.format = {has_keys, 1, {dataset->format.codings[ITEM_COLUMN]}}};
 
         dataset_pack(owner, dataset, has_keys ? dataset->keys : NULL, 3,
                      (ChunkSink){append_chunk, &stream.bytes});
@@ -79,13 +79,12 @@ static void damaged_chunks_are_refused_or_harmless(void **unused)
 /* The keys alone are five times the memory limit, but only a thousand of them differ. */
 static void build_with_long_keys(Worker *owner, void *unused)
 {
-    static const Coding coding = CODING_WORDS;
     uint32_t key[25] = {0};
     DatasetBuilder builder;
     Packer packer;
 
     (void)unused;
-    builder_init(owner, &builder, (DatasetFormat){true, 1, &coding}, 8);
+    builder_init(owner, &builder, (DatasetFormat){true, 1, {CODING_WORDS}}, 8);
     builder_open_packer(owner, &builder, &packer);
     for (uint32_t row = 0; row < 1000000; row++) {
         key[0] = row % 1000;

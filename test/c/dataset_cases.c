@@ -16,7 +16,7 @@ typedef struct TestRow {
 } TestRow;
 
 typedef struct DatasetCase {
-    Coding codings[1 + MOST_ATTRIBUTES];
+
     DatasetFormat format;
     ListForm form;
     bool has_times;
@@ -99,15 +99,17 @@ static void *prepare(Random *random, Results *expected)
     bool is_in_order = chance(random, 40);
 
     input->count = count;
-    input->format =
-        (DatasetFormat){true, (int)pick(random, 1, 1 + MOST_ATTRIBUTES), input->codings};
+    input->format = (DatasetFormat){true, (int)pick(random, 1, 1 + MOST_ATTRIBUTES),
+                                    .roles = {ROLE_ITEM, ROLE_LABEL, ROLE_VALUE, ROLE_CELL}};
     for (int i = 0; i < input->format.column_count; i++)
-        input->codings[i] =
+        input->format.codings[i] =
             pick(random, CODING_WORDS, i == ITEM_COLUMN ? CODING_BYTES : CODING_RAW);
     input->form = pick(random, LISTS_AS_READ, LISTS_AS_SETS);
     input->has_times = input->format.column_count > 1 && chance(random, 50);
-    if (input->has_times)
-        input->codings[FIRST_ATTRIBUTE] = CODING_RAW;
+    if (input->has_times) {
+        input->format.codings[FIRST_ATTRIBUTE] = CODING_RAW;
+        input->format.roles[FIRST_ATTRIBUTE] = ROLE_TIME;
+    }
     input->senders = pick(random, 0, MOST_SENDERS);
     input->partition_count = pick(random, 1, 9);
     input->key_bytes = count < 200 ? MOST_KEY_BYTES : key_sizes[pick(random, 0, is_large ? 6 : 7)];
@@ -192,11 +194,11 @@ static void send_rows(Worker *owner, const DatasetCase *input, DatasetBuilder *b
     }
     for (const TestRow *row = input->rows; row < input->rows + input->count; row++) {
         Sender *sender = &senders[row->sender];
-        uint32_t id = add_value(owner, input->codings[0], sender->dictionaries, row->item);
+        uint32_t id = add_value(owner, input->format.codings[0], sender->dictionaries, row->item);
         uint64_t attributes[MOST_ATTRIBUTES];
 
         for (int i = FIRST_ATTRIBUTE; i < input->format.column_count; i++)
-            attributes[i - 1] = add_value(owner, input->codings[i], &sender->dictionaries[i],
+            attributes[i - 1] = add_value(owner, input->format.codings[i], &sender->dictionaries[i],
                                           row->attributes[i - 1]);
         memcpy(key, &row->key, sizeof row->key);
         if (row->item % 5 == 0)
@@ -233,7 +235,7 @@ static Dataset merge_keys(Worker *owner, const Dataset *dataset, BuildOptions op
 static void build(Worker *owner, const void *argument, Results *results)
 {
     const DatasetCase *input = argument;
-    BuildOptions options = {input->form, true, .order = {input->has_times, {FIRST_ATTRIBUTE}}};
+    BuildOptions options = {input->form, true};
     DatasetBuilder builder;
     uint64_t counts = 0;
 

@@ -1,6 +1,5 @@
 /* Holds each engine to a brute-force answer on seeded random inputs. */
-#ifndef PG_MINE_TEST_HARNESS_H
-#define PG_MINE_TEST_HARNESS_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -98,5 +97,3 @@ extern const Family dataset_family, itemset_family, few_basket_family, census_fa
     child_job_family, sequence_family, many_item_sequence_family, sequential_rule_family,
     match_family, bicluster_family, fit_family, related_family, utility_family, set_contrast_family,
     sequence_contrast_family;
-
-#endif

@@ -3,9 +3,10 @@
 
 void loader_init(Worker *owner, Loader *loader, bool has_times)
 {
-    static const Coding codings[] = {CODING_WORDS, CODING_RAW};
+    DatasetFormat format = {
+        true, 1 + has_times, {CODING_WORDS, CODING_RAW}, {ROLE_ITEM, ROLE_TIME}};
 
-    builder_init(owner, &loader->builder, (DatasetFormat){true, 1 + has_times, codings}, 4);
+    builder_init(owner, &loader->builder, format, 4);
     builder_open_packer(owner, &loader->builder, &loader->packer);
 }
 
@@ -24,10 +25,7 @@ ItemView loader_finish(Loader *loader, uint32_t item_count)
 
     packer_finish(&loader->packer);
 
-    Dataset built = builder_finish(
-        owner, &loader->builder,
-        (BuildOptions){LISTS_AS_SETS, true,
-                       .order = {loader->builder.format.column_count - 1, {FIRST_ATTRIBUTE}}});
+    Dataset built = builder_finish(owner, &loader->builder, (BuildOptions){LISTS_AS_SETS, true});
     Dataset *sorted = NEW(owner, Dataset, 1);
     uint32_t *order = NEW(owner, uint32_t, built.count);
     uint32_t *item_of_id = new_id_map(owner, built.id_count);

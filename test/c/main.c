@@ -10,7 +10,7 @@
 #include "device/startup.h"
 #include "device/lease.h"
 #include "harness.h"
-#include "mining/common/forced.h"
+#include "mining/common/plan.h"
 #include "runtime/outbox.h"
 
 #define CASES_PER_FAULT_CASE 40
@@ -21,7 +21,7 @@ static int case_count = 300;
 static FaultSite armed_site;
 static atomic_long calls_until_fault = -1;
 
-bool fault_strikes(FaultSite site)
+bool is_fault_due(FaultSite site)
 {
     return site == armed_site && calls_until_fault >= 0 && calls_until_fault-- == 0;
 }
@@ -33,7 +33,7 @@ typedef struct CaseRun {
     Results expected;
     Results found;
     JobOptions options;
-    ForcedMethods forced;
+
     size_t *found_before; /* for each delivered parcel */
     size_t parcels;
     uint64_t gpu_launches;
@@ -52,23 +52,21 @@ static void begin_run(CaseRun *run, const Family *family, uint64_t seed, DeviceC
     *options = (JobOptions){.memory_limit = 512 * MEGABYTE,
                             .device = device,
                             .drivers = drivers,
-                            .forced = &run->forced,
+
                             .eager_threads = true};
     options->threads = (int)pick(&random, 1, 4);
     options->gpu_count = (int)pick(&random, 0, 3);
     options->simd = pick(&random, SIMD_AUTO, SIMD_AVX512);
-    run->forced.product_kernel = (int)pick(&random, PRODUCT_AUTO, PRODUCT_CANDIDATE);
-    run->forced.representation = (int)pick(&random, REPRESENTATION_AUTO, REPRESENTATION_LISTS);
-    run->forced.apriori_counting = (int)pick(&random, APRIORI_AUTO, APRIORI_BITMAPS);
-    run->forced.spam_mode = (int)pick(&random, SPAM_AUTO, SPAM_TRANSACTION_WISE);
-    run->forced.bibit_route = (int)pick(&random, ROUTE_AUTO, ROUTE_COLUMNS);
-    run->forced.transfer = (int)pick(&random, TRANSFER_PINNED, TRANSFER_MAPPED);
-    run->forced.bounds_rules = chance(&random, 40);
-    run->forced.keeps_guards_wide = chance(&random, 30);
-    run->forced.masks_steps = chance(&random, 70);
-    run->forced.reads_by_word = chance(&random, 50);
-    run->forced.shortens_lists = seed % 2;
-    run->forced.lists_rules_in_rounds = seed % 4 < 2;
+    for (Choice choice = 0; choice < CHOICE_COUNT; choice++) {
+        uint32_t values = 0;
+
+        while (choice_names[choice].values[values])
+            values++;
+        options->forced[choice] = chance(&random, 60) ? pick(&random, 1, values) : UNDECIDED;
+    }
+
+    /* Without this pruning some cases have countless patterns. */
+    options->forced[CHOICE_BACKWARD_PRUNING] = UNDECIDED;
     options->yields_at = pick(&random, 1, 4);
     options->gpu_memory_limit = chance(&random, 50) ? 0 : 12 * MEGABYTE;
 }
@@ -109,7 +107,8 @@ static void deliver(void *context, const Parcel *parcel)
         at = read_row(at, &row);
         run->family->record(run->input,
                             &(Finding){widen(row.ids, storage[0]), row.count, row.antecedent_count,
-                                       row.consequent_count, widen(row.other_ids, storage[1])},
+                                       row.consequent_count, widen(row.other_ids, storage[1]),
+                                       .group = row.group, .payload = row.payload},
                             &run->found);
     }
     assert_int_equal(rows, parcel->rows);

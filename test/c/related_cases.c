@@ -15,6 +15,8 @@ static void add_partner(const void *unused, const Finding *found, Results *resul
 
     (void)unused;
     put_ids(&record, found->ids);
+    put_ids(&record, found->other_ids);
+    put(&record, ROW_PAYLOAD(PartnerRank, *found));
     results_add(results, &record);
 }
 
@@ -42,16 +44,20 @@ static void expect_partners(const RelatedCase *input, const uint32_t *counts, ui
                                       : table_count(&input->table,
                                                     (IdSpan){(uint32_t[]){item, other}, 2}, NULL);
     for (uint32_t partner = 0; partner < columns; partner++) {
-        uint32_t ids[RELATED_IDS] = {item, partner, 1};
+        PartnerRank rank = 1;
 
         for (uint32_t other = 0; other < columns; other++)
-            ids[RELATED_RANK] += shared[other] >= input->query.min_count &&
-                                 ranks_before(input->query.rank_by, shared, counts, other, partner);
-        if (shared[partner] >= input->query.min_count && ids[RELATED_RANK] <= input->query.k)
-            add_partner(
-                NULL,
-                &(Finding){{ids, RELATED_IDS}, shared[partner], counts[item], counts[partner]},
-                expected);
+            rank += shared[other] >= input->query.min_count &&
+                    ranks_before(input->query.rank_by, shared, counts, other, partner);
+        if (shared[partner] >= input->query.min_count && rank <= input->query.k)
+            add_partner(NULL,
+                        &(Finding){{&item, 1},
+                                   shared[partner],
+                                   counts[item],
+                                   counts[partner],
+                                   {&partner, 1},
+                                   .payload = PAYLOAD(rank)},
+                        expected);
     }
 }
 

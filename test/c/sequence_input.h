@@ -1,6 +1,5 @@
 /* Random sequences with a random question, and matching by trying every embedding. */
-#ifndef PG_MINE_TEST_SEQUENCE_INPUT_H
-#define PG_MINE_TEST_SEQUENCE_INPUT_H
+#pragma once
 
 #include "harness.h"
 #include "mining/sequences/matches.h"
@@ -65,5 +64,3 @@ static inline bool is_filler(const SequenceCase *input, uint32_t item)
  * more sequences. That makes it frequent, but no part of any longer pattern.
  */
 Sequences load_sequences(Worker *owner, const SequenceCase *input, bool keeps_times);
-
-#endif

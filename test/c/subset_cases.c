@@ -46,7 +46,8 @@ static bool passes_filters(const PatternQuery *query, IdSpan set, uint32_t count
 
 static void add_valued(const void *unused, const Finding *found, Results *results)
 {
-    Record record = {3, {~found->other_ids.ids[0], ~found->other_ids.ids[1], found->ids.count}};
+    uint64_t rank = ~(uint64_t)ROW_PAYLOAD(ValuePayload, *found);
+    Record record = {3, {(uint32_t)(rank >> 32), (uint32_t)rank, found->ids.count}};
 
     (void)unused;
     put_ids(&record, found->ids);
@@ -68,16 +69,16 @@ static void *prepare_valued(Random *random, Results *expected)
     for (uint32_t mask = 1; mask < 1U << input->table.columns; mask++) {
         uint32_t items[MOST_ITEMS];
         uint32_t rows[MOST_BASKETS + 1];
-        uint32_t halves[VALUE_IDS];
+
         IdSpan set = set_of(mask, items);
         uint32_t count = table_count(&input->table, set, rows);
         int64_t value = 0;
 
         for (uint32_t i = 0; i < count * set.count; i++)
             value += input->values[rows[i / set.count]][items[i % set.count]];
-        split_value(value, halves);
+
         if (value >= input->min_value && passes_filters(&input->query, set, count))
-            add_valued(NULL, &(Finding){set, count, .other_ids = {halves, VALUE_IDS}}, expected);
+            add_valued(NULL, &(Finding){set, count, .payload = PAYLOAD(value)}, expected);
     }
     results_keep_best(expected, input->query.top_k);
     return input;
@@ -113,8 +114,9 @@ static void mine_valued(Worker *owner, const void *argument, Results *results)
     }
 
     Column column = {ids, sizeof *ids};
-    Dataset dataset = dataset_of_columns(table->rows, (Column){starts, sizeof *starts}, &column, 1,
-                                         counts, table->columns + 1);
+    Dataset dataset =
+        dataset_assemble((DatasetFormat){.column_count = 1}, table->rows,
+                         (Column){starts, sizeof *starts}, &column, counts, table->columns + 1);
     ItemView baskets = view_create(owner, &dataset, item_of_id, table->columns);
     utility_mine(owner, &baskets, (LineValues){{lines, sizeof *lines}, values}, &input->query,
                  input->min_value, row_sink(owner->job));

@@ -1,6 +1,5 @@
 /* A random table of ones and zeros: baskets by items, or rows by columns. */
-#ifndef PG_MINE_TEST_TABLE_H
-#define PG_MINE_TEST_TABLE_H
+#pragma once
 
 #include "harness.h"
 #include "mining/itemsets/itemsets.h"
@@ -22,5 +21,3 @@ uint32_t table_count(const Table *table, IdSpan columns, uint32_t *rows);
 
 /* Ids differ from items and come twice at times, as from a reader. */
 ItemView table_baskets(Worker *owner, const Table *table);
-
-#endif

@@ -1,6 +1,5 @@
 /* cmocka, and the groups of tests that are not families of random cases. */
-#ifndef PG_MINE_UNIT_TESTS_H
-#define PG_MINE_UNIT_TESTS_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -22,5 +21,3 @@ int run_chunk_tests(void);
 int run_total_tests(void);
 int run_device_tests(void);
 int run_opencl_tests(void);
-
-#endif

@@ -75,7 +75,10 @@ def db(lasting_session):
 def choose_device(session, name, has_gpu):
     if name == "gpu" and not has_gpu:
         pytest.skip("no GPU")
-    session.set(device="cpu" if name == "cpu" else "gpu", emulate_gpu=name == "emulated")
+    session.set(
+        device="cpu" if name == "cpu" else "gpu",
+        force=f"emulate_gpu={'on' if name == 'emulated' else 'off'}",
+    )
     return "cpu" if name == "cpu" else "gpu"
 
 

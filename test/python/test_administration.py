@@ -116,7 +116,7 @@ def test_calls_share_the_threads(db):
         wait_until(lambda: helpers_of(db, early) == 2)
         with running(db, ENDLESS, setup) as late:
             wait_until(lambda: progress(db, late)[0]["threads"] == 2)
-            db.run(f"{setup}; SET pg_mine.eager_threads = on; {digest(SHORT[0])}")
+            db.run(f"{setup}; SET pg_mine.debug_force = eager_threads; {digest(SHORT[0])}")
             assert db.last_run()["threads"] == 1
             assert (helpers_of(db, late), db.row(HELD)[0]) == (1, 3)
             first.close()
@@ -213,7 +213,7 @@ def test_an_idle_session_gives_the_gpu_back(db, expected, has_gpu, name):
 def test_sixty_four_clients_with_random_cancels(db, expected, has_gpu):
     crowd = Crowd(
         {digest(call): answer for call, answer in expected.items()},
-        f"-c pg_mine.eager_threads=on -c pg_mine.emulate_gpu={not has_gpu}",
+        f"-c pg_mine.debug_force=eager_threads,emulate_gpu={'off' if has_gpu else 'on'}",
     )
     limits = (5, 12 * 2**20, 3)
     with server_wide(

@@ -74,7 +74,7 @@ def test_against_exact_arithmetic(db, device, form, shape):
         weighted = generator.random() < 0.5
         points = [(x, y, w if weighted else 1) for x, y, w in random_points(generator, shape)]
         load_points(db, points)
-        db.set(simd=generator.choice(["portable", "avx2", "auto"]))
+        db.set(force="simd=" + generator.choice(["portable", "avx2", "auto"]))
         model = fit(db, form, degree, weighted)
         assert_model(db.row(f"SELECT {MODEL_FIELDS} FROM {model}"), points, degree, 11)
 

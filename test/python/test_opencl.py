@@ -67,7 +67,7 @@ def test_any_role_may_list_devices_while_the_cache_is_unwritable(db, expected):
 
 def test_the_servers_signals_stay_its_own(db, cold, expected):
     # The C library installs a handler of its own with the first thread.
-    with cold.using(device="cpu", eager_threads="on"):
+    with cold.using(device="cpu", force="eager_threads=on"):
         cold.run(f"LISTEN news; {digest(SHORT[0])}")
     pid = cold.pid
     before = handlers(pid)

@@ -227,7 +227,7 @@ def test_large_matrices(db, device, size):
     )
     assert found == [tuple(map(list, block))]
     for route in "pairs", "columns":
-        with db.using(bibit_route=route):
+        with db.using(force=f"bibit_route={route}"):
             paired = db.rows("SELECT row_ids::int[], col_ids::int[] FROM bibit('ones', 40, 12)")
         sets = [{c for r, c in cells if r == row} - set(block[1]) for row in block[0]]
         assert paired == (found if any(not a & b for a, b in combinations(sets, 2)) else [])

@@ -34,7 +34,7 @@ def test_itemsets(db, device, answer):
 @pytest.mark.parametrize("simd", ["portable", "avx2", "avx512"])
 @pytest.mark.parametrize("answer", ALL_ITEMSETS, ids=str)
 def test_itemsets_at_each_simd_level(db, simd, answer):
-    db.set(device="cpu", simd=simd)
+    db.set(device="cpu", force=f"simd={simd}")
     if db.value("SELECT detail FROM mine_devices() WHERE device = 'cpu'") != simd:
         pytest.skip(f"this processor has no {simd}")
     table = public_data.load_basket_lines(db, answer.dataset)
@@ -73,7 +73,7 @@ def test_sequences(db, device, answer):
     table = public_data.load_events(db, answer.dataset)
     both_modes = device == "gpu" and answer.target == "all"
     for mode in ("candidate", "transaction") if both_modes else ("auto",):
-        db.set(spam_mode=mode)
+        db.set(force=f"spam_mode={mode}")
         assert summarize(db, "spam_mine", table, answer) == answer.summary
         assert_ran_on(db, device)
         assert mode == "auto" or mode in db.last_run()["algorithm"]
@@ -82,7 +82,7 @@ def test_sequences(db, device, answer):
 @pytest.mark.parametrize("route", ["pairs", "columns"])
 @pytest.mark.parametrize("answer", public_data.answers("bibit"), ids=str)
 def test_biclusters(db, device, route, answer):
-    db.set(bibit_route=route)
+    db.set(force=f"bibit_route={route}")
     table = public_data.load_bit_rows(db, answer.dataset)
     call = f"bibit('{table}', {answer.threshold.replace('=', ' => ')})"
     assert db.row(f"SELECT count(*), sum(n_rows), sum(n_cols) FROM {call}") == answer.summary

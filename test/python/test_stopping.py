@@ -87,7 +87,7 @@ def test_the_emulated_gpu_leaves_no_claim_on_a_real_one(expected, has_gpu):
     if has_gpu:
         pytest.skip("a real GPU is rightly kept")
     with Session() as session:
-        with session.using(device="gpu", emulate_gpu="on"):
+        with session.using(device="gpu", force="emulate_gpu=on"):
             session.run(digest(SHORT[0]))
         assert not session.has_gpu()
         assert "pg_mine lease" not in live_threads(session)
@@ -188,7 +188,7 @@ def test_a_class_larger_than_the_gpu_limit(db, has_gpu, device_name, limit, algo
     source = "SELECT b, i FROM generate_series(1, 3000) b, generate_series(1, 100) i"
     call = f"count_itemsets('{source} WHERE (b + i) % 101 > 0', min_count => 2900, max_len => 3)"
     choose_device(db, device_name, has_gpu)
-    db.set(representation="lists", gpu_memory_limit=limit)
+    db.set(force="representation=lists", gpu_memory_limit=limit)
     assert db.rows(f"SELECT * FROM {call} ORDER BY 1") == [(1, 100), (2, 4950), (3, 161700)]
     assert algorithm in db.last_run()["algorithm"]
 
@@ -203,7 +203,7 @@ def test_bitmaps_larger_than_the_gpu_limit(db, has_gpu, device_name):
     db.set(gpu_memory_limit=f"{193 * 200000 // 8 // 4 // 1024}kB")
     assert db.value(query) == on_cpu
     assert "blocks" in db.last_run()["algorithm"]
-    with db.using(apriori_counting="bitmaps"):
+    with db.using(force="apriori_counting=bitmaps"):
         assert db.value(query.replace("frequent_itemsets", "apriori_gpu")) == on_cpu
 
     db.set(gpu_memory_limit="1kB")

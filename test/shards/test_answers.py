@@ -43,7 +43,7 @@ def test_on_gpus(db, servers, on_shards, device, way):
     """Shipped baskets go to the coordinator's GPU, and counts are made on the shards'."""
     if device == "gpu" and not db.has_gpu():
         pytest.skip("no GPU")
-    settings = {"device": "gpu", "emulate_gpu": device == "emulated"}
+    settings = {"device": "gpu", "debug_force": "emulate_gpu" * (device == "emulated")}
     on_shards(**settings)
     db.set(**settings)
     assert_same_answers(db, "lines", hashed(servers, "lines"), way)
@@ -51,7 +51,7 @@ def test_on_gpus(db, servers, on_shards, device, way):
 
 @pytest.mark.parametrize("table", ["lines", "events"])
 def test_small_batches_and_many_threads(db, servers, on_shards, table):
-    on_shards(eager_threads="on", representation="lists")
+    on_shards(debug_force="eager_threads,representation=lists")
     sharded = servers.split(table, f"far_{table}", f"HASH ({KEYS[table]})", by_hash(2))
     db.set(memory_limit="1MB")
     assert_same_answers(db, table, sharded, "count")

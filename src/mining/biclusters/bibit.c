@@ -11,7 +11,6 @@
 #define ESTIMATE_SHARE 0.03
 #define TRIAL_SHARE 0.6
 #define SHORTEST_TRIAL_SECONDS 0.0005
-#define CHECKING_SECONDS 2e-6 /* roughly, for a set of columns */
 
 PairScratch *bibit_scratch(Worker *worker, const Bibit *bibit)
 {
@@ -67,8 +66,8 @@ void bibit_report(Worker *worker, const Bibit *bibit)
     if (bibit->cover)
         shortlist_offer(worker, bibit->shortlist, scratch, columns);
     else if (top_k_bound(bibit->top))
-        top_k_offer(worker, bibit->top, (uint64_t)scratch->height * columns.count,
-                    &(Finding){columns});
+        top_k_offer(worker, bibit->top,
+                    &(Finding){columns, .score = (uint64_t)scratch->height * columns.count});
     else
         pass_on(worker, bibit, columns);
 }
@@ -134,7 +133,7 @@ static void column_route(Worker *owner, void *argument)
     PatternQuery query = column_query(bibit);
 
     run_on_best_device(owner, itemsets_device_plan(owner->job, bibit->baskets, &query,
-                                                   CHECKING_SECONDS, mine_column_sets, argument));
+                                                   COLUMN_SET_SECONDS, mine_column_sets, argument));
 }
 
 static bool is_overdue(void *deadline)
@@ -153,10 +152,19 @@ static bool column_route_succeeds(Worker *owner, Bibit *bibit, double pair_secon
     return status == MINE_OK;
 }
 
-/* Estimates both routes, and takes the pairs if the column sets seem slower or prove so. */
-static void take_best_route(Worker *owner, Bibit *bibit)
+typedef struct BibitPlan {
+    BibitRoute route;
+    Forecast by_pairs; /* column sets give way to pairs if they take too much of this time */
+} BibitPlan;
+
+static BibitPlan choose_plan(Worker *owner, Bibit *bibit)
 {
     const Job *job = owner->job;
+
+    /* Pairs of rows cannot find every complete bicluster. */
+    if (bibit->query->complete || plan_forced(job, CHOICE_BIBIT_ROUTE) == ROUTE_COLUMNS)
+        return (BibitPlan){ROUTE_COLUMNS, {.seconds = INFINITY}};
+
     const CostProfile *costs = gpu_costs(&job->options);
     double one_thread = estimate_pair_route(owner, bibit);
     double on_cpu = one_thread / job->threads;
@@ -165,7 +173,7 @@ static void take_best_route(Worker *owner, Bibit *bibit)
     double on_gpu = one_thread / speedup + costs->row_pairs.call;
     Forecast by_pairs = forecast_device(&job->options, on_cpu, on_gpu);
     double by_columns =
-        forced_methods(job)->bibit_route == ROUTE_PAIRS
+        plan_forced(job, CHOICE_BIBIT_ROUTE) == ROUTE_PAIRS
             ? INFINITY
             : estimate_column_route(owner, bibit, ESTIMATE_SHARE * by_pairs.seconds) / job->threads;
 
@@ -176,19 +184,23 @@ static void take_best_route(Worker *owner, Bibit *bibit)
         by_pairs = gpu_runtime_is_ready(&job->options)
                        ? forecast_device(&job->options, on_cpu, on_gpu)
                        : (Forecast){GPU_LOSES, on_cpu};
-    if (by_columns < TRIAL_SHARE * by_pairs.seconds &&
-        column_route_succeeds(owner, bibit, by_pairs.seconds))
-        return;
-    run_on_best_device(
-        owner, (DevicePlan){pair_route_on_cpu, pair_route_on_devices, bibit, by_pairs.prospect});
+    return (BibitPlan){by_columns < TRIAL_SHARE * by_pairs.seconds ? ROUTE_COLUMNS : ROUTE_PAIRS,
+                       by_pairs};
 }
 
 static void search(Worker *owner, Bibit *bibit)
 {
-    if (bibit->query->complete || forced_methods(owner->job)->bibit_route == ROUTE_COLUMNS)
+    BibitPlan plan = choose_plan(owner, bibit);
+
+    plan_record(owner->job, CHOICE_BIBIT_ROUTE, plan.route);
+    if (isinf(plan.by_pairs.seconds)) {
         column_route(owner, bibit);
-    else
-        take_best_route(owner, bibit);
+    } else if (plan.route == ROUTE_PAIRS ||
+               !column_route_succeeds(owner, bibit, plan.by_pairs.seconds)) {
+        plan_record(owner->job, CHOICE_BIBIT_ROUTE, ROUTE_PAIRS);
+        run_on_best_device(owner, (DevicePlan){pair_route_on_cpu, pair_route_on_devices, bibit,
+                                               plan.by_pairs.prospect});
+    }
 }
 
 void biclusters_mine(Worker *owner, const ItemView *matrix, const BiclusterQuery *query, Sink sink)
@@ -205,10 +217,10 @@ void biclusters_mine(Worker *owner, const ItemView *matrix, const BiclusterQuery
     }
     bibit.cover = cover_create(owner, &bibit.matrix, bibit.membership, matrix->item_count, query);
     for (bool is_done = false; !is_done;) {
-        uint64_t mark = budget_mark(&owner->job->budget);
+        MemoryMark mark = job_mark(owner);
 
         search(owner, &bibit);
         is_done = cover_extend(owner, bibit.shortlist, (Sink){pass_on_ranked, &bibit});
-        budget_rollback(&owner->job->budget, mark);
+        job_release(owner, mark);
     }
 }

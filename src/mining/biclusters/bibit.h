@@ -1,10 +1,9 @@
 /* What the two routes to biclusters share. */
-#ifndef PG_MINE_BIBIT_H
-#define PG_MINE_BIBIT_H
+#pragma once
 
 #include "mining/biclusters/biclusters.h"
 #include "mining/biclusters/overlap.h"
-#include "mining/common/forced.h"
+#include "mining/common/plan.h"
 
 typedef struct BibitScratch {
     PairScratch pairs;
@@ -48,5 +47,3 @@ void pair_route_on_devices(Worker *owner, void *bibit);
 /* Seconds on one thread, from a sample. The second may take about `allowance` seconds. */
 double estimate_pair_route(Worker *owner, Bibit *bibit);
 double estimate_column_route(Worker *owner, const Bibit *bibit, double allowance);
-
-#endif

@@ -1,6 +1,5 @@
 /* Biclusters of a binary matrix, as BiBit defines them (Rodríguez-Baena and others). */
-#ifndef PG_MINE_BICLUSTERS_H
-#define PG_MINE_BICLUSTERS_H
+#pragma once
 
 #include "mining/itemsets/itemsets.h"
 
@@ -24,5 +23,3 @@ static inline uint32_t bicluster_column_floor(const BiclusterQuery *query)
 
 /* Each list is a row, and its items are the columns that hold ones. */
 void biclusters_mine(Worker *owner, const ItemView *matrix, const BiclusterQuery *query, Sink sink);
-
-#endif

@@ -81,7 +81,7 @@ static double follow_path(Worker *owner, Probe *probe, const ItemView *baskets)
         seconds += nodes * (NODE_SECONDS + width * (COLUMN_SECONDS + words * WORD_SECONDS));
         owner->bits->count_shared(probe->rows,
                                   (BitmapRange){probe->columns, width, 0, matrix->column_words},
-                                  NULL, probe->counts);
+                                  probe->counts);
         job_tick(owner, (size_t)width * matrix->column_words);
         candidates = 0;
         for (uint32_t column = 0; column < width; column++) {

@@ -1,6 +1,5 @@
 /* The kernel of BiBit's pair route, and the matrix that it shares with the CPU's version. */
-#ifndef PG_MINE_BICLUSTER_KERNELS_H
-#define PG_MINE_BICLUSTER_KERNELS_H
+#pragma once
 
 #include "device/elementwise.h"
 
@@ -179,5 +178,3 @@ ANY_DEVICE void keep_pattern(const NoiseLaunch *launch, size_t index)
     X(write_pattern, NoiseLaunch) X(count_members, NoiseLaunch) X(keep_pattern, NoiseLaunch)
 
 NOISE_KERNELS(DECLARE_ELEMENTWISE)
-
-#endif

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "containers/sort.h"
-#include "mining/common/forced.h"
+#include "mining/common/plan.h"
 #include "runtime/threads.h"
 
 #define FIRST_LIST_BYTES (64 * MEGABYTE)
@@ -55,15 +55,15 @@ Cover *cover_create(Worker *owner, const PairMatrix *matrix, Membership membersh
 {
     Cover *cover = NEW(owner, Cover, 1);
 
-    *cover =
-        (Cover){matrix,
-                membership,
-                query,
-                NEW_ZEROED(owner, uint64_t, columns * matrix->column_words),
-                NEW_ZEROED(owner, bool, columns),
-                0,
-                UINT64_MAX,
-                forced_methods(owner->job)->shortens_lists ? FEWEST_LIST_BYTES : FIRST_LIST_BYTES};
+    *cover = (Cover){matrix,
+                     membership,
+                     query,
+                     NEW_ZEROED(owner, uint64_t, columns * matrix->column_words),
+                     NEW_ZEROED(owner, bool, columns),
+                     0,
+                     UINT64_MAX,
+                     plan_switch(owner->job, CHOICE_SHORT_LISTS, false) ? FEWEST_LIST_BYTES
+                                                                        : FIRST_LIST_BYTES};
     return cover;
 }
 
@@ -117,8 +117,8 @@ static bool overlaps_too_much(Worker *worker, const Cover *cover, ListPart *part
     for (uint32_t i = 0; i < columns.count; i++)
         if (cover->is_touched[columns.ids[i]])
             covered[count++] = cover->by_column + (size_t)columns.ids[i] * matrix->column_words;
-    worker->bits->count_shared(
-        scratch->members, (BitmapRange){covered, count, 0, matrix->column_words}, NULL, counts);
+    worker->bits->count_shared(scratch->members,
+                               (BitmapRange){covered, count, 0, matrix->column_words}, counts);
     job_tick(worker, count * matrix->column_words + columns.count);
     for (size_t i = 0; i < count; i++)
         shared += counts[i];

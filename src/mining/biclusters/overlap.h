@@ -3,8 +3,7 @@
  * search first lists as many of the best as it has room for. Those are then gone through in order.
  * If they run out, the next search goes on below them.
  */
-#ifndef PG_MINE_OVERLAP_H
-#define PG_MINE_OVERLAP_H
+#pragma once
 
 #include "mining/biclusters/biclusters.h"
 #include "mining/biclusters/pairs.h"
@@ -29,5 +28,3 @@ uint64_t shortlist_floor(const Shortlist *shortlist);
  * needed.
  */
 bool cover_extend(Worker *owner, Shortlist *shortlist, Sink sink);
-
-#endif

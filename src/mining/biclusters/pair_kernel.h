@@ -3,8 +3,7 @@
  * pair that shares enough columns: it completes the pattern, and checks that no earlier pair had
  * it.
  */
-#ifndef PG_MINE_PAIR_KERNEL_H
-#define PG_MINE_PAIR_KERNEL_H
+#pragma once
 
 #include "device/team.h"
 #include "mining/biclusters/kernels.h"
@@ -168,5 +167,3 @@ ON_GPU void find_first_pairs(Team *team, const RowPairLaunch *launch, uint32_t n
         }
     }
 }
-
-#endif

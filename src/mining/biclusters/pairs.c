@@ -199,8 +199,7 @@ void search_pairs(Worker *worker, const PairMatrix *matrix, PairScratch *scratch
         for (uint32_t i = 0; i < count; i++)
             partners[i] = row_bits(matrix, pair.second + i);
         worker->bits->count_shared(row_bits(matrix, pair.first),
-                                   (BitmapRange){partners, count, 0, matrix->row_words}, NULL,
-                                   shared);
+                                   (BitmapRange){partners, count, 0, matrix->row_words}, shared);
         job_tick(worker, count * (3 * (size_t)matrix->row_words + 2));
         for (uint32_t i = 0; i < count; i++, pair.second++)
             if (shared[i] >= matrix->min_columns && is_pair(matrix, pair) &&

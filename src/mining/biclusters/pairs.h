@@ -3,8 +3,7 @@
  * only the first of them reports the bicluster. That removes duplicates with no shared table, so
  * memory does not grow with the number of pairs.
  */
-#ifndef PG_MINE_PAIRS_H
-#define PG_MINE_PAIRS_H
+#pragma once
 
 #include "containers/vector.h"
 #include "mining/biclusters/kernels.h"
@@ -53,5 +52,3 @@ typedef void (*PairFunction)(Worker *worker, void *context, RowPair pair);
  */
 void search_pairs(Worker *worker, const PairMatrix *matrix, PairScratch *scratch, uint64_t begin,
                   uint64_t end, PairFunction found, void *context);
-
-#endif

@@ -3,8 +3,7 @@
  * pattern to the label, and its finding has that rule's counts. It must have a lift above 1, and a
  * higher confidence than each pattern that has one item less.
  */
-#ifndef PG_MINE_CONTRAST_H
-#define PG_MINE_CONTRAST_H
+#pragma once
 
 #include "mining/common/rule_filter.h"
 
@@ -14,5 +13,3 @@ typedef struct Contrast {
     RuleFilter
         filter; /* it only ranks: by leverage, or by confidence, which is the order of lift */
 } Contrast;
-
-#endif

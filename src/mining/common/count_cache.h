@@ -1,6 +1,5 @@
 /* One thread's memory of the counts of id lists. It starts afresh when it has had its share. */
-#ifndef PG_MINE_COUNT_CACHE_H
-#define PG_MINE_COUNT_CACHE_H
+#pragma once
 
 #include "containers/dictionary.h"
 
@@ -28,5 +27,3 @@ static inline uint32_t *count_cache_slot(Worker *worker, CountCache *cache, cons
         VECTOR_PUSH(worker, &cache->counts, NO_ID);
     return &cache->counts.data[index];
 }
-
-#endif

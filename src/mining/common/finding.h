@@ -2,28 +2,33 @@
  * A finding is one result of any miner, and a sink is whatever takes findings: the row writer, the
  * top k, or another engine that builds on them. With one shape for all, each of those exists once.
  */
-#ifndef PG_MINE_FINDING_H
-#define PG_MINE_FINDING_H
+#pragma once
 
 #include "mining/common/new_step.h"
 #include "runtime/job.h"
 
 /*
- *   finding            ids           other_ids
- *   itemset            its items
- *   rule               antecedent    consequent
- *   sequential pattern its items, with NEW_STEP; a sequential rule's consequent is the last step
- *   bicluster          its columns   its rows
+ *   finding             ids                       other_ids
+ *   itemset             its items
+ *   rule                its antecedent            its consequent
+ *   sequential pattern  its items, with NEW_STEP
+ *   bicluster           its columns               its rows
+ *
+ * A sequential rule is a pattern whose last step is the consequent. Fields that do not apply are 0.
  */
 typedef struct Finding {
     IdSpan ids;
     uint64_t count; /* only a sum over shards can pass 32 bits */
-
-    /* These are 0 where they do not apply. */
     uint64_t antecedent_count;
     uint64_t consequent_count;
     IdSpan other_ids;
+
+    uint64_t score; /* by which a top k ranks it; higher is better */
+    uint32_t group; /* of the source, in a function that mines each one */
+    Bytes payload;  /* whatever else the function returns, in a type that its engine declares */
 } Finding;
+
+#define PAYLOAD(value) ((Bytes){(const char *)&(value), sizeof(value)})
 
 typedef struct Sink {
     /* Called on any thread. The finding lasts only for the call. */
@@ -37,5 +42,3 @@ static inline void sink_put(Worker *worker, Sink sink, const Finding *finding)
 {
     sink.take(worker, sink.context, finding);
 }
-
-#endif

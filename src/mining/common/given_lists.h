@@ -1,6 +1,5 @@
 /* Itemsets, sides of rules or patterns that a user has given, rather than a search has found. */
-#ifndef PG_MINE_GIVEN_LISTS_H
-#define PG_MINE_GIVEN_LISTS_H
+#pragma once
 
 #include "containers/sort.h"
 #include "dataset/dataset.h"
@@ -32,5 +31,3 @@ static inline IdSpan given_set(Worker *worker, IdList ids, const uint32_t *item_
     job_tick(worker, 20 + ids.length);
     return (IdSpan){items, sort_distinct_ids(worker, items, ids.length)};
 }
-
-#endif

@@ -8,7 +8,6 @@
 #define LARGE_GROUP_ENTRIES MEGABYTE
 
 #define SHORT_ROW_IDS 64
-#define MOST_COLUMNS 3
 
 typedef struct Seen {
     uint32_t own_id; /* NULL_ID between groups */
@@ -20,8 +19,8 @@ typedef struct GroupScratch {
     _Alignas(CACHE_LINE) Seen *seen; /* by the source's id */
     IdVector starts;
     IdVector ids;
-    ByteVector attributes[MOST_COLUMNS];
-    Column columns[MOST_COLUMNS];
+    ByteVector attributes[ROLE_COUNT];
+    Column columns[ROLE_COUNT];
     IdVector source_ids; /* by own id, like the next two */
     IdVector counts;
     IdVector items;
@@ -65,15 +64,14 @@ static IdSpan in_source_items(const GroupOutput *output, IdSpan ids, uint32_t *r
 static void pass_on(Worker *worker, void *context, const Finding *finding)
 {
     const GroupOutput *output = context;
-    size_t count = (size_t)finding->ids.count + finding->other_ids.count + 1;
+    size_t count = (size_t)finding->ids.count + finding->other_ids.count;
     uint32_t short_row[SHORT_ROW_IDS];
     uint32_t *room = count <= SHORT_ROW_IDS ? short_row : NEW(worker, uint32_t, count);
     Finding row = *finding;
 
     row.ids = in_source_items(output, finding->ids, room);
     row.other_ids = in_source_items(output, finding->other_ids, room + row.ids.count);
-    row.other_ids.count++;
-    room[count - 1] = output->group;
+    row.group = output->group;
     sink_put(worker, output->sink, &row);
     if (room != short_row)
         job_free(worker, room);
@@ -157,7 +155,6 @@ static void make_room(Worker *host, const Dataset *source, GroupScratch *scratch
     VECTOR_RESERVE(host, &scratch->items, entries + 1);
     scratch->columns[ITEM_COLUMN] =
         (Column){VECTOR_RESERVE(host, &scratch->ids, entries), sizeof(uint32_t)};
-    assert(source->format.column_count <= MOST_COLUMNS);
     for (int i = FIRST_ATTRIBUTE; i < source->format.column_count; i++) {
         size_t width = source->columns[i].width;
 
@@ -242,9 +239,9 @@ static void mine_group(Worker *owner, Worker *host, void *argument, uint32_t gro
     gather_lists(source, members, scratch);
 
     uint32_t id_count = renumber_ids(grouping->source, members.count, scratch);
-    Dataset lists = dataset_of_columns(
-        members.count, (Column){scratch->starts.data, sizeof(uint32_t)}, scratch->columns,
-        source->format.column_count, scratch->counts.data, id_count);
+    Dataset lists = dataset_assemble(source->format, members.count,
+                                     (Column){scratch->starts.data, sizeof(uint32_t)},
+                                     scratch->columns, scratch->counts.data, id_count);
     job_tick(owner, 10 * grouping->entries[group]);
     mine_lists(owner, grouping, group, &lists, scratch->items.data,
                (IdSpan){scratch->counts.data, id_count});
@@ -254,18 +251,19 @@ static void list_members(Worker *owner, Grouping *grouping)
 {
     const Dataset *source = grouping->source->dataset;
     const GroupQuery *query = grouping->query;
+    const uint32_t *group_of_list = source->list_columns[ROLE_GROUP];
     uint32_t *sizes = NEW_ZEROED(owner, uint32_t, query->group_count);
     uint32_t *members = NEW(owner, uint32_t, source->count);
 
     for (size_t list = 0; list < source->count; list++) {
-        sizes[query->group_of_list[list]]++;
-        grouping->entries[query->group_of_list[list]] += dataset_list(source, list).length;
+        sizes[group_of_list[list]]++;
+        grouping->entries[group_of_list[list]] += dataset_list(source, list).length;
         job_tick(owner, 3);
     }
 
     uint32_t *cursors = list_cursors(owner, sizes, query->group_count);
     for (uint32_t list = 0; list < source->count; list++) {
-        members[cursors[query->group_of_list[list] + 1]++] = list;
+        members[cursors[group_of_list[list] + 1]++] = list;
         job_tick(owner, 5);
     }
     job_free(owner, sizes);

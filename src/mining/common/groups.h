@@ -2,8 +2,7 @@
  * Runs one miner on each group of a source's lists. A group gets items of its own, which are only
  * its frequent ones, so that a small group costs no more than its size.
  */
-#ifndef PG_MINE_GROUPS_H
-#define PG_MINE_GROUPS_H
+#pragma once
 
 #include "dataset/view.h"
 #include "mining/common/thresholds.h"
@@ -30,7 +29,7 @@ static inline uint32_t part_item(const Part *part, uint32_t item)
 IdSpan part_items(Worker *owner, const Part *part, IdSpan items);
 
 typedef struct GroupQuery {
-    const uint32_t *group_of_list;
+
     size_t group_count;
     uint64_t min_total; /* at least 1 */
     Thresholds thresholds;
@@ -38,7 +37,5 @@ typedef struct GroupQuery {
     const void *context;
 } GroupQuery;
 
-/* The sink gets findings of the source's items, with the group after their other ids. */
+/* The source has a group for each list. The sink gets findings of the source's own items. */
 void groups_mine(Worker *owner, const ItemView *source, const GroupQuery *query, Sink sink);
-
-#endif

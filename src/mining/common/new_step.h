@@ -1,6 +1,5 @@
 /* A sequential pattern is a list of items, in which this flag marks the first of each step. */
-#ifndef PG_MINE_NEW_STEP_H
-#define PG_MINE_NEW_STEP_H
+#pragma once
 
 #include "base/basics.h"
 
@@ -10,5 +9,3 @@ static inline uint32_t item_of(uint32_t id)
 {
     return id & ~NEW_STEP;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What itemset and sequence queries have in common. */
-#ifndef PG_MINE_PATTERN_H
-#define PG_MINE_PATTERN_H
+#pragma once
 
 #include "device/choice.h"
 #include "mining/common/top_k.h"
@@ -33,5 +32,3 @@ static inline uint32_t query_min_count(const PatternQuery *query, const TopK *bo
                ? query->min_count
                : MAX(query->min_count, (uint32_t)score_count(top_k_floor(bound)));
 }
-
-#endif

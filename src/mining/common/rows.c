@@ -3,9 +3,9 @@
 
 #include "runtime/outbox.h"
 
-/* Three counts in halves, and two headers. */
-#define MOST_ROW_NUMBERS 8
-#define MAX_ROW_IDS (UINT32_MAX >> LIST_FLAG_BITS)
+/* Three counts in halves, three headers and the group. */
+#define MOST_ROW_NUMBERS 10
+#define MAX_ROW_IDS (UINT32_MAX >> HEADER_FLAG_BITS)
 
 /* Writes the lower half. */
 static inline char *put_number(char *at, uint64_t number)
@@ -44,33 +44,47 @@ static inline char *put_ids(char *at, IdSpan ids, uint32_t flags)
 {
     bool is_wide = narrow_ids(at + sizeof(uint32_t), ids) & ~NARROW_ID_BITS;
 
-    at = put_number(at, ids.count << LIST_FLAG_BITS | flags | (is_wide ? LIST_IS_WIDE : 0));
+    at = put_number(at, ids.count << HEADER_FLAG_BITS | flags | (is_wide ? LIST_IS_WIDE : 0));
     if (RARELY(is_wide))
         memcpy(at, ids.ids, ids.count * sizeof(uint32_t));
     return at + ids.count * (is_wide ? sizeof(uint32_t) : sizeof(uint16_t));
 }
 
-static void write_row(Worker *worker, void *unused, const Finding *finding)
+static char *put_trailer(char *at, const Finding *finding, bool is_large)
 {
-    size_t ids = (size_t)finding->ids.count + finding->other_ids.count;
-    bool has_sequel = (finding->other_ids.count | finding->consequent_count) != 0;
-    bool is_large = (finding->count | finding->antecedent_count | finding->consequent_count) >> 32;
-
-    (void)unused;
-    if (RARELY(ids > MAX_ROW_IDS))
-        job_fail(worker, MINE_SIZE_LIMIT, "A result row may have at most 536870911 items.");
-
-    char *at = outbox_reserve(worker, (ids + MOST_ROW_NUMBERS) * sizeof(uint32_t));
-    at = put_ids(put_number(at, finding->count), finding->ids,
-                 (has_sequel ? LIST_HAS_SEQUEL : 0) | (is_large ? LIST_HAS_UPPER_HALVES : 0));
-    if (has_sequel) {
-        at = put_number(put_number(at, finding->antecedent_count), finding->consequent_count);
-        at = put_ids(at, finding->other_ids, 0);
-    }
-    if (RARELY(is_large)) {
+    at = put_number(at, finding->payload.size << HEADER_FLAG_BITS |
+                            (finding->group > 0) * HAS_GROUP | is_large * HAS_UPPER_HALVES);
+    if (finding->group > 0)
+        at = put_number(at, finding->group);
+    if (is_large) {
         at = put_number(put_number(at, finding->count >> 32), finding->antecedent_count >> 32);
         at = put_number(at, finding->consequent_count >> 32);
     }
+    return copy_bytes(at, finding->payload.data, finding->payload.size);
+}
+
+static void write_row(Worker *worker, void *unused, const Finding *finding)
+{
+    size_t ids = (size_t)finding->ids.count + finding->other_ids.count;
+    uint64_t side_counts = finding->antecedent_count | finding->consequent_count;
+    bool is_large = (finding->count | side_counts) >> 32;
+    bool has_trailer = is_large || finding->group > 0 || finding->payload.size > 0;
+    bool goes_on = has_trailer || side_counts > 0 || finding->other_ids.count > 0;
+
+    (void)unused;
+    if (RARELY(ids + finding->payload.size > MAX_ROW_IDS))
+        job_fail(worker, MINE_SIZE_LIMIT, "A result row may have at most 536870911 items.");
+
+    char *at =
+        outbox_reserve(worker, (ids + MOST_ROW_NUMBERS) * sizeof(uint32_t) + finding->payload.size);
+    at = put_ids(put_number(at, finding->count), finding->ids, goes_on * HAS_OTHER_IDS);
+    if (goes_on)
+        at = put_ids(at, finding->other_ids,
+                     (side_counts > 0) * HAS_SIDE_COUNTS | has_trailer * HAS_TRAILER);
+    if (side_counts > 0)
+        at = put_number(put_number(at, finding->antecedent_count), finding->consequent_count);
+    if (has_trailer)
+        at = put_trailer(at, finding, is_large);
     outbox_commit(worker, at, 1);
 }
 

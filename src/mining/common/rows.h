@@ -2,12 +2,15 @@
  * A finding as it is kept until the query asks for it: just its counts and ids, several times
  * smaller than its tuple. Any thread can write a row, and the backend reads them.
  *
- * A row is the count and the ids. Rules and biclusters go on with two more counts and the other
- * ids. A list of ids has a header with its length, and takes two bytes for each id if all of them
- * fit. If any count passes 32 bits, the row ends with the upper halves of all three.
+ * A row has these parts. Flags in each header say which of the later ones follow, so a plain
+ * itemset takes only the first line. Numbers have four bytes, and ids two if all of a list's fit.
+ *
+ *   the count, a header with the number of ids, and the ids
+ *   a header with the number of other ids, and those
+ *   the counts of the antecedent and the consequent
+ *   a header with the payload's size, the group, the upper halves of the counts, and the payload
  */
-#ifndef PG_MINE_ROWS_H
-#define PG_MINE_ROWS_H
+#pragma once
 
 #include "mining/common/finding.h"
 
@@ -17,10 +20,19 @@ Sink row_sink(const Job *job);
 /* The bits of an id that two bytes hold. The highest is NEW_STEP, and becomes their sign. */
 #define NARROW_ID_BITS (NEW_STEP | INT16_MAX)
 
+#define HEADER_FLAG_BITS 3
 #define LIST_IS_WIDE 1U
-#define LIST_HAS_SEQUEL 2U
-#define LIST_HAS_UPPER_HALVES 4U
-#define LIST_FLAG_BITS 3
+
+/* In the first header. */
+#define HAS_OTHER_IDS 2U
+
+/* In the second. */
+#define HAS_SIDE_COUNTS 2U
+#define HAS_TRAILER 4U
+
+/* In the third. */
+#define HAS_GROUP 1U
+#define HAS_UPPER_HALVES 2U
 
 /* A list of ids where it lies in a row. */
 typedef struct RowIds {
@@ -35,7 +47,11 @@ typedef struct Row {
     uint64_t count;
     uint64_t antecedent_count;
     uint64_t consequent_count;
+    uint32_t group;
+    Bytes payload; /* it is not aligned */
 } Row;
+
+#define ROW_PAYLOAD(type, row) (*(type *)memcpy(&(type){0}, (row).payload.data, sizeof(type)))
 
 static inline uint32_t row_id(RowIds ids, size_t index)
 {
@@ -62,29 +78,37 @@ static inline uint32_t take_row_number(const char **at)
 static inline RowIds take_row_ids(const char **at)
 {
     uint32_t header = take_row_number(at);
-    RowIds ids = {*at, header >> LIST_FLAG_BITS, header};
+    RowIds ids = {*at, header >> HEADER_FLAG_BITS, header};
 
     *at += (size_t)ids.count * (header & LIST_IS_WIDE ? sizeof(uint32_t) : sizeof(uint16_t));
     return ids;
 }
 
-/* Reads the row at `at`, and returns where the next one begins. */
-static inline const char *read_row(const char *at, Row *row)
+static inline const char *read_row_trailer(const char *at, Row *row)
 {
-    row->count = take_row_number(&at);
-    row->ids = take_row_ids(&at);
-    row->antecedent_count = row->consequent_count = row->other_ids.count = 0;
-    if (row->ids.flags & LIST_HAS_SEQUEL) {
-        row->antecedent_count = take_row_number(&at);
-        row->consequent_count = take_row_number(&at);
-        row->other_ids = take_row_ids(&at);
-    }
-    if (RARELY(row->ids.flags & LIST_HAS_UPPER_HALVES)) {
+    uint32_t header = take_row_number(&at);
+
+    if (header & HAS_GROUP)
+        row->group = take_row_number(&at);
+    if (header & HAS_UPPER_HALVES) {
         row->count |= (uint64_t)take_row_number(&at) << 32;
         row->antecedent_count |= (uint64_t)take_row_number(&at) << 32;
         row->consequent_count |= (uint64_t)take_row_number(&at) << 32;
     }
-    return at;
+    row->payload = (Bytes){at, header >> HEADER_FLAG_BITS};
+    return at + row->payload.size;
 }
 
-#endif
+/* Reads the row at `at`, and returns where the next one begins. */
+static inline const char *read_row(const char *at, Row *row)
+{
+    *row = (Row){.count = take_row_number(&at)};
+    row->ids = take_row_ids(&at);
+    if (row->ids.flags & HAS_OTHER_IDS)
+        row->other_ids = take_row_ids(&at);
+    if (row->other_ids.flags & HAS_SIDE_COUNTS) {
+        row->antecedent_count = take_row_number(&at);
+        row->consequent_count = take_row_number(&at);
+    }
+    return row->other_ids.flags & HAS_TRAILER ? read_row_trailer(at, row) : at;
+}

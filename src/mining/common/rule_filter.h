@@ -1,6 +1,5 @@
 /* The measures that association rules and sequential rules are filtered and ranked by. */
-#ifndef PG_MINE_RULE_FILTER_H
-#define PG_MINE_RULE_FILTER_H
+#pragma once
 
 #include "mining/common/top_k.h"
 
@@ -88,5 +87,3 @@ static inline uint64_t rule_score(const RuleFilter *filter, RuleCounts counts, u
         return pattern_score(counts.both, length);
     }
 }
-
-#endif

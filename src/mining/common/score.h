@@ -1,6 +1,5 @@
 /* How patterns are ranked, and which can still be results. Kernels share this. */
-#ifndef PG_MINE_SCORE_H
-#define PG_MINE_SCORE_H
+#pragma once
 
 #include "device/launch.h"
 
@@ -38,5 +37,3 @@ ANY_DEVICE bool admits(Admission admission, uint64_t count, uint32_t length)
     length = MAX(length, admission.min_length);
     return length <= admission.max_length && pattern_score(count, length) >= admission.floor;
 }
-
-#endif

@@ -60,3 +60,20 @@ uint64_t needed_sum(Worker *worker, const Thresholds *thresholds, const uint64_t
     job_free(worker, sorted);
     return least;
 }
+
+void search_in_rounds(Worker *owner, Descent descent, RoundFunction search, void *context)
+{
+    uint64_t previous = UINT64_MAX;
+
+    for (uint64_t next = descent.first;;) {
+        Round round = {MAX(next, descent.lowest), previous, next <= descent.lowest};
+
+        if (!search(owner, context, round) || round.is_last)
+            return;
+        previous = next;
+        if (next > descent.slow_from)
+            next = MAX(next - divide_up(next, descent.pace), descent.slow_from);
+        else
+            next--;
+    }
+}

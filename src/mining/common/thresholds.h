@@ -1,6 +1,5 @@
 /* Thresholds as they are asked for, and the count that they come to in some lists. */
-#ifndef PG_MINE_COMMON_THRESHOLDS_H
-#define PG_MINE_COMMON_THRESHOLDS_H
+#pragma once
 
 #include "mining/common/pattern.h"
 
@@ -21,4 +20,26 @@ uint32_t needed_count(Worker *worker, const Thresholds *thresholds, IdSpan count
 uint64_t needed_sum(Worker *worker, const Thresholds *thresholds, const uint64_t *sums,
                     size_t count, uint64_t total);
 
-#endif
+/*
+ * A top k prunes a search only once it holds k good results. Where those lie deep or may fail a
+ * filter, a search at the query's own threshold would get lost among rare patterns first. So it
+ * runs in rounds of falling thresholds, such as 400, 200 and 100, until no lower result can enter.
+ * The work grows so fast as the threshold falls that the earlier rounds cost little.
+ */
+typedef struct Descent {
+    uint64_t first;
+    uint64_t lowest;
+    unsigned pace;      /* each round lowers the threshold by this part of it: 2 halves it */
+    uint64_t slow_from; /* from here down, each round lowers it by 1 */
+} Descent;
+
+typedef struct Round {
+    uint64_t threshold;
+    uint64_t previous; /* UINT64_MAX in the first round */
+    bool is_last;      /* its threshold is the lowest */
+} Round;
+
+/* Offers the results that reach the threshold. Returns whether lower ones may be needed too. */
+typedef bool (*RoundFunction)(Worker *owner, void *context, Round round);
+
+void search_in_rounds(Worker *owner, Descent descent, RoundFunction search, void *context);

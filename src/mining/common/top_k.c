@@ -5,8 +5,7 @@
 #define MOST_RECORD_BYTES (4 * MEGABYTE)
 
 struct Ranked {
-    uint64_t score;
-    Finding finding; /* its ids lie below */
+    Finding finding; /* its ids and its payload lie below */
     size_t room;     /* for so many ids */
     uint32_t ids[];
 };
@@ -39,15 +38,10 @@ TopK *top_k_create(Worker *worker, uint64_t k, TieOrder tie_order, Sink sink)
     return top;
 }
 
-static bool beats(const TopK *top, uint64_t score, const Finding *finding, const Ranked *other)
+static bool beats(const TopK *top, const Finding *finding, const Ranked *other)
 {
-    return score != other->score ? score > other->score
-                                 : top->tie_order(finding, &other->finding) < 0;
-}
-
-static bool is_better(const TopK *top, const Ranked *a, const Ranked *b)
-{
-    return beats(top, a->score, &a->finding, b);
+    return finding->score != other->finding.score ? finding->score > other->finding.score
+                                                  : top->tie_order(finding, &other->finding) < 0;
 }
 
 /* Puts `record` in the place of the worst of the first `count`. */
@@ -57,9 +51,9 @@ static void sift_down(TopK *top, size_t count, Ranked *record)
     size_t at = 0;
 
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        if (child + 1 < count && is_better(top, heap[child], heap[child + 1]))
+        if (child + 1 < count && beats(top, &heap[child]->finding, heap[child + 1]))
             child++;
-        if (!is_better(top, record, heap[child]))
+        if (!beats(top, &record->finding, heap[child]))
             break;
         heap[at] = heap[child];
     }
@@ -68,7 +62,7 @@ static void sift_down(TopK *top, size_t count, Ranked *record)
 
 static void sift_up(TopK *top, size_t at, Ranked *record)
 {
-    for (; at > 0 && is_better(top, top->heap[(at - 1) / 2], record); at = (at - 1) / 2)
+    for (; at > 0 && beats(top, &top->heap[(at - 1) / 2]->finding, record); at = (at - 1) / 2)
         top->heap[at] = top->heap[(at - 1) / 2];
     top->heap[at] = record;
 }
@@ -100,10 +94,11 @@ static Ranked *new_record(Job *job, TopK *top, size_t ids, MineStatus *status)
 }
 
 /* Runs under the lock, so it returns its failure. */
-static MineStatus insert(Job *job, TopK *top, uint64_t score, const Finding *finding)
+static MineStatus insert(Job *job, TopK *top, const Finding *finding)
 {
     MineStatus status = MINE_OK;
-    size_t ids = (size_t)finding->ids.count + finding->other_ids.count;
+    size_t ids = (size_t)finding->ids.count + finding->other_ids.count +
+                 divide_up(finding->payload.size, sizeof(uint32_t));
     bool is_full = top->count == top->k;
 
     if (!is_full && job->options.max_results > 0 && top->count >= job->options.max_results)
@@ -123,31 +118,35 @@ static MineStatus insert(Job *job, TopK *top, uint64_t score, const Finding *fin
         is_full && top->heap[0]->room >= ids ? top->heap[0] : new_record(job, top, ids, &status);
     if (!record)
         return status;
-    record->score = score;
+
     record->finding = *finding;
     record->finding.ids.ids = record->ids;
     record->finding.other_ids.ids = copy_ids(record->ids, finding->ids.ids, finding->ids.count);
-    copy_ids(record->ids + finding->ids.count, finding->other_ids.ids, finding->other_ids.count);
+
+    char *payload = (char *)copy_ids(record->ids + finding->ids.count, finding->other_ids.ids,
+                                     finding->other_ids.count);
+    record->finding.payload.data = payload;
+    copy_bytes(payload, finding->payload.data, finding->payload.size);
     if (is_full)
         sift_down(top, top->count, record);
     else
         sift_up(top, top->count++, record);
     if (top->count == top->k) {
-        assert(top->heap[0]->score >= top->floor);
+        assert(top->heap[0]->finding.score >= top->floor);
         atomic_store_explicit(&top->floor_count, top->heap[0]->finding.count, memory_order_relaxed);
-        atomic_store_explicit(&top->floor, top->heap[0]->score, memory_order_release);
+        atomic_store_explicit(&top->floor, top->heap[0]->finding.score, memory_order_release);
     }
     return MINE_OK;
 }
 
-bool top_k_keep(Worker *worker, TopK *top, uint64_t score, const Finding *finding)
+bool top_k_keep(Worker *worker, TopK *top, const Finding *finding)
 {
-    if (score < top_k_floor(top))
+    if (finding->score < top_k_floor(top))
         return false;
 
     lock_take(&top->lock);
-    bool enters = top->count < top->k || beats(top, score, finding, top->heap[0]);
-    MineStatus status = enters ? insert(worker->job, top, score, finding) : MINE_OK;
+    bool enters = top->count < top->k || beats(top, finding, top->heap[0]);
+    MineStatus status = enters ? insert(worker->job, top, finding) : MINE_OK;
     lock_release(&top->lock);
     if (status != MINE_OK)
         job_fail(worker, status, NULL);
@@ -155,12 +154,12 @@ bool top_k_keep(Worker *worker, TopK *top, uint64_t score, const Finding *findin
     return enters;
 }
 
-bool top_k_would_keep(const TopK *bound, uint64_t score, const Finding *finding)
+bool top_k_would_keep(const TopK *bound, const Finding *finding)
 {
     pthread_mutex_t *lock = (pthread_mutex_t *)&bound->lock;
 
     lock_take(lock);
-    bool enters = bound->count < bound->k || beats(bound, score, finding, bound->heap[0]);
+    bool enters = bound->count < bound->k || beats(bound, finding, bound->heap[0]);
     lock_release(lock);
     return enters;
 }

@@ -2,8 +2,7 @@
  * Stands before a sink, and keeps the k best findings that any thread offers until the search is
  * over. Meanwhile it tells the search what can still enter. Without a k, findings pass straight on.
  */
-#ifndef PG_MINE_TOP_K_H
-#define PG_MINE_TOP_K_H
+#pragma once
 
 #include "mining/common/finding.h"
 #include "mining/common/score.h"
@@ -36,14 +35,14 @@ typedef struct TopK {
 /* A `k` of 0 keeps nothing back. An attempt must create its own, as its memory goes with it. */
 TopK *top_k_create(Worker *worker, uint64_t k, TieOrder tie_order, Sink sink);
 
-bool top_k_keep(Worker *worker, TopK *top, uint64_t score, const Finding *finding);
+bool top_k_keep(Worker *worker, TopK *top, const Finding *finding);
 
-/* A higher score is better. Returns whether the finding is among the best so far. */
-static inline bool top_k_offer(Worker *worker, TopK *top, uint64_t score, const Finding *finding)
+/*  Returns whether the finding is among the best so far. */
+static inline bool top_k_offer(Worker *worker, TopK *top, const Finding *finding)
 {
     worker->effort[FINDINGS]++;
     if (top->k > 0)
-        return top_k_keep(worker, top, score, finding);
+        return top_k_keep(worker, top, finding);
     sink_put(worker, top->sink, finding);
     return true;
 }
@@ -86,6 +85,4 @@ static inline Chance top_k_chance(const TopK *bound, uint64_t score, uint64_t co
  * Whether the finding would be kept now. A search asks this of a made-up finding that is at least
  * as good as any in a subtree, so that countless ties need not be listed.
  */
-bool top_k_would_keep(const TopK *bound, uint64_t score, const Finding *finding);
-
-#endif
+bool top_k_would_keep(const TopK *bound, const Finding *finding);

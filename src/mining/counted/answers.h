@@ -1,6 +1,5 @@
 /* A shard's side of counting: it fills the cells of the questions that it is asked. */
-#ifndef PG_MINE_ANSWERS_H
-#define PG_MINE_ANSWERS_H
+#pragma once
 
 #include "mining/counted/questions.h"
 #include "mining/sequences/sequences.h"
@@ -21,5 +20,3 @@ static inline void answer_batch(const Answerer *answerer, ChunkReader *in, Messa
     answerer->fill(in->worker, answerer, &asked);
     asked_answer(&asked, out);
 }
-
-#endif

@@ -91,7 +91,7 @@ static bool count_in_bitmaps(Worker *worker, const BasketAnswerer *source, RowSc
         for (uint32_t i = 0; i < count; i++)
             bitmaps[i] = support_bitmap(source->index, columns.ids[first + i]);
         worker->bits->count_shared(scratch->mask, (BitmapRange){bitmaps, count, 0, source->words},
-                                   NULL, cells + first);
+                                   cells + first);
         job_tick(worker, count * source->words / 2 + 50);
     }
     return true;
@@ -220,13 +220,6 @@ static void count_products(Worker *owner, void *argument)
     flush_products(owner, counter, filling->asked, &owners);
 }
 
-/* The cells are older than this attempt. Giving it up frees all else that the batch has needed. */
-static void fill_and_forget(Worker *owner, void *plan)
-{
-    run_on_best_device(owner, *(const DevicePlan *)plan);
-    job_fail(owner, MINE_ABANDONED, NULL);
-}
-
 static void fill_cells(Worker *owner, const Answerer *answerer, Asked *asked)
 {
     const BasketAnswerer *source = (const BasketAnswerer *)answerer;
@@ -257,9 +250,11 @@ static void fill_cells(Worker *owner, const Answerer *answerer, Asked *asked)
         costs->search + 2 * bytes * costs->upload_byte +
             (double)asked->cell_count * (costs->products.cell + words * costs->products.cell_word));
     DevicePlan plan = {fill_on_cpu, count_products, &(Filling){source, asked}, forecast.prospect};
-    MineStatus status = job_attempt(owner, fill_and_forget, &plan, NULL);
-    if (status != MINE_ABANDONED)
-        job_fail(owner, status, owner->job->detail);
+
+    /* The cells are older than the mark, so all else that the batch has needed goes. */
+    MemoryMark mark = job_mark(owner);
+    run_on_best_device(owner, plan);
+    job_release(owner, mark);
 }
 
 const Answerer *basket_answerer(Worker *owner, const ItemView *baskets)

@@ -3,8 +3,7 @@
  * memory does not grow with the lists, and totals may pass 32 bits. Each gives the same findings as
  * its namesake, and takes `least` in place of its query's min_count.
  */
-#ifndef PG_MINE_COUNTED_H
-#define PG_MINE_COUNTED_H
+#pragma once
 
 #include "mining/common/given_lists.h"
 #include "mining/counted/questions.h"
@@ -34,5 +33,3 @@ void counted_support(Worker *owner, const Shards *shards, const Dataset *sets,
 void counted_rule_support(Worker *owner, const Shards *shards, const GivenLists *rules, Sink sink);
 void counted_pattern_support(Worker *owner, const Shards *shards, const GivenLists *patterns,
                              Sink sink);
-
-#endif

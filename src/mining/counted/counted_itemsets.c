@@ -253,6 +253,30 @@ Census search_itemsets(Worker *owner, const Shards *shards, const PatternQuery *
     return miner_census(owner, &search.miner);
 }
 
+static bool run_round(Worker *owner, void *context, Round round)
+{
+    const CountedRounds *rounds = context;
+    TopK *top = top_k_create(owner, rounds->k, pattern_tie_order, rounds->sink);
+
+    rounds->search(owner, rounds->context, round.threshold, top);
+    if (top->count < rounds->k && !round.is_last)
+        return true;
+    top_k_finish(owner, top);
+    return false;
+}
+
+void counted_search(Worker *owner, CountedRounds rounds, bool goes_by_count)
+{
+    const Shards *shards = &rounds.counted->shards;
+    bool is_settled = rounds.counted->singles_are_results && shards->item_count >= rounds.k;
+    Descent descent = {0, rounds.counted->least, 4};
+
+    if (rounds.k > 0 && goes_by_count && !is_settled)
+        for (uint32_t item = 0; item < shards->item_count; item++)
+            descent.first = MAX(descent.first, shards->item_counts[item]);
+    search_in_rounds(owner, descent, run_round, &rounds);
+}
+
 typedef struct ItemsetRounds {
     const Shards *shards;
     const PatternQuery *query;
@@ -269,8 +293,10 @@ void counted_itemsets_mine(Worker *owner, const CountedSource *counted, const Pa
                            Sink sink)
 {
     job_name_algorithm(owner, "frontier expansion");
-    search_in_rounds(owner, counted, query->top_k, query->target != TARGET_MAXIMAL, itemset_round,
-                     &(ItemsetRounds){&counted->shards, query}, sink);
+    counted_search(owner,
+                   (CountedRounds){counted, query->top_k, itemset_round,
+                                   &(ItemsetRounds){&counted->shards, query}, sink},
+                   query->target != TARGET_MAXIMAL);
 }
 
 Census counted_itemsets_count(Worker *owner, const CountedSource *counted,

@@ -60,12 +60,14 @@ static void report_row(Worker *owner, const PairRows *rows, uint32_t item, const
         }
     }
     qsort(best, count, sizeof *best, compare_partners);
-    for (uint32_t i = 0; i < MIN(count, k); i++)
+    for (PartnerRank rank = 1; rank <= MIN(count, k); rank++, best++)
         sink_put(owner, rows->sink,
-                 &(Finding){{(uint32_t[RELATED_IDS]){item, best[i].item, i + 1}, RELATED_IDS},
-                            best[i].shared,
+                 &(Finding){{&item, 1},
+                            best->shared,
                             shards->item_counts[item],
-                            shards->item_counts[best[i].item]});
+                            shards->item_counts[best->item],
+                            {&best->item, 1},
+                            .payload = PAYLOAD(rank)});
     job_tick(owner, 2 * (size_t)shards->item_count + 200 * count);
 }
 

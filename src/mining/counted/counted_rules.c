@@ -119,6 +119,7 @@ void counted_rules_mine(Worker *owner, const CountedSource *counted, const RuleQ
 
     job_name_algorithm(owner, "frontier expansion");
     if (rounds.query.max_consequent_length > 0)
-        search_in_rounds(owner, counted, query->pattern.top_k,
-                         query->filter.rank_by == RANK_BY_COUNT, rule_round, &rounds, sink);
+        counted_search(owner,
+                       (CountedRounds){counted, query->pattern.top_k, rule_round, &rounds, sink},
+                       query->filter.rank_by == RANK_BY_COUNT);
 }

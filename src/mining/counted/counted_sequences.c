@@ -258,6 +258,8 @@ void counted_sequences_mine(Worker *owner, const CountedSource *counted, const S
                             const TimeLimits *limits, Sink sink)
 {
     job_name_algorithm(owner, "SPAM");
-    search_in_rounds(owner, counted, query->pattern.top_k, query->pattern.target != TARGET_MAXIMAL,
-                     pattern_round, &(PatternSearch){&counted->shards, query, limits}, sink);
+    counted_search(owner,
+                   (CountedRounds){counted, query->pattern.top_k, pattern_round,
+                                   &(PatternSearch){&counted->shards, query, limits}, sink},
+                   query->pattern.target != TARGET_MAXIMAL);
 }

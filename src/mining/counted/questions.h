@@ -2,8 +2,7 @@
  * What a search asks of shards that keep their lists: batches of questions, each a block of cells.
  * A shard answers with its cells that are not 0, and the batch adds up the answers.
  */
-#ifndef PG_MINE_QUESTIONS_H
-#define PG_MINE_QUESTIONS_H
+#pragma once
 
 #include "dataset/message.h"
 
@@ -67,5 +66,3 @@ Asked asked_read(ChunkReader *in, size_t item_count);
 
 /* Writes the cells, and frees all. */
 void asked_answer(Asked *asked, MessageWriter *out);
-
-#endif

@@ -1,18 +1,23 @@
 /* What the counted miners share among themselves. */
-#ifndef PG_MINE_COUNTED_SEARCH_H
-#define PG_MINE_COUNTED_SEARCH_H
+#pragma once
 
+#include "mining/common/thresholds.h"
 #include "mining/counted/counted.h"
 
-/* Offers the results that reach `least`. */
-typedef void (*Round)(Worker *owner, const void *context, uint64_t least, TopK *top);
+/* A search in rounds, each of which starts afresh with a top k of its own. */
+typedef struct CountedRounds {
+    const CountedSource *counted;
+    uint64_t k;
+    void (*search)(Worker *owner, const void *context, uint64_t least, TopK *top);
+    const void *context;
+    Sink sink;
+} CountedRounds;
 
 /*
- * A batch is counted before its results can raise a top k's floor. So if the top k goes by count,
- * it is sought in rounds of falling thresholds.
+ * A batch is counted before its results can raise a top k's floor. So every top k that goes by
+ * count needs rounds here, unless the counts of single items have settled its threshold.
  */
-void search_in_rounds(Worker *owner, const CountedSource *counted, uint64_t k, bool goes_by_count,
-                      Round round, const void *context, Sink sink);
+void counted_search(Worker *owner, CountedRounds rounds, bool goes_by_count);
 
 /* `output` may be NULL, to get a census instead. */
 Census search_itemsets(Worker *owner, const Shards *shards, const PatternQuery *query,
@@ -24,5 +29,3 @@ typedef IdSpan (*ListSource)(Worker *owner, const void *context, size_t index, I
 /* Returns the count of each. */
 uint64_t *count_lists(Worker *owner, const Shards *shards, size_t count, ListSource source,
                       const void *context);
-
-#endif

@@ -17,9 +17,6 @@
 /* Each range ends with a launch, so a small level is not spread thin. */
 #define UNITS_PER_GPU_RANGE 1024
 
-/* What looking up one basket id costs on the CPU, in units of one word of a product. */
-#define SLICE_COST_ON_CPU 50
-
 /* Sparser bitmaps than this take longer to write than lists take to count. */
 #define MOST_WORDS_PER_OCCURRENCE 32
 
@@ -314,8 +311,8 @@ static bool slicing_is_cheaper(Worker *owner, const Apriori *apriori)
                                   2.0 * shape.prefix_length
                             : (double)product_cost(apriori->products, shape);
     }
-    return slices * (on_cpu ? SLICE_COST_ON_CPU
-                            : owner->job->devices[0].lane.costs->products.words_per_slice) <
+    return slices *
+               (on_cpu ? SLICE_COST : owner->job->devices[0].lane.costs->products.words_per_slice) <
            cells * (double)apriori->products->bitmaps.stride;
 }
 
@@ -357,7 +354,7 @@ static void begin_next_level(Worker *owner, Apriori *apriori)
 static void create_counters(Worker *owner, Apriori *apriori)
 {
     const Root *root = apriori->root;
-    AprioriCounting forced = forced_methods(owner->job)->apriori_counting;
+    AprioriCounting forced = plan_forced(owner->job, CHOICE_APRIORI_COUNTING);
     size_t stride = round_up(words_for(root->basket_count), DEVICE_WORD_GROUP);
     size_t bitmap_words = root->column_count * stride;
     bool bitmaps_fit = bitmap_words * sizeof(uint64_t) <= job_room(owner) / 2;
@@ -365,11 +362,11 @@ static void create_counters(Worker *owner, Apriori *apriori)
     bool lists_fit = slices->pool_bytes <= devices_limit(owner->job) / 2 &&
                      root->occurrences * sizeof(uint32_t) <= job_room(owner) / 3;
 
-    if (forced == APRIORI_SLICING || (forced == APRIORI_AUTO && (lists_fit || !bitmaps_fit)))
+    if (forced == APRIORI_SLICING || (forced == UNDECIDED && (lists_fit || !bitmaps_fit)))
         apriori->slices = slices;
     if (lists_fit && bitmap_words > MOST_WORDS_PER_OCCURRENCE * root->occurrences)
         bitmaps_fit = false;
-    if (forced == APRIORI_BITMAPS || (forced == APRIORI_AUTO && bitmaps_fit))
+    if (forced == APRIORI_BITMAPS || (forced == UNDECIDED && bitmaps_fit))
         apriori->products =
             product_counter_create(owner, &root->columns, apriori->slices ? slices->pool_bytes : 0);
     else
@@ -410,7 +407,8 @@ void search_by_apriori(Worker *owner, const Miner *miner, const Root *root)
     if (owner->job->device_count == 0)
         devices_open_cpu(owner);
     create_counters(owner, &apriori);
-    if (apriori.slices && few_pairs_occur(owner, root))
+    if (apriori.slices &&
+        plan_switch(owner->job, CHOICE_SPARSE_PAIRS, few_pairs_occur(owner, root)))
         apriori.holders = slice_counter_holders(owner, apriori.slices);
 
     while (level->units.count > 0 &&

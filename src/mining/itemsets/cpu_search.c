@@ -1,28 +1,11 @@
 /* The search on the CPU: its root, and the step that both kinds of node share. */
-#include "mining/itemsets/merging.h"
-
-/* What one pair of items in one basket costs as lists, in units of one word of a bitmap. */
-#define LIST_PAIR_COST 6.0
+#include "mining/itemsets/node.h"
 
 typedef struct CpuSearch {
     const Miner *miner;
     uint32_t column_count;
     ListScratch *scratch; /* per worker */
 } CpuSearch;
-
-bool bitmaps_pay(Worker *worker, size_t baskets, size_t columns, uint64_t occurrences)
-{
-    Representation forced = forced_methods(worker->job)->representation;
-    double words = (double)words_for(baskets);
-    double length = (double)occurrences / (double)baskets;
-    double lanes = worker->bits->level == SIMD_AVX512 ? 3
-                   : worker->bits->level == SIMD_AVX2 ? 1
-                                                      : 0.3;
-    double as_bitmaps = (double)columns * (double)columns * (words / lanes + 3);
-    double as_lists = LIST_PAIR_COST * (double)occurrences * (length + 8) + 200.0 * (double)columns;
-
-    return forced == REPRESENTATION_AUTO ? as_bitmaps < as_lists : forced == REPRESENTATION_BITMAPS;
-}
 
 Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                        uint32_t child, uint64_t *kept, uint32_t kept_count)
@@ -96,13 +79,12 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     ListScratch *scratch = &search->scratch[worker->index];
     if (!scratch->tally)
         *scratch = (ListScratch){NEW_ZEROED(worker, uint32_t, search->column_count),
-                                 NEW_ZEROED(worker, uint64_t, search->column_count),
+
                                  NEW(worker, uint32_t, search->column_count + 1)};
     return (SearchNode *)list_node_expand(worker, arena, miner, parent, child, scratch);
 }
 
-/* Builds the root as lists or as bitmaps, whichever should be faster, and searches it. */
-void search_on_cpu(Worker *owner, const Miner *miner, Root *root)
+void search_on_cpu(Worker *owner, const Miner *miner, Root *root, Representation representation)
 {
     CpuSearch search = {miner, root->column_count, NEW_PER_WORKER(owner, ListScratch)};
     size_t words = words_for(root->basket_count);
@@ -115,24 +97,16 @@ void search_on_cpu(Worker *owner, const Miner *miner, Root *root)
                  .items = root->items,
                  .counts = (uint32_t *)root->columns.item_counts};
 
-    /* A rising threshold will drop most columns, which lists then never visit. */
-    bool will_shrink = miner->query.bound && root->column_count > 256 &&
-                       forced_methods(owner->job)->representation == REPRESENTATION_AUTO &&
-                       root->occurrences < root->column_count * stride;
-
-    if (will_shrink ||
-        !bitmaps_pay(owner, root->basket_count, root->column_count, root->occurrences)) {
+    if (representation == LISTS) {
         job_name_algorithm(owner, "frontier expansion, lists");
         list_root_search(owner, miner, root, &node, expand, &search);
         return;
     }
     job_name_algorithm(owner, "frontier expansion, bitmaps");
-    if (!merge_root(owner, &arena, root, &node)) {
-        node.words = words;
-        node_set_bitmaps(owner, &arena, &node, view_bitmaps(owner, &root->columns, stride), stride);
-    }
+    node.words = words;
+    node_set_bitmaps(owner, &arena, &node, view_bitmaps(owner, &root->columns, stride), stride);
     root->first_child = root->column_count;
-    if (bitmap_node_finish(owner, &arena, miner, &node, true)) {
+    if (bitmap_node_finish(owner, &arena, miner, &node)) {
         search_until_yield(owner, &node.search, expand, &search);
         root->first_child = node.search.next;
     }

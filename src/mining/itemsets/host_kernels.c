@@ -32,7 +32,7 @@ static void count_tile_slice(Worker *worker, const ProductLaunch *launch, Tile t
 
         uint32_t cells = product->triangular ? MIN(width, row - tile.column) : width;
         worker->bits->mask(row_bits, shared, base + members[row] * launch->stride, words);
-        worker->bits->count_shared(row_bits, (BitmapRange){columns, cells, 0, words}, NULL, counts);
+        worker->bits->count_shared(row_bits, (BitmapRange){columns, cells, 0, words}, counts);
         for (uint32_t i = 0; i < cells; i++)
             AT(launch, counts)[product_cell(product, row, tile.column + i)] += counts[i];
         job_tick(worker, cells * words / 2);

@@ -1,11 +1,5 @@
 /* The entry points of the itemset engine, and its choice of device. */
-#include "device/choice.h"
 #include "mining/itemsets/node.h"
-
-/* What writing a row takes, which a GPU does not shorten. */
-#define ROW_SECONDS 40e-9
-
-#define LISTED_OCCURRENCE_SECONDS 25e-9
 
 typedef struct Mining {
     const ItemView *baskets;
@@ -15,82 +9,22 @@ typedef struct Mining {
     Census census;
 } Mining;
 
-/* Where the CPU would take longer just to write the root's lists, no trial is needed. */
-static bool lists_cost_more_than_upload(Job *job, const Root *root, double upload_bytes)
+static void follow_route(Worker *owner, const Miner *miner, Root *root, ItemsetRoute route)
 {
-    const CostProfile *costs = gpu_costs(&job->options);
-
-    return !bitmaps_pay(job_owner(job), root->basket_count, root->column_count,
-                        root->occurrences) &&
-           forecast_device(&job->options,
-                           (double)root->occurrences * LISTED_OCCURRENCE_SECONDS / job->threads,
-                           costs->search + 3 * upload_bytes * costs->upload_byte)
-                   .prospect == GPU_PREFERRED;
-}
-
-/* Prices the search that a GPU would take for all baskets. */
-DevicePlan itemsets_device_plan(Job *job, const ItemView *baskets, const PatternQuery *query,
-                                double sink_seconds, WorkFunction mine, void *argument)
-{
-    const CostProfile *costs = gpu_costs(&job->options);
-    const Dataset *dataset = baskets->dataset;
-    double words = (double)words_for(dataset->count);
-    Root root = {*baskets, dataset->count};
-    DevicePlan plan = {mine,
-                       mine,
-                       argument,
-                       GPU_MAY_WIN,
-                       (double)(dataset_entries(dataset) * dataset->columns[ITEM_COLUMN].width +
-                                dataset->count * dataset->starts.width),
-                       {[RESULTS] = sink_seconds},
-                       .has_leaner_way = true};
-
-    for (size_t item = 0; item < baskets->item_count; item++) {
-        bool is_column = baskets->item_counts[item] >= query->min_count;
-
-        root.column_count += is_column;
-        root.occurrences += is_column ? baskets->item_counts[item] : 0;
+    if (route == ITEMSETS_FROM_BITMAPS || route == ITEMSETS_FROM_LISTS) {
+        search_on_cpu(owner, miner, root, (Representation)route);
+        if (root->first_child == root->column_count)
+            return;
+        /* The search has yielded, and leaves the root's other children to the GPUs. */
+        continue_on_gpu(owner);
+        route = choose_gpu_route(owner->job, root);
     }
-    if (root.column_count == 0) {
-        plan.prospect = GPU_LOSES;
-    } else if (levels_pay(job, &root)) {
-        plan.effort_seconds[NODES] = costs->levels.node + query->min_count * costs->levels.basket;
-        if (query->max_length > 1 && lists_cost_more_than_upload(job, &root, plan.upload_bytes))
-            plan.prospect = GPU_PREFERRED;
-    } else {
-        plan.effort_seconds[NODES] = costs->products.node + words * costs->products.node_word;
-        plan.effort_seconds[CELLS] = costs->products.cell + words * costs->products.cell_word;
-    }
-    return plan;
-}
-
-static void search_on_gpus(Worker *owner, const Miner *miner, const Root *root)
-{
-    if (levels_pay(owner->job, root))
+    if (route == ITEMSETS_BY_APRIORI)
+        search_by_apriori(owner, miner, root);
+    else if (route == ITEMSETS_BY_LEVELS)
         search_levels_on_devices(owner, miner, root);
     else
         search_products_on_devices(owner, miner, root);
-}
-
-static void search_root(Worker *owner, const Miner *miner, Root *root, ItemsetMethod method)
-{
-    const Job *job = owner->job;
-    bool has_gpus = job->device_count > 0;
-
-    /* Levels are Apriori's own order, and find the candidates in the baskets themselves. */
-    if (method == BY_APRIORI &&
-        !(has_gpus && forced_methods(job)->apriori_counting == APRIORI_AUTO &&
-          levels_pay(job, root))) {
-        search_by_apriori(owner, miner, root);
-        return;
-    }
-    if (!has_gpus)
-        search_on_cpu(owner, miner, root);
-    if (root->first_child == root->column_count)
-        return;
-    if (!has_gpus)
-        continue_on_gpu(owner);
-    search_on_gpus(owner, miner, root);
 }
 
 static void search(Worker *owner, const ItemView *baskets, Miner *miner, ItemsetMethod method)
@@ -99,18 +33,23 @@ static void search(Worker *owner, const ItemView *baskets, Miner *miner, Itemset
 
     job_name_algorithm(owner, method == BY_APRIORI ? "apriori" : "frontier expansion");
     miner->reporters = NEW_PER_WORKER(owner, Reporter);
-    if (transposing_pays(miner, baskets)) {
+    if (!root_build(owner, miner, baskets, &root))
+        return;
+
+    ItemsetRoute route = choose_itemset_plan(owner, miner, &root, method);
+    if (route == ITEMSETS_TRANSPOSED) {
         search_transposed(owner, miner, baskets);
         return;
     }
-    if (!root_build(owner, miner, baskets, &root))
+    miner_report(owner, miner, &root.trail, root.basket_count, root.column_count > 0);
+    if (root.first_child == root.column_count)
         return;
     if (miner_stops_at_child(miner, &root.trail, INT32_MAX, 1))
         for (uint32_t column = 0; column < root.column_count; column++)
             miner_report_leaf(owner, miner, &root.trail, root.items[column],
                               root.columns.item_counts[column]);
     else
-        search_root(owner, miner, &root, method);
+        follow_route(owner, miner, &root, route);
 }
 
 void itemsets_search(Worker *owner, const ItemView *baskets, const ItemsetQuery *query, Sink sink)

@@ -2,8 +2,7 @@
  * Frequent itemsets. The baskets are the lists of a view, which must be sets. Queries and findings
  * speak of the view's items, and a finding has them in ascending order.
  */
-#ifndef PG_MINE_ITEMSETS_H
-#define PG_MINE_ITEMSETS_H
+#pragma once
 
 #include "dataset/view.h"
 #include "mining/common/pattern.h"
@@ -14,6 +13,7 @@ typedef struct ItemsetQuery {
     IdSpan any_of;
     /* If set, the search may skip the itemsets whose pattern_score is below its floor. */
     const TopK *bound;
+    bool is_transposed; /* the items stand for baskets already */
 } ItemsetQuery;
 
 typedef enum ItemsetMethod {
@@ -47,5 +47,3 @@ Census itemsets_count(Worker *owner, const ItemView *baskets, const PatternQuery
 DevicePlan itemsets_device_plan(Job *job, const ItemView *baskets, const PatternQuery *query,
                                 double sink_seconds, WorkFunction mine, void *argument);
 void itemsets_search(Worker *owner, const ItemView *baskets, const ItemsetQuery *query, Sink sink);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kernels that count itemsets: 1-bit matrix products, and Apriori's candidate slicing. */
-#ifndef PG_MINE_ITEMSET_KERNELS_H
-#define PG_MINE_ITEMSET_KERNELS_H
+#pragma once
 
 #include "device/launch.h"
 
@@ -133,5 +132,3 @@ ANY_DEVICE bool numbered_slice_matches(const SliceLaunch *launch, uint32_t slice
 DECLARE_KERNEL(tiles)
 DECLARE_KERNEL(candidate_blocks)
 DECLARE_KERNEL(slices)
-
-#endif

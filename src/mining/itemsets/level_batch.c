@@ -38,7 +38,7 @@ void level_stack_init(Worker *worker, LevelStack *stack, size_t cells, uint32_t 
         .root_perfect = root->trail.perfect,
         .target = stack->miner->query.pattern.target,
         .takes_census = !stack->miner->output,
-        .keeps_lists = forced_methods(worker->job)->representation == REPRESENTATION_LISTS,
+        .keeps_lists = plan_forced(worker->job, CHOICE_REPRESENTATION) == LISTS,
         .root_words = root_words,
     };
     launch->summary.offset = device_take(worker, device, sizeof(LevelSummary));

@@ -1,8 +1,7 @@
 /*
  * One device's part of the search by levels: a stack of levels, whose newest is worked off first.
  */
-#ifndef PG_MINE_LEVEL_BATCH_H
-#define PG_MINE_LEVEL_BATCH_H
+#pragma once
 
 #include "device/device.h"
 #include "mining/itemsets/level_data.h"
@@ -48,5 +47,3 @@ bool level_stack_advance(Worker *worker, LevelStack *stack);
 
 /* Replaces `records` by the next few results, and returns the number of their own columns. */
 uint32_t level_stack_fetch(Worker *worker, LevelStack *stack, IdVector *records);
-
-#endif

@@ -10,8 +10,7 @@
  * for each member its occurrences in segments. A dense class has a bitmap for each member, over
  * only its own baskets. Its descendants stay dense.
  */
-#ifndef PG_MINE_LEVEL_DATA_H
-#define PG_MINE_LEVEL_DATA_H
+#pragma once
 
 #include "device/elementwise.h"
 #include "mining/common/score.h"
@@ -157,5 +156,3 @@ typedef struct LevelLaunch {
     X(write_record, LevelLaunch)
 
 LEVEL_KERNELS(DECLARE_ELEMENTWISE)
-
-#endif

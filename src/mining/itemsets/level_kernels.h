@@ -1,6 +1,5 @@
 /* The kernels of the search by levels, in the order in which a batch runs them. */
-#ifndef PG_MINE_LEVEL_KERNELS_H
-#define PG_MINE_LEVEL_KERNELS_H
+#pragma once
 
 #include "mining/itemsets/level_data.h"
 
@@ -490,5 +489,3 @@ ANY_DEVICE void write_record(const LevelLaunch *launch, size_t index)
         class_index = row->class_index;
     }
 }
-
-#endif

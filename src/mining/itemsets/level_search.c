@@ -19,10 +19,6 @@
 #define ROUNDS_PER_DEVICE 4
 #define FIRST_BOUNDED_COLUMNS 16
 
-/* A matrix product wins where bitmaps are this long and this full. */
-#define PRODUCTS_FROM_WORDS 2048
-#define PRODUCTS_FROM_DENSITY 0.05
-
 /* The root is bitmaps if those have at most so many cells and words for each pair in a basket. */
 #define ROOT_WORDS_PER_PAIR 16
 
@@ -35,17 +31,12 @@ typedef struct LevelSearch {
     atomic_bool *is_done;
 } LevelSearch;
 
-static double root_density(const Root *root)
-{
-    return (double)root->occurrences / (double)root->basket_count / root->column_count;
-}
-
 /* The length of the root's bitmaps, or 0 if it is cheaper as lists. */
 static size_t root_words(const Job *job, const Root *root)
 {
     double density = root_density(root);
 
-    return forced_methods(job)->representation != REPRESENTATION_LISTS &&
+    return plan_forced(job, CHOICE_REPRESENTATION) != LISTS &&
                    ROOT_WORDS_PER_PAIR * WORD_BITS * density * density > 1 &&
                    root->basket_count < (size_t)PRODUCTS_FROM_WORDS * WORD_BITS
                ? words_for(root->basket_count)
@@ -69,25 +60,15 @@ static size_t fewest_cells(const Root *root)
 /* With this, any one column can be a round, and has some room below it. */
 static size_t least_bytes(const Job *job, const Root *root)
 {
-    size_t highest_count = 0;
+    size_t highest_count = largest_of(root->columns.item_counts, root->column_count);
 
-    for (uint32_t column = 0; column < root->column_count; column++)
-        highest_count = MAX(highest_count, root->columns.item_counts[column]);
     return resident_bytes(job, root) + level_scratch_bytes(fewest_cells(root)) +
            unpacking_bytes(&root->columns) + LEAST_WORKING_BYTES +
            4 * level_root_bytes(root->column_count, highest_count);
 }
 
-bool levels_pay(const Job *job, const Root *root)
+bool levels_fit(const Job *job, const Root *root)
 {
-    const ForcedMethods *forced = forced_methods(job);
-
-    if (forced->representation != REPRESENTATION_LISTS &&
-        (forced->representation == REPRESENTATION_BITMAPS ||
-         forced->product_kernel != PRODUCT_AUTO ||
-         (words_for(root->basket_count) >= PRODUCTS_FROM_WORDS &&
-          root_density(root) >= PRODUCTS_FROM_DENSITY)))
-        return false;
     return !job->gpus_proved_small && dataset_entries(root->columns.dataset) <= UINT32_MAX &&
            (job->device_count == 0 || least_bytes(job, root) + POOL_SLACK <= devices_limit(job));
 }

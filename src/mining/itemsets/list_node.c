@@ -2,7 +2,7 @@
  * Sparse nodes: rows of columns, and for each candidate the rows that hold it (LCM's occurrence
  * deliver). Their cost follows the occurrences, however many distinct items there are.
  */
-#include "mining/itemsets/merging.h"
+#include "mining/itemsets/node.h"
 
 #define PREFETCH_ROWS 16
 
@@ -58,29 +58,6 @@ ALWAYS_INLINE uint32_t tally_columns(Worker *worker, Selection selection, uint32
         job_tick(worker, 30);
     }
     return touched_count;
-}
-
-/* Writes the child as bitmaps of distinct rows. Returns false if that would not pay. */
-ALWAYS_INLINE bool merge_rows(Worker *worker, Arena *arena, Selection selection, Node *node)
-{
-    if (node->column_count > MERGED_UP_TO_COLUMNS || selection.count < MERGED_FROM_BASKETS ||
-        node->candidate_count < 8)
-        return false;
-
-    MaskTable table = mask_table_create(worker, arena, selection.count, node->column_count);
-    for (uint32_t row = 0; row < selection.count; row++) {
-        uint64_t mask = 0;
-
-        FOR_COLUMNS (column, selection, row) {
-            uint32_t kept = selection.child_columns[column];
-
-            mask |= (uint64_t)(kept > 0) << ((kept - 1) % WORD_BITS);
-        }
-        if (!mask_table_add(&table, mask))
-            return false;
-        job_tick(worker, 30);
-    }
-    return node_set_merged_bitmaps(worker, arena, node, &table, words_for(selection.count));
 }
 
 ALWAYS_INLINE void write_bitmaps(Worker *worker, Arena *arena, Selection selection, Node *node)
@@ -149,74 +126,10 @@ ALWAYS_INLINE void write_child(Worker *worker, Arena *arena, Selection selection
 
     for (uint32_t column = 0; column < node->column_count; column++)
         occurrences += node->counts[column];
-    if (!bitmaps_pay(worker, selection.count, node->column_count, occurrences))
-        write_lists(worker, arena, selection, node, occurrences, with_guards);
-    else if (!merge_rows(worker, arena, selection, node))
+    if (choose_representation(worker, selection.count, node->column_count, occurrences) == BITMAPS)
         write_bitmaps(worker, arena, selection, node);
-}
-
-/* One more bit stands for the child's baskets that have no row, so that no column seems perfect. */
-static inline uint32_t bits_for(const Node *parent, uint32_t child, Selection selection)
-{
-    return MIN(parent->counts[child], selection.count + 1);
-}
-
-/* With a bit for each row, one pass both counts the columns and writes their bitmaps. */
-ALWAYS_INLINE Node *expand_to_one_word(Worker *worker, Arena *arena, const Miner *miner,
-                                       const Node *parent, uint32_t child, Selection selection,
-                                       const ListScratch *scratch)
-{
-    uint64_t *restrict masks = scratch->masks;
-    uint32_t *restrict touched = scratch->touched;
-    uint32_t touched_count = 0;
-
-    for (uint32_t row = 0; row < selection.count; row++) {
-        FOR_COLUMNS (column, selection, row) {
-            touched[touched_count] = (uint32_t)column;
-            touched_count += masks[column] == 0;
-            masks[column] |= 1ULL << row;
-        }
-    }
-    job_tick(worker, 30 * (size_t)selection.count + 4 * (size_t)touched_count);
-
-    TaggedWord *words = ARENA_NEW(worker, arena, TaggedWord, touched_count);
-    for (uint32_t i = 0; i < touched_count; i++) {
-        words[i] = (TaggedWord){masks[touched[i]], touched[i], 0};
-        masks[touched[i]] = 0;
-    }
-
-    Sifted sifted =
-        worker->bits->sift_words(UINT64_MAX >> (WORD_BITS - bits_for(parent, child, selection)),
-                                 miner_min_count(miner), words, touched_count, words, touched);
-    uint64_t *kept = ARENA_NEW(worker, arena, uint64_t, sifted.kept + sifted.whole);
-    uint32_t candidates = 0;
-    for (uint32_t i = 0; i < sifted.whole; i++) {
-        if (touched[i] > child)
-            return NULL;
-        if (touched[i] < child)
-            kept[candidates++] = with_count(touched[i], selection.count);
-    }
-
-    uint32_t kept_count = candidates + sifted.kept;
-    for (uint32_t i = 0, guard = kept_count; i < sifted.kept; i++) {
-        bool is_candidate = words[i].tag < child;
-
-        guard -= !is_candidate;
-        kept[is_candidate ? candidates : guard] = with_count(words[i].tag, words[i].count);
-        candidates += is_candidate;
-    }
-    sort_words(worker, kept, candidates);
-
-    Node *node = node_from_counts(worker, arena, miner, parent, child, kept, kept_count);
-    if (!node)
-        return NULL;
-    for (uint32_t i = 0; i < sifted.kept; i++)
-        touched[words[i].tag] = i;
-    node->words = 1;
-    node->bitmaps = ARENA_NEW(worker, arena, const uint64_t *, node->column_count);
-    for (uint32_t column = 0; column < node->column_count; column++)
-        node->bitmaps[column] = &words[touched[(uint32_t)kept[column]]].bits;
-    return bitmap_node_finish(worker, arena, miner, node, false);
+    else
+        write_lists(worker, arena, selection, node, occurrences, with_guards);
 }
 
 /* Counts the columns of one child's rows, and builds that child in the cheaper form. */
@@ -234,9 +147,6 @@ ALWAYS_INLINE Node *expand_rows(Worker *worker, Arena *arena, const Miner *miner
 
     if (selection.count < miner_min_count(miner) && !miner_has_guards(miner))
         return node_from_counts(worker, arena, miner, parent, child, NULL, 0);
-    if (bits_for(parent, child, selection) <= WORD_BITS &&
-        forced_methods(worker->job)->representation != REPRESENTATION_LISTS)
-        return expand_to_one_word(worker, arena, miner, parent, child, selection, scratch);
 
     uint32_t touched_count = tally_columns(worker, selection, tally, touched);
     uint32_t min_count = miner_min_count(miner);
@@ -267,7 +177,7 @@ ALWAYS_INLINE Node *expand_rows(Worker *worker, Arena *arena, const Miner *miner
     write_child(worker, arena, selection, node, miner_has_guards(miner));
     for (uint32_t column = 0; column < node->column_count; column++)
         tally[(uint32_t)kept[column]] = 0;
-    return node->bitmaps ? bitmap_node_finish(worker, arena, miner, node, false) : node;
+    return node->bitmaps ? bitmap_node_finish(worker, arena, miner, node) : node;
 }
 
 Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,

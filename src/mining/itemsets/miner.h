@@ -8,10 +8,9 @@
  * subtree is closed (Uno, Kiyomi and Arimura's LCM), and a frequent one that the prefix is not
  * maximal, so neither target needs a store of results.
  */
-#ifndef PG_MINE_MINER_H
-#define PG_MINE_MINER_H
+#pragma once
 
-#include "mining/common/forced.h"
+#include "mining/common/plan.h"
 #include "mining/itemsets/itemsets.h"
 
 /* The items of a search node. Each link holds those that its node added. */
@@ -115,21 +114,31 @@ static inline void count_family(Worker *worker, Reporter *reporter, uint32_t fix
 
 Census miner_census(Worker *owner, const Miner *miner);
 
-/* Builds the root and reports its own results. Returns false if there is nothing to search. */
+/* Returns false if there can be no result. */
 bool root_build(Worker *owner, const Miner *miner, const ItemView *baskets, Root *root);
 
-/* For closed itemsets, instead of a root. */
-bool transposing_pays(const Miner *miner, const ItemView *baskets);
+static inline double root_density(const Root *root)
+{
+    return (double)root->occurrences / (double)root->basket_count / root->column_count;
+}
+
+/* A matrix product wins where bitmaps are this long, unless they are nearly empty. */
+#define PRODUCTS_FROM_WORDS 2048
+
+/* The route for a whole search. It is one for GPUs if the job has any open. */
+ItemsetRoute choose_itemset_plan(Worker *owner, const Miner *miner, const Root *root,
+                                 ItemsetMethod method);
+ItemsetRoute choose_gpu_route(Job *job, const Root *root);
+
+/* The faster form for one node on the CPU. */
+Representation choose_representation(Worker *worker, size_t baskets, size_t columns,
+                                     uint64_t occurrences);
+
+/* The routes. That on the CPU moves the root's first_child on, to its end unless it has yielded. */
+void search_on_cpu(Worker *owner, const Miner *miner, Root *root, Representation representation);
 void search_transposed(Worker *owner, const Miner *miner, const ItemView *baskets);
-
-/* Moves the root's first_child on, to its end unless the search has yielded. */
-void search_on_cpu(Worker *owner, const Miner *miner, Root *root);
-
-/* A GPU has two searches. The one by levels is chosen where it pays and fits the open devices. */
-bool levels_pay(const Job *job, const Root *root);
+bool levels_fit(const Job *job, const Root *root);
 void search_levels_on_devices(Worker *owner, const Miner *miner, const Root *root);
 void search_products_on_devices(Worker *owner, const Miner *miner, const Root *root);
 
 void search_by_apriori(Worker *owner, const Miner *miner, const Root *root);
-
-#endif

@@ -3,8 +3,7 @@
  * Sparse nodes hold lists, and dense ones bitmaps. Child i adds candidate i; the candidates before
  * it are its own, and those after it become guards.
  */
-#ifndef PG_MINE_NODE_H
-#define PG_MINE_NODE_H
+#pragma once
 
 #include "runtime/search.h"
 #include "containers/sort.h"
@@ -32,14 +31,11 @@ typedef struct Node {
     uint32_t *counts;
 
     /*
-     * As bitmaps. They may be an ancestor's, and then `baskets` marks the node's own. With
-     * `shifts`, a bit of word w stands for 2^shifts[w] equal baskets.
+     * As bitmaps. They may be an ancestor's, and then `baskets` marks the node's own.
      */
     const uint64_t **bitmaps;
     const uint64_t *baskets;
     size_t words;
-    const uint8_t *shifts;
-    const uint32_t *pair_counts; /* if set: for each candidate, a row of column_count */
 
     /*
      * A closed search asks of a guard only whether it is perfect, which its first words mostly
@@ -62,7 +58,7 @@ typedef struct Node {
 /* One thread's arrays for expanding lists, each as long as the root is wide. */
 typedef struct ListScratch {
     uint32_t *tally; /* zero between expansions */
-    uint64_t *masks; /* likewise */
+
     uint32_t *touched;
 } ListScratch;
 
@@ -75,18 +71,10 @@ static inline bool is_useful_row(size_t length, bool with_guards)
 void node_set_bitmaps(Worker *worker, Arena *arena, Node *node, const uint64_t *bitmaps,
                       size_t stride);
 
-/* Gives the node unset bitmaps, and returns the first. */
-uint64_t *node_new_bitmaps(Worker *worker, Arena *arena, Node *node, size_t words, size_t *stride);
-
-/* Whether a node with these columns is searched faster as bitmaps than as lists. */
-bool bitmaps_pay(Worker *worker, size_t baskets, size_t columns, uint64_t occurrences);
-
 /* Returns the node, or NULL if its subtree is already settled. */
-Node *bitmap_node_finish(Worker *worker, Arena *arena, const Miner *miner, Node *node,
-                         bool is_root);
+Node *bitmap_node_finish(Worker *worker, Arena *arena, const Miner *miner, Node *node);
 
-/* These search a node of few candidates and short bitmaps to the end, and refuse any other. */
-bool search_if_one_word(Worker *worker, Arena *arena, const Miner *miner, const Node *node);
+/* Searches a node of few candidates and short bitmaps to the end, and refuses any other. */
 bool search_if_small(Worker *worker, const Miner *miner, const Node *node);
 
 Node *bitmap_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
@@ -105,5 +93,3 @@ void list_root_search(Worker *owner, const Miner *miner, Root *root, Node *node,
  */
 Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                        uint32_t child, uint64_t *kept, uint32_t kept_count);
-
-#endif

@@ -19,13 +19,13 @@ enum {
 
 static ProductKernel choose_kernel(const Job *job)
 {
-    ProductKernel wanted = forced_methods(job)->product_kernel;
+    ProductKernel wanted = plan_forced(job, CHOICE_GPU_KERNEL);
     bool has_tensor_cores = true;
 
     for (int i = 0; i < job->device_count; i++)
         has_tensor_cores &= job->devices[i].lane.has_tensor_cores;
     if (job->devices[0].is_cpu)
-        return PRODUCT_AUTO;
+        return UNDECIDED;
     if (wanted == PRODUCT_CANDIDATE ? devices_have_kernel(job, &candidate_blocks_kernel)
                                     : has_tensor_cores)
         return wanted;
@@ -113,6 +113,8 @@ ProductCounter *product_counter_create(Worker *owner, const ItemView *columns, s
 
     counter->bitmaps = bitmaps;
     counter->kernel = choose_kernel(job);
+    if (!job->devices[0].is_cpu)
+        plan_record(job, CHOICE_GPU_KERNEL, counter->kernel ?: PRODUCT_TENSOR);
     counter->batches = NEW_PER_WORKER(owner, ProductBatch);
 
     size_t batch_bytes = size_batches(owner, counter, room);

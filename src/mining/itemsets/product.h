@@ -3,12 +3,11 @@
  * kernels intersect a prefix as they load it. A product therefore depends on no earlier one, any
  * device can take it, and bitmaps that do not fit can pass through in blocks of baskets.
  */
-#ifndef PG_MINE_PRODUCT_H
-#define PG_MINE_PRODUCT_H
+#pragma once
 
 #include "dataset/view.h"
 #include "device/hits.h"
-#include "mining/common/forced.h"
+#include "mining/common/plan.h"
 #include "mining/itemsets/kernels.h"
 
 typedef struct BitMatrix {
@@ -57,5 +56,3 @@ uint32_t *product_add(Worker *worker, const ProductCounter *counter, Product sha
 void product_batch_count(Worker *worker, const ProductCounter *counter, uint32_t min_count);
 
 const char *product_kernel_name(const ProductCounter *counter);
-
-#endif

@@ -80,8 +80,8 @@ static inline bool emit(Worker *worker, const Miner *miner, const uint32_t *item
 {
     worker->effort[RESULTS]++;
     job_tick(worker, 20 + length);
-    return top_k_offer(worker, miner->output, pattern_score(count, length),
-                       &(Finding){{items, length}, count});
+    return top_k_offer(worker, miner->output,
+                       &(Finding){{items, length}, count, .score = pattern_score(count, length)});
 }
 
 /* Writes the member that has the picked optional items. */

@@ -94,6 +94,5 @@ bool root_build(Worker *owner, const Miner *miner, const ItemView *all_baskets, 
     IdSpan any_of =
         holds_any(&root->trail, miner->query.any_of) ? (IdSpan){0} : miner->query.any_of;
     order_columns(owner, &baskets, query->min_count, any_of, root);
-    miner_report(owner, miner, &root->trail, (uint32_t)root->basket_count, root->column_count > 0);
-    return root->first_child < root->column_count;
+    return true;
 }

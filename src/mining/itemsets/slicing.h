@@ -2,8 +2,7 @@
  * Counts candidates by slicing (CSFPM): a thread takes one basket id of a candidate's rarest item
  * and looks it up in the lists of the others.
  */
-#ifndef PG_MINE_SLICING_H
-#define PG_MINE_SLICING_H
+#pragma once
 
 #include "device/hits.h"
 #include "mining/itemsets/kernels.h"
@@ -35,5 +34,3 @@ void slice_counter_upload(Worker *owner, SliceCounter *counter);
 /* Fills the batch's hits with the candidates that reach `min_count`. */
 void slice_batch_count(Worker *worker, const SliceCounter *counter, uint32_t length,
                        uint32_t min_count);
-
-#endif

@@ -12,7 +12,7 @@ typedef struct SmallSearch {
     const Miner *miner;
     Reporter *census; /* NULL if itemsets are listed */
     size_t words;
-    const uint8_t *shifts;
+
 } SmallSearch;
 
 typedef struct Class {
@@ -55,8 +55,7 @@ static void search_class(const SmallSearch *search, const Trail *trail, const ui
 
         if (baskets)
             bits->mask(own_baskets, baskets, class->bitmaps[child], search->words);
-        bits->count_shared(own, (BitmapRange){class->bitmaps, child, 0, search->words},
-                           search->shifts, counts);
+        bits->count_shared(own, (BitmapRange){class->bitmaps, child, 0, search->words}, counts);
         added[0] = class->items[child];
         for (uint32_t i = 0; i < child; i++) {
             uint32_t shared = counts[i];
@@ -83,13 +82,15 @@ static void search_class(const SmallSearch *search, const Trail *trail, const ui
 
 bool search_if_small(Worker *worker, const Miner *miner, const Node *node)
 {
-    if (node->candidate_count > MOST_CANDIDATES || node->words > MOST_WORDS ||
-        miner_has_guards(miner) || miner->query.bound ||
-        node->trail.fixed + node->candidate_count > miner->query.pattern.max_length)
+    /* The root is left to the search, which may have to skip some of its children or yield. */
+    if (!node->trail.parent || node->candidate_count > MOST_CANDIDATES ||
+        node->words > MOST_WORDS || miner_has_guards(miner) || miner->query.bound ||
+        node->trail.fixed + node->candidate_count > miner->query.pattern.max_length ||
+        !plan_switch(worker->job, CHOICE_SMALL_NODES, true))
         return false;
 
     SmallSearch search = {worker, miner, miner->output ? NULL : &miner->reporters[worker->index],
-                          node->words, node->shifts};
+                          node->words};
     search_class(&search, &node->trail, node->baskets,
                  &(Class){node->candidate_count, node->bitmaps, node->items, node->counts});
     return true;

@@ -1,6 +1,5 @@
 /* Counts any given itemset, frequent or not. */
-#ifndef PG_MINE_SUPPORT_H
-#define PG_MINE_SUPPORT_H
+#pragma once
 
 #include "mining/itemsets/itemsets.h"
 
@@ -33,5 +32,3 @@ const uint64_t *support_bitmap(const SupportIndex *index, uint32_t item);
  */
 void support_count_all(Worker *owner, const ItemView *baskets, const Dataset *sets,
                        const uint32_t *item_of_id, Sink sink);
-
-#endif

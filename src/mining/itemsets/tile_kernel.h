@@ -3,8 +3,7 @@
  * baskets, and adds its counts by atomics. Slices are the grid's slow dimension, so that the groups
  * running together read the same part of every bitmap and find it in the cache.
  */
-#ifndef PG_MINE_TILE_KERNEL_H
-#define PG_MINE_TILE_KERNEL_H
+#pragma once
 
 #include "device/team.h"
 #include "mining/itemsets/kernels.h"
@@ -113,5 +112,3 @@ ON_GPU void count_tile_share(const TileWork *work, const uint32_t side,
         }
     }
 }
-
-#endif

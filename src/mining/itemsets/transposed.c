@@ -6,11 +6,6 @@
  */
 #include "mining/itemsets/miner.h"
 
-#define ITEMS_PER_BASKET 4
-
-/* Sets of too few baskets are searched in vain. So many for each occurrence are tolerated. */
-#define WASTED_SETS_PER_OCCURRENCE 16
-
 typedef struct Transposed {
     const Miner *miner;
     size_t words;
@@ -18,30 +13,6 @@ typedef struct Transposed {
     const uint64_t *items_of_basket; /* bitmaps */
     WordVector *shared;              /* per worker */
 } Transposed;
-
-bool transposing_pays(const Miner *miner, const ItemView *baskets)
-{
-    const PatternQuery *query = &miner->query.pattern;
-    size_t count = baskets->dataset->count;
-    size_t frequent = 0;
-    double occurrences = 0;
-    double sets = 1;
-    double wasted = 0;
-
-    /* These prune only a search of the items. */
-    if (query->target != TARGET_CLOSED || miner->query.bound || query->containing.count > 0 ||
-        query->max_length != UINT32_MAX || baskets->item_count < ITEMS_PER_BASKET * count)
-        return false;
-    for (size_t item = 0; item < baskets->item_count; item++) {
-        frequent += baskets->item_counts[item] >= query->min_count;
-        occurrences += baskets->item_counts[item];
-    }
-    for (size_t size = 1; size < MIN(query->min_count, count); size++)
-        wasted += sets *= (double)(count - size + 1) / (double)size;
-    return frequent >= MAX(ITEMS_PER_BASKET * count, 1) &&
-           wasted <= WASTED_SETS_PER_OCCURRENCE * occurrences &&
-           (double)count * (double)words_for(baskets->item_count) <= occurrences;
-}
 
 static void report_shared_items(Worker *worker, void *context, const Finding *baskets)
 {
@@ -64,8 +35,10 @@ static void report_shared_items(Worker *worker, void *context, const Finding *ba
     uint32_t *items = VECTOR_RESERVE(worker, &reporter->items, baskets->count);
     list_bits(so_far, transposed->words, items);
     job_tick(worker, baskets->ids.count * transposed->words + baskets->count);
-    top_k_offer(worker, miner->output, pattern_score(baskets->ids.count, baskets->count),
-                &(Finding){{items, baskets->count}, baskets->ids.count});
+    top_k_offer(worker, miner->output,
+                &(Finding){{items, baskets->count},
+                           baskets->ids.count,
+                           .score = pattern_score(baskets->ids.count, baskets->count)});
 }
 
 void search_transposed(Worker *owner, const Miner *miner, const ItemView *baskets)
@@ -76,10 +49,9 @@ void search_transposed(Worker *owner, const Miner *miner, const ItemView *basket
     size_t stride = bitmap_stride(words);
     Transposed transposed = {miner, words, stride, view_bitmaps(owner, &items, stride),
                              NEW_PER_WORKER(owner, WordVector)};
-    ItemsetQuery swapped = {{.min_count = query->min_length,
-                             TARGET_CLOSED,
-                             .min_length = query->min_count,
-                             UINT32_MAX}};
+    ItemsetQuery swapped = {
+        {.min_count = query->min_length, TARGET_CLOSED, .min_length = query->min_count, UINT32_MAX},
+        .is_transposed = true};
 
     itemsets_search(owner, &items, &swapped, (Sink){report_shared_items, &transposed});
     job_name_algorithm(owner, "%s, transposed", owner->job->algorithm);

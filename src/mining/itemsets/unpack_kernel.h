@@ -1,6 +1,5 @@
 /* Turns a chunk of a Dataset's lists into a device's own form of the root: entries, or bitmaps. */
-#ifndef PG_MINE_UNPACK_KERNEL_H
-#define PG_MINE_UNPACK_KERNEL_H
+#pragma once
 
 #include "mining/itemsets/level_data.h"
 
@@ -64,5 +63,3 @@ ANY_DEVICE void unpack_entry(const UnpackLaunch *launch, size_t index)
 #define UNPACK_KERNELS(X) X(unpack_entry, UnpackLaunch)
 
 UNPACK_KERNELS(DECLARE_ELEMENTWISE)
-
-#endif

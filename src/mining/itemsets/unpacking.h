@@ -1,6 +1,5 @@
 /* Sends baskets to a device as they are packed. It maps their ids to columns itself. */
-#ifndef PG_MINE_UNPACKING_H
-#define PG_MINE_UNPACKING_H
+#pragma once
 
 #include "dataset/view.h"
 #include "device/device.h"
@@ -19,5 +18,3 @@ size_t unpacking_bytes(const ItemView *columns);
 size_t unpacking_room(const ItemView *columns);
 
 void unpack_baskets(Worker *owner, Device *device, const ItemView *columns, UnpackTarget target);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * The kernels that are one function for each element. Each GPU driver makes its own from this list.
  */
-#ifndef PG_MINE_ELEMENTWISE_LIST_H
-#define PG_MINE_ELEMENTWISE_LIST_H
+#pragma once
 
 #include "mining/biclusters/kernels.h"
 #include "mining/itemsets/level_kernels.h"
@@ -12,5 +11,3 @@
 
 #define ELEMENTWISE_KERNELS(X)                                                                     \
     LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X) NOISE_KERNELS(X)
-
-#endif

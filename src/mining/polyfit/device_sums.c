@@ -3,7 +3,7 @@
  * so with a card listed twice one piece is copied while another is summed.
  */
 #include "device/device.h"
-#include "mining/common/forced.h"
+
 #include "mining/polyfit/polyfit.h"
 
 /* A piece's x and y stay in the second cache level between the host's two passes. */
@@ -82,7 +82,7 @@ void fit_add_on_devices(Worker *owner, FitSums *fit, int degree, Points points)
         if (!fit_admit(fit, degree, piece, owner->bits->level))
             continue;
         collect(owner, device, &sent[turn], fit, degree);
-        device->lane.transfer = forced_methods(job)->transfer;
+        device->lane.uploads_directly = true;
         sent[turn] = send(owner, device, piece, &fit->frame, degree);
         turn = (turn + 1) % job->device_count;
     }

@@ -1,6 +1,5 @@
 /* The kernel that sums the powers of points. */
-#ifndef PG_MINE_POLYFIT_KERNELS_H
-#define PG_MINE_POLYFIT_KERNELS_H
+#pragma once
 
 #include "device/launch.h"
 
@@ -62,5 +61,3 @@ ANY_DEVICE Points launched_points(const PowerSumLaunch *launch)
 }
 
 DECLARE_KERNEL(power_sums)
-
-#endif

@@ -3,8 +3,7 @@
  * fit to the normal equations. So the sums are kept in double-double, about a centre that follows
  * the data's mean, and scaled by powers of two so that no power overflows.
  */
-#ifndef PG_MINE_POLYFIT_H
-#define PG_MINE_POLYFIT_H
+#pragma once
 
 #include "runtime/job.h"
 #include "mining/polyfit/sums.h"
@@ -96,5 +95,3 @@ static inline int exponent_of(double factor)
 {
     return isnormal(factor) ? ilogb(factor) : 0;
 }
-
-#endif

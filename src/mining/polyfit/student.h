@@ -1,11 +1,8 @@
 /* Student's t distribution. */
-#ifndef PG_MINE_STUDENT_H
-#define PG_MINE_STUDENT_H
+#pragma once
 
 /*
  * The t for which |T| <= t has the chance `level`, which lies between 0 and 1. `freedom` is at
  * least 1.
  */
 double student_bound(double level, double freedom);
-
-#endif

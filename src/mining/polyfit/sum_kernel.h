@@ -2,8 +2,7 @@
  * Power sums in double-double, on any GPU: per thread, then per team, then over the teams. Each of
  * POWER_SUM_BLOCKS teams takes a share of the points, once for each run of sums.
  */
-#ifndef PG_MINE_SUM_KERNEL_H
-#define PG_MINE_SUM_KERNEL_H
+#pragma once
 
 #include "device/team.h"
 #include "mining/polyfit/wide.h"
@@ -97,5 +96,3 @@ ON_GPU void sum_shares(const PowerSumLaunch *launch, uint32_t sum, LOCAL Wide *r
     if (OWN_LANE == 0)
         ((GLOBAL Wide *)AT(launch, sums))[sum] = total;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The passes over the points, in one version per SIMD level. */
-#ifndef PG_MINE_SUMS_H
-#define PG_MINE_SUMS_H
+#pragma once
 
 #include "base/bits.h"
 #include "mining/polyfit/wide.h"
@@ -28,5 +27,3 @@ bool points_measure(SimdLevel level, Points points, Extent *extent);
 
 void power_sums_add(SimdLevel level, Points points, const PointFrame *frame, int degree,
                     Wide *sums);
-
-#endif

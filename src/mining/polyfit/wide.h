@@ -2,8 +2,7 @@
  * Double-double arithmetic (Dekker; Hida, Li and Bailey): about 104 bits as the sum of two doubles.
  * It relies on exact rounding, so the build forbids contraction and fast math.
  */
-#ifndef PG_MINE_WIDE_H
-#define PG_MINE_WIDE_H
+#pragma once
 
 #include "mining/polyfit/kernels.h"
 
@@ -86,5 +85,3 @@ ANY_DEVICE Wide wide_horner(const Wide *coefficients, int degree, Wide x)
         sum = wide_add(wide_multiply(sum, x), coefficients[j]);
     return sum;
 }
-
-#endif

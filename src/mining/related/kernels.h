@@ -3,8 +3,7 @@
  * at a time: it tallies their partners in a table for each, and sifts out nearly all but the best
  * k.
  */
-#ifndef PG_MINE_RELATED_KERNELS_H
-#define PG_MINE_RELATED_KERNELS_H
+#pragma once
 
 #include "mining/itemsets/unpack_kernel.h"
 #include "mining/related/partner.h"
@@ -179,5 +178,3 @@ ANY_DEVICE void sift_partners(const RelatedLaunch *launch, size_t index)
     X(sift_partners, RelatedLaunch)
 
 RELATED_KERNELS(DECLARE_ELEMENTWISE)
-
-#endif

@@ -1,6 +1,5 @@
 /* The exact order of one item's partners. Kernels share this. */
-#ifndef PG_MINE_PARTNER_H
-#define PG_MINE_PARTNER_H
+#pragma once
 
 #include "device/launch.h"
 
@@ -41,5 +40,3 @@ ANY_DEVICE bool is_better(Partner a, Partner b)
         return left_low << 32 > right_low << 32;
     return a.count != b.count ? a.count > b.count : a.item < b.item;
 }
-
-#endif

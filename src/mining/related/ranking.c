@@ -53,10 +53,15 @@ void ranking_report(Worker *worker, const RelatedSearch *search, Ranking *rankin
         job_tick(worker, 50);
     }
     for (uint32_t i = 0; i < ranking->heap.count; i++) {
-        uint32_t ids[RELATED_IDS] = {item, heap[i].item, i + 1};
+        PartnerRank rank = i + 1;
 
         sink_put(worker, search->sink,
-                 &(Finding){{ids, RELATED_IDS}, heap[i].count, counts[item], counts[heap[i].item]});
+                 &(Finding){{&item, 1},
+                            heap[i].count,
+                            counts[item],
+                            counts[heap[i].item],
+                            {&heap[i].item, 1},
+                            .payload = PAYLOAD(rank)});
         job_tick(worker, 20);
     }
     ranking->heap.count = 0;

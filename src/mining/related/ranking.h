@@ -1,6 +1,5 @@
 /* Keeps the best partners of one item at a time, in a heap, and reports them. */
-#ifndef PG_MINE_RELATED_RANKING_H
-#define PG_MINE_RELATED_RANKING_H
+#pragma once
 
 #include "mining/related/related.h"
 
@@ -25,5 +24,3 @@ void ranking_report(Worker *worker, const RelatedSearch *search, Ranking *rankin
 /* The two ways to count. The argument is a RelatedSearch. */
 void related_on_cpu(Worker *owner, void *search);
 void related_on_devices(Worker *owner, void *search);
-
-#endif

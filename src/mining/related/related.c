@@ -1,12 +1,9 @@
 /* Forecasts the time from the number of pairs, and chooses the device. */
 #include "device/choice.h"
+#include "mining/common/plan.h"
 #include "mining/related/ranking.h"
 
 #define SAMPLED_BASKETS 4096
-
-/* What one thread takes for each basket of an item, and for each pair. */
-#define OCCURRENCE_SECONDS 20e-9
-#define PAIR_SECONDS 2e-9
 
 /* The length of the basket that the average entry lies in. */
 static double typical_length(const Dataset *dataset)
@@ -37,7 +34,8 @@ void related_mine(Worker *owner, const ItemView *baskets, const RelatedQuery *qu
     double pairs = occurrences * typical_length(dataset);
     double bytes = (double)(dataset_entries(dataset) * dataset->columns[ITEM_COLUMN].width);
     Forecast forecast = forecast_device(
-        &job->options, (occurrences * OCCURRENCE_SECONDS + pairs * PAIR_SECONDS) / job->threads,
+        &job->options,
+        (occurrences * RELATED_BASKET_SECONDS + pairs * RELATED_PAIR_SECONDS) / job->threads,
         costs->search + 2 * bytes * costs->upload_byte + pairs * costs->related.pair);
     run_on_best_device(
         owner, (DevicePlan){related_on_cpu, related_on_devices, &search, forecast.prospect});

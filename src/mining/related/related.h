@@ -1,6 +1,5 @@
 /* Each item's best partners, by the baskets that they share. The baskets must be sets. */
-#ifndef PG_MINE_RELATED_H
-#define PG_MINE_RELATED_H
+#pragma once
 
 #include "dataset/view.h"
 #include "mining/common/finding.h"
@@ -13,14 +12,7 @@ typedef struct RelatedQuery {
     const IdSpan *for_items; /* NULL is all */
 } RelatedQuery;
 
-/* A finding has these ids, and the counts of a rule from the item to its partner. */
-enum {
-    RELATED_ITEM,
-    RELATED_PARTNER,
-    RELATED_RANK,
-    RELATED_IDS,
-};
+/* A finding is the rule from an item to its partner, with this payload. The best partner has 1. */
+typedef uint32_t PartnerRank;
 
 void related_mine(Worker *owner, const ItemView *baskets, const RelatedQuery *query, Sink sink);
-
-#endif

@@ -96,7 +96,7 @@ static void suggest_for_range(Worker *worker, void *argument, size_t begin, size
         sort_ids(worker, found, scratch->found.count);
         for (uint32_t i = 0; i < MIN(scratch->found.count, suggesting->query->k); i++)
             sink_put(worker, suggesting->sink,
-                     &(Finding){{(uint32_t[]){basket, i + 1, found[i]}, SUGGESTED_IDS}});
+                     &(Finding){.payload = PAYLOAD(((Suggested){basket, i + 1, found[i]}))});
         job_tick(worker, 10 * (list.length + scratch->found.count) + 10);
     }
     job_step_done(worker->job);

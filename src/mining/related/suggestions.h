@@ -1,6 +1,5 @@
 /* Applies ranked rules to every basket. The baskets must be sets. */
-#ifndef PG_MINE_SUGGESTIONS_H
-#define PG_MINE_SUGGESTIONS_H
+#pragma once
 
 #include "dataset/view.h"
 #include "mining/common/finding.h"
@@ -20,15 +19,12 @@ typedef struct SuggestionQuery {
     uint32_t k;
 } SuggestionQuery;
 
-/* A finding has these ids. Each item comes once, with its best suggestion. */
-enum {
-    SUGGESTED_BASKET,
-    SUGGESTED_RANK,
-    SUGGESTED_NUMBER,
-    SUGGESTED_IDS,
-};
+/* A finding has only this payload. Each item comes once a basket, with its best suggestion. */
+typedef struct Suggested {
+    uint32_t basket;
+    uint32_t rank;
+    uint32_t suggestion;
+} Suggested;
 
 void suggest_for_baskets(Worker *owner, const ItemView *baskets, const SuggestionQuery *query,
                          Sink sink);
-
-#endif

@@ -80,7 +80,7 @@ void count_in_bitmaps(Worker *worker, Arena *arena, const AntecedentNode *parent
 
         worker->bits->count_shared(baskets,
                                    (BitmapRange){parent->bitmaps + first, count, 0, parent->words},
-                                   NULL, node->counts + first);
+                                   node->counts + first);
         job_tick(worker, count * parent->words);
     }
     for (uint32_t i = 0; i < end; i++) {
@@ -150,7 +150,7 @@ void write_candidates(Worker *worker, Arena *arena, const ItemView *columns, Col
         scratch->tally[node->columns[i]] = i + 1;
         occurrences += node->counts[i];
     }
-    if (bitmaps_pay(worker, baskets.count, node->candidate_count, occurrences))
+    if (choose_representation(worker, baskets.count, node->candidate_count, occurrences) == BITMAPS)
         write_bitmaps(worker, arena, columns, scratch, baskets, node);
     else
         write_lists(worker, arena, columns, scratch, baskets, node);

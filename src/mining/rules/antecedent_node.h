@@ -4,8 +4,7 @@
  * and keeps the candidates before it. Sparse nodes list each candidate's baskets; dense ones have
  * bitmaps.
  */
-#ifndef PG_MINE_ANTECEDENT_NODE_H
-#define PG_MINE_ANTECEDENT_NODE_H
+#pragma once
 
 #include "mining/rules/counterexamples.h"
 #include "runtime/search.h"
@@ -50,5 +49,3 @@ void count_in_bitmaps(Worker *worker, Arena *arena, const AntecedentNode *parent
  */
 void write_candidates(Worker *worker, Arena *arena, const ItemView *columns, ColumnScratch *scratch,
                       IdSpan baskets, AntecedentNode *node);
-
-#endif

@@ -3,16 +3,10 @@
  * has no counterexample. A top k is sought in rounds of falling thresholds, because only good rules
  * with high counts make that bound cut anything.
  */
-#include "mining/rules/antecedents.h"
+#include "mining/rules/judge.h"
 
 #include "containers/sort.h"
 #include "mining/rules/antecedent_node.h"
-#include "mining/rules/lone_pairs.h"
-
-/* What an entry of a list costs, in units of one word of a bitmap. */
-#define ENTRY_COST 8
-
-#define FEW_BASKETS 4
 
 typedef struct SearchScratch {
     ColumnScratch columns;
@@ -28,7 +22,8 @@ typedef struct AntecedentSearch {
     const TopK *bound;
     SearchScratch *scratch; /* per worker */
     SearchNode root;
-    uint32_t *consequents; /* the single ones */
+    IdSpan consequents;        /* the single ones */
+    ItemView consequent_items; /* for longer ones */
 
     ItemView columns;
     uint32_t *items;            /* by column */
@@ -63,12 +58,12 @@ static bool may_lead_to_result(Worker *worker, const AntecedentSearch *search, c
         return chance == MAY_ENTER;
 
     uint32_t *room = VECTOR_RESERVE(worker, &search->scratch[worker->index].best, length);
-    Finding best = {rule->ids, count, .other_ids = rule->other_ids};
+    Finding best = {rule->ids, count, .other_ids = rule->other_ids, score};
     for (uint32_t i = 0; i < pool.count && best.ids.count < antecedent_length; i++)
         if (!id_set_has(rule->other_ids, pool.ids[i]) && !id_set_has(rule->ids, pool.ids[i]))
             best.ids = id_set_with(best.ids, pool.ids[i], room);
     job_tick(worker, 20 * (size_t)length);
-    return best.ids.count == antecedent_length && top_k_would_keep(search->bound, score, &best);
+    return best.ids.count == antecedent_length && top_k_would_keep(search->bound, &best);
 }
 
 /* Sets the count of an antecedent that has one more item than the node's, unless that is idle. */
@@ -182,7 +177,7 @@ static const uint64_t *dense_baskets(Worker *worker, Arena *arena, const Anteced
     double length = (double)dataset_entries(dataset) / (double)dataset->count;
 
     if (search->column_end > search->all_baskets.candidate_count ||
-        (double)search->column_end * (double)words > ENTRY_COST * length * count)
+        (double)search->column_end * (double)words > LIST_ENTRY_COST * length * count)
         return NULL;
 
     uint64_t *baskets =
@@ -195,32 +190,6 @@ static const uint64_t *dense_baskets(Worker *worker, Arena *arena, const Anteced
         worker->bits->mask(baskets, baskets, bitmap, words);
     }
     return baskets;
-}
-
-/*
- * In a few baskets most consequents tie, and the first item that each one's baskets hold decides.
- * Finding that is much quicker than counting all.
- */
-static bool loses_all_ties(Worker *worker, const AntecedentSearch *search, const Finding *rule,
-                           IdSpan baskets)
-{
-    const ItemView *items = &search->judge->baskets;
-    uint32_t first = NO_ID;
-
-    if (!search->bound || baskets.count > FEW_BASKETS || rule->ids.count > 0 ||
-        search->query->min_length > rule->other_ids.count + 1)
-        return false;
-    for (uint32_t at = 0; at < baskets.count; at++) {
-        IdList list = dataset_list(items->dataset, baskets.ids[at]);
-
-        for (uint32_t i = 0; i < list.length; i++) {
-            uint32_t item = items->item_of_id[list_id(list, i)];
-
-            first = item < first && !id_set_has(rule->other_ids, item) ? item : first;
-        }
-        job_tick(worker, 2 * (size_t)list.length);
-    }
-    return first == NO_ID || !may_lead_to_result(worker, search, rule, 1, (IdSpan){&first, 1});
 }
 
 /* A consequent's first antecedent is the required items but for itself, and may be empty. */
@@ -250,7 +219,8 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
         (rule.ids.count > 0 && !visit_rule(worker, search, &rule)))
         return NULL;
 
-    if (search->column_end <= search->all_baskets.candidate_count)
+    if (search->column_end <= search->all_baskets.candidate_count &&
+        plan_switch(worker->job, CHOICE_COUNTEREXAMPLES, true))
         node->counterexamples =
             counterexamples_of(worker, arena, judge->index, judge->baskets.dataset->count, &rule,
                                judge->query->non_redundant);
@@ -266,8 +236,7 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
     uint32_t *baskets =
         ARENA_NEW(worker, arena, uint32_t, judge->baskets.item_counts[consequent.ids[0]]);
     IdSpan holders = {baskets, support_list(worker, judge->index, both, baskets)};
-    if (loses_all_ties(worker, search, &rule, holders))
-        return NULL;
+
     return open_from_lists(worker, arena, search, holders, search->column_end, node);
 }
 
@@ -278,8 +247,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     const AntecedentNode *parent = (const AntecedentNode *)searched;
 
     if (searched == &search->root)
-        return open_consequent(worker, arena, search, (IdSpan){search->consequents + child, 1},
-                               search->judge->baskets.item_counts[search->consequents[child]]);
+        return open_consequent(worker, arena, search, (IdSpan){search->consequents.ids + child, 1},
+                               search->judge->baskets.item_counts[search->consequents.ids[child]]);
 
     AntecedentNode *node = ARENA_NEW(worker, arena, AntecedentNode, 1);
     *node = (AntecedentNode){
@@ -348,7 +317,7 @@ static void order_columns(Worker *owner, AntecedentSearch *search)
 }
 
 /* Those with the best prospects come first: rare ones for lift, else frequent ones. */
-static uint32_t order_consequents(Worker *owner, AntecedentSearch *search, uint32_t *highest_count)
+static IdSpan order_consequents(Worker *owner, AntecedentSearch *search, uint32_t *highest_count)
 {
     const RuleJudge *judge = search->judge;
     const RuleFilter *filter = &judge->query->filter;
@@ -365,11 +334,12 @@ static uint32_t order_consequents(Worker *owner, AntecedentSearch *search, uint3
             *highest_count = MAX(*highest_count, count);
     }
     sort_words(owner, keys, kept);
-    search->consequents = NEW(owner, uint32_t, kept);
+
+    uint32_t *items = NEW(owner, uint32_t, kept);
     for (uint32_t i = 0; i < kept; i++)
-        search->consequents[i] = (uint32_t)keys[i];
+        items[i] = (uint32_t)keys[i];
     job_free(owner, keys);
-    return kept;
+    return (IdSpan){items, kept};
 }
 
 static void search_consequent(Worker *worker, void *context, const Finding *itemset)
@@ -386,13 +356,13 @@ static void search_consequent(Worker *worker, void *context, const Finding *item
 }
 
 /* They are frequent itemsets, and the thread that finds one searches its antecedents. */
-static void search_longer_consequents(Worker *owner, AntecedentSearch *search,
-                                      const ItemView *allowed)
+static void search_longer_consequents(Worker *owner, AntecedentSearch *search)
 {
     uint32_t most = MIN(search->judge->query->max_consequent_length, search->query->max_length - 1);
 
     if (most > 1)
-        itemsets_search(owner, allowed, &(ItemsetQuery){{search->min_count, TARGET_ALL, 2, most}},
+        itemsets_search(owner, &search->consequent_items,
+                        &(ItemsetQuery){{search->min_count, TARGET_ALL, 2, most}},
                         (Sink){search_consequent, search});
 }
 
@@ -407,34 +377,46 @@ static bool rarer_rules_may_enter(const AntecedentSearch *search)
            top_k_chance(search->bound, rule_score(filter, counts, 2), count) != CANNOT_ENTER;
 }
 
+static bool search_round(Worker *owner, void *context, Round round)
+{
+    AntecedentSearch *search = context;
+
+    search->min_count = (uint32_t)round.threshold;
+    while (search->column_end < search->columns.item_count &&
+           search->columns.item_counts[search->column_end] >= search->min_count)
+        search->column_end++;
+    search->root = (SearchNode){0, search->consequents.count};
+    search_run(owner, &search->root, expand, search);
+    search_longer_consequents(owner, search);
+    search->found_from = search->min_count;
+    return rarer_rules_may_enter(search);
+}
+
 /* Finds the query's rules whose counts are below `found_from`. */
 static void search_counts(Worker *owner, const RuleJudge *judge, const PatternQuery *query,
                           uint32_t found_from)
 {
     AntecedentSearch search = {judge, query, top_k_bound(judge->top),
                                NEW_PER_WORKER(owner, SearchScratch), .found_from = found_from};
-    uint32_t lowest = search.query->min_count;
-    uint32_t consequents = order_consequents(owner, &search, &search.min_count);
     const IdSpan *side = judge->query->consequent_in;
-    ItemView allowed = side ? view_restrict(owner, &judge->baskets, *side, *side) : judge->baskets;
+    uint32_t highest = 0;
 
+    search.consequents = order_consequents(owner, &search, &highest);
+    search.consequent_items =
+        side ? view_restrict(owner, &judge->baskets, *side, *side) : judge->baskets;
     order_columns(owner, &search);
-    search.min_count = MIN(search.min_count, found_from);
-    for (; rarer_rules_may_enter(&search); search.found_from = search.min_count) {
-        search.min_count = search.bound ? MAX(search.min_count / 2, lowest) : lowest;
-        while (search.column_end < search.columns.item_count &&
-               search.columns.item_counts[search.column_end] >= search.min_count)
-            search.column_end++;
-        search.root = (SearchNode){0, consequents};
-        search_run(owner, &search.root, expand, &search);
-        search_longer_consequents(owner, &search, &allowed);
-    }
+    search.min_count = MIN(highest, found_from);
+    if (rarer_rules_may_enter(&search))
+        search_in_rounds(owner,
+                         (Descent){search.bound ? search.min_count / 2 : 0, query->min_count, 2},
+                         search_round, &search);
 }
 
 void search_antecedents(Worker *owner, RuleJudge *judge)
 {
     PatternQuery query = judge->query->pattern;
-    bool takes_lone_pairs = lone_pairs_pay(judge->query);
+    bool takes_lone_pairs =
+        may_take_lone_pairs(judge->query) && plan_switch(owner->job, CHOICE_LONE_PAIRS, true);
 
     judge_begin_attempt(owner, judge);
     query.min_count += takes_lone_pairs;

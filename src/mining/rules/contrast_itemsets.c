@@ -1,5 +1,5 @@
 /* The label becomes one more item, and the only consequent of a search for rules. */
-#include "mining/rules/antecedents.h"
+#include "mining/rules/judge.h"
 
 /* The items that enough of the labelled baskets hold. */
 static IdSpan labelled_items(Worker *owner, const ItemView *baskets, const Contrast *contrast,

@@ -57,8 +57,7 @@ uint32_t count_counterexamples(Worker *worker, const Counterexamples *from, cons
     uint32_t count = 0;
 
     if (from->count > 0)
-        worker->bits->count_shared(from->baskets, (BitmapRange){&item, 1, 0, from->words}, NULL,
-                                   &count);
+        worker->bits->count_shared(from->baskets, (BitmapRange){&item, 1, 0, from->words}, &count);
     job_tick(worker, from->words);
     return count;
 }

@@ -5,8 +5,7 @@
  * An item of the antecedent is idle if it rules out no counterexample that the others leave. Then
  * the rule is redundant, and so is any with a larger antecedent.
  */
-#ifndef PG_MINE_COUNTEREXAMPLES_H
-#define PG_MINE_COUNTEREXAMPLES_H
+#pragma once
 
 #include "mining/itemsets/support.h"
 #include "runtime/arena.h"
@@ -31,5 +30,3 @@ Counterexamples counterexamples_with(Worker *worker, Arena *arena, const Counter
                                      const uint64_t *item);
 uint32_t count_counterexamples(Worker *worker, const Counterexamples *from, const uint64_t *item);
 bool makes_an_item_idle(Worker *worker, const Counterexamples *from, const uint64_t *item);
-
-#endif

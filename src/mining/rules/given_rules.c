@@ -11,7 +11,7 @@
 typedef struct RuleScratch {
     _Alignas(CACHE_LINE) IdVector items;
     IdVector baskets[2];
-    IdVector consequent;
+
 } RuleScratch;
 
 typedef struct GivenRules {
@@ -52,19 +52,6 @@ static IdSpan list_holders(Worker *worker, const GivenRules *rules, IdSpan items
     return (IdSpan){baskets, most};
 }
 
-static void count_and_value(Worker *worker, const GivenRules *rules, IdSpan both, Finding *rule)
-{
-    RuleScratch *scratch = &rules->scratch[worker->index];
-    IdSpan items = items_of(worker, rules, both);
-    IdSpan holders = list_holders(worker, rules, items, scratch->baskets);
-    uint32_t *ids = VECTOR_RESERVE(worker, &scratch->consequent, rule->other_ids.count + VALUE_IDS);
-
-    split_value(value_of_set(worker, rules->values, items, holders),
-                copy_ids(ids, rule->other_ids.ids, rule->other_ids.count));
-    rule->other_ids = (IdSpan){ids, rule->other_ids.count + VALUE_IDS};
-    rule->count = holders.count;
-}
-
 static void count_range(Worker *worker, void *argument, size_t index, size_t end)
 {
     const GivenRules *rules = argument;
@@ -73,13 +60,21 @@ static void count_range(Worker *worker, void *argument, size_t index, size_t end
         Finding rule = {given_ids(rules->lists, 2 * index, 1),
                         .other_ids = given_ids(rules->lists, 2 * index + 1, 1)};
         IdSpan both = given_ids(rules->lists, 2 * index, 2);
+        ValuePayload value;
 
         rule.antecedent_count = count_holders(worker, rules, rule.ids);
         rule.consequent_count = count_holders(worker, rules, rule.other_ids);
-        if (rules->values)
-            count_and_value(worker, rules, both, &rule);
-        else
+        if (rules->values) {
+            IdSpan items = items_of(worker, rules, both);
+            IdSpan holders =
+                list_holders(worker, rules, items, rules->scratch[worker->index].baskets);
+
+            value = value_of_set(worker, rules->values, items, holders);
+            rule.count = holders.count;
+            rule.payload = PAYLOAD(value);
+        } else {
             rule.count = count_holders(worker, rules, both);
+        }
         sink_put(worker, rules->sink, &rule);
     }
     job_step_done(worker->job);
@@ -91,19 +86,20 @@ static void match_range(Worker *worker, void *argument, size_t index, size_t end
     IdVector *rooms = rules->scratch[worker->index].baskets;
 
     for (; index < end; index++) {
+        RuleMatch basket;
         Finding match = {given_ids(rules->lists, 2 * index, 1),
-                         .other_ids = given_ids(rules->lists, 2 * index + 1, 1)};
+                         .other_ids = given_ids(rules->lists, 2 * index + 1, 1),
+                         .payload = PAYLOAD(basket)};
         IdSpan holders = list_holders(worker, rules, items_of(worker, rules, match.ids), &rooms[0]);
         IdSpan whole =
             list_holders(worker, rules,
                          items_of(worker, rules, given_ids(rules->lists, 2 * index, 2)), &rooms[1]);
 
-        for (uint32_t at = 0, found = 0; at < holders.count;
-             at++, found += match.consequent_count) {
+        for (uint32_t at = 0, found = 0; at < holders.count; at++, found += basket.holds) {
             atomic_bool *is_matched = &rules->is_matched[holders.ids[at]];
 
-            match.count = holders.ids[at];
-            match.consequent_count = found < whole.count && whole.ids[found] == holders.ids[at];
+            basket = (RuleMatch){holders.ids[at],
+                                 found < whole.count && whole.ids[found] == holders.ids[at]};
             if (!atomic_load_explicit(is_matched, memory_order_relaxed))
                 atomic_store_explicit(is_matched, true, memory_order_relaxed);
             sink_put(worker, rules->sink, &match);

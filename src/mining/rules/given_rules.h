@@ -1,6 +1,5 @@
 /* Counts and matches given rules, on the CPU. An empty side is in every basket. */
-#ifndef PG_MINE_GIVEN_RULES_H
-#define PG_MINE_GIVEN_RULES_H
+#pragma once
 
 #include "dataset/view.h"
 #include "mining/common/finding.h"
@@ -11,11 +10,12 @@
 void rules_count(Worker *owner, const ItemView *baskets, const GivenLists *rules,
                  const LineValues *values, Sink sink);
 
-/*
- * Gives a finding for each basket with the antecedent. Its count is the basket, and its
- * consequent_count is 1 if that has the consequent too. Returns which baskets have any finding.
- */
+/* The payload of a basket that has a rule's antecedent. */
+typedef struct RuleMatch {
+    uint32_t basket : 31;
+    uint32_t holds : 1; /* it has the consequent too */
+} RuleMatch;
+
+/* Gives a finding for each such basket, and returns which baskets have any. */
 atomic_bool *rules_match(Worker *owner, const ItemView *baskets, const GivenLists *rules,
                          Sink sink);
-
-#endif

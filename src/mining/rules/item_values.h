@@ -1,6 +1,5 @@
 /* What each item is worth in each of its baskets, with repeated lines added up. */
-#ifndef PG_MINE_ITEM_VALUES_H
-#define PG_MINE_ITEM_VALUES_H
+#pragma once
 
 #include "mining/common/line_values.h"
 #include "mining/itemsets/support.h"
@@ -12,5 +11,3 @@ ItemValues *item_values_build(Worker *owner, const ItemView *baskets, const Supp
 
 /* The baskets must hold all of the items. */
 int64_t value_of_set(Worker *worker, const ItemValues *values, IdSpan items, IdSpan baskets);
-
-#endif

@@ -129,10 +129,65 @@ bool judge_rule(Worker *worker, const RuleJudge *judge, Finding *rule)
         rule->consequent_count = judge_count(worker, judge, rule->other_ids);
 
     RuleCounts counts = rule_counts(rule, total);
-    uint64_t score = rule_score(&query->filter, counts, rule->ids.count + rule->other_ids.count);
+    rule->score = rule_score(&query->filter, counts, rule->ids.count + rule->other_ids.count);
     if (rule_passes(&query->filter, counts) && (!query->is_contrast || rule_excess(counts) > 0) &&
-        top_k_chance(judge->top, score, rule->count) != CANNOT_ENTER &&
+        top_k_chance(judge->top, rule->score, rule->count) != CANNOT_ENTER &&
         !(query->non_redundant && is_redundant(worker, judge, rule)))
-        top_k_offer(worker, judge->top, score, rule);
+        top_k_offer(worker, judge->top, rule);
     return true;
+}
+
+void split_itemset(Worker *worker, void *context, const Finding *itemset)
+{
+    const uint32_t *items = itemset->ids.ids;
+    uint32_t length = itemset->ids.count;
+    const RuleJudge *judge = context;
+    const RuleQuery *query = judge->query;
+    uint32_t most = MIN(query->max_consequent_length, length - 1);
+    uint32_t *picks =
+        VECTOR_RESERVE(worker, &judge->scratch[worker->index].sides, 3 * (size_t)length);
+    uint32_t *consequent = picks + length;
+    uint32_t *antecedent = consequent + length;
+    uint32_t picked = 0;
+
+    /*
+     * Consequents grow depth first: `next` is the position to add, and `picks` those added. If a
+     * rule is not confident enough, none with a larger consequent is.
+     */
+    for (uint32_t next = 0; most > 0 && (next < length || picked > 0); next++) {
+        if (next == length) {
+            next = picks[--picked];
+            continue;
+        }
+        if (query->max_consequent_length == 1
+                ? !may_be_consequent(judge, (IdSpan){items + next, 1},
+                                     judge_count(worker, judge, (IdSpan){items + next, 1}))
+                : !side_allows(query->consequent_in, (IdSpan){items + next, 1}))
+            continue;
+        picks[picked] = next;
+        consequent[picked] = items[next];
+        for (uint32_t i = 0, skipped = 0; i < length; i++) {
+            if (skipped <= picked && picks[skipped] == i)
+                skipped++;
+            else
+                antecedent[i - skipped] = items[i];
+        }
+
+        Finding rule = {{antecedent, length - picked - 1},
+                        itemset->count,
+                        .other_ids = {consequent, picked + 1}};
+        if (judge_rule(worker, judge, &rule) && picked + 1 < most)
+            picked++;
+    }
+}
+
+RuleQuery with_implied_lengths(RuleQuery query)
+{
+    if (query.consequent_in)
+        query.max_consequent_length = MIN(query.max_consequent_length, query.consequent_in->count);
+    if (query.antecedent_in)
+        query.pattern.max_length =
+            (uint32_t)MIN(query.pattern.max_length,
+                          (uint64_t)query.antecedent_in->count + query.max_consequent_length);
+    return query;
 }

@@ -1,8 +1,9 @@
 /* Completes a rule's counts, applies the filters that need them, and offers it to the top k. */
-#ifndef PG_MINE_JUDGE_H
-#define PG_MINE_JUDGE_H
+#pragma once
 
 #include "mining/common/count_cache.h"
+#include "mining/common/plan.h"
+#include "mining/common/thresholds.h"
 #include "mining/itemsets/support.h"
 #include "mining/rules/rules.h"
 #include "mining/rules/store.h"
@@ -86,4 +87,23 @@ static inline bool may_be_consequent(const RuleJudge *judge, IdSpan items, uint6
            rule_passes(&judge->query->filter, flawless_counts(judge, count, count));
 }
 
-#endif
+/* Whether the search for itemsets also finds every subset of those that it finds. */
+static inline bool finds_all_subsets(const RuleQuery *query)
+{
+    return query->pattern.containing.count == 0 && !query->consequent_in;
+}
+
+typedef struct RulePlan {
+    RuleRoute route;
+    RuleRoute fallback; /* if the store gets full */
+    StoreLimit store_limit;
+} RulePlan;
+
+RulePlan choose_rule_plan(const Job *job, const RuleJudge *judge);
+
+/* Branch and bound, on the CPU. The judge must have an index. */
+void search_antecedents(Worker *owner, RuleJudge *judge);
+
+/* Whether lone pairs can be results, and no filter picks them out faster than their order does. */
+bool may_take_lone_pairs(const RuleQuery *query);
+void offer_lone_pairs(Worker *owner, const RuleJudge *judge);

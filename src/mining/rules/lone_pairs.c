@@ -1,7 +1,7 @@
 /* Takes the antecedents in order, and stops at the first that cannot enter. */
-#include "mining/rules/lone_pairs.h"
+#include "mining/rules/judge.h"
 
-bool lone_pairs_pay(const RuleQuery *query)
+bool may_take_lone_pairs(const RuleQuery *query)
 {
     const PatternQuery *pattern = &query->pattern;
 
@@ -48,13 +48,13 @@ void offer_lone_pairs(Worker *owner, const RuleJudge *judge)
 
     for (uint32_t item = 0; item < view->item_count; item++) {
         uint32_t count = view->item_counts[item];
-        Finding best = {{&item, 1}, 1, count, .other_ids = {&(uint32_t){0}, 1}};
+        Finding best = {{&item, 1}, 1, count, .other_ids = {&(uint32_t){0}, 1}, score};
 
         job_tick(owner, 10);
         if (count == 0 || rule_confidence(rule_counts(&best, 0)) < query->filter.min_confidence ||
             !side_allows(query->antecedent_in, best.ids))
             continue;
-        if (!top_k_would_keep(judge->top, score, &best))
+        if (!top_k_would_keep(judge->top, &best))
             break;
         support_list(owner, judge->index, best.ids, VECTOR_RESERVE(owner, &baskets, count));
 

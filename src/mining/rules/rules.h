@@ -1,6 +1,5 @@
 /* Association rules. */
-#ifndef PG_MINE_RULES_H
-#define PG_MINE_RULES_H
+#pragma once
 
 #include "mining/common/contrast.h"
 #include "mining/itemsets/itemsets.h"
@@ -20,5 +19,3 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *query, 
 /* It runs on the CPU. A finding's other id is of no use. */
 void contrast_itemsets_mine(Worker *owner, const ItemView *baskets, const PatternQuery *query,
                             const Contrast *contrast, Sink sink);
-
-#endif

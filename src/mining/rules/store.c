@@ -5,7 +5,7 @@
 
 static void store_itemset(Worker *worker, void *context, const Finding *found)
 {
-    const ItemsetStore *store = context;
+    ItemsetStore *store = context;
     StorePart *part = &store->parts[worker->index];
     StoredItemset *itemset =
         arena_push(worker, &part->storage, sizeof *itemset + found->ids.count * sizeof(uint32_t));
@@ -14,8 +14,10 @@ static void store_itemset(Worker *worker, void *context, const Finding *found)
     for (uint32_t size = 2; size <= MIN(store->limit.consequent_length, found->ids.count / 2);
          size++)
         work *= (double)(found->ids.count - size + 1) / size;
-    if ((part->work += work) > store->limit.work_per_thread)
-        job_fail(worker, MINE_RESULT_LIMIT, NULL);
+    if ((part->work += work) > store->limit.work_per_thread) {
+        store->is_full = true;
+        job_poll(worker);
+    }
     *itemset = (StoredItemset){found->count, found->ids.count};
     copy_ids(itemset->items, found->ids.ids, found->ids.count);
     VECTOR_PUSH(worker, &part->itemsets, itemset);

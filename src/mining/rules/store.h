@@ -1,6 +1,5 @@
 /* Holds mined itemsets, and finds the count of one by its items. */
-#ifndef PG_MINE_STORE_H
-#define PG_MINE_STORE_H
+#pragma once
 
 #include "mining/itemsets/itemsets.h"
 
@@ -34,9 +33,10 @@ typedef struct ItemsetStore {
     size_t slot_count;
     size_t count;
     StoreLimit limit;
+    atomic_bool is_full; /* a thread has stored more than the limit allows */
 } ItemsetStore;
 
-/* The sink fails with MINE_RESULT_LIMIT once a thread has stored too much work. */
+/* The sink takes itemsets even when it is full. Its caller then abandons the search. */
 Sink store_sink(Worker *owner, ItemsetStore *store, size_t item_count, StoreLimit limit);
 
 /* Ends the filling. */
@@ -44,5 +44,3 @@ void store_index(Worker *owner, ItemsetStore *store);
 
 /* The itemset must be stored, and so must one that contains it. */
 uint32_t store_count(const ItemsetStore *store, const uint32_t *items, uint32_t length);
-
-#endif

@@ -1,6 +1,5 @@
 /* Matches a sequential pattern against item bitmaps. All kinds of device share this. */
-#ifndef PG_MINE_BITMAP_MATCH_H
-#define PG_MINE_BITMAP_MATCH_H
+#pragma once
 
 #include "mining/sequences/kernels.h"
 
@@ -20,10 +19,6 @@ ANY_DEVICE void set_event_bits(const SetBitsLaunch *launch, size_t sequence, uin
         shared_set_bit(AT(launch, bitmaps.items) + events[at].item * launch->bitmaps.stride +
                            bit / 64,
                        bit % 64);
-        if (launch->bitmaps.by_word_from < UINT32_MAX && bit / 64 < launch->bitmaps.short_words)
-            shared_set_bit(AT(launch, bitmaps.by_word) + bit / 64 * launch->bitmaps.item_count +
-                               events[at].item,
-                           bit % 64);
     }
 }
 
@@ -65,11 +60,6 @@ ANY_DEVICE void set_sequence_bits(const SetBitsLaunch *launch, size_t index)
 ANY_DEVICE GLOBAL const uint64_t *item_bitmap(const ExtensionLaunch *launch, uint32_t id)
 {
     return AT(launch, bitmaps.items) + (id & ~NEW_STEP) * launch->bitmaps.stride;
-}
-
-ANY_DEVICE GLOBAL const uint64_t *item_by_word(const ExtensionLaunch *launch, uint32_t id)
-{
-    return AT(launch, bitmaps.by_word) + (id & ~NEW_STEP);
 }
 
 /* The steps that may follow these ends, within one word of sections. */
@@ -212,5 +202,3 @@ ANY_DEVICE void compare_ends(const ExtensionLaunch *launch, size_t index)
     for (uint32_t word = first.first; word < first.end; word++)
         note_difference(launch, task, first.ends[word], second.ends[word]);
 }
-
-#endif

@@ -9,9 +9,6 @@
 #define TRIES_PER_SHARE 64
 #define EVENTS_PER_OCCURRENCE 10
 
-/* Up to so many children, a scan for each is faster than two scans for all. */
-#define FOLLOWED_CHILDREN 6
-
 typedef struct ContrastScratch {
     SpamScratch scans;
     OccurrenceVector followed[2];
@@ -27,6 +24,8 @@ typedef struct ContrastSearch {
     ContrastNode root;
     ContrastScratch *scratch; /* per worker */
     bool keeps_shares;
+    Arena arena;
+    size_t effort; /* the events that the rounds so far have scanned */
 
     /*
      * This round finds the results that are worth from `threshold` up to below `found_from`. The
@@ -55,7 +54,7 @@ static int64_t needed_excess(const ContrastSearch *search)
     return ranks_by_excess(search) ? (int64_t)(floor - excess_score(0)) : 1;
 }
 
-static uint32_t needed_count(const ContrastSearch *search)
+static uint32_t required_count(const ContrastSearch *search)
 {
     size_t worth = (size_t)MAX(needed_excess(search), search->threshold);
 
@@ -70,7 +69,7 @@ static bool may_enter(Worker *worker, Arena *arena, const ContrastSearch *search
     RuleCounts flawless = as_rule(search, count, 0);
     int64_t excess = search->keeps_shares ? shares_sum(shares) : rule_excess(flawless);
 
-    if (count < needed_count(search) || excess < needed_excess(search))
+    if (count < required_count(search) || excess < needed_excess(search))
         return false;
 
     uint64_t score =
@@ -81,7 +80,7 @@ static bool may_enter(Worker *worker, Arena *arena, const ContrastSearch *search
 
     uint32_t *best = ARENA_NEW(worker, arena, uint32_t, length);
     memset(copy_ids(best, pattern.ids, pattern.count), 0, (length - pattern.count) * sizeof *best);
-    return top_k_would_keep(search->top, score, &(Finding){{best, length}, count});
+    return top_k_would_keep(search->top, &(Finding){{best, length}, count, .score = score});
 }
 
 static OccurrenceList list_of(const SpamNode *node, uint32_t id)
@@ -147,11 +146,12 @@ static void judge(Worker *worker, const ContrastSearch *search, const ContrastNo
         !query_accepts(search->query, found.ids.ids, found.ids.count))
         return;
 
-    uint64_t score = rule_score(search->filter, counts, 0);
-    if (found.ids.count == 1 || (worth >= search->threshold && worth < search->found_from &&
-                                 top_k_chance(search->top, score, found.count) != CANNOT_ENTER &&
-                                 !is_redundant(worker, search, node)))
-        top_k_offer(worker, search->top, score, &found);
+    found.score = rule_score(search->filter, counts, 0);
+    if (found.ids.count == 1 ||
+        (worth >= search->threshold && worth < search->found_from &&
+         top_k_chance(search->top, found.score, found.count) != CANNOT_ENTER &&
+         !is_redundant(worker, search, node)))
+        top_k_offer(worker, search->top, &found);
 }
 
 /* Lists the children that may lead to a result, and returns their ids. */
@@ -198,8 +198,8 @@ static SearchNode *open_node(Worker *worker, Arena *arena, const ContrastSearch 
 
     /* A scan counts each distinct sequence once. */
     uint32_t copies = node->counts[LABELLED] - count_sequences(node->lists[LABELLED]);
-    spam.query.pattern.min_count = MAX(needed_count(search), copies + 1) - copies;
-    sides[LABELLED].length = sides[OTHERS].length = node->pattern.count;
+    spam.query.pattern.min_count = MAX(required_count(search), copies + 1) - copies;
+    sides[LABELLED].length = node->pattern.count;
     own->events +=
         scan_count(worker, arena, &spam, scratch, node->lists[LABELLED], &sides[LABELLED]);
     scan_deliver(worker, arena, &spam, scratch, node->lists[LABELLED], &sides[LABELLED]);
@@ -207,12 +207,6 @@ static SearchNode *open_node(Worker *worker, Arena *arena, const ContrastSearch 
     IdSpan children = choose_children(worker, arena, search, node);
     if (children.count == 0 || !spam_can_complete(&spam, node->pattern, children))
         return NULL;
-    if (children.count <= FOLLOWED_CHILDREN)
-        return &node->search;
-    spam.query.pattern.min_count = 1;
-    own->events += scan_count(worker, arena, &spam, scratch, node->lists[OTHERS], &sides[OTHERS]);
-    scan_narrow(scratch, &sides[OTHERS], children);
-    scan_deliver(worker, arena, &spam, scratch, node->lists[OTHERS], &sides[OTHERS]);
     return &node->search;
 }
 
@@ -311,28 +305,6 @@ static uint32_t open_root(Worker *owner, Arena *arena, ContrastSearch *search)
     return highest;
 }
 
-/* Returns how many events it scanned. `effort` is that of the rounds before. */
-static size_t search_round(Worker *owner, Arena *arena, ContrastSearch *search, size_t effort)
-{
-    const Sequences *sequences = search->sides.spams->sequences;
-    ArenaMark mark = arena_mark(arena);
-    size_t events = 0;
-
-    if (forced_methods(owner->job)->bounds_rules)
-        effort = SIZE_MAX;
-    search->keeps_shares |=
-        !sequences->windows &&
-        effort > SHARES_FROM_SCANS * (size_t)sequences->first_events[sequences->count];
-    if (search->keeps_shares)
-        shares_begin(owner, arena, &search->sides, needed_count(search), effort, &search->root);
-    choose_children(owner, arena, search, &search->root);
-    search_run(owner, &search->root.search, expand, search);
-    arena_release(arena, mark);
-    for (int i = 0; i < owner->job->threads; search->scratch[i++].events = 0)
-        events += search->scratch[i].events;
-    return events;
-}
-
 /* Whether a pattern that is worth less than this round's threshold can be a result. */
 static bool lesser_may_enter(const ContrastSearch *search)
 {
@@ -345,6 +317,29 @@ static bool lesser_may_enter(const ContrastSearch *search)
                         count) != CANNOT_ENTER;
 }
 
+static bool search_round(Worker *owner, void *context, Round round)
+{
+    ContrastSearch *search = context;
+    const Sequences *sequences = search->sides.spams->sequences;
+    size_t events = sequences->first_events[sequences->count];
+    ArenaMark mark = arena_mark(&search->arena);
+
+    search->found_from = search->threshold;
+    search->threshold = round.is_last ? 1 : (int64_t)round.threshold;
+    search->keeps_shares =
+        !sequences->windows &&
+        plan_switch(owner->job, CHOICE_CANCELLING, search->effort > SHARES_FROM_SCANS * events);
+    if (search->keeps_shares)
+        shares_begin(owner, &search->arena, &search->sides, required_count(search),
+                     MAX(search->effort, SHARES_FROM_SCANS * events), &search->root);
+    choose_children(owner, &search->arena, search, &search->root);
+    search_run(owner, &search->root.search, expand, search);
+    arena_release(&search->arena, mark);
+    for (int i = 0; i < owner->job->threads; search->scratch[i++].events = 0)
+        search->effort += search->scratch[i].events;
+    return lesser_may_enter(search);
+}
+
 void contrast_sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
                              const Contrast *contrast, Sink sink)
 {
@@ -352,17 +347,13 @@ void contrast_sequences_mine(Worker *owner, const Sequences *sequences, const Se
                              &contrast->filter,
                              top_k_create(owner, query->pattern.top_k, pattern_tie_order, sink),
                              .scratch = NEW_PER_WORKER(owner, ContrastScratch)};
-    Arena arena = {0};
-    int64_t one = search.sides.totals[OTHERS];
-    size_t effort = 0;
+    int64_t one = search.sides.totals[OTHERS]; /* what one labelled sequence is worth */
 
     job_name_algorithm(owner, "branch and bound, on the CPU alone");
-    search.threshold = one * open_root(owner, &arena, &search) + 1;
-    while (query->pattern.max_length > 1 && lesser_may_enter(&search)) {
-        search.found_from = search.threshold;
-        search.threshold =
-            search.threshold / 2 < one * query->pattern.min_count ? 1 : search.threshold / 2;
-        effort += search_round(owner, &arena, &search, effort);
-    }
+    search.threshold = one * open_root(owner, &search.arena, &search) + 1;
+    if (query->pattern.max_length > 1 && lesser_may_enter(&search))
+        search_in_rounds(
+            owner, (Descent){search.threshold / 2, MAX(one * query->pattern.min_count - 1, 1), 2},
+            search_round, &search);
     top_k_finish(owner, search.top);
 }

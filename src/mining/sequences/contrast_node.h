@@ -2,8 +2,7 @@
  * The search for sequential patterns that mark a label. A node has its pattern's occurrences on two
  * sides, with the label and without. Of equal sequences on one side, one stands for all.
  */
-#ifndef PG_MINE_CONTRAST_NODE_H
-#define PG_MINE_CONTRAST_NODE_H
+#pragma once
 
 #include "mining/sequences/spam_node.h"
 
@@ -85,5 +84,3 @@ Shares shares_within(Worker *worker, Arena *arena, const Sides *sides, Shares sh
                      OccurrenceList list);
 void shares_cancel(Worker *worker, const Sides *sides, Shares *shares, int64_t floor, size_t tries);
 int64_t shares_sum(Shares shares);
-
-#endif

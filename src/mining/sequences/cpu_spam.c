@@ -2,11 +2,6 @@
 #include "containers/sort.h"
 #include "mining/sequences/spam_node.h"
 
-/* Masks of steps beat bitmaps once those are many and leave the cache, and nodes are not tiny. */
-#define STEPS_FROM_ITEMS 48
-#define STEPS_FROM_BITMAP_BYTES (8 * MEGABYTE)
-#define STEPS_FROM_COUNT 100
-
 /* So many of a pattern's sequences are asked first whether an item could be inserted. */
 #define SAMPLED_SUPPORTERS 128
 
@@ -32,72 +27,35 @@ SpamScratch *ready_scratch(Worker *worker, const Spam *spam, SpamScratch *scratc
     return scratch;
 }
 
-/* Compares what an average child would cost either way. `events` follow the node's own ends. */
-static bool bitmaps_pay(Worker *worker, const Spam *spam, const SpamNode *node, size_t events)
-{
-    Representation forced = forced_methods(worker->job)->representation;
-    double extensions = node->extension_count;
-    double words = 1.5 * (double)events / WORD_BITS + node->count / 16.0 + 1;
-    double child_count = 0;
-
-    if (spam->sequences->windows && node->length > 0)
-        return false;
-    if (forced != REPRESENTATION_AUTO)
-        return forced == REPRESENTATION_BITMAPS;
-    if (spam->sequences->windows)
-        return gap_bitmaps_pay(worker, spam, node->extension_count);
-    if (extensions * words * sizeof(uint64_t) >
-        (double)job_room(worker) / 4 / (node->length > 0 ? worker->job->threads : 1))
-        return false;
-    for (uint32_t i = 0; i < node->extension_count; i++)
-        child_count += node->counts[i] / extensions;
-
-    double as_bitmaps = extensions * MIN(words, 3 * child_count) + 3 * words +
-                        EVENT_COST * (double)events / extensions;
-    double as_lists = child_count * (EVENT_COST * (double)events / node->count / 2 + 40);
-    return as_bitmaps < as_lists;
-}
-
-/* Readies a node whose extensions are counted from lists. */
+/* Gives a node whose extensions were counted from lists its own lists or bitmaps. */
 static void project(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
-                    OccurrenceList list, SpamNode *node, size_t events)
+                    OccurrenceList list, SpamNode *node, Representation representation)
 {
-    if (bitmaps_pay(worker, spam, node, events)) {
-        scan_forget(scratch, node);
-        if (spam->sequences->windows)
-            gap_bitmaps_build(worker, arena, spam, scratch, node);
-        else
-            bitmaps_from_list(worker, arena, spam, scratch, list, node);
-    } else {
+    if (representation == LISTS) {
         scan_deliver(worker, arena, spam, scratch, list, node);
+        return;
     }
+    scan_forget(scratch, node);
+    if (spam->sequences->windows)
+        gap_bitmaps_build(worker, arena, spam, scratch, node);
+    else
+        bitmaps_from_list(worker, arena, spam, scratch, list, node);
 }
 
 void project_root(Worker *owner, Arena *arena, const Spam *spam, SpamScratch *scratch,
-                  SpamNode *root)
+                  SpamNode *root, bool may_take_masks)
 {
-    const Sequences *sequences = spam->sequences;
-    size_t events =
-        (size_t)sequences->first_events[sequences->count] * root->count / sequences->count;
+    Representation representation = choose_root_representation(owner, spam, root, may_take_masks);
 
-    project(owner, arena, spam, ready_scratch(owner, spam, scratch), (OccurrenceList){NULL, NULL},
-            root, events);
-}
-
-static bool steps_pay(Worker *owner, const Spam *spam, const SpamNode *root)
-{
-    const Sequences *sequences = spam->sequences;
-    const ForcedMethods *forced = forced_methods(owner->job);
-    double words = 1.5 * sequences->first_events[sequences->count] / WORD_BITS * root->count /
-                   (double)sequences->count;
-
-    if (root->extension_count > MOST_MASK_WORDS * WORD_BITS || spam->listed_for != TARGET_ALL ||
-        forced->representation != REPRESENTATION_AUTO)
-        return false;
-    return forced->masks_steps ||
-           (spam_min_count(spam) >= STEPS_FROM_COUNT && root->extension_count >= STEPS_FROM_ITEMS &&
-            root->extension_count * words * sizeof(uint64_t) >= STEPS_FROM_BITMAP_BYTES &&
-            step_table_bytes(owner, spam, root->extension_count) < (double)job_room(owner) / 2);
+    if (representation != STEP_MASKS) {
+        project(owner, arena, spam, ready_scratch(owner, spam, scratch), (OccurrenceList){0}, root,
+                representation);
+        return;
+    }
+    root->table =
+        step_table_build(owner, arena, spam, (IdSpan){root->extensions, root->extension_count});
+    root->starts = root->table->starts;
+    root->steps = root->table->lists;
 }
 
 static uint32_t prefix_count_after(const SpamNode *node, uint32_t id)
@@ -240,6 +198,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
             supporters_to_try(worker, search, node, ends, (IdSpan){ids, node->length}, &may_last);
     if (may_last ? has_lasting_insertion(worker, scratch->check, ids, node->length, supporters)
                  : spam->listed_for != TARGET_ALL &&
+                       plan_switch(worker->job, CHOICE_BACKWARD_PRUNING, true) &&
                        has_detour(worker, arena, spam, scratch, node, extension)) {
         job_note_nodes(worker, PRUNED_SUBTREE_NODES, 0);
         return NULL;
@@ -257,7 +216,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     if (parent->table && is_open)
         steps_deliver(worker, arena, spam, scratch, ends.steps, node);
     else if (parent->occurrences && is_open)
-        project(worker, arena, spam, scratch, ends.list, node, events);
+        project(worker, arena, spam, scratch, ends.list, node,
+                choose_node_representation(worker, spam, node, events));
     else if (parent->occurrences)
         scan_forget(scratch, node);
     return is_open ? &node->search : NULL;
@@ -289,14 +249,7 @@ void spam_on_cpu(Worker *owner, const Spam *spam)
     job_name_algorithm(owner, sequences->has_limits ? "spam with time limits" : "spam");
     scan_count_root(owner, &arena, spam, &root);
     if (open_node(owner, &arena, spam, &root, &single)) {
-        if (steps_pay(owner, spam, &root)) {
-            root.table = step_table_build(owner, &arena, spam,
-                                          (IdSpan){root.extensions, root.extension_count});
-            root.starts = root.table->starts;
-            root.steps = root.table->lists;
-        } else {
-            project_root(owner, &arena, spam, search.scratch, &root);
-        }
+        project_root(owner, &arena, spam, search.scratch, &root, spam->listed_for == TARGET_ALL);
         if (spam->query.pattern.target == TARGET_ALL && spam->listed_for == TARGET_ALL)
             search_until_yield(owner, &root.search, expand, &search);
         else

@@ -174,7 +174,8 @@ static void run_batch(Worker *worker, void *context, const uint32_t *begin, cons
     BatchScratch *scratch = &search->scratch[worker->index];
 
     count_batch(worker, search, (IdSpan){begin, (uint32_t)(end - begin)});
-    if (search->spam->listed_for != TARGET_ALL && !search->finds_followers)
+    if (search->spam->listed_for != TARGET_ALL && !search->finds_followers &&
+        plan_switch(worker->job, CHOICE_BACKWARD_PRUNING, true))
         prune_detours(worker, search->spam, &search->counter, &scratch->detours,
                       scratch->counted.data, scratch->counted.count, search->batch_cost);
     for (size_t i = 0; i < scratch->counted.count; i++)
@@ -186,7 +187,7 @@ static void run_batch(Worker *worker, void *context, const uint32_t *begin, cons
  * The most frequent items go first and in growing rounds, so that a threshold rises early. Each
  * queued item lists all others as candidates, so memory also bounds a round.
  */
-static void search_in_rounds(Worker *owner, const DeviceSpam *search, IdSpan frequent,
+static void search_in_passes(Worker *owner, const DeviceSpam *search, IdSpan frequent,
                              IdSpan firsts)
 {
     const Spam *spam = search->spam;
@@ -240,9 +241,9 @@ void spam_on_devices(Worker *owner, const Spam *spam, const IdSpan *unsearched)
     if (spam->sequences->windows) {
         search.followers = NEW_ZEROED(owner, IdSpan, item_count);
         search.finds_followers = true;
-        search_in_rounds(owner, &search, frequent, frequent);
+        search_in_passes(owner, &search, frequent, frequent);
         search.finds_followers = false;
     }
-    search_in_rounds(owner, &search, frequent, unsearched ? *unsearched : frequent);
+    search_in_passes(owner, &search, frequent, unsearched ? *unsearched : frequent);
     job_free(owner, ids);
 }

@@ -6,7 +6,6 @@
 /* From this size on, one pattern's bitmap is enough work to spread over the grid. */
 #define TRANSACTION_WISE_FROM_WORDS 4096
 
-#define BY_WORD_FROM_CANDIDATES 24
 #define MOST_LONG_MATCH_BYTES (64 * MEGABYTE)
 
 /* The sections, and each sequence's first bit. */
@@ -61,34 +60,6 @@ static void build_bitmaps(Worker *owner, Device *device, const Sequences *sequen
     device->used = resident;
 }
 
-/* What each resident array takes. */
-typedef struct BitmapBytes {
-    size_t items;
-    size_t by_word;
-    size_t short_reaches;
-    size_t long_reaches;
-} BitmapBytes;
-
-/* `other_bytes` are needed besides. */
-static BitmapBytes reserve_bitmaps(Worker *owner, SequenceBitmaps *bitmaps, size_t other_bytes)
-{
-    size_t word_bytes = bitmaps->item_count * sizeof(uint64_t);
-    size_t reach_bits = bitmaps->has_reaches ? WORD_BITS : 0;
-    BitmapBytes bytes = {word_bytes * bitmaps->stride, word_bytes * bitmaps->short_words,
-                         reach_bits * bitmaps->short_words * sizeof(uint16_t),
-                         reach_bits * bitmaps->long_words * sizeof(Reach)};
-    size_t needed = bytes.items + bytes.short_reaches + bytes.long_reaches + other_bytes;
-
-    bitmaps->by_word_from = forced_methods(owner->job)->reads_by_word ? 1 : BY_WORD_FROM_CANDIDATES;
-    if (2 * bitmaps->item_count < bitmaps->by_word_from ||
-        needed + bytes.by_word + POOL_SLACK > devices_limit(owner->job)) {
-        bitmaps->by_word_from = UINT32_MAX;
-        bytes.by_word = 0;
-    }
-    devices_reserve(owner, needed + bytes.by_word);
-    return bytes;
-}
-
 ExtensionCounter extension_counter_create(Worker *owner, const Spam *spam, size_t batch_bytes)
 {
     Job *job = owner->job;
@@ -96,9 +67,12 @@ ExtensionCounter extension_counter_create(Worker *owner, const Spam *spam, size_
     Arena arena = {0};
     uint64_t *first_bits = arena_push_zeroed_words(owner, &arena, sequences->count);
     Sections sections = lay_out(owner, &arena, spam, first_bits);
-    SpamMode mode = forced_methods(job)->spam_mode;
+    SpamMode mode =
+        plan_choose(job, CHOICE_SPAM_MODE,
+                    sections.words >= TRANSACTION_WISE_FROM_WORDS ? SPAM_TRANSACTION_WISE
+                                                                  : SPAM_CANDIDATE_WISE);
     SequenceBitmaps bitmaps = {.stride = round_up(sections.words + 1, DEVICE_WORD_GROUP),
-                               .item_count = (uint32_t)sequences->item_count,
+
                                .short_words = sections.short_words,
                                .long_count = sections.long_count,
                                .long_words = sections.words - sections.short_words,
@@ -106,25 +80,27 @@ ExtensionCounter extension_counter_create(Worker *owner, const Spam *spam, size_
     size_t match_bytes =
         2 * sizeof(uint64_t) * bitmaps.long_words + bitmaps.long_count * sizeof(uint32_t);
     size_t match_room = MIN(MIN(MOST_LONG_MATCH_BYTES, devices_limit(job) / 16), batch_bytes * 4);
-    ExtensionCounter counter = {sections.words,
-                                mode == SPAM_AUTO ? sections.words >= TRANSACTION_WISE_FROM_WORDS
-                                                  : mode == SPAM_TRANSACTION_WISE,
+    ExtensionCounter counter = {sections.words, mode == SPAM_TRANSACTION_WISE,
                                 2 * (match_room / 2 / MAX(match_bytes, 1) + 1),
                                 NEW(owner, ExtensionLaunch, job->device_count)};
     size_t building_bytes =
         event_bytes(sequences) + window_bytes(sequences) + (sequences->count + 1) * 16;
-    BitmapBytes bytes =
-        reserve_bitmaps(owner, &bitmaps,
-                        bitmaps.stride * sizeof(uint64_t) +
-                            MAX(building_bytes, batch_bytes + counter.long_tasks * match_bytes));
+    size_t item_bytes = bitmaps.stride * sizeof(uint64_t);
+    size_t reach_bits = bitmaps.has_reaches ? WORD_BITS : 0;
+    size_t short_reach_bytes = reach_bits * bitmaps.short_words * sizeof(uint16_t);
+    size_t long_reach_bytes = reach_bits * bitmaps.long_words * sizeof(Reach);
 
+    /* The sections' ends take one more bitmap. Batches reuse the room in which all are built. */
+    devices_reserve(owner, (sequences->item_count + 1) * item_bytes + short_reach_bytes +
+                               long_reach_bytes +
+                               MAX(building_bytes, batch_bytes + counter.long_tasks * match_bytes));
     for (int i = 0; i < job->device_count; i++) {
         Device *device = &job->devices[i];
 
-        bitmaps.items.offset = device_take_zeroed(owner, device, bytes.items);
-        bitmaps.by_word.offset = device_take_zeroed(owner, device, bytes.by_word);
-        bitmaps.short_reaches.offset = device_take(owner, device, bytes.short_reaches);
-        bitmaps.long_reaches.offset = device_take(owner, device, bytes.long_reaches);
+        bitmaps.items.offset =
+            device_take_zeroed(owner, device, sequences->item_count * item_bytes);
+        bitmaps.short_reaches.offset = device_take(owner, device, short_reach_bytes);
+        bitmaps.long_reaches.offset = device_take(owner, device, long_reach_bytes);
         bitmaps.section_ends.offset =
             device_place(owner, device, sections.ends, sections.short_words * sizeof(uint64_t));
         bitmaps.long_starts.offset = device_place(owner, device, sections.long_starts,

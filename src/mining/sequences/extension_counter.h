@@ -2,8 +2,7 @@
  * Counts patterns' extensions on the job's devices. The item bitmaps are resident, and kernels
  * match a pattern as they load them, so that any device can count any pattern's extensions.
  */
-#ifndef PG_MINE_EXTENSION_COUNTER_H
-#define PG_MINE_EXTENSION_COUNTER_H
+#pragma once
 
 #include "device/hits.h"
 #include "mining/sequences/spam.h"
@@ -31,5 +30,3 @@ void count_extensions(Worker *worker, const ExtensionCounter *counter, TaskBatch
                       uint32_t min_count, HitVector *hits);
 void compare_task_ends(Worker *worker, const ExtensionCounter *counter, TaskBatch batch,
                        HitVector *hits);
-
-#endif

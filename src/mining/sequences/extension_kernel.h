@@ -3,8 +3,7 @@
  * of words, and keeps in local memory only the words where it occurs; its teams then take the
  * candidates.
  */
-#ifndef PG_MINE_EXTENSION_KERNEL_H
-#define PG_MINE_EXTENSION_KERNEL_H
+#pragma once
 
 #include "device/team.h"
 #include "mining/sequences/bitmap_match.h"
@@ -18,16 +17,13 @@ typedef struct LiveWords {
     uint64_t section_ends[CHUNK_WORDS];
     uint32_t words[CHUNK_WORDS];
 
-    /* Words in which only one sequence is alive lie at the far end, as their test is cheaper. */
     uint32_t count;
-    uint32_t lone_count;
 } LiveWords;
 
 /* Collects the words of a chunk in which the pattern occurs, with what its candidates need. */
 ON_GPU void find_live_words(const ExtensionLaunch *launch, ExtensionTask task, uint32_t first_word,
                             LOCAL LiveWords *live)
 {
-    const bool sorts_out_lone = task.candidate_count >= launch->bitmaps.by_word_from;
     const bool has_item_steps = !(AT(launch, ids)[task.candidates] & NEW_STEP);
 
     for (uint32_t word = first_word + THREAD_IN_GROUP; word < first_word + CHUNK_WORDS;
@@ -35,16 +31,12 @@ ON_GPU void find_live_words(const ExtensionLaunch *launch, ExtensionTask task, u
         uint64_t ends = word < launch->bitmaps.short_words ? match_short(launch, task, word) : 0;
         uint64_t later = ends ? later_in_short(launch, ends, word) : 0;
         bool is_live = (has_item_steps ? ends : later) != 0;
-        uint64_t section_ends = is_live ? AT(launch, bitmaps.section_ends)[word] : 0;
-        bool is_lone = sorts_out_lone && bit_count(occupied_sections(ends, section_ends)) == 1;
-        uint32_t at = take_local_place(&live->count, is_live && !is_lone);
-        uint32_t from_end = take_local_place(&live->lone_count, is_lone);
+        uint32_t at = take_local_place(&live->count, is_live);
 
         if (is_live) {
-            at = is_lone ? CHUNK_WORDS - 1 - from_end : at;
             live->ends[at] = ends;
             live->later[at] = later;
-            live->section_ends[at] = section_ends;
+            live->section_ends[at] = AT(launch, bitmaps.section_ends)[word];
             live->words[at] = word;
         }
     }
@@ -86,38 +78,6 @@ ON_GPU void count_live_words(const ExtensionLaunch *launch, ExtensionTask task,
     }
 }
 
-/* The same with a thread for each candidate. If those are few, several share one's words. */
-ON_GPU void count_by_word(const ExtensionLaunch *launch, ExtensionTask task,
-                          LOCAL const LiveWords *live)
-{
-    const uint32_t width =
-        min((task.candidate_count + TEAM_LANES - 1) / TEAM_LANES * TEAM_LANES, GROUP_THREADS);
-    const uint32_t sharers = GROUP_THREADS / width;
-
-    for (uint32_t candidate = THREAD_IN_GROUP % width;
-         THREAD_IN_GROUP / width < sharers && candidate < task.candidate_count;
-         candidate += width) {
-        const uint32_t id = AT(launch, ids)[task.candidates + candidate];
-        LOCAL const uint64_t *allowed = id & NEW_STEP ? live->later : live->ends;
-        GLOBAL const uint64_t *item = item_by_word(launch, id);
-        uint32_t count = 0;
-
-#pragma unroll 8
-        for (uint32_t at = THREAD_IN_GROUP / width; at < live->count; at += sharers)
-            count += bit_count(occupied_sections(
-                allowed[at] &
-                    READ_ONLY(item + (size_t)live->words[at] * launch->bitmaps.item_count),
-                live->section_ends[at]));
-#pragma unroll 8
-        for (uint32_t at = CHUNK_WORDS - live->lone_count + THREAD_IN_GROUP / width;
-             at < CHUNK_WORDS; at += sharers)
-            count += (allowed[at] &
-                      READ_ONLY(item + (size_t)live->words[at] * launch->bitmaps.item_count)) != 0;
-        if (count > 0)
-            shared_add(&AT(launch, counts)[task.first_cell + candidate], count);
-    }
-}
-
 /* One of the `groups` that share a task. */
 ON_GPU void extend_in_chunks(const ExtensionLaunch *launch, size_t task_index, size_t group,
                              size_t groups, LOCAL LiveWords *live)
@@ -128,16 +88,11 @@ ON_GPU void extend_in_chunks(const ExtensionLaunch *launch, size_t task_index, s
          word += groups * CHUNK_WORDS) {
         GROUP_SYNC(); /* at the end of the loop instead, it would crash the compiler of PoCL 5 */
         if (THREAD_IN_GROUP == 0)
-            live->count = live->lone_count = 0;
+            live->count = 0;
         GROUP_SYNC();
         find_live_words(launch, task, (uint32_t)word, live);
         GROUP_SYNC();
-        if (live->count + live->lone_count > 0 &&
-            task.candidate_count >= launch->bitmaps.by_word_from)
-            count_by_word(launch, task, live);
-        else if (live->count > 0)
+        if (live->count > 0)
             count_live_words(launch, task, live);
     }
 }
-
-#endif

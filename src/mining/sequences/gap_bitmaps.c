@@ -5,52 +5,6 @@
  */
 #include "mining/sequences/spam_node.h"
 
-/* What an occurrence costs as a list besides its events, in the units of EVENT_COST. */
-#define OCCURRENCE_COST 40
-
-/* Below this support a node's words are mostly dead ones, which double the cost of bitmaps. */
-#define SPARSE_SUPPORT 0.005
-
-/* Per supporter, bitmaps count every item at every node, while lists scan only the windows. */
-bool gap_bitmaps_pay(Worker *worker, const Spam *spam, uint32_t item_count)
-{
-    const Sequences *sequences = spam->sequences;
-    double events = 0;
-    double steps = 1;
-    double words = 0;
-    double reached = 0;
-
-    for (uint32_t i = 0; i < spam->searched.count; i++) {
-        uint32_t sequence = spam->searched.ids[i];
-        uint32_t first = sequences->first_steps[sequence];
-        uint32_t count = sequences->first_steps[sequence + 1] - first;
-        uint64_t in_reach = 0;
-
-        for (const Window *at = sequences->windows + first; at < sequences->windows + first + count;
-             at++) {
-            uint32_t end = MIN(at->last_next, at->last_in_span) + 1;
-
-            in_reach += end - MIN(at->first_next, end);
-        }
-        reached += (double)in_reach;
-        steps += count;
-        events += sequences->first_events[sequence + 1] - sequences->first_events[sequence];
-        words += 1.5 * (double)bitmap_steps(worker, sequences, sequence) / WORD_BITS + 1.0 / 16;
-        job_tick(worker, count);
-    }
-
-    double bytes = words * (WORD_BITS * sizeof(Reach) + item_count * sizeof(uint64_t));
-    double holders = 1;
-    for (size_t item = 0; item < sequences->item_count; item++)
-        holders += spam->item_counts[item];
-
-    bool is_sparse = spam->query.pattern.min_count < SPARSE_SUPPORT * spam->searched.count;
-    double as_bitmaps = item_count * MAX(words / spam->searched.count, 1) * (1 + is_sparse);
-    double as_lists =
-        events / holders * (EVENT_COST * reached / steps * events / steps + OCCURRENCE_COST);
-    return bytes < (double)job_room(worker) / 4 && words < UINT32_MAX && as_bitmaps < as_lists;
-}
-
 typedef struct GapWriting {
     const Sequences *sequences;
     const uint32_t *item_rows;

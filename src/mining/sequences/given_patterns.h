@@ -1,6 +1,5 @@
 /* Patterns that a user has given. */
-#ifndef PG_MINE_GIVEN_PATTERNS_H
-#define PG_MINE_GIVEN_PATTERNS_H
+#pragma once
 
 #include "mining/common/given_lists.h"
 #include "mining/sequences/sequences.h"
@@ -14,5 +13,3 @@ uint32_t rarest_in_pattern(const Sequences *sequences, IdSpan pattern);
 /* Gives a finding for each pattern, with its ids as given. It runs on the CPU. */
 void patterns_count(Worker *owner, const Sequences *sequences, const GivenLists *patterns,
                     Sink sink);
-
-#endif

@@ -12,10 +12,7 @@ static void count_task(Worker *worker, const ExtensionLaunch *launch, const Exte
         uint64_t later = later_in_short(launch, ends, word);
 
         for (uint32_t i = 0; ends && i < task->candidate_count; i++) {
-            uint64_t item =
-                task->candidate_count >= launch->bitmaps.by_word_from
-                    ? item_by_word(launch, candidates[i])[word * launch->bitmaps.item_count]
-                    : item_bitmap(launch, candidates[i])[word];
+            uint64_t item = item_bitmap(launch, candidates[i])[word];
 
             counts[i] +=
                 bit_count(occupied_sections((candidates[i] & NEW_STEP ? later : ends) & item,

@@ -2,8 +2,7 @@
  * Judges a pattern by the items that can be inserted into it within its own sequences, after Wang
  * and Han's BIDE. It needs no store of results, and is right only without time limits.
  */
-#ifndef PG_MINE_INSERTIONS_H
-#define PG_MINE_INSERTIONS_H
+#pragma once
 
 #include "mining/sequences/sequences.h"
 
@@ -18,5 +17,3 @@ bool has_insertion(Worker *worker, InsertionCheck *check, const uint32_t *ids, u
 /* Whether one insertion keeps all sequences of the pattern and of every pattern that it begins. */
 bool has_lasting_insertion(Worker *worker, InsertionCheck *check, const uint32_t *ids,
                            uint32_t length, IdSpan supporters);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kernels that count sequential patterns, on bitmaps that are laid out as in sections.h. */
-#ifndef PG_MINE_SEQUENCE_KERNELS_H
-#define PG_MINE_SEQUENCE_KERNELS_H
+#pragma once
 
 #include "device/elementwise.h"
 #include "mining/common/new_step.h"
@@ -72,14 +71,6 @@ ANY_DEVICE void set_bit_range(GLOBAL uint64_t *bitmap, size_t first, size_t end)
 typedef struct SequenceBitmaps {
     IN_POOL(uint64_t) items;
     size_t stride;
-
-    /*
-     * If there is room, the short words lie there once more, by word and then by item. A pattern
-     * with at least so many candidates reads those, which lie together. UINT32_MAX is never.
-     */
-    IN_POOL(uint64_t) by_word;
-    uint32_t item_count;
-    uint32_t by_word_from;
 
     IN_POOL(const uint64_t) section_ends;
     uint32_t short_words;
@@ -184,5 +175,3 @@ ANY_DEVICE size_t groups_per_task(const ExtensionLaunch *launch)
 
 /* Counts in the short words. */
 DECLARE_KERNEL(extensions)
-
-#endif

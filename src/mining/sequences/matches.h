@@ -1,6 +1,5 @@
 /* The earliest matches of a pattern, on the CPU. The sequences must have kept their times. */
-#ifndef PG_MINE_MATCHES_H
-#define PG_MINE_MATCHES_H
+#pragma once
 
 #include "mining/sequences/sequences.h"
 
@@ -20,5 +19,3 @@ typedef struct MatchQuery {
 } MatchQuery;
 
 void sequences_match(Worker *owner, const Sequences *sequences, const MatchQuery *query);
-
-#endif

@@ -56,7 +56,7 @@ PatternCounter *pattern_counter_create(Worker *owner, const Sequences *sequences
     counter->prefixes = NEW_PER_WORKER(owner, Prefixes);
     scan_count_root(owner, &counter->arena, &spam, &counter->root);
     if (counter->root.extension_count > 0)
-        project_root(owner, &counter->arena, &spam, &scratch, &counter->root);
+        project_root(owner, &counter->arena, &spam, &scratch, &counter->root, false);
     job_free(owner, all);
     job_free(owner, counts);
     return counter;

@@ -2,8 +2,7 @@
  * Counts given patterns in all sequences, on the CPU. Each thread keeps the matches of its last
  * pattern's prefixes, so patterns that begin alike should come one after another.
  */
-#ifndef PG_MINE_PATTERN_COUNTER_H
-#define PG_MINE_PATTERN_COUNTER_H
+#pragma once
 
 #include "mining/sequences/sequences.h"
 
@@ -23,5 +22,3 @@ uint32_t pattern_count_exceptions(Worker *worker, const PatternCounter *counter,
 /* Fills the zeroed `counts` for the pattern with each id added. Any item may be in no sequence. */
 void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdSpan pattern,
                               IdSpan ids, uint32_t *counts);
-
-#endif

@@ -1,6 +1,5 @@
 /* A batch of the search on devices: patterns with the extensions to count, and then their hits. */
-#ifndef PG_MINE_PENDING_H
-#define PG_MINE_PENDING_H
+#pragma once
 
 #include "containers/sort.h"
 #include "mining/sequences/extension_counter.h"
@@ -50,5 +49,3 @@ typedef struct DetourScratch {
  */
 void prune_detours(Worker *worker, const Spam *spam, const ExtensionCounter *counter,
                    DetourScratch *scratch, Counted *batch, size_t count, size_t room);
-
-#endif

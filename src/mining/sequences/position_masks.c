@@ -1,6 +1,7 @@
 /* The first sequence names the insertions that it allows, and each further one strikes some out. */
 #include "mining/sequences/position_masks.h"
 
+#include "mining/common/plan.h"
 #include "mining/sequences/steps.h"
 
 #define MOST_WORDS_PER_EVENT 16
@@ -28,7 +29,8 @@ PositionMasks *position_masks_create(Worker *owner, const Sequences *sequences, 
         events +=
             sequences->first_events[searched.ids[i] + 1] - sequences->first_events[searched.ids[i]];
     if (words > MOST_WORDS_PER_EVENT * events ||
-        (words + sequences->count) * sizeof(uint64_t) > MIN(MOST_BYTES, job_room(owner) / 8))
+        (words + sequences->count) * sizeof(uint64_t) > MIN(MOST_BYTES, job_room(owner) / 8) ||
+        !plan_switch(owner->job, CHOICE_POSITION_MASKS, true))
         return NULL;
 
     PositionMasks *masks = NEW(owner, PositionMasks, 1);

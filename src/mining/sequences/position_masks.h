@@ -3,8 +3,7 @@
  * pattern's sequences mostly show that no item can be inserted in all, much faster than
  * insertions.h can decide it.
  */
-#ifndef PG_MINE_POSITION_MASKS_H
-#define PG_MINE_POSITION_MASKS_H
+#pragma once
 
 #include "mining/sequences/sequences.h"
 
@@ -23,5 +22,3 @@ PositionMasks *position_masks_create(Worker *owner, const Sequences *sequences, 
 /* Returns false only if no item fits any one gap or step of the pattern in all these sequences. */
 bool may_have_insertion(Worker *worker, const PositionMasks *masks, IdSpan pattern,
                         IdSpan supporters);
-
-#endif

@@ -220,21 +220,6 @@ size_t scan_count(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *s
     return scan.events;
 }
 
-void scan_narrow(SpamScratch *scratch, SpamNode *node, IdSpan wanted)
-{
-    uint32_t kept = 0;
-
-    for (uint32_t i = 0; i < node->extension_count; i++) {
-        if (!id_set_has(wanted, node->extensions[i])) {
-            scratch->tallies[tally_slot(node->extensions[i])] = (ExtensionTally){0};
-            continue;
-        }
-        node->extensions[kept] = node->extensions[i];
-        node->counts[kept++] = node->counts[i];
-    }
-    node->extension_count = kept;
-}
-
 void scan_forget(SpamScratch *scratch, const SpamNode *node)
 {
     for (uint32_t i = 0; i < node->extension_count; i++)

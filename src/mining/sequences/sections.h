@@ -3,8 +3,7 @@
  * steps gets a section of 4, 8, 16, 32 or 64 bits among its like; longer ones follow, in whole
  * words.
  */
-#ifndef PG_MINE_SECTIONS_H
-#define PG_MINE_SECTIONS_H
+#pragma once
 
 #include "mining/sequences/sequences.h"
 #include "runtime/arena.h"
@@ -25,5 +24,3 @@ double estimate_bitmap_steps(Worker *worker, const Sequences *sequences);
 
 /* Replaces each sequence's number of steps, which may be 0, by the bit of its first step. */
 Sections sections_assign(Worker *worker, Arena *arena, uint64_t *steps_to_bits, size_t count);
-
-#endif

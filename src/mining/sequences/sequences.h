@@ -2,8 +2,7 @@
  * Sequential patterns. A sequence is a series of steps, each a set of items, and an event is one
  * item in one step. Engines work on `Sequences`, which has only the events of a view's items.
  */
-#ifndef PG_MINE_SEQUENCES_H
-#define PG_MINE_SEQUENCES_H
+#pragma once
 
 #include "dataset/view.h"
 #include "mining/common/contrast.h"
@@ -116,5 +115,3 @@ static inline uint32_t step_begin(const uint32_t *ids, uint32_t end)
         continue;
     return end;
 }
-
-#endif

@@ -61,8 +61,9 @@ static void split_pattern(Worker *worker, void *context, const Finding *pattern)
         !has_required_items(mining->query, (IdSpan){ids.ids, split}))
         rule.antecedent_count = counts.antecedent =
             pattern_count(worker, mining->antecedents, (IdSpan){ids.ids, split});
+    rule.score = rule_score(mining->filter, counts, ids.count);
     if (rule_passes(mining->filter, counts))
-        top_k_offer(worker, mining->top, rule_score(mining->filter, counts, ids.count), &rule);
+        top_k_offer(worker, mining->top, &rule);
 }
 
 static void mine(Worker *owner, void *argument)

@@ -1,8 +1,8 @@
 /* What the searches for sequential patterns share. */
-#ifndef PG_MINE_SPAM_H
-#define PG_MINE_SPAM_H
+#pragma once
 
-#include "mining/common/forced.h"
+#include "mining/common/plan.h"
+#include "mining/common/thresholds.h"
 #include "mining/sequences/position_masks.h"
 
 typedef struct Spam {
@@ -82,6 +82,14 @@ bool has_required_items(const SequenceQuery *query, IdSpan pattern);
 /* Fills in the searched sequences and their counts. */
 void spam_choose_sequences(Worker *owner, Spam *spam);
 
+typedef struct SequencePlan {
+    uint32_t first_threshold; /* of the rounds; 0 for a single one */
+    bool by_containment;      /* closed or maximal patterns come from comparing the frequent ones */
+    bool samples_insertions;  /* or else from tests of insertions, which position masks speed up */
+} SequencePlan;
+
+SequencePlan choose_sequence_plan(const Job *job, const Spam *spam);
+
 /* Searches those, on the job's GPUs if they are open. */
 void spam_search(Worker *owner, Spam *spam);
 
@@ -111,5 +119,3 @@ typedef struct PatternSource {
 
 /* Has the frequent patterns listed, and reports those that no other one absorbs. */
 void spam_by_containment(Worker *owner, const Spam *spam, PatternSource source);
-
-#endif

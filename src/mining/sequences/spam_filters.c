@@ -40,7 +40,7 @@ static bool may_win_ties(Worker *worker, const Spam *spam, IdSpan prefix, uint64
 
     uint32_t *best = VECTOR_RESERVE(worker, &spam->best_patterns[worker->index], length);
     memset(copy_ids(best, prefix.ids, prefix.count), 0, (length - prefix.count) * sizeof *best);
-    return top_k_would_keep(spam->bound, score, &(Finding){{best, length}, count});
+    return top_k_would_keep(spam->bound, &(Finding){{best, length}, count, .score = score});
 }
 
 bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count)

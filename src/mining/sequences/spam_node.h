@@ -3,16 +3,12 @@
  * places where each extension ends, and scan on from there, or over few items look up masks. Dense
  * ones hold SPAM's bitmaps.
  */
-#ifndef PG_MINE_SPAM_NODE_H
-#define PG_MINE_SPAM_NODE_H
+#pragma once
 
 #include "runtime/search.h"
 #include "mining/sequences/insertions.h"
 #include "mining/sequences/sections.h"
 #include "mining/sequences/step_table.h"
-
-/* What scanning one event twice costs, in units of one word of one candidate. */
-#define EVENT_COST 5.0
 
 /* Where a match can end, and the last step that the span of its latest start allows. */
 typedef struct Occurrence {
@@ -104,9 +100,15 @@ typedef struct SpamScratch {
 /* Fills in a scratch that is still zeroed. */
 SpamScratch *ready_scratch(Worker *worker, const Spam *spam, SpamScratch *scratch);
 
-/* Gives a counted root its lists or its bitmaps. The scratch may be zeroed. */
+/* The faster form for a counted node. `events` follow the ends of its own pattern. */
+Representation choose_root_representation(Worker *owner, const Spam *spam, const SpamNode *root,
+                                          bool may_take_masks);
+Representation choose_node_representation(Worker *worker, const Spam *spam, const SpamNode *node,
+                                          size_t events);
+
+/* Gives a counted root that form. The scratch may be zeroed. */
 void project_root(Worker *owner, Arena *arena, const Spam *spam, SpamScratch *scratch,
-                  SpamNode *root);
+                  SpamNode *root, bool may_take_masks);
 
 /* Counts the list's pattern with each of these ids added. */
 void scan_count_given(Worker *worker, const Spam *spam, SpamScratch *scratch, OccurrenceList list,
@@ -118,9 +120,6 @@ size_t scan_count(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *s
                   OccurrenceList list, SpamNode *node);
 void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNode *parent,
                    uint32_t extension, SpamNode *node);
-
-/* After scan_count: drops the extensions that are not wanted. */
-void scan_narrow(SpamScratch *scratch, SpamNode *node, IdSpan wanted);
 
 /* After scan_count, exactly one of these two follows. `list` is empty for the root. */
 void scan_deliver(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
@@ -141,7 +140,7 @@ void bitmaps_from_list(Worker *worker, Arena *arena, const Spam *spam, SpamScrat
                        OccurrenceList list, SpamNode *node);
 
 /* The same for the root under time limits. */
-bool gap_bitmaps_pay(Worker *worker, const Spam *spam, uint32_t item_count);
+
 void gap_bitmaps_build(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
                        SpamNode *root);
 
@@ -166,5 +165,3 @@ uint32_t bitmaps_list_supporters(const SpamNode *node, uint32_t most, uint32_t *
 /* Whether no pattern that begins with the node's can be of the target that the search lists for. */
 bool has_detour(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
                 const SpamNode *node, uint32_t extension);
-
-#endif

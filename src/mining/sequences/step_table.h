@@ -3,8 +3,7 @@
  * also has the union of the steps that may follow it, so that all extensions of a match are known
  * from one look-up. The steps of all sequences are numbered in one series.
  */
-#ifndef PG_MINE_STEP_TABLE_H
-#define PG_MINE_STEP_TABLE_H
+#pragma once
 
 #include "mining/sequences/spam.h"
 #include "runtime/arena.h"
@@ -35,5 +34,3 @@ typedef struct StepTable {
 double step_table_bytes(Worker *owner, const Spam *spam, uint32_t item_count);
 
 const StepTable *step_table_build(Worker *owner, Arena *arena, const Spam *spam, IdSpan ids);
-
-#endif

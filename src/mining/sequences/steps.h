@@ -1,6 +1,5 @@
 /* Finds a pattern's steps among events. Ranges of events begin and end between steps. */
-#ifndef PG_MINE_STEPS_H
-#define PG_MINE_STEPS_H
+#pragma once
 
 #include "mining/sequences/sequences.h"
 
@@ -74,5 +73,3 @@ static inline uint32_t list_step_starts(Worker *worker, IdVector *starts, const 
             VECTOR_PUSH(worker, starts, i);
     return (uint32_t)starts->count - 1;
 }
-
-#endif

@@ -2,6 +2,7 @@
  * The search for valuable itemsets. Under a low floor it would get lost in the subsets of one large
  * basket, so a top k is sought in rounds of falling thresholds. Each round starts afresh.
  */
+#include "mining/common/thresholds.h"
 #include "mining/utility/value_node.h"
 
 typedef struct ValueSearch {
@@ -9,6 +10,11 @@ typedef struct ValueSearch {
     const uint32_t *items; /* by column */
     size_t column_count;
     ValueScratch *scratch; /* per worker */
+    Sink sink;
+    Extension required; /* the itemset of just the required items */
+    ValueNode root;     /* with all its extensions */
+    ValueNode opened;   /* with those that are its children */
+
     TopK *top;
     int64_t least;     /* that a result is known to need */
     int64_t threshold; /* this round misses no result from here on */
@@ -38,16 +44,13 @@ static ValueScratch *scratch_of(Worker *worker, const ValueSearch *search)
 }
 
 static void report(Worker *worker, const ValueSearch *search, IdSpan items, uint32_t count,
-                   int64_t value)
+                   ValuePayload value)
 {
-    uint32_t halves[VALUE_IDS];
-
-    split_value(value, halves);
     job_tick(worker, 20 + items.count);
     if (value >= search->least && count >= search->query->min_count &&
         items.count >= search->query->min_length && items.count <= search->query->max_length)
-        top_k_offer(worker, search->top, (uint64_t)value,
-                    &(Finding){items, count, .other_ids = {halves, VALUE_IDS}});
+        top_k_offer(worker, search->top,
+                    &(Finding){items, count, .score = (uint64_t)value, .payload = PAYLOAD(value)});
 }
 
 static void report_extensions(Worker *worker, const ValueSearch *search, const ValueNode *node)
@@ -74,7 +77,7 @@ static bool may_win_ties(Worker *worker, Arena *arena, const ValueSearch *search
 
     uint32_t *first = ARENA_NEW(worker, arena, uint32_t, length);
     fill_with_indexes(first, length);
-    return top_k_would_keep(search->top, (uint64_t)bound, &(Finding){{first, length}});
+    return top_k_would_keep(search->top, &(Finding){{first, length}, .score = (uint64_t)bound});
 }
 
 static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
@@ -104,14 +107,18 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     return node->search.end > 0 ? &node->search : NULL;
 }
 
-/* The root's own itemset is that of the required items. */
-static Extension sum_rows(const ValueNode *root)
+static bool search_round(Worker *owner, void *context, Round round)
 {
-    Extension sum = {.count = root->row_count};
+    ValueSearch *search = context;
 
-    for (uint32_t i = 0; i < root->row_count; i++)
-        sum.value += root->rows[i].own;
-    return sum;
+    search->threshold = MAX((int64_t)round.threshold, search->least);
+    search->top = top_k_create(owner, search->query->top_k, tie_order, search->sink);
+    report(owner, search, search->root.items, search->required.count, search->required.value);
+    report_extensions(owner, search, &search->root);
+    search->opened.search.next = 0;
+    search_run(owner, &search->opened.search, expand, search);
+    search->least = MAX(search->least, (int64_t)top_k_floor(search->top));
+    return search->least < search->threshold;
 }
 
 void utility_mine(Worker *owner, const ItemView *baskets, LineValues values,
@@ -120,31 +127,26 @@ void utility_mine(Worker *owner, const ItemView *baskets, LineValues values,
     ValueNeeds needs = {min_value, query->min_count,
                         query->max_length - MIN(query->containing.count, query->max_length)};
     ValueSearch search = {query, .column_count = baskets->item_count,
-                          NEW_PER_WORKER(owner, ValueScratch)};
+                          NEW_PER_WORKER(owner, ValueScratch), sink};
+    ValueNode *root = &search.root;
     Arena arena = {0};
-    ValueNode root;
 
     job_name_algorithm(owner, "EFIM, on the CPU alone");
-    search.items = value_root_build(owner, baskets, values, query, &needs, &root);
+    search.items = value_root_build(owner, baskets, values, query, &needs, root);
     search.least = needs.value;
-
-    Extension required = sum_rows(&root);
+    search.required.count = root->row_count;
+    for (uint32_t i = 0; i < root->row_count; i++)
+        search.required.value += root->rows[i].own;
     if (needs.room > 0)
-        value_node_count(owner, &arena, scratch_of(owner, &search), needs, true, &root);
-
-    ValueNode opened = root;
+        value_node_count(owner, &arena, scratch_of(owner, &search), needs, true, root);
+    search.opened = *root;
     if (needs.room > 1 &&
-        query->min_length <= MIN(query->max_length, root.items.count + root.extension_count))
-        value_node_open(owner, &arena, search.scratch, search.least, &opened);
-    search.threshold = query->top_k > 0 && opened.search.end > 0 ? opened.extensions[0].bound : 0;
-    do {
-        search.threshold = MAX(search.threshold / 2, search.least);
-        search.top = top_k_create(owner, query->top_k, tie_order, sink);
-        report(owner, &search, root.items, required.count, required.value);
-        report_extensions(owner, &search, &root);
-        opened.search.next = 0;
-        search_run(owner, &opened.search, expand, &search);
-        search.least = MAX(search.least, (int64_t)top_k_floor(search.top));
-    } while (search.least < search.threshold);
+        query->min_length <= MIN(query->max_length, root->items.count + root->extension_count))
+        value_node_open(owner, &arena, search.scratch, search.least, &search.opened);
+
+    /* The first child has the highest bound. */
+    int64_t highest =
+        query->top_k > 0 && search.opened.search.end > 0 ? search.opened.extensions[0].bound : 0;
+    search_in_rounds(owner, (Descent){highest / 2, search.least, 2}, search_round, &search);
     top_k_finish(owner, search.top);
 }

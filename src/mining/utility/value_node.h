@@ -4,8 +4,7 @@
  * after its own. This is Zida and others' EFIM. Bounds add up only what is positive, as in Lin and
  * others' FHN.
  */
-#ifndef PG_MINE_VALUE_NODE_H
-#define PG_MINE_VALUE_NODE_H
+#pragma once
 
 #include "containers/vector.h"
 #include "mining/utility/utility.h"
@@ -85,5 +84,3 @@ void value_node_count(Worker *worker, Arena *arena, ValueScratch *scratch, Value
 /* Keeps the extensions whose bound reaches `floor` as children, the most promising first. */
 void value_node_open(Worker *worker, Arena *arena, ValueScratch *scratch, int64_t floor,
                      ValueNode *node);
-
-#endif

@@ -57,10 +57,11 @@ static void check_interrupts(Call *call, const void *unused)
 static Progress progress_of(const Call *call)
 {
     const Job *job = &call->job;
-    double done = call->phase == READING ? (double)call->record.rows_read : (double)job->steps_done;
-    double total = call->phase == READING ? call->expected_rows : (double)job->steps_total;
+    double done =
+        call->phase == READING ? (double)call->input.counts.rows : (double)job->steps_done;
+    double total = call->phase == READING ? call->input.expected_rows : (double)job->steps_total;
 
-    return (Progress){call->phase, job->used_gpu, call->record.rows_read,
+    return (Progress){call->phase, job->used_gpu, call->input.counts.rows,
                       call->phase == WRITING ? 1 : Min(done / Max(total, 1), 0.99),
                       (int64)Max(job->outbox.delivered.rows, job->effort[FINDINGS])};
 }
@@ -188,6 +189,7 @@ void call_hold(Call *call, const JobOptions *options, Quota *lender, Posting *po
         raise_failure(call);
     }
     call->owner = job_owner(&call->job);
+    call->input.space = (Workspace){call->owner, call->context, call->scratch};
 }
 
 /*

@@ -2,11 +2,11 @@
  * One SQL call of a miner: its arguments, its job, its results, and its clean-up however it ends.
  * A function is a table, MinerFunction, from which DEFINE_MINER makes its entry point.
  */
-#ifndef PG_MINE_CALL_H
-#define PG_MINE_CALL_H
+#pragma once
 
 #include "pg/call/arguments.h"
 #include "pg/monitor/board.h"
+#include "pg/shards/gathering.h"
 
 typedef struct Call Call;
 typedef void (*CallBody)(Call *call, void *argument);
@@ -22,12 +22,11 @@ struct Call {
 
     Results *results; /* NULL in a job that returns no rows */
 
+    Input input;               /* the source that is mined */
+    Gathering *gathering;      /* set if shards have read it */
+    const char *shard_refusal; /* why they have not, if some of its rows came from other servers */
+
     RunRecord record;
-    int64 skipped_rows;
-    double expected_rows;
-    bool has_read_shards;  /* row by row */
-    CallBody close_shards; /* set while shards count for this call; it runs after the miner */
-    void *shards;
     Phase phase;
     const char *shortfall;      /* if set, why the threshold may leave no rows */
     const char *narrowing_hint; /* the arguments that would shrink the search, if there are any */
@@ -46,11 +45,11 @@ typedef struct MinerFunction {
 Datum run_miner(FunctionCallInfo fcinfo, const MinerFunction *function);
 
 /* Defines the entry point pg_mine_NAME. */
-#define DEFINE_MINER(name, parameters, columns, mine)                                              \
+#define DEFINE_MINER(name, columns, mine)                                                          \
     PG_FUNCTION_INFO_V1(pg_mine_##name);                                                           \
     Datum pg_mine_##name(PG_FUNCTION_ARGS)                                                         \
     {                                                                                              \
-        return run_miner(fcinfo, &(MinerFunction){#name, parameters, columns, mine});              \
+        return run_miner(fcinfo, &(MinerFunction){#name, name##_parameters, columns, mine});       \
     }
 
 static inline Sink call_sink(const Call *call)
@@ -82,15 +81,25 @@ void *call_keep(Call *call, size_t count, size_t size);
 /* Keeps a text as a label. It resets the scratch context, in which the text may lie. */
 Label call_keep_label(Call *call, const char *text);
 
+/* The ids of the input's lists. `wanted` says which, or is NULL for all. */
+Label *call_keep_keys(Call *call, const atomic_bool *wanted);
+
 /* Gives the rows, as their other labels, their labels as an array literal quotes them. */
 void call_quote_labels(Call *call, size_t count);
 
-/* Starts the GPU drivers in the background, unless the CPU is forced. */
-void call_warm_gpu(Call *call);
-
 void call_enter_phase(Call *call, Phase phase);
 
-/* Ends the reading. `total` is the number of baskets, sequences or matrix rows. */
-void call_begin_mining(Call *call, size_t total);
+/* The shards, if they keep the lists and count on request. */
+static inline Gathering *counting_shards(const Call *call)
+{
+    return call->gathering && call->gathering->is_counting ? call->gathering : NULL;
+}
 
-#endif
+/* The number of baskets, sequences or matrix rows, wherever they lie. */
+static inline uint64_t call_total(const Call *call)
+{
+    return counting_shards(call) ? call->gathering->total : call->input.dataset.count;
+}
+
+/* Ends the reading. */
+void call_begin_mining(Call *call);

@@ -50,3 +50,13 @@ void call_quote_labels(Call *call, size_t count)
         quoted[i] = quote_for_array(call, call->results->current.labels[i]);
     call->results->current.other_labels = quoted;
 }
+
+Label *call_keep_keys(Call *call, const atomic_bool *wanted)
+{
+    Label *labels = call_keep(call, call->input.dataset.count, sizeof *labels);
+
+    for (uint32_t list = 0; list < call->input.dataset.count; list++)
+        if (!wanted || wanted[list])
+            labels[list] = call_keep_label(call, list_key_text(&call->input, list));
+    return labels;
+}

@@ -1,6 +1,8 @@
 /* The call of a miner, from its arguments to its rows and its record. */
 #include "pg/call/call.h"
 
+#include "mb/pg_wchar.h"
+
 #include "device/startup.h"
 #include "pg/common/advice.h"
 #include "pg/common/settings.h"
@@ -9,23 +11,20 @@
 #include "runtime/outbox.h"
 #include "runtime/threads.h"
 
-void call_warm_gpu(Call *call)
+void call_begin_mining(Call *call)
 {
-    if (call->job.options.device != DEVICE_CPU)
-        gpu_runtime_start(&call->job.options);
-}
+    int64 skipped = call->input.counts.skipped;
 
-void call_begin_mining(Call *call, size_t total)
-{
-    if (call->skipped_rows > 0)
+    if (skipped > 0)
         ereport(NOTICE, errmsg_plural("skipped %lld row with a NULL id or time",
-                                      "skipped %lld rows with a NULL id or time",
-                                      call->skipped_rows, (long long)call->skipped_rows));
-    call->results->current.total = total;
-    call->record.total = (int64)total;
+                                      "skipped %lld rows with a NULL id or time", skipped,
+                                      (long long)skipped));
+    call->results->current.total = call_total(call);
+    call->record.total = (int64)call_total(call);
+    call->record.rows_read = call->input.counts.rows;
     call->record.read_ms = 1e3 * (clock_seconds() - call->start);
     call_enter_phase(call, MINING);
-    if (call->job.options.device == DEVICE_GPU && !call->close_shards)
+    if (call->job.options.device == DEVICE_GPU && !counting_shards(call))
         gpu_require_cards(call->owner);
 }
 
@@ -40,14 +39,24 @@ static void store_tuples(Call *call)
     call->record.emit_ms += 1e3 * (clock_seconds() - start);
 }
 
+static void note_shards(Call *call, const char *note)
+{
+    strlcpy(call->record.shards, note,
+            pg_mbcliplen(note, (int)strlen(note), SHARD_NOTE_BYTES - 1) + 1);
+}
+
 static void mine_into_rows(Call *call, void *function)
 {
     if (call->job.options.device == DEVICE_GPU)
-        call_warm_gpu(call);
+        gpu_warm_up(&call->job.options);
     ((const MinerFunction *)function)->mine(call);
     outbox_flush(call->owner);
-    if (call->close_shards)
-        call->close_shards(call, call->shards);
+    if (counting_shards(call))
+        close_shards(call->gathering);
+    if (call->gathering)
+        note_shards(call, call->gathering->note);
+    else if (call->shard_refusal)
+        note_shards(call, psprintf("off, as %s", call->shard_refusal));
     if (call->shortfall && call->job.outbox.delivered.rows == 0)
         advise(HIGH_THRESHOLD, call->shortfall,
                "Lower the threshold, or pass only top_k. minsup is a fraction, such as 0.01 for "
@@ -65,6 +74,8 @@ static void record_run(Call *call)
     snprintf(record->algorithm, sizeof record->algorithm, "%s%s",
              call->job.algorithm[0] ? call->job.algorithm : "none needed",
              call->job.used_gpu && call->job.used_opencl ? ", with OpenCL" : "");
+    for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
+        record->plan[choice] = call->job.plan[choice];
     record->threads = threads_granted(&call->job);
     record->results = (int64)call->job.outbox.delivered.rows;
     record->total_ms = 1e3 * (clock_seconds() - call->start);

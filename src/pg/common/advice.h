@@ -1,6 +1,5 @@
 /* Notices of likely mistakes. They change no row, and a statement gets each kind once. */
-#ifndef PG_MINE_ADVICE_H
-#define PG_MINE_ADVICE_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -22,5 +21,3 @@ void advise(Advice advice, const char *message, const char *hint);
 
 /* A user's text in double quotes, and cut short if it is long. */
 char *cited(const char *text);
-
-#endif

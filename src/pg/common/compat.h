@@ -1,6 +1,5 @@
 /* Included first wherever PostgreSQL is used. It holds all differences between versions. */
-#ifndef PG_MINE_COMPAT_H
-#define PG_MINE_COMPAT_H
+#pragma once
 
 #include "postgres.h"
 
@@ -159,6 +158,4 @@ static inline void *attach_named_segment(const char *name, size_t size, void (*i
 /* Version 16 began to declare this in fmgr.h. */
 #if PG_VERSION_NUM < 160000
 extern PGDLLEXPORT void _PG_init(void);
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* Walks the elements of an array, without copying them. */
-#ifndef PG_MINE_ELEMENTS_H
-#define PG_MINE_ELEMENTS_H
+#pragma once
 
 #include "pg/common/errors.h"
 
@@ -60,5 +59,3 @@ static inline bool next_float8(Elements *elements, Datum *value)
 {
     return next_element(elements, sizeof(double), true, TYPALIGN_DOUBLE, value);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Every error that pg_mine raises has a SQLSTATE and a hint. */
-#ifndef PG_MINE_ERRORS_H
-#define PG_MINE_ERRORS_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -21,5 +20,3 @@
  * `where` ends the message.
  */
 _Noreturn void fail_as_job_did(const Job *job, const char *narrowing, const char *where);
-
-#endif

@@ -1,6 +1,5 @@
 /* Fisher's exact test of a rule's counts. */
-#ifndef PG_MINE_FISHER_H
-#define PG_MINE_FISHER_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -31,5 +30,3 @@ double fisher_p_value(Contingency table);
 
 /* Its logarithm, which cannot underflow. `both` must have at least as many as chance would give. */
 double fisher_log_p_value(Contingency table);
-
-#endif

@@ -1,6 +1,5 @@
 /* Short forms of the server's functions on numeric. They allocate in the current context. */
-#ifndef PG_MINE_NUMERICS_H
-#define PG_MINE_NUMERICS_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -38,5 +37,3 @@ static inline double numeric_as_double(Datum value)
 {
     return DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, value));
 }
-
-#endif

@@ -7,7 +7,7 @@
 
 #include "base/machine.h"
 #include "device/cards.h"
-#include "mining/common/forced.h"
+#include "mining/common/plan.h"
 #include "pg/common/errors.h"
 #include "pg/common/settings.h"
 
@@ -21,10 +21,9 @@ int parallel_read_rows;
 
 static int device, threads, max_threads, memory_limit_kb, gpu_memory_limit_kb, max_results;
 static int total_threads, total_memory_limit_kb, max_gpu_sessions, gpu_idle_timeout_ms;
-static int simd, gpu_backend;
-static ForcedMethods forced;
-static char *gpus;
-static bool emulate_gpu, eager_threads;
+static int gpu_backend;
+static char *gpus, *debug_force;
+static uint8_t forced[MAX_PLAN_CHOICES];
 
 /* A limit whose configured value this session has lost; see check_for_loss. */
 static const char *lost_limit;
@@ -43,37 +42,64 @@ static const struct config_enum_entry shard_ways[] = {CHOICE("auto", SHARDS_AUTO
                                                       CHOICE("ship", SHARDS_SHIP),
                                                       CHOICE("count", SHARDS_COUNT),
                                                       {0}};
-static const struct config_enum_entry simd_levels[] = {CHOICE("auto", SIMD_AUTO),
-                                                       CHOICE("portable", SIMD_PORTABLE),
-                                                       CHOICE("avx2", SIMD_AVX2),
-                                                       CHOICE("avx512", SIMD_AVX512),
-                                                       {0}};
-static const struct config_enum_entry product_kernels[] = {CHOICE("auto", PRODUCT_AUTO),
-                                                           CHOICE("tensor", PRODUCT_TENSOR),
-                                                           CHOICE("popc", PRODUCT_POPC),
-                                                           CHOICE("candidate", PRODUCT_CANDIDATE),
-                                                           {0}};
-static const struct config_enum_entry representations[] = {
-    CHOICE("auto", REPRESENTATION_AUTO),
-    CHOICE("bitmaps", REPRESENTATION_BITMAPS),
-    CHOICE("lists", REPRESENTATION_LISTS),
-    {0}};
-static const struct config_enum_entry apriori_countings[] = {CHOICE("auto", APRIORI_AUTO),
-                                                             CHOICE("slicing", APRIORI_SLICING),
-                                                             CHOICE("bitmaps", APRIORI_BITMAPS),
-                                                             {0}};
-static const struct config_enum_entry spam_modes[] = {CHOICE("auto", SPAM_AUTO),
-                                                      CHOICE("candidate", SPAM_CANDIDATE_WISE),
-                                                      CHOICE("transaction", SPAM_TRANSACTION_WISE),
-                                                      {0}};
-static const struct config_enum_entry bibit_routes[] = {CHOICE("auto", ROUTE_AUTO),
-                                                        CHOICE("pairs", ROUTE_PAIRS),
-                                                        CHOICE("columns", ROUTE_COLUMNS),
-                                                        {0}};
-static const struct config_enum_entry transfers[] = {CHOICE("pageable", TRANSFER_PAGEABLE),
-                                                     CHOICE("pinned", TRANSFER_PINNED),
-                                                     CHOICE("mapped", TRANSFER_MAPPED),
-                                                     {0}};
+
+/* Reads "choice=value", or a switch's name alone. It changes the text. */
+static bool parse_forced(char *entry, uint8_t *choices)
+{
+    char *value = entry;
+    const char *name = strsep(&value, "=");
+
+    for (Choice choice = 0; choice < CHOICE_COUNT; choice++) {
+        const char *const *values = choice_names[choice].values;
+
+        if (strcmp(name, choice_names[choice].name) != 0)
+            continue;
+        for (uint8_t i = 0; values[i]; i++) {
+            choices[choice] = i + 1;
+            if (strcmp(value ? value : "on", values[i]) == 0)
+                return true;
+        }
+        choices[choice] = UNDECIDED;
+        return value && strcmp(value, "auto") == 0;
+    }
+    return false;
+}
+
+/* It allocates nothing, as a setting's assign hook must not fail. */
+static bool parse_forced_list(const char *list, uint8_t *choices)
+{
+    char entry[NAMEDATALEN];
+    size_t length = 0;
+
+    memset(choices, UNDECIDED, MAX_PLAN_CHOICES);
+    do {
+        if (*list == ',' || *list == '\0') {
+            entry[length] = '\0';
+            if (length > 0 && !parse_forced(entry, choices))
+                return false;
+            length = 0;
+        } else if (!isspace((unsigned char)*list) && length + 1 < sizeof entry) {
+            entry[length++] = (char)pg_ascii_tolower((unsigned char)*list);
+        }
+    } while (*list++);
+    return true;
+}
+
+static bool check_debug_force(char **value, void **extra, GucSource source)
+{
+    uint8_t choices[MAX_PLAN_CHOICES];
+
+    if (parse_forced_list(*value, choices))
+        return true;
+    GUC_check_errhint(
+        "Give a list as EXPLAIN ANALYZE shows it, such as 'itemsets=lists, projection=off'.");
+    return false;
+}
+
+static void assign_debug_force(const char *value, void *extra)
+{
+    parse_forced_list(value, forced);
+}
 
 /* Returns how many numbers the list has, 0 for all, or -1 if it is not a list. */
 static int parse_gpus(const char *list, int *numbers)
@@ -169,12 +195,6 @@ static void define_choice(const char *name, const char *description, int *value,
                              0, NULL, NULL, NULL);
 }
 
-static void define_switch(const char *name, const char *description, bool *value)
-{
-    DefineCustomBoolVariable(name, description, NULL, value, false, PGC_USERSET, 0, NULL, NULL,
-                             NULL);
-}
-
 void settings_define(void)
 {
     MachineLimits machine = machine_limits();
@@ -215,23 +235,10 @@ void settings_define(void)
                   "Estimated rows from which parallel workers read a source.", &parallel_read_rows,
                   1000000, 0, INT_MAX, 0);
 
-    define_choice("pg_mine.simd", "The highest SIMD level to use.", &simd, simd_levels);
-    define_choice("pg_mine.gpu_kernel", "How a GPU counts itemsets.", &forced.product_kernel,
-                  product_kernels);
-    define_choice("pg_mine.representation", "How a search holds its nodes.", &forced.representation,
-                  representations);
-    define_choice("pg_mine.apriori_counting", "How apriori_gpu counts a level.",
-                  &forced.apriori_counting, apriori_countings);
-    define_choice("pg_mine.spam_mode", "How a GPU divides the work of spam_mine.",
-                  &forced.spam_mode, spam_modes);
-    define_choice("pg_mine.bibit_route", "How bibit finds biclusters.", &forced.bibit_route,
-                  bibit_routes);
-    define_choice("pg_mine.gpu_transfer", "How polyfit's points reach a GPU.", &forced.transfer,
-                  transfers);
-    define_switch("pg_mine.emulate_gpu", "Lets the CPU stand in for a GPU, for tests.",
-                  &emulate_gpu);
-    define_switch("pg_mine.eager_threads", "Starts threads even for the smallest work, for tests.",
-                  &eager_threads);
+    DefineCustomStringVariable("pg_mine.debug_force",
+                               "Choices of a plan that tests and benchmarks force.", NULL,
+                               &debug_force, "", PGC_USERSET, GUC_LIST_INPUT | GUC_NOT_IN_SAMPLE,
+                               check_debug_force, assign_debug_force, NULL);
     MarkGUCPrefixReserved("pg_mine");
 }
 
@@ -249,22 +256,23 @@ JobOptions options_from_settings(void)
         .device = device,
         .gpu_idle_seconds = gpu_idle_timeout_ms / 1e3,
         .gpu_memory_limit = (size_t)gpu_memory_limit_kb * KILOBYTE,
-        .drivers = emulate_gpu ? emulated_drivers : drivers_of_backend[gpu_backend],
-        .simd = simd,
-        .forced = &forced,
-        .eager_threads = eager_threads,
+        .drivers = forced[CHOICE_EMULATE_GPU] == SWITCHED_ON ? emulated_drivers
+                                                             : drivers_of_backend[gpu_backend],
+        .simd = forced[CHOICE_SIMD],
+        .eager_threads = forced[CHOICE_EAGER_THREADS] == SWITCHED_ON,
     };
 
     if (lost_limit)
         FAIL(ERRCODE_INSUFFICIENT_PRIVILEGE, "Reconnect without that option.",
              "cannot mine, as a refused connection option has replaced %s", lost_limit);
+    memcpy(options.forced, forced, sizeof forced);
     options.gpu_count = parse_gpus(gpus, options.gpus);
     return options;
 }
 
 SimdLevel current_simd_level(void)
 {
-    return simd_level(simd);
+    return simd_level(forced[CHOICE_SIMD]);
 }
 
 DeviceChoice current_device(void)

@@ -1,6 +1,5 @@
 /* The pg_mine.* settings. */
-#ifndef PG_MINE_SETTINGS_H
-#define PG_MINE_SETTINGS_H
+#pragma once
 
 #include "runtime/options.h"
 
@@ -21,5 +20,3 @@ void settings_define(void);
 JobOptions options_from_settings(void);
 SimdLevel current_simd_level(void);
 DeviceChoice current_device(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A source that is given as text: the name of a relation, or a query. */
-#ifndef PG_MINE_SOURCE_TEXT_H
-#define PG_MINE_SOURCE_TEXT_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -14,5 +13,3 @@ List *parse_source_text(const char *text);
  * of the WITH clauses around the call: the user means the clause, and the source would get a table.
  */
 void refuse_with_clauses(const char *text, List *names);
-
-#endif

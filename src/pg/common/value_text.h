@@ -2,8 +2,7 @@
  * A value as the text that results show. Results are stored, joined and cast back by other
  * sessions, so the text must identify the value whatever this session's output settings are.
  */
-#ifndef PG_MINE_VALUE_TEXT_H
-#define PG_MINE_VALUE_TEXT_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -23,5 +22,3 @@ bool try_to_parse(Oid type, const char *text, Datum *value);
 
 /* The text of a value that is a string or an untyped literal; else NULL. */
 char *string_of(Oid type, Datum value);
-
-#endif

@@ -1,6 +1,5 @@
 /* Between the server's values of variable length and their bytes. */
-#ifndef PG_MINE_VARLENA_H
-#define PG_MINE_VARLENA_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -17,5 +16,3 @@ static inline Datum bytes_datum(Bytes bytes)
 {
     return PointerGetDatum(cstring_to_text_with_len(bytes.data, (int)bytes.size));
 }
-
-#endif

@@ -6,14 +6,6 @@
 #include "pg/input/thresholds.h"
 #include "pg/output/renderers.h"
 
-static const Parameter mnr = {"mnr", INT4OID, .least = 1, .fallback = 2};
-static const Parameter mnc = {"mnc", INT4OID, .least = 1, .fallback = 2};
-static const Parameter complete = {"complete", BOOLOID};
-static const Parameter noise = {"noise", FLOAT8OID, .most = 1};
-static const Parameter max_overlap = {"max_overlap", FLOAT8OID, .most = 1, .fallback = 1};
-static const Parameter *const parameters[] = {
-    MATRIX_PARAMETERS, &noise, &max_overlap, &mnr, &mnc, &complete, &top_k_parameter, NULL};
-
 static RENDERER(render_row_count)
 {
     return field(Int32GetDatum((int32)result->row.other_ids.count));
@@ -34,20 +26,20 @@ static const ResultColumn columns[] = {
 
 static BiclusterQuery query_from_arguments(Arguments arguments)
 {
-    BiclusterQuery query = {.complete = bool_argument(arguments, &complete)};
+    BiclusterQuery query = {.complete = bool_argument(arguments, &complete_parameter)};
 
-    query.min_rows = (uint32_t)integer_argument(arguments, &mnr);
-    query.min_columns = (uint32_t)integer_argument(arguments, &mnc);
+    query.min_rows = (uint32_t)integer_argument(arguments, &mnr_parameter);
+    query.min_columns = (uint32_t)integer_argument(arguments, &mnc_parameter);
     query.top_k = integer_argument(arguments, &top_k_parameter);
-    query.noise = float_argument(arguments, &noise);
-    query.max_overlap = float_argument(arguments, &max_overlap);
+    query.noise = float_argument(arguments, &noise_parameter);
+    query.max_overlap = float_argument(arguments, &max_overlap_parameter);
     query.limits_overlap = query.max_overlap < 1;
     if (query.noise == 1)
         BAD_ARGUMENT("Pass the share of its columns that a row may lack, such as 0.2.",
                      "noise must be below 1");
     if (query.noise > 0 && query.complete)
         BAD_ARGUMENT("Leave one of the two out.", "noise cannot be combined with complete");
-    if (any_argument(arguments, &max_overlap).is_given && query.top_k == 0)
+    if (any_argument(arguments, &max_overlap_parameter).is_given && query.top_k == 0)
         BAD_ARGUMENT("Pass top_k too.", "max_overlap needs top_k");
     return query;
 }
@@ -55,16 +47,15 @@ static BiclusterQuery query_from_arguments(Arguments arguments)
 static void bibit(Call *call)
 {
     BiclusterQuery query = query_from_arguments(call->arguments);
-    Input input;
 
     call->narrowing_hint =
         query.top_k > 0 ? "Raise mnr or mnc, or lower top_k" : "Raise mnr or mnc, or pass top_k";
-    read_matrix(call, &input);
-    call->results->current.other_labels = label_lists(&input, NULL);
+    read_matrix(call);
+    call->results->current.other_labels = call_keep_keys(call, NULL);
 
-    Items items = items_select(&input, input.dataset.id_counts, bicluster_column_floor(&query));
-    call_begin_mining(call, input.dataset.count);
+    Items items = items_select(call, call->input.dataset.id_counts, bicluster_column_floor(&query));
+    call_begin_mining(call);
     biclusters_mine(call->owner, &items.view, &query, call_sink(call));
 }
 
-DEFINE_MINER(bibit, parameters, columns, bibit)
+DEFINE_MINER(bibit, columns, bibit)

@@ -1,5 +1,5 @@
 /* contrast_itemsets and contrast_sequences. A row is the rule from its pattern to the label. */
-#include "pg/input/baskets.h"
+#include "pg/input/search.h"
 
 #include <math.h>
 
@@ -7,25 +7,10 @@
 #include "pg/common/errors.h"
 #include "pg/common/fisher.h"
 #include "pg/input/outcomes.h"
-#include "pg/input/sequence_source.h"
+#include "pg/input/search.h"
 #include "pg/output/renderers.h"
 
 #define DEFAULT_TOP_K 20
-
-static const char *const ranks[] = {"leverage", "lift", NULL};
-static const Parameter rank_by = {"rank_by", TEXTOID, .choices = ranks};
-static const Parameter alpha = {"alpha", FLOAT8OID, .most = 1, .fallback = 0.05};
-
-static const Parameter *const parameters[] = {SEQUENCE_PARAMETERS,
-                                              THRESHOLD_PARAMETERS,
-                                              STEP_FILTER_PARAMETERS,
-                                              &basket_col_parameter,
-                                              &label_col_parameter,
-                                              &label_parameter,
-                                              &top_k_parameter,
-                                              &rank_by,
-                                              &alpha,
-                                              NULL};
 
 /* What a row's p_value depends on, besides its counts. */
 typedef struct SearchSpace {
@@ -116,7 +101,7 @@ static void tell_of_dropped(const ChanceFilter *filter)
 static Thresholds check_arguments(Arguments arguments, Contrast *contrast)
 {
     Thresholds thresholds = filters_from_arguments(arguments);
-    bool by_lift = choice_argument(arguments, &rank_by) > 0;
+    bool by_lift = choice_argument(arguments, &contrast_rank_by_parameter) > 0;
 
     if (!text_argument(arguments, &label_parameter))
         BAD_ARGUMENT("To contrast the rows in which a column is NULL, select `column IS NULL`.",
@@ -131,11 +116,11 @@ static Thresholds check_arguments(Arguments arguments, Contrast *contrast)
 }
 
 /* Finds the labelled lists and selects the items. Returns false if there can be no result. */
-static bool apply_label(Input *input, bool has_sequences, Thresholds *thresholds,
-                        Contrast *contrast, Items *items)
+static bool apply_label(Call *call, bool has_sequences, Thresholds *thresholds, Contrast *contrast,
+                        Items *items)
 {
-    Call *call = input->call;
-    Outcomes outcomes = find_outcomes(input, has_sequences);
+    Input *input = &call->input;
+    Outcomes outcomes = find_outcomes(call, has_sequences);
     SearchSpace *space = call_keep(call, 1, sizeof *space);
 
     *space = (SearchSpace){has_sequences, outcomes.distinct_items, input->dataset.count};
@@ -146,7 +131,7 @@ static bool apply_label(Input *input, bool has_sequences, Thresholds *thresholds
                                       count_for_support(thresholds->minsup, outcomes.label_total));
     thresholds->minsup = 0;
 
-    bool may_have_results = thresholds_apply(thresholds, input, items);
+    bool may_have_results = thresholds_apply(call, thresholds, items);
     call->narrowing_hint = "Pass min_count or max_len, or lower top_k";
     return may_have_results && outcomes.label_total > 0 &&
            outcomes.label_total < input->dataset.count;
@@ -156,41 +141,42 @@ static void contrast_itemsets(Call *call)
 {
     Contrast contrast;
     Thresholds thresholds = check_arguments(call->arguments, &contrast);
-    ChanceFilter filter = {call, float_argument(call->arguments, &alpha)};
-    Input input;
+    ChanceFilter filter = {call, float_argument(call->arguments, &alpha_parameter)};
     Items items;
 
-    read_baskets(call, (ShardUse){0}, &input);
+    read_baskets(call, (ShardUse){0});
 
-    bool may_have_results = apply_label(&input, false, &thresholds, &contrast, &items);
-    call_begin_mining(call, input.dataset.count);
+    bool may_have_results = apply_label(call, false, &thresholds, &contrast, &items);
+    call_begin_mining(call);
     if (may_have_results)
         contrast_itemsets_mine(call->owner, &items.view, &thresholds.query, &contrast,
                                (Sink){filter_by_chance, &filter});
     tell_of_dropped(&filter);
 }
 
-DEFINE_MINER(contrast_itemsets, parameters, columns, contrast_itemsets)
+DEFINE_MINER(contrast_itemsets, columns, contrast_itemsets)
 
 static void contrast_sequences(Call *call)
 {
     Contrast contrast;
     Thresholds thresholds = check_arguments(call->arguments, &contrast);
-    ChanceFilter filter = {call, float_argument(call->arguments, &alpha)};
+    ChanceFilter filter = {call, float_argument(call->arguments, &alpha_parameter)};
     SequenceQuery query = step_filters_from_arguments(call->arguments);
     SequenceSource source;
     Items items;
 
     read_sequences(call, &source, false, (ShardUse){0});
 
-    bool may_have_results = apply_label(&source.input, true, &thresholds, &contrast, &items);
+    bool may_have_results = apply_label(call, true, &thresholds, &contrast, &items);
     call_quote_labels(call, items.view.item_count);
-    prepare_sequences(&source, &items.view, false);
+    call_begin_mining(call);
+
+    Sequences sequences = sequences_prepare(call->owner, &items.view, &source.scale.limits, false);
     query.pattern = thresholds.query;
     if (may_have_results)
-        contrast_sequences_mine(call->owner, &source.sequences, &query, &contrast,
+        contrast_sequences_mine(call->owner, &sequences, &query, &contrast,
                                 (Sink){filter_by_chance, &filter});
     tell_of_dropped(&filter);
 }
 
-DEFINE_MINER(contrast_sequences, parameters, columns, contrast_sequences)
+DEFINE_MINER(contrast_sequences, columns, contrast_sequences)

@@ -1,6 +1,6 @@
 /* count_itemsets. */
 #include "pg/common/numerics.h"
-#include "pg/input/baskets.h"
+#include "pg/input/search.h"
 
 #include "mining/itemsets/itemsets.h"
 #include "pg/output/renderers.h"
@@ -14,9 +14,6 @@ static RENDERER(render_itemset_count)
 {
     return stored_value(result, 1);
 }
-
-static const Parameter *const parameters[] = {BASKET_PARAMETERS, THRESHOLD_PARAMETERS,
-                                              &target_parameter, NULL};
 
 static const ResultColumn columns[] = {
     {"length", INT4OID, render_counted_length},
@@ -66,17 +63,13 @@ static void count_itemsets(Call *call)
 {
     Thresholds thresholds = thresholds_from_arguments(call->arguments);
     const PatternQuery *query = &thresholds.query;
-    Input input;
     Items items;
     uint32_t longest = 0;
 
-    if (!read_frequent_baskets(call, &thresholds, &input, &items))
+    if (!read_frequent_baskets(call, &thresholds, &items))
         return;
 
-    Census census =
-        input.gathering
-            ? counted_itemsets_count(call->owner, count_on_shards(&input, &items.view), query)
-            : itemsets_count(call->owner, &items.view, query);
+    Census census = search_for_lengths(&items, query);
     for (size_t i = 0; i < census.count; i++)
         longest =
             Max(longest, Min(census.data[i].fixed + census.data[i].optional, query->max_length));
@@ -92,4 +85,4 @@ static void count_itemsets(Call *call)
                          (Oid[]){INT4OID, NUMERICOID}, 2);
 }
 
-DEFINE_MINER(count_itemsets, parameters, columns, count_itemsets)
+DEFINE_MINER(count_itemsets, columns, count_itemsets)

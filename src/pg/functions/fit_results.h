@@ -1,6 +1,5 @@
 /* What the fit functions make of power sums. */
-#ifndef PG_MINE_FIT_RESULTS_H
-#define PG_MINE_FIT_RESULTS_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -14,5 +13,3 @@ Datum model_of(FunctionCallInfo fcinfo, const FitSums *sums, int degree);
 
 /* Tells mine_last_run() of an aggregate that has summed so many points, on the CPU. */
 void record_fit(const char *function, double count, size_t bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Takes the points out of the arguments of a transition function. */
-#ifndef PG_MINE_FIT_ROWS_H
-#define PG_MINE_FIT_ROWS_H
+#pragma once
 
 #include "pg/common/errors.h"
 #include "pg/functions/fit_state.h"
@@ -51,5 +50,3 @@ static inline bool has_weight(double weight)
 
 /* Adds the points of a row whose coordinates are arrays. */
 void fit_add_arrays(FunctionCallInfo fcinfo, const FitState *state);
-
-#endif

@@ -4,8 +4,7 @@
  * low extra_float_digits. Its bytes are still those of a float8[], which is the type that it has
  * in the catalogs before 0.3.0. Since anyone can forge one, every function checks it first.
  */
-#ifndef PG_MINE_FIT_STATE_H
-#define PG_MINE_FIT_STATE_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -83,5 +82,3 @@ int64 fit_add_pending(FitSums *sums, const FitState *state);
 
 /* Adds points on the device that pg_mine.device calls for. Returns the GPU launches. */
 int64 fit_add_on_best_device(FitSums *sums, int degree, Points points);
-
-#endif

@@ -1,17 +1,21 @@
 /*
- * funnel. A row has its step's number as its other id, and the bits of the median as its value. Its
- * antecedent_count is the previous row's count, and its consequent_count the first row's.
+ * funnel. Each sequence is matched once, for all steps. A row is a step, with its item and count.
  */
-#include "pg/input/sequence_source.h"
+#include "pg/input/search.h"
 
-#include "mining/common/line_values.h"
 #include "mining/sequences/given_patterns.h"
 #include "mining/sequences/matches.h"
 #include "pg/input/given.h"
 #include "pg/output/renderers.h"
 #include "runtime/threads.h"
 
-static const Parameter *const parameters[] = {SEQUENCE_PARAMETERS, &items_parameter, NULL};
+/* A row's payload. */
+typedef struct FunnelStep {
+    double median_gap;
+    int32 number;
+    uint32_t entered;  /* the first step's count */
+    uint32_t previous; /* the previous step's, or 0 */
+} FunnelStep;
 
 typedef union Gap {
     double length;
@@ -29,7 +33,7 @@ typedef struct Funnel {
 
 static RENDERER(render_step)
 {
-    return field(Int32GetDatum((int32)row_id(result->row.other_ids, 0)));
+    return field(Int32GetDatum(ROW_PAYLOAD(FunnelStep, result->row).number));
 }
 
 static RENDERER(render_item)
@@ -39,20 +43,19 @@ static RENDERER(render_item)
 
 static RENDERER(render_conversion)
 {
-    return measure_field((double)result->row.count / result->row.consequent_count);
+    return measure_field((double)result->row.count / ROW_PAYLOAD(FunnelStep, result->row).entered);
 }
 
 static RENDERER(render_step_conversion)
 {
-    const Row *row = &result->row;
+    uint32_t previous = ROW_PAYLOAD(FunnelStep, result->row).previous;
 
-    return measure_field(row->antecedent_count > 0 ? (double)row->count / row->antecedent_count
-                                                   : NAN);
+    return measure_field(previous > 0 ? (double)result->row.count / previous : NAN);
 }
 
 static RENDERER(render_median_gap)
 {
-    return measure_field((Gap){.bits = (uint64_t)result->value}.length);
+    return measure_field(ROW_PAYLOAD(FunnelStep, result->row).median_gap);
 }
 
 static const ResultColumn columns[] = {
@@ -111,17 +114,12 @@ static void find_median(Worker *worker, void *argument, size_t step, size_t end)
 
 static void write_steps(Call *call, const Funnel *funnel, IdSpan items, bool has_unit)
 {
-    call->results->has_values = true;
     for (uint32_t step = 0; step < items.count; step++) {
-        uint32_t others[1 + VALUE_IDS] = {step + 1};
+        FunnelStep row = {has_unit ? funnel->medians[step].length : NAN, (int32)step + 1,
+                          funnel->counts[0], step > 0 ? funnel->counts[step - 1] : 0};
 
-        split_value((int64_t)(has_unit ? funnel->medians[step] : (Gap){NAN}).bits, others + 1);
         sink_put(call->owner, call_sink(call),
-                 &(Finding){{items.ids + step, 1},
-                            funnel->counts[step],
-                            step > 0 ? funnel->counts[step - 1] : 0,
-                            funnel->counts[0],
-                            {others, lengthof(others)}});
+                 &(Finding){{items.ids + step, 1}, funnel->counts[step], .payload = PAYLOAD(row)});
     }
 }
 
@@ -134,12 +132,13 @@ static void funnel(Call *call)
 
     check_pattern(items, NULL);
     read_sequences(call, &source, false, (ShardUse){0});
-    find_ids(&source.input.items, &items_parameter); /* for its advice of a misspelt step */
-    given_init(&given, &source.input);
+    find_ids(call, &items_parameter); /* for its advice of a misspelt step */
+    given_init(&given, call);
     given_add_pattern(&given, items, NULL);
     given_finish(&given);
-    prepare_sequences(&source, &given.view, true);
+    call_begin_mining(call);
 
+    Sequences sequences = sequences_prepare(owner, &given.view, &source.scale.limits, true);
     IdSpan pattern = given_pattern(owner, &given.lists, 0, &(IdVector){0});
     bool has_unit = !source.times || times_have_unit(source.times->field.type);
     Funnel funnel = {source.times,
@@ -149,7 +148,7 @@ static void funnel(Call *call)
                      NEW_ZEROED(owner, uint32_t, pattern.count),
                      NEW(owner, Gap, pattern.count)};
     sequences_match(
-        owner, &source.sequences,
+        owner, &sequences,
         &(MatchQuery){pattern, NULL, true, note_gap, &funnel, allows_no_gap(&source.scale)});
     for (int i = 0; funnel.is_ranked && has_unit && i < call->job.threads; i++)
         measure_ranked_gaps(&funnel, funnel.gaps[i]);
@@ -157,4 +156,4 @@ static void funnel(Call *call)
     write_steps(call, &funnel, given_ids(&given.lists, 0, 1), has_unit);
 }
 
-DEFINE_MINER(funnel, parameters, columns, funnel)
+DEFINE_MINER(funnel, columns, funnel)

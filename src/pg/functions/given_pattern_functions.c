@@ -1,14 +1,10 @@
 /* pattern_support, pattern_matches and sequence_matches. */
-#include "pg/input/sequence_source.h"
+#include "pg/input/search.h"
 
 #include "mining/sequences/given_patterns.h"
 #include "mining/sequences/matches.h"
 #include "pg/input/given.h"
 #include "pg/output/renderers.h"
-
-static const Parameter steps_parameter = {"steps", INT4ARRAYOID};
-static const Parameter *const parameters[] = {SEQUENCE_PARAMETERS, &items_parameter,
-                                              &steps_parameter, &patterns_parameter, NULL};
 
 static RENDERER(render_sequence_id)
 {
@@ -37,14 +33,14 @@ static void read_both(Call *call, SequenceSource *source, Given *given, bool for
     if (!has_many)
         check_pattern(items, steps);
     read_sequences(call, source, for_matches, (ShardUse){.may_count = !for_matches});
-    given_init(given, &source->input);
+    given_init(given, call);
     if (has_many)
         given_read_patterns(given);
     else
         given_add_pattern(given, items, steps);
     given_finish(given);
     call_quote_labels(call, given->labels.count);
-    prepare_sequences(source, &given->view, for_matches);
+    call_begin_mining(call);
     call->narrowing_hint = has_many ? "Pass fewer patterns" : NULL;
 }
 
@@ -54,14 +50,10 @@ static void pattern_support(Call *call)
     Given given;
 
     read_both(call, &source, &given, false);
-    if (source.input.gathering)
-        counted_pattern_support(call->owner, &count_on_shards(&source.input, &given.view)->shards,
-                                &given.lists, call_sink(call));
-    else
-        patterns_count(call->owner, &source.sequences, &given.lists, call_sink(call));
+    count_given_patterns(call, &given.view, &given.lists, &source.scale.limits);
 }
 
-DEFINE_MINER(pattern_support, parameters, pattern_columns, pattern_support)
+DEFINE_MINER(pattern_support, pattern_columns, pattern_support)
 
 /* Each worker lists a match as its sequence's number and then its steps' times. */
 static void note_match(Worker *worker, void *matches, size_t sequence, const uint64_t *times,
@@ -75,17 +67,19 @@ static void note_match(Worker *worker, void *matches, size_t sequence, const uin
 }
 
 /* Only the backend can render ids and times, so matches are written after the search. */
-static void write_match(SequenceSource *source, IdSpan pattern, const uint64_t *match,
+static void write_match(Call *call, SequenceSource *source, IdSpan pattern, const uint64_t *match,
                         uint32_t step_count)
 {
-    Call *call = source->input.call;
+
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
     Datum *times = palloc(step_count * sizeof *times);
-    const char *id = list_key_text(&source->input, (uint32_t)match[0]);
+    const char *id = list_key_text(&call->input, source->origins ? source->origins[match[0]]
+                                                                 : (uint32_t)match[0]);
 
     for (uint32_t step = 0; step < step_count; step++)
-        times[step] = CStringGetTextDatum(source->times ? order_text(source->times, match[1 + step])
-                                                        : position_text(call, match[1 + step]));
+        times[step] =
+            CStringGetTextDatum(source->times ? order_text(source->times, match[1 + step])
+                                              : position_text(call->input.space, match[1 + step]));
 
     ArrayType *array = construct_array(times, (int)step_count, TEXTOID, -1, false, TYPALIGN_INT);
     write_values(call->owner, pattern, (Datum[]){CStringGetTextDatum(id), PointerGetDatum(array)},
@@ -103,22 +97,23 @@ static void find_matches(Call *call)
 
     read_both(call, &source, &given, true);
 
+    Sequences sequences = sequences_prepare(call->owner, &given.view, &source.scale.limits, true);
     InvertedIndex holders = view_invert(call->owner, &given.view);
     job_begin_steps(&call->job, given.lists.count);
     for (size_t index = 0; index < given.lists.count; index++) {
         IdSpan pattern = given_pattern(call->owner, &given.lists, index, &room);
-        IdSpan among = lists_holding(&holders, rarest_in_pattern(&source.sequences, pattern));
+        IdSpan among = lists_holding(&holders, rarest_in_pattern(&sequences, pattern));
         uint32_t step_count = count_steps(pattern);
 
-        sequences_match(call->owner, &source.sequences,
+        sequences_match(call->owner, &sequences,
                         &(MatchQuery){pattern, &among, false, note_match, matches});
         for (int i = 0; i < call->job.threads; matches[i++].count = 0)
             for (size_t at = 0; at < matches[i].count; at += step_count + 1)
-                write_match(&source, given_ids(&given.lists, index, 1), matches[i].data + at,
+                write_match(call, &source, given_ids(&given.lists, index, 1), matches[i].data + at,
                             step_count);
         job_step_done(&call->job);
     }
 }
 
-DEFINE_MINER(pattern_matches, parameters, match_columns, find_matches)
-DEFINE_MINER(sequence_matches, parameters, match_columns, find_matches)
+DEFINE_MINER(pattern_matches, match_columns, find_matches)
+DEFINE_MINER(sequence_matches, match_columns, find_matches)

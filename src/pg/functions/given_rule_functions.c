@@ -1,14 +1,11 @@
 /* rule_support and rule_matches. The other labels of the second are the baskets' ids. */
-#include "pg/input/baskets.h"
+#include "pg/input/search.h"
 
 #include "mining/rules/given_rules.h"
 #include "pg/input/amounts.h"
 #include "pg/input/given.h"
 #include "pg/input/stored_rules.h"
 #include "pg/output/renderers.h"
-
-static const Parameter *const parameters[] = {BASKET_PARAMETERS, &rules_parameter,
-                                              &value_col_parameter, NULL};
 
 /* Unlike a mined side, a given one may be empty or hold NULL. */
 static NullableDatum side_as_given(const ResultRow *result, StringInfo buffer, RowIds ids)
@@ -44,12 +41,12 @@ static RENDERER(render_share)
 
 static RENDERER(render_basket)
 {
-    return field(label_datum(result->other_labels[result->row.count]));
+    return field(label_datum(result->other_labels[ROW_PAYLOAD(RuleMatch, result->row).basket]));
 }
 
 static RENDERER(render_holds)
 {
-    return field(BoolGetDatum(result->row.consequent_count));
+    return field(BoolGetDatum(ROW_PAYLOAD(RuleMatch, result->row).holds));
 }
 
 static const ResultColumn columns[] = {
@@ -63,44 +60,39 @@ static const ResultColumn columns[] = {
     {0},
 };
 
-static void read_rules(Input *baskets, Given *rules)
+static void read_rules(Call *call, Given *rules)
 {
-    given_init(rules, baskets);
+    given_init(rules, call);
     given_read_rules(rules);
     given_finish(rules);
-    baskets->call->narrowing_hint = "Pass fewer rules";
-    call_begin_mining(baskets->call, input_total(baskets));
+    call->narrowing_hint = "Pass fewer rules";
+    call_begin_mining(call);
 }
 
 static void rule_support(Call *call)
 {
-    Input baskets;
     Given rules;
     LineValues values;
 
-    read_baskets(call, (ShardUse){.may_count = true}, &baskets);
-    if (baskets.aside.parameter)
-        values = read_amounts(&baskets);
-    read_rules(&baskets, &rules);
-    if (baskets.gathering)
-        counted_rule_support(call->owner, &count_on_shards(&baskets, &rules.view)->shards,
-                             &rules.lists, call_sink(call));
-    else
-        rules_count(call->owner, &rules.view, &rules.lists,
-                    baskets.aside.parameter ? &values : NULL, call_sink(call));
+    read_baskets(call, (ShardUse){.may_count = true});
+
+    bool has_values = input_values(&call->input, ROLE_VALUE);
+    if (has_values)
+        values = read_amounts(call);
+    read_rules(call, &rules);
+    count_given_rules(call, &rules.view, &rules.lists, has_values ? &values : NULL);
 }
 
-DEFINE_MINER(rule_support, parameters, columns, rule_support)
+DEFINE_MINER(rule_support, columns, rule_support)
 
 static void rule_matches(Call *call)
 {
-    Input baskets;
     Given rules;
 
-    read_named_baskets(call, &source_parameter, &baskets);
-    read_rules(&baskets, &rules);
+    read_named_baskets(call, &source_parameter);
+    read_rules(call, &rules);
     call->results->current.other_labels =
-        label_lists(&baskets, rules_match(call->owner, &rules.view, &rules.lists, call_sink(call)));
+        call_keep_keys(call, rules_match(call->owner, &rules.view, &rules.lists, call_sink(call)));
 }
 
-DEFINE_MINER(rule_matches, parameters, columns, rule_matches)
+DEFINE_MINER(rule_matches, columns, rule_matches)

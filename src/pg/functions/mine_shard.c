@@ -1,10 +1,10 @@
 /* mine_shard: a shard's side of protocol.h. It reads as any query of its caller would. */
-#include "pg/input/held.h"
+#include "pg/functions/held.h"
 
 #include "nodes/makefuncs.h"
 
 #include "pg/common/errors.h"
-#include "pg/input/requests.h"
+#include "pg/shards/requests.h"
 #include "pg/shards/column_types.h"
 #include "pg/shards/placement.h"
 
@@ -42,17 +42,17 @@ static void check_placement(Input *input, Table *table)
     Values *keys = &input->keys;
 
     while (has_more(&table->rules)) {
-        require_sound_chunk(input->call->owner, keys->call != NULL);
+        require_sound_chunk(input->space.owner, keys->space.owner != NULL);
 
         PlacementRule *rule = hear_rule(&table->rules, keys->field.type, &keys->order);
-        MemoryContext caller = MemoryContextSwitchTo(input->call->scratch);
+        MemoryContext caller = MemoryContextSwitchTo(input->space.scratch);
         for (uint32_t list = 0; list < input->dataset.count; list++) {
             if (!rule_accepts(rule, values_datum(keys, list)))
                 FAIL(ERRCODE_CHECK_VIOLATION, "Move those rows, or set pg_mine.shards to off.",
                      "%s holds rows with id %s, which belong on another shard",
                      get_rel_name(table->id), values_text(keys, list));
-            MemoryContextReset(input->call->scratch);
-            job_tick(input->call->owner, 50);
+            MemoryContextReset(input->space.scratch);
+            job_tick(input->space.owner, 50);
         }
         MemoryContextSwitchTo(caller);
     }
@@ -75,15 +75,15 @@ static void say_census(MessageWriter *out, Input *input)
     }
 }
 
+/* Whether the request is for arrays that are whole sequences, or for times with or without ties. */
 static bool reads_steps(const ReadRequest *request)
 {
-    for (int i = 0; i < request->attribute_count; i++)
-        if (request->attributes[i].kind != (i == 0 ? ATTRIBUTE_TIME : ATTRIBUTE_TIE) ||
-            request->order.columns[i] != FIRST_ATTRIBUTE + i)
-            return false;
-    return request->shape == ONE_ITEM && request->order.count == request->attribute_count &&
-           request->attribute_count < MOST_SORT_COLUMNS &&
-           (request->form == LISTS_AS_SETS) == (request->attribute_count > 0);
+    bool has_times = requested_column(request, ROLE_TIME) != NO_COLUMN;
+    bool has_ties = requested_column(request, ROLE_TIE) != NO_COLUMN;
+
+    return request->shape == ONE_ITEM &&
+           request->attribute_count == has_times + (has_times && has_ties) &&
+           (request->form == LISTS_AS_SETS) == has_times;
 }
 
 /* No GPU is started for lists that may only be shipped. */
@@ -97,15 +97,15 @@ static void open_table(Exchange *exchange, Held *held)
     held->has_steps = reads_steps(&request);
     held->has_sets = request.form == LISTS_AS_SETS && request.attribute_count == 0;
     held->call.job.options.device = DEVICE_CPU;
-    read_input(&held->call, &source, &request, &held->source.input);
+    read_source(&held->call.input, &source, &request);
     held->call.job.options.device = device;
     source_close();
-    check_placement(&held->source.input, &table);
+    check_placement(&held->call.input, &table);
 }
 
 static void select_items(Held *held, ChunkReader *request)
 {
-    Input *input = &held->source.input;
+    Input *input = &held->call.input;
     Worker *owner = request->worker;
     size_t item_count = hear_number(request, NEW_STEP - 1);
     uint32_t *item_of_id = new_id_map(owner, input->dataset.id_count);
@@ -133,9 +133,8 @@ static void answer_questions(Held *held, ChunkReader *request, MessageWriter *ou
 
     require_sound_chunk(owner, held->is_shaped || held->has_sets);
     if (!held->answerer && held->is_shaped) {
-        held->source.sequences =
-            sequences_prepare(owner, &held->view, &held->source.scale.limits, false);
-        held->answerer = sequence_answerer(owner, &held->source.sequences);
+        held->sequences = sequences_prepare(owner, &held->view, &held->source.scale.limits, false);
+        held->answerer = sequence_answerer(owner, &held->sequences);
     } else if (!held->answerer) {
         held->answerer = basket_answerer(owner, &held->view);
     }
@@ -145,7 +144,7 @@ static void answer_questions(Held *held, ChunkReader *request, MessageWriter *ou
 static void serve_held(Exchange *exchange, Held *held, MessageWriter *out)
 {
     ChunkReader *request = &exchange->request;
-    Input *input = &held->source.input;
+    Input *input = &held->call.input;
     Verb verb = exchange->verb;
     bool is_selected = held->view.dataset != NULL;
 
@@ -157,7 +156,7 @@ static void serve_held(Exchange *exchange, Held *held, MessageWriter *out)
     } else if (verb == SHAPE) {
         require_sound_chunk(out->worker, held->has_steps && !held->is_shaped);
         held->is_shaped = true;
-        shape_as_requested(&held->source, request);
+        shape_as_requested(&held->call, &held->source, request);
         say_census(out, input);
     } else if (verb == SELECT_ITEMS) {
         select_items(held, request);

@@ -1,5 +1,5 @@
 /* recommend, as a query over the rules, so that an index on them is used. */
-#include "pg/input/columns.h"
+#include "pg/reader/columns.h"
 
 #include "access/xact.h"
 
@@ -10,10 +10,6 @@
 #include "pg/output/records.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_recommend);
-
-static const Parameter basket_parameter = {"basket", TEXTARRAYOID};
-static const Parameter *const declared[] = {&rules_parameter, &basket_parameter, &k_parameter,
-                                            NULL};
 
 /*
  * The best rule for each item that the basket $1 lacks, and then the best $2 of those. The overlap
@@ -92,7 +88,7 @@ static void put_row(void *context, TupleTableSlot *slot)
 
 Datum pg_mine_recommend(PG_FUNCTION_ARGS)
 {
-    Arguments arguments = {fcinfo, bind_signature(fcinfo, declared, NULL)};
+    Arguments arguments = {fcinfo, bind_signature(fcinfo, recommend_parameters, NULL)};
     int64 k = integer_argument(arguments, &k_parameter);
     ArrayType *basket = array_argument(arguments, &basket_parameter);
     Ranking ranking = {fcinfo};

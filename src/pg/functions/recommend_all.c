@@ -2,7 +2,7 @@
  * recommend_all. The rules' items and the baskets' are compared as values of one type. The labels
  * of its rows are the items as the rules spell them, and the other labels the baskets' ids.
  */
-#include "pg/input/baskets.h"
+#include "pg/input/input.h"
 
 #include "catalog/pg_collation.h"
 #include "utils/float.h"
@@ -11,11 +11,6 @@
 #include "pg/input/given.h"
 #include "pg/input/stored_rules.h"
 #include "pg/output/renderers.h"
-
-static const Parameter baskets_parameter = {"baskets", ANYOID};
-static const Parameter *const parameters[] = {&rules_parameter,    &baskets_parameter,
-                                              &k_parameter,        &basket_col_parameter,
-                                              &item_col_parameter, NULL};
 
 #define RULES_QUERY "SELECT c0, c1, c2::pg_catalog.float8, c3::pg_catalog.float8 FROM (%s) AS rules"
 
@@ -54,17 +49,18 @@ typedef struct Rules {
 
 static const Reason *reason_of(const ResultRow *result)
 {
-    return ((const Reasons *)result->details)->each + row_id(result->row.ids, SUGGESTED_NUMBER);
+    return ((const Reasons *)result->details)->each +
+           ROW_PAYLOAD(Suggested, result->row).suggestion;
 }
 
 static RENDERER(render_basket)
 {
-    return field(label_datum(result->other_labels[row_id(result->row.ids, SUGGESTED_BASKET)]));
+    return field(label_datum(result->other_labels[ROW_PAYLOAD(Suggested, result->row).basket]));
 }
 
 static RENDERER(render_rank)
 {
-    return field(Int32GetDatum((int32)row_id(result->row.ids, SUGGESTED_RANK)));
+    return field(Int32GetDatum((int32)ROW_PAYLOAD(Suggested, result->row).rank));
 }
 
 static RENDERER(render_item)
@@ -134,7 +130,7 @@ static void take_rule(void *context, TupleTableSlot *slot)
          at++) {
         reason.id = given->ids.data[at];
         if (reason.id != NULL_ID)
-            VECTOR_PUSH(given->input->call->owner, &rules->reasons, reason);
+            VECTOR_PUSH(given->call->owner, &rules->reasons, reason);
     }
 }
 
@@ -144,12 +140,12 @@ static void take_rule(void *context, TupleTableSlot *slot)
  */
 static void number_as(Rules *rules, Values *values, Oid type, Oid collation)
 {
-    Call *call = rules->given.input->call;
+    Call *call = rules->given.call;
     size_t id_count = rules->given.labels.count;
     Dictionary *dictionary = NEW_ZEROED(call->owner, Dictionary, 1);
     uint32_t *value_of_id = NEW_ZEROED(call->owner, uint32_t, id_count);
 
-    values_init(values, call, type, collation, "antecedent");
+    values_init(values, call->input.space, type, collation, "antecedent");
     dictionary_skip_zero(call->owner, dictionary);
 
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
@@ -178,11 +174,11 @@ static void number_as(Rules *rules, Values *values, Oid type, Oid collation)
  */
 static void number_items(Rules *rules, const StoredRules *stored)
 {
-    const Values *baskets = &rules->given.input->items;
+    const Values *baskets = &rules->given.call->input.items;
     Oid type = baskets->field.type;
     Values others;
 
-    rules->item_of_id = new_id_map(baskets->call->owner, rules->given.labels.count);
+    rules->item_of_id = new_id_map(baskets->space.owner, rules->given.labels.count);
     if ((type == TEXTOID || type == VARCHAROID) && baskets->has_one_spelling)
         number_as(rules, &rules->items, stored->item_type, stored->collation);
     else
@@ -195,8 +191,8 @@ static void number_items(Rules *rules, const StoredRules *stored)
 /* The baskets, with the rules' items. */
 static ItemView view_baskets(Rules *rules)
 {
-    Input *input = rules->given.input;
-    Call *call = input->call;
+    Input *input = &rules->given.call->input;
+    Call *call = rules->given.call;
     const Dataset *baskets = &input->dataset;
     Values *items = &rules->items;
     uint32_t *item_of_value = new_id_map(call->owner, items->end);
@@ -240,7 +236,7 @@ static void keep_applicable(Rules *rules, const ItemView *baskets)
         }
         if (applies)
             rules->reasons.data[kept++] = reason;
-        job_tick(rules->items.call->owner, 10);
+        job_tick(rules->items.space.owner, 10);
     }
     rules->reasons.count = kept;
 }
@@ -286,21 +282,20 @@ static void *kept_copy(Call *call, const void *data, size_t count, size_t size)
 
 static void keep_details(const Rules *rules)
 {
-    Input *input = rules->given.input;
-    Call *call = input->call;
+    Call *call = rules->given.call;
     Reasons reasons = {
         kept_copy(call, rules->reasons.data, rules->reasons.count, sizeof(Reason)),
         kept_copy(call, rules->given.ids.data, rules->given.ids.count, sizeof(uint32_t))};
 
     given_keep_labels(&rules->given);
-    call->results->current.other_labels = label_lists(input, NULL);
+    call->results->current.other_labels = call_keep_keys(call, NULL);
     call->results->current.details = kept_copy(call, &reasons, 1, sizeof reasons);
 }
 
 /* This turns the given ids into items, in place. */
 static const Suggestion *list_suggestions(Rules *rules)
 {
-    Worker *owner = rules->items.call->owner;
+    Worker *owner = rules->items.space.owner;
     uint32_t *ids = rules->given.ids.data;
     Suggestion *suggestions = NEW(owner, Suggestion, rules->reasons.count);
 
@@ -320,10 +315,9 @@ static void recommend_all(Call *call)
 {
     uint32_t k = (uint32_t)integer_argument(call->arguments, &k_parameter);
     Rules rules = {0};
-    Input input;
 
-    read_named_baskets(call, &baskets_parameter, &input);
-    given_init(&rules.given, &input);
+    read_named_baskets(call, &baskets_parameter);
+    given_init(&rules.given, call);
 
     StoredRules stored = open_stored_rules(call->arguments, RULE_SIDES_AND_MEASURES);
     run_query(prepare_query(psprintf(RULES_QUERY, stored.query), 0, NULL), NULL, take_rule, &rules);
@@ -333,7 +327,7 @@ static void recommend_all(Call *call)
     ItemView baskets = view_baskets(&rules);
     keep_applicable(&rules, &baskets);
     call->narrowing_hint = "Lower k, or pass fewer baskets";
-    call_begin_mining(call, input.dataset.count);
+    call_begin_mining(call);
     if (rules.reasons.count == 0)
         return;
     qsort_interruptible(rules.reasons.data, rules.reasons.count, sizeof(Reason), compare_reasons,
@@ -345,4 +339,4 @@ static void recommend_all(Call *call)
                         call_sink(call));
 }
 
-DEFINE_MINER(recommend_all, parameters, columns, recommend_all)
+DEFINE_MINER(recommend_all, columns, recommend_all)

@@ -3,8 +3,7 @@
  * version and the degree, and then the doubles of a FitSums in the order of their declaration. The
  * text is "version:degree:" and those doubles, with commas between them and all their digits.
  */
-#ifndef PG_MINE_STORED_SUMS_H
-#define PG_MINE_STORED_SUMS_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -29,5 +28,3 @@ StoredSums *stored_sums_open(Datum value);
 
 /* A FitResult. */
 Datum stored_sums_of(FunctionCallInfo fcinfo, const FitSums *sums, int degree);
-
-#endif

@@ -2,13 +2,10 @@
  * itemset_support. The items of its rows are those of the given sets, whether the source has them
  * or not.
  */
-#include "pg/input/baskets.h"
+#include "pg/input/search.h"
 
 #include "mining/itemsets/support.h"
 #include "pg/output/renderers.h"
-
-static const Parameter itemsets_parameter = {"itemsets", ANYOID};
-static const Parameter *const parameters[] = {BASKET_PARAMETERS, &itemsets_parameter, NULL};
 
 /* Two spellings that are equal in the given sets' type may differ in the source's. */
 static void read_given_sets(Call *call, Input *given)
@@ -23,7 +20,7 @@ static void read_given_sets(Call *call, Input *given)
     if (arrays != 1)
         fail_on_shape(&source, "itemsets must have exactly one array column",
                       "Pass a query that selects just the itemsets.");
-    read_input(call, &source, &request, given);
+    read_source(given, &source, &request);
     source_close();
 }
 
@@ -35,7 +32,8 @@ static uint32_t *convert_values(Call *call, Values *given, const Values *source,
     Dictionary *dictionary = NEW_ZEROED(call->owner, Dictionary, 1);
     uint32_t *new_ids = NEW_ZEROED(call->owner, uint32_t, given->end);
 
-    values_init(wanted, call, source->field.type, source->order.ssup_collation, "items");
+    values_init(wanted, call->input.space, source->field.type, source->order.ssup_collation,
+                "items");
     dictionary_skip_zero(call->owner, dictionary);
 
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
@@ -79,27 +77,20 @@ static ItemView select_wanted(Call *call, Input *baskets, Values *wanted)
 
 static void itemset_support(Call *call)
 {
-    Input baskets;
-    Input given;
+    Input given = {call->input.space};
     Values wanted;
 
-    read_baskets(call, (ShardUse){.may_count = true}, &baskets);
+    read_baskets(call, (ShardUse){.may_count = true});
     read_given_sets(call, &given);
-    call->record.rows_read = baskets.counts.rows;
-    call->skipped_rows = baskets.counts.skipped;
 
-    uint32_t *item_of_given = convert_values(call, &given.items, &baskets.items, &wanted);
+    uint32_t *item_of_given = convert_values(call, &given.items, &call->input.items, &wanted);
     const uint32_t *item_of_wanted = values_rank(&wanted);
     for (uint32_t id = 0; id < given.items.end; id++)
         item_of_given[id] = id == NULL_ID ? NO_ID : item_of_wanted[item_of_given[id]];
 
-    ItemView view = select_wanted(call, &baskets, &wanted);
-    call_begin_mining(call, input_total(&baskets));
-    if (baskets.gathering)
-        counted_support(call->owner, &count_on_shards(&baskets, &view)->shards, &given.dataset,
-                        item_of_given, call_sink(call));
-    else
-        support_count_all(call->owner, &view, &given.dataset, item_of_given, call_sink(call));
+    ItemView view = select_wanted(call, &call->input, &wanted);
+    call_begin_mining(call);
+    count_given_sets(call, &view, &given.dataset, item_of_given);
 }
 
-DEFINE_MINER(itemset_support, parameters, itemset_columns, itemset_support)
+DEFINE_MINER(itemset_support, itemset_columns, itemset_support)

@@ -1,16 +1,11 @@
 /* high_utility_itemsets. */
 #include "pg/common/numerics.h"
-#include "pg/input/baskets.h"
+#include "pg/input/search.h"
 
 #include "mining/utility/utility.h"
 #include "pg/common/errors.h"
 #include "pg/input/amounts.h"
 #include "pg/output/renderers.h"
-
-static const Parameter min_value = {"min_value", NUMERICOID};
-static const Parameter *const parameters[] = {BASKET_PARAMETERS, THRESHOLD_PARAMETERS,
-                                              &top_k_parameter,  &value_col_parameter,
-                                              &min_value,        NULL};
 
 static void check_arguments(Arguments arguments, Argument least, const PatternQuery *query)
 {
@@ -27,22 +22,21 @@ static void check_arguments(Arguments arguments, Argument least, const PatternQu
 static void high_utility_itemsets(Call *call)
 {
     Thresholds thresholds = filters_from_arguments(call->arguments);
-    Argument least = any_argument(call->arguments, &min_value);
-    Input input;
+    Argument least = any_argument(call->arguments, &min_value_parameter);
     Items items;
 
     check_arguments(call->arguments, least, &thresholds.query);
-    read_baskets(call, (ShardUse){0}, &input);
+    read_baskets(call, (ShardUse){0});
 
-    LineValues values = read_amounts(&input);
-    bool may_have_results = thresholds_apply(&thresholds, &input, &items);
+    LineValues values = read_amounts(call);
+    bool may_have_results = thresholds_apply(call, &thresholds, &items);
     call->narrowing_hint = thresholds.query.top_k > 0
                                ? "Raise min_count, or lower top_k or max_len"
                                : "Raise min_value or min_count, or pass max_len or top_k";
-    call_begin_mining(call, input.dataset.count);
+    call_begin_mining(call);
     if (may_have_results)
         utility_mine(call->owner, &items.view, values, &thresholds.query,
                      least.is_given ? least_amount(call, least.value) : 1, call_sink(call));
 }
 
-DEFINE_MINER(high_utility_itemsets, parameters, itemset_columns, high_utility_itemsets)
+DEFINE_MINER(high_utility_itemsets, itemset_columns, high_utility_itemsets)

@@ -147,14 +147,15 @@ static double size_in_unit(Decimal number, int unit)
 /* The finest unit, from `unit` up, in which all lines together have at most 18 digits. */
 static int unit_that_fits(Input *input, const Decimal *numbers, int unit)
 {
-    Worker *owner = input->call->owner;
-    uint32_t id_count = input->aside.values->end;
+    Worker *owner = input->space.owner;
+    Column value_ids = dataset_attribute(&input->dataset, ROLE_VALUE);
+    uint32_t id_count = input_values(input, ROLE_VALUE)->end;
     uint64_t *lines = NEW_ZEROED(owner, uint64_t, id_count);
     int coarsest = unit;
     int128 total = 0; /* an integer, so that the order of the lines cannot change the unit */
 
     for (size_t entry = 0, end = dataset_entries(&input->dataset); entry < end; entry++) {
-        lines[column_at(input->aside.ids, entry)]++;
+        lines[column_at(value_ids, entry)]++;
         job_tick(owner, 1);
     }
     for (uint32_t id = 0; id < id_count; id++)
@@ -173,9 +174,10 @@ static int unit_that_fits(Input *input, const Decimal *numbers, int unit)
 /* Beside a huge value, small ones would be rounded away. That must not pass as a result. */
 static void check_rounding(Input *input, const Decimal *numbers, int unit)
 {
-    Worker *owner = input->call->owner;
+    Worker *owner = input->space.owner;
     const Dataset *lines = &input->dataset;
-    uint32_t id_count = input->aside.values->end;
+    Column value_ids = dataset_attribute(&input->dataset, ROLE_VALUE);
+    uint32_t id_count = input_values(input, ROLE_VALUE)->end;
     double *slack_of_value = NEW(owner, double, id_count);
     double *slack_of_item = NEW_ZEROED(owner, double, lines->id_count);
 
@@ -190,7 +192,7 @@ static void check_rounding(Input *input, const Decimal *numbers, int unit)
     }
     for (size_t entry = 0, end = dataset_entries(lines); entry < end; entry++) {
         slack_of_item[column_at(lines->columns[ITEM_COLUMN], entry)] +=
-            slack_of_value[column_at(input->aside.ids, entry)];
+            slack_of_value[column_at(value_ids, entry)];
         job_tick(owner, 2);
     }
     for (size_t item = NULL_ID + 1; item < lines->id_count; item++)
@@ -206,16 +208,16 @@ static void check_total(Input *input, LineValues values)
 
     for (size_t entry = 0, end = dataset_entries(&input->dataset); entry < end; entry++) {
         total += llabs(line_value(values, entry));
-        job_tick(input->call->owner, 1);
+        job_tick(input->space.owner, 1);
     }
     if (total >= INT64_MAX)
         fail_as_too_long();
 }
 
-LineValues read_amounts(Input *input)
+LineValues read_amounts(Call *call)
 {
-    Call *call = input->call;
-    Values *values = input->aside.values;
+    Input *input = &call->input;
+    Values *values = input_values(input, ROLE_VALUE);
     Decimal *numbers = NEW_ZEROED(call->owner, Decimal, values->end);
     int64_t *amounts = NEW(call->owner, int64_t, values->end);
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
@@ -241,10 +243,10 @@ LineValues read_amounts(Input *input)
         job_tick(call->owner, 20);
     }
     job_free(call->owner, numbers);
-    call->results->has_values = true;
+
     call->results->current.decimals = -unit;
 
-    LineValues lines = {input->aside.ids, amounts};
+    LineValues lines = {dataset_attribute(&input->dataset, ROLE_VALUE), amounts};
     if (largest * (double)dataset_entries(&input->dataset) > 0x1p62)
         check_total(input, lines);
     return lines;

@@ -6,16 +6,13 @@
 
 #define PATTERN_HINT "Pass items and steps as spam_mine returns them, as in '{a,b,c}', '{1,1,2}'."
 
-const Parameter items_parameter = {"items", TEXTARRAYOID};
-const Parameter patterns_parameter = {"patterns", ANYOID};
-
-void given_init(Given *given, Input *input)
+void given_init(Given *given, Call *call)
 {
-    Worker *owner = input->call->owner;
+    Worker *owner = call->owner;
 
-    *given = (Given){input};
+    *given = (Given){call};
     VECTOR_PUSH(owner, &given->starts, 0);
-    VECTOR_PUSH(owner, &given->labels, call_keep_label(input->call, "NULL"));
+    VECTOR_PUSH(owner, &given->labels, call_keep_label(call, "NULL"));
 }
 
 static KnownElements *known_of_type(Given *given, Oid type)
@@ -27,7 +24,7 @@ static KnownElements *known_of_type(Given *given, Oid type)
         known->type.type = type;
         get_typlenbyvalalign(type, &known->type.length, &known->type.by_value,
                              &known->type.alignment);
-        text_writer_init(&known->writer, type, given->input->call->context);
+        text_writer_init(&known->writer, type, given->call->context);
     }
     assert(known->type.type == type);
     return known;
@@ -35,7 +32,7 @@ static KnownElements *known_of_type(Given *given, Oid type)
 
 static uint32_t new_id(Given *given, TextWriter *writer, Datum element)
 {
-    Call *call = given->input->call;
+    Call *call = given->call;
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
     Label label = call_keep_label(call, value_text(writer, element));
 
@@ -46,7 +43,7 @@ static uint32_t new_id(Given *given, TextWriter *writer, Datum element)
 
 static uint32_t next_id(Given *given, KnownElements *known, Elements *elements)
 {
-    Worker *owner = given->input->call->owner;
+    Worker *owner = given->call->owner;
     const Field *type = &known->type;
     const char *bytes = elements->next;
     Datum element;
@@ -63,7 +60,7 @@ static uint32_t next_id(Given *given, KnownElements *known, Elements *elements)
 
 void given_add(Given *given, ArrayType *items)
 {
-    Worker *owner = given->input->call->owner;
+    Worker *owner = given->call->owner;
     KnownElements *known = known_of_type(given, ARR_ELEMTYPE(items));
     Elements elements = elements_of(items);
 
@@ -140,7 +137,7 @@ static void take_pattern(void *given, TupleTableSlot *slot)
 
 void given_read_rules(Given *given)
 {
-    StoredRules rules = open_stored_rules(given->input->call->arguments, RULE_SIDES);
+    StoredRules rules = open_stored_rules(given->call->arguments, RULE_SIDES);
 
     run_query(prepare_query(rules.query, 0, NULL), NULL, take_rule, given);
     source_close();
@@ -149,7 +146,7 @@ void given_read_rules(Given *given)
 void given_read_patterns(Given *given)
 {
     const char *hint = "Pass patterns with the columns items and steps, as spam_mine returns them.";
-    Source source = source_open(given->input->call->arguments, &patterns_parameter);
+    Source source = source_open(given->call->arguments, &patterns_parameter);
     int columns[] = {column_named(&source, "items", hint), find_column(&source, "steps", hint)};
     bool has_steps = columns[1] != NO_COLUMN;
 
@@ -166,7 +163,7 @@ void given_read_patterns(Given *given)
 
 void given_keep_labels(const Given *given)
 {
-    Call *call = given->input->call;
+    Call *call = given->call;
 
     call->results->current.labels = memcpy(call_keep(call, given->labels.count, sizeof(Label)),
                                            given->labels.data, given->labels.count * sizeof(Label));
@@ -174,8 +171,8 @@ void given_keep_labels(const Given *given)
 
 void given_finish(Given *given)
 {
-    Input *input = given->input;
-    Worker *owner = input->call->owner;
+    Input *input = &given->call->input;
+    Worker *owner = input->space.owner;
     uint32_t *item_of_id = new_id_map(owner, given->labels.count);
     uint32_t *item_of_source_id = new_id_map(owner, input->dataset.id_count);
     uint32_t item_count = 0;
@@ -187,7 +184,7 @@ void given_finish(Given *given)
         if (source_id != NO_ID && item_of_source_id[source_id] == NO_ID)
             item_of_source_id[source_id] = item_count++;
         item_of_id[id] = source_id != NO_ID ? item_of_source_id[source_id] : item_count++;
-        MemoryContextReset(input->call->scratch);
+        MemoryContextReset(input->space.scratch);
     }
     given_keep_labels(given);
     given->lists = (GivenLists){given->starts.count - 1, given->starts.data,

@@ -2,14 +2,11 @@
  * Takes in arrays of items that are to be counted or matched. Rows show them as they were given, so
  * that results join back, and the source gets only the items that they name.
  */
-#ifndef PG_MINE_GIVEN_H
-#define PG_MINE_GIVEN_H
+#pragma once
 
 #include "pg/input/items.h"
 
 #include "mining/common/given_lists.h"
-
-extern const Parameter items_parameter, patterns_parameter;
 
 /* The distinct elements of one type that have been seen. */
 typedef struct KnownElements {
@@ -20,7 +17,7 @@ typedef struct KnownElements {
 } KnownElements;
 
 typedef struct Given {
-    Input *input;
+    Call *call;
     KnownElements known[2]; /* a rule's sides may differ in type */
     IdVector starts;
     IdVector ids;
@@ -31,7 +28,7 @@ typedef struct Given {
     ItemView view;
 } Given;
 
-void given_init(Given *given, Input *input);
+void given_init(Given *given, Call *call);
 
 /* Adds a list. A NULL element has the id NULL_ID. */
 void given_add(Given *given, ArrayType *items);
@@ -49,5 +46,3 @@ void given_keep_labels(const Given *given);
 
 /* That, and finds the ids among the source's items. */
 void given_finish(Given *given);
-
-#endif

@@ -3,9 +3,9 @@
 
 #include "pg/input/mistakes.h"
 
-Items items_select(Input *input, const uint32_t *id_counts, uint32_t floor)
+Items items_select(Call *call, const uint32_t *id_counts, uint32_t floor)
 {
-    Call *call = input->call;
+    Input *input = &call->input;
     Values *values = &input->items;
     size_t id_count = input->dataset.id_count;
     uint32_t *ids = NEW(call->owner, uint32_t, id_count);
@@ -25,16 +25,16 @@ Items items_select(Input *input, const uint32_t *id_counts, uint32_t floor)
     }
     job_free(call->owner, ids);
     call->results->current.labels = labels;
-    return (Items){values, view_create(call->owner, &input->dataset, item_of_id, count), labels};
+    return (Items){call, view_create(call->owner, &input->dataset, item_of_id, count), labels};
 }
 
 uint32_t find_id(Values *values, const char *text)
 {
-    MemoryContext caller = MemoryContextSwitchTo(values->call->scratch);
+    MemoryContext caller = MemoryContextSwitchTo(values->space.scratch);
     uint32_t id = values_find(values, values_parse(values, text));
 
     MemoryContextSwitchTo(caller);
-    job_tick(values->call->owner, 500);
+    job_tick(values->space.owner, 500);
     return id;
 }
 
@@ -49,23 +49,25 @@ static uint32_t find_named_id(Values *values, const Parameter *parameter, const 
 
     if (id == NO_ID)
         advise_of_unknown_item(values, parameter, text);
-    MemoryContextReset(values->call->scratch);
+    MemoryContextReset(values->space.scratch);
     return id;
 }
 
 bool items_find(const Items *items, const Parameter *parameter, uint32_t *item)
 {
-    const char *text = text_argument(items->values->call->arguments, parameter);
+    const char *text = text_argument(items->call->arguments, parameter);
 
-    *item = text ? item_of_found(items, find_named_id(items->values, parameter, text)) : NO_ID;
+    *item = text ? item_of_found(items, find_named_id(&items->call->input.items, parameter, text))
+                 : NO_ID;
     return !text || *item != NO_ID;
 }
 
-IdSpan find_ids(Values *values, const Parameter *parameter)
+IdSpan find_ids(Call *call, const Parameter *parameter)
 {
-    ArrayType *texts = array_argument(values->call->arguments, parameter);
+    Values *values = &call->input.items;
+    ArrayType *texts = array_argument(call->arguments, parameter);
     Elements elements = texts ? elements_of(texts) : (Elements){0};
-    uint32_t *ids = new_id_map(values->call->owner, elements.count);
+    uint32_t *ids = new_id_map(values->space.owner, elements.count);
 
     for (int i = 0; i < elements.count; i++) {
         Datum element;
@@ -82,8 +84,8 @@ IdSpan find_ids(Values *values, const Parameter *parameter)
 
 bool items_find_all(const Items *items, const Parameter *parameter, IdSpan *found)
 {
-    Worker *owner = items->values->call->owner;
-    IdSpan ids = find_ids(items->values, parameter);
+    Worker *owner = items->call->owner;
+    IdSpan ids = find_ids(items->call, parameter);
     uint32_t *named = NEW(owner, uint32_t, ids.count);
     bool is_complete = true;
 
@@ -98,5 +100,5 @@ bool items_find_all(const Items *items, const Parameter *parameter, IdSpan *foun
 const IdSpan *items_allowed(const Items *items, const Parameter *parameter, IdSpan *storage)
 {
     items_find_all(items, parameter, storage);
-    return any_argument(items->values->call->arguments, parameter).is_given ? storage : NULL;
+    return any_argument(items->call->arguments, parameter).is_given ? storage : NULL;
 }

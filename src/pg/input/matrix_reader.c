@@ -6,26 +6,16 @@
 #include "pg/common/errors.h"
 
 typedef enum Layout {
+    LAYOUT_UNKNOWN = -1,
     LAYOUT_PAIRS,
     LAYOUT_CELLS,
     LAYOUT_ROWS,
     LAYOUT_WIDE,
-    LAYOUT_UNKNOWN,
 } Layout;
 
 #define LAYOUT_HINT                                                                                \
     "Pass layout => 'cells' for (row, column, value), or layout => 'wide' for (row, cell, cell)."
 #define AMBIGUITY "these three columns could be cells or a wide table"
-
-static const char *const layouts[] = {"pairs", "cells", "rows", "wide", NULL};
-
-const Parameter matrix_parameter = {"matrix", ANYOID};
-const Parameter threshold_parameter = {"threshold", FLOAT8OID, -INFINITY, INFINITY,
-                                       .fallback = NAN};
-const Parameter layout_parameter = {"layout", TEXTOID, .fallback = LAYOUT_UNKNOWN,
-                                    .choices = layouts};
-const Parameter row_col_parameter = {"row_col", TEXTOID};
-const Parameter column_col_parameter = {"column_col", TEXTOID};
 
 /* `roles` has the columns that row_col, column_col and value_col name. */
 static Layout guess_layout(const Source *source, const int *roles)
@@ -59,9 +49,9 @@ static void require_columns(const Source *source, int *roles, int count)
     "In the layouts 'rows' and 'wide' each row id comes once. Check layout and row_col."
 
 /* Takes every column but the row id as a cell, labelled by its name. */
-static void read_wide(Call *call, const Source *source, ReadRequest request, Input *input)
+static void read_wide(Call *call, const Source *source, ReadRequest request)
 {
-    AttributeRequest *cells = palloc(source->column_count * sizeof *cells);
+
     const char **names = MemoryContextAlloc(call->context, source->column_count * sizeof *names);
 
     if (source->column_count < 2)
@@ -70,7 +60,7 @@ static void read_wide(Call *call, const Source *source, ReadRequest request, Inp
     request.key_column = Max(request.key_column, 0);
     give_role(source, request.key_column, "row");
     request.shape = CELL_COLUMNS;
-    request.attributes = cells;
+
     request.repeat_hint = REPEAT_HINT;
     for (int i = 0; i < source->column_count; i++) {
         if (i == request.key_column)
@@ -78,14 +68,13 @@ static void read_wide(Call *call, const Source *source, ReadRequest request, Inp
         names[request.attribute_count] =
             MemoryContextStrdup(call->context, source->columns[i].name);
         give_role(source, i, "cell");
-        cells[request.attribute_count++] = (AttributeRequest){i, ATTRIBUTE_NUMBER};
+        request_attribute(&request, i, ROLE_CELL);
     }
-    read_input(call, source, &request, input);
-    input->items.names = names;
+    read_input(call, source, request, (ShardUse){0});
+    call->input.items.names = names;
 }
 
-static void read_rows(Call *call, const Source *source, int value_column, ReadRequest request,
-                      Input *input)
+static void read_rows(Call *call, const Source *source, int value_column, ReadRequest request)
 {
     int columns[] = {request.key_column, value_column};
 
@@ -99,12 +88,12 @@ static void read_rows(Call *call, const Source *source, int value_column, ReadRe
     request.item_column = columns[1];
     request.shape = is_array_column(source, columns[1]) ? CELL_ARRAY : CELL_BITS;
     request.repeat_hint = REPEAT_HINT;
-    read_input(call, source, &request, input);
+    read_input(call, source, request, (ShardUse){0});
 }
 
 /* Pairs have no third value, and are all ones. */
 static void read_cells(Call *call, const Source *source, int *roles, bool has_values, bool is_guess,
-                       ReadRequest request, Input *input)
+                       ReadRequest request)
 {
     require_columns(source, roles, 2 + has_values);
 
@@ -112,29 +101,27 @@ static void read_cells(Call *call, const Source *source, int *roles, bool has_va
     if (is_guess && (second == BOOLOID || is_float_type(second)))
         fail_on_shape(source, AMBIGUITY, LAYOUT_HINT);
 
-    AttributeRequest value = {roles[2], ATTRIBUTE_NUMBER};
     give_role(source, roles[0], "row");
     give_role(source, roles[1], "column");
     give_role(source, roles[2], "value");
     request.key_column = roles[0];
     request.item_column = roles[1];
     request.needs_item = true;
-    request.attributes = &value;
-    request.attribute_count = has_values;
+    request_attribute(&request, roles[2], ROLE_CELL);
     request.form = has_values ? LISTS_AS_READ : LISTS_AS_SETS;
-    read_input(call, source, &request, input);
+    read_input(call, source, request, (ShardUse){0});
 }
 
 static bool has_fraction(Values *numbers)
 {
     for (uint32_t id = numbers->first; numbers->field.type == NUMERICOID && id < numbers->end;
          id++) {
-        MemoryContext caller = MemoryContextSwitchTo(numbers->call->scratch);
+        MemoryContext caller = MemoryContextSwitchTo(numbers->space.scratch);
         double number = cell_number(NUMERICOID, values_datum(numbers, id));
 
         MemoryContextSwitchTo(caller);
-        MemoryContextReset(numbers->call->scratch);
-        job_tick(numbers->call->owner, 200);
+        MemoryContextReset(numbers->space.scratch);
+        job_tick(numbers->space.owner, 200);
         if (number != floor(number))
             return true;
     }
@@ -154,8 +141,9 @@ static bool looks_wide(Input *input)
 /* Leaves each one once in its row, and fails if a cell has two values. */
 static void keep_ones(Input *input, double threshold)
 {
-    Worker *owner = input->call->owner;
+    Worker *owner = input->space.owner;
     const Dataset *cells = &input->dataset;
+    Column values = dataset_attribute(cells, ROLE_CELL);
     uint32_t *last_rows = new_id_map(owner, cells->id_count);
     double *numbers = NEW(owner, double, cells->id_count);
     uint64_t *ones = NEW_ZEROED(owner, uint64_t, words_for(dataset_start(cells, cells->count)));
@@ -164,7 +152,7 @@ static void keep_ones(Input *input, double threshold)
         for (size_t entry = dataset_start(cells, row); entry < dataset_start(cells, row + 1);
              entry++) {
             uint32_t id = (uint32_t)column_at(cells->columns[ITEM_COLUMN], entry);
-            uint64_t bits = column_at(cells->columns[FIRST_ATTRIBUTE], entry);
+            uint64_t bits = column_at(values, entry);
             bool is_repeat = last_rows[id] == row;
             double number;
 
@@ -184,14 +172,15 @@ static void keep_ones(Input *input, double threshold)
             job_tick(owner, 5);
         }
     }
-    input->dataset = dataset_mask(owner, cells, ones);
+    dataset_replace(owner, &input->dataset, dataset_without(cells, ROLE_CELL));
+    dataset_replace(owner, &input->dataset, dataset_mask(owner, cells, ones));
     job_free(owner, last_rows);
     job_free(owner, numbers);
     job_free(owner, ones);
 }
 
 /* Picks the layout, refuses arguments that do not go with it, and reads the matrix. */
-static void read_source(Call *call, double threshold, Input *input)
+static void read_layout(Call *call, double threshold)
 {
     Layout given = choice_argument(call->arguments, &layout_parameter);
     Source source = source_open(call->arguments, &matrix_parameter);
@@ -203,52 +192,49 @@ static void read_source(Call *call, double threshold, Input *input)
     bool could_be_wide =
         layout != given && layout == LAYOUT_CELLS && roles[1] == NO_COLUMN && roles[2] == NO_COLUMN;
 
-    source.is_main = true;
     if ((roles[1] != NO_COLUMN && layout >= LAYOUT_ROWS) ||
         (roles[2] != NO_COLUMN && (layout == LAYOUT_PAIRS || layout == LAYOUT_WIDE)))
         BAD_ARGUMENT("Leave the argument out, or pass another layout.",
-                     "the layout '%s' has no use for %s", layouts[layout],
+                     "the layout '%s' has no use for %s", layout_parameter.choices[layout],
                      roles[1] != NO_COLUMN && layout >= LAYOUT_ROWS ? "column_col" : "value_col");
     if (layout == LAYOUT_WIDE)
-        read_wide(call, &source, request, input);
+        read_wide(call, &source, request);
     else if (layout == LAYOUT_ROWS)
-        read_rows(call, &source, roles[2], request, input);
+        read_rows(call, &source, roles[2], request);
     else
-        read_cells(call, &source, roles, layout == LAYOUT_CELLS, could_be_wide, request, input);
-    if (could_be_wide && looks_wide(input))
+        read_cells(call, &source, roles, layout == LAYOUT_CELLS, could_be_wide, request);
+    if (could_be_wide && looks_wide(&call->input))
         fail_on_shape(&source, AMBIGUITY, LAYOUT_HINT);
     source_close();
     if (layout == LAYOUT_CELLS)
-        keep_ones(input, threshold);
+        keep_ones(&call->input, threshold);
 }
 
 static void sort_rows(Input *input)
 {
-    Worker *owner = input->call->owner;
+    Worker *owner = input->space.owner;
     Dataset unsorted = input->dataset;
     uint32_t *order = NEW(owner, uint32_t, unsorted.count);
 
     fill_with_indexes(order, (uint32_t)unsorted.count);
     values_sort(&input->keys, order, unsorted.count);
 
-    /* Only the items are still needed. */
-    Dataset items = unsorted;
-    items.format.column_count = FIRST_ATTRIBUTE;
-    input->dataset = dataset_select(owner, &items, (IdSpan){order, (uint32_t)unsorted.count});
+    dataset_replace(owner, &input->dataset,
+                    dataset_select(owner, &unsorted, (IdSpan){order, (uint32_t)unsorted.count}));
     values_bind_keys(&input->keys, input->dataset.keys, input->dataset.count);
-    dataset_free_lists(owner, &unsorted);
+
     job_free(owner, order);
 }
 
-void read_matrix(Call *call, Input *input)
+void read_matrix(Call *call)
 {
     double threshold = float_argument(call->arguments, &threshold_parameter);
     Argument matrix = any_argument(call->arguments, &matrix_parameter);
 
     if (matrix.is_given && type_is_array(matrix.type)) {
-        read_cell_array(call, DatumGetArrayTypeP(matrix.value), threshold, input);
+        read_cell_array(&call->input, DatumGetArrayTypeP(matrix.value), threshold);
     } else {
-        read_source(call, threshold, input);
-        sort_rows(input);
+        read_layout(call, threshold);
+        sort_rows(&call->input);
     }
 }

@@ -7,7 +7,7 @@
 #include "utils/varlena.h"
 
 #include "pg/common/advice.h"
-#include "pg/input/shard_counts.h"
+#include "pg/input/input.h"
 #include "pg/input/thresholds.h"
 
 #define SAMPLED_VALUES 100
@@ -25,7 +25,7 @@ static bool is_text(const Values *values)
 /* The text of one spelling. It frees all earlier ones. */
 static const char *spelling_of(Values *values, uint32_t id)
 {
-    MemoryContext scratch = values->call->scratch;
+    MemoryContext scratch = values->space.scratch;
 
     MemoryContextReset(scratch);
     if (values->field.length > 0)
@@ -39,25 +39,28 @@ static const char *spelling_of(Values *values, uint32_t id)
 }
 
 /* Shards ship no entry of a rare item. */
-static uint64_t lists_with(const Input *input, uint32_t id)
+static uint64_t lists_with(Call *call, uint32_t id)
 {
+    Input *input = &call->input;
     uint64_t count = input->dataset.id_counts[id];
 
-    return count == 0 && input->census && id < input->census->id_counts.count
-               ? input->census->id_counts.data[id]
+    return count == 0 && call->gathering && id < call->gathering->id_counts.count
+               ? call->gathering->id_counts.data[id]
                : count;
 }
 
-static uint64_t entries_of(const Input *input)
+static uint64_t entries_of(Call *call)
 {
-    return input->census ? input->census->entries : dataset_entries(&input->dataset);
+    Input *input = &call->input;
+    return call->gathering ? call->gathering->entries : dataset_entries(&input->dataset);
 }
 
-static bool has_one_item_each(const Input *input)
+static bool has_one_item_each(Call *call)
 {
-    if (entries_of(input) > input_total(input))
+    Input *input = &call->input;
+    if (entries_of(call) > call_total(call))
         return false;
-    for (size_t list = 0; !input->census && list < input->dataset.count; list++)
+    for (size_t list = 0; !call->gathering && list < input->dataset.count; list++)
         if (dataset_start(&input->dataset, list + 1) - dataset_start(&input->dataset, list) > 1)
             return false;
     return true;
@@ -77,11 +80,12 @@ static const char *splitting_of(const Values *items, const char *text)
     return separator ? psprintf("string_to_array(items, '%c')", *separator) : NULL;
 }
 
-void check_baskets(Input *input)
+void check_baskets(Call *call)
 {
+    Input *input = &call->input;
     Values *items = &input->items;
 
-    if (!has_one_item_each(input) || !advice_is_due(UNSPLIT_BASKETS))
+    if (!has_one_item_each(call) || !advice_is_due(UNSPLIT_BASKETS))
         return;
     for (uint32_t id = items->first; id < Min(items->end, SAMPLED_VALUES); id++) {
         const char *text = spelling_of(items, id);
@@ -114,8 +118,9 @@ static bool is_flag(Values *items, uint32_t id)
     return find_id(items, two) == NO_ID;
 }
 
-static void check_for_flags(Input *input, const Items *items)
+static void check_for_flags(Call *call, const Items *items)
 {
+    Input *input = &call->input;
     const char *zero = NULL;
     uint64_t flags = 0;
 
@@ -127,46 +132,48 @@ static void check_for_flags(Input *input, const Items *items)
     if (!zero || !advice_is_due(ZEROS_AS_ITEMS))
         return;
     for (uint32_t id = input->items.first; id < input->items.end; id++) {
-        flags += is_flag(&input->items, id) ? lists_with(input, id) : 0;
-        job_tick(input->call->owner, 10);
+        flags += is_flag(&input->items, id) ? lists_with(call, id) : 0;
+        job_tick(input->space.owner, 10);
     }
-    if (2 * flags > entries_of(input))
+    if (2 * flags > entries_of(call))
         advise(ZEROS_AS_ITEMS, psprintf("zeros are mined as items, such as %s", cited(zero)),
                "For columns of 0 and 1, use one_hot_items instead of to_items.");
 }
 
 /* With groups, the counts are those of all groups together. */
-static void check_threshold(Input *input, const Items *items, const Thresholds *thresholds)
+static void check_threshold(Call *call, const Items *items, const Thresholds *thresholds)
 {
-    Arguments arguments = input->call->arguments;
+    Input *input = &call->input;
+    Arguments arguments = call->arguments;
     bool has_rules = has_parameter(arguments, &minconf_parameter);
     bool is_suspect =
         items->view.item_count < Max(thresholds->query.min_length, 1U + has_rules) ||
         (has_rules && thresholds->minsup > float_argument(arguments, &minconf_parameter));
-    uint64_t total = input_total(input);
+    uint64_t total = call_total(call);
     uint64_t needed = Max(thresholds->min_count, count_for_support(thresholds->minsup, total));
     uint64_t highest = 0;
 
-    if (needed <= 1 || (!is_suspect && !aside_is_group(&input->aside)))
+    if (needed <= 1 || (!is_suspect && !has_groups(call)))
         return;
     for (uint32_t id = input->items.first; id < input->items.end; id++)
-        highest = Max(highest, lists_with(input, id));
+        highest = Max(highest, lists_with(call, id));
     if (highest > 0 && (is_suspect || highest < needed))
-        input->call->shortfall = MemoryContextStrdup(
-            input->call->context,
+        call->shortfall = MemoryContextStrdup(
+            input->space.context,
             psprintf("no rows: a result needs a count of " UINT64_FORMAT " out of " UINT64_FORMAT
                      ", and the highest count of an item is " UINT64_FORMAT,
                      needed, total, highest));
 }
 
-void check_frequent_items(Input *input, const Items *items, const Thresholds *thresholds)
+void check_frequent_items(Call *call, const Items *items, const Thresholds *thresholds)
 {
+    Input *input = &call->input;
     if (items->view.item_count > 0 && label_text(items->labels[0])[0] == '\0')
         advise(EMPTY_ITEM, "the empty string is mined as an item",
                "Pass excluding => '{\"\"}', or drop the empty fields when you split the lines.");
     if (input->items.field.type == TEXTOID)
-        check_for_flags(input, items);
-    check_threshold(input, items, thresholds);
+        check_for_flags(call, items);
+    check_threshold(call, items, thresholds);
 }
 
 /* In lower case, and without the spaces around it. */
@@ -187,7 +194,7 @@ static uint32_t nearest_id(Values *items, const char *text)
     Bytes wanted = comparable(text);
     uint32_t nearest = items->first;
     int least = 4 * MOST_COMPARED_BYTES;
-    MemoryContext caller = MemoryContextSwitchTo(items->call->scratch);
+    MemoryContext caller = MemoryContextSwitchTo(items->space.scratch);
 
     for (uint32_t id = items->first; id < items->end && least > 0; id++) {
         Bytes other = comparable(spelling_of(items, id));

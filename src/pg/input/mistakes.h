@@ -1,20 +1,17 @@
 /*
  * Looks for common mistakes in a source and its arguments. On a clean call each test ends at once.
  */
-#ifndef PG_MINE_MISTAKES_H
-#define PG_MINE_MISTAKES_H
+#pragma once
 
 #include "pg/input/items.h"
 
 #include "mining/common/thresholds.h"
 
 /* Right after the reading. */
-void check_baskets(Input *input);
+void check_baskets(Call *call);
 
 /* Once the frequent items are known. It may set the call's shortfall. */
-void check_frequent_items(Input *input, const Items *items, const Thresholds *thresholds);
+void check_frequent_items(Call *call, const Items *items, const Thresholds *thresholds);
 
 /* For an argument's item that the source lacks. */
 void advise_of_unknown_item(Values *items, const Parameter *parameter, const char *text);
-
-#endif

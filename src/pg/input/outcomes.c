@@ -8,10 +8,9 @@
 
 #define WORDS_PER_RANGE 32
 
-const Parameter label_parameter = {"label", TEXTOID};
-
 typedef struct Labelling {
-    const Input *input;
+    const Dataset *lists;
+    Column ids; /* per entry: the labels, or the items if those are the labels */
     uint32_t id;
     uint64_t *labelled; /* these two have a bit for each list */
     uint64_t *known;
@@ -20,7 +19,7 @@ typedef struct Labelling {
 static void label_range(Worker *worker, void *argument, size_t word, size_t end)
 {
     const Labelling *labelling = argument;
-    const Dataset *lists = &labelling->input->dataset;
+    const Dataset *lists = labelling->lists;
 
     for (size_t list = word * WORD_BITS; list < MIN(end * WORD_BITS, lists->count); list++) {
         size_t last = dataset_start(lists, list + 1);
@@ -28,7 +27,7 @@ static void label_range(Worker *worker, void *argument, size_t word, size_t end)
         bool is_known = false;
 
         for (size_t entry = dataset_start(lists, list); entry < last; entry++) {
-            uint64_t id = column_at(labelling->input->aside.ids, entry);
+            uint64_t id = column_at(labelling->ids, entry);
 
             has_label |= id == labelling->id;
             is_known |= id != NULL_ID;
@@ -51,7 +50,7 @@ static uint32_t count_bits(const uint64_t *bits, size_t words)
 /* Returns which of the lists that stay have the label. */
 static uint64_t *keep_known(Input *input, const Labelling *labelling, uint32_t known)
 {
-    Worker *owner = input->call->owner;
+    Worker *owner = input->space.owner;
     Dataset all = input->dataset;
     uint32_t *lists = NEW(owner, uint32_t, known);
     uint64_t *labelled = NEW_ZEROED(owner, uint64_t, words_for(known));
@@ -63,8 +62,7 @@ static uint64_t *keep_known(Input *input, const Labelling *labelling, uint32_t k
             lists[kept++] = list;
         job_tick(owner, 3);
     }
-    input->dataset = dataset_select(owner, &all, (IdSpan){lists, known});
-    dataset_free_lists(owner, &all);
+    dataset_replace(owner, &input->dataset, dataset_select(owner, &all, (IdSpan){lists, known}));
     job_free(owner, lists);
     return labelled;
 }
@@ -85,7 +83,7 @@ static uint32_t entries_before(TimedList sequence, uint32_t id)
 
 static void hide_label(Input *input, uint32_t id, bool has_sequences)
 {
-    Worker *owner = input->call->owner;
+    Worker *owner = input->space.owner;
     Dataset whole = input->dataset;
     uint64_t *kept = NEW_ZEROED(owner, uint64_t, words_for(dataset_start(&whole, whole.count)));
 
@@ -98,15 +96,15 @@ static void hide_label(Input *input, uint32_t id, bool has_sequences)
                 set_bit(kept, dataset_start(&whole, list) + entry);
         job_tick(owner, 4 * (size_t)entries.items.length + 2);
     }
-    input->dataset = dataset_mask(owner, &whole, kept);
-    job_free(owner, whole.columns[ITEM_COLUMN].data);
+    dataset_replace(owner, &input->dataset, dataset_mask(owner, &whole, kept));
     job_free(owner, kept);
 }
 
-static uint32_t find_label(Input *input)
+static uint32_t find_label(Call *call)
 {
-    const char *label = text_argument(input->call->arguments, &label_parameter);
-    uint32_t id = find_id(input->aside.values, label);
+    Input *input = &call->input;
+    const char *label = text_argument(call->arguments, &label_parameter);
+    uint32_t id = find_id(input_values(input, ROLE_LABEL) ?: &input->items, label);
 
     if (id == NO_ID && input->dataset.count > 0)
         advise(UNKNOWN_LABEL, psprintf("no row has the label %s", cited(label)),
@@ -114,16 +112,17 @@ static uint32_t find_label(Input *input)
     return id;
 }
 
-Outcomes find_outcomes(Input *input, bool has_sequences)
+Outcomes find_outcomes(Call *call, bool has_sequences)
 {
-    Worker *owner = input->call->owner;
+    Input *input = &call->input;
+    Worker *owner = input->space.owner;
     size_t words = words_for(input->dataset.count);
-    Labelling labelling = {input, find_label(input), NEW_ZEROED(owner, uint64_t, words),
-                           NEW_ZEROED(owner, uint64_t, words)};
+    int place = attribute_place(&input->dataset.format, ROLE_LABEL);
+    Labelling labelling = {&input->dataset, input->dataset.columns[place], find_label(call),
+                           NEW_ZEROED(owner, uint64_t, words), NEW_ZEROED(owner, uint64_t, words)};
 
     parallel_for(owner, words, WORDS_PER_RANGE, label_range, &labelling);
-    if (!input->aside.is_items)
-        job_free(owner, input->aside.ids.data);
+    dataset_replace(owner, &input->dataset, dataset_without(&input->dataset, ROLE_LABEL));
 
     Outcomes outcomes = {labelling.labelled, count_bits(labelling.labelled, words)};
     uint32_t known = count_bits(labelling.known, words);
@@ -137,7 +136,7 @@ Outcomes find_outcomes(Input *input, bool has_sequences)
     }
     for (size_t id = 0; id < input->dataset.id_count; id++)
         outcomes.distinct_items += input->dataset.id_counts[id] > 0;
-    if (input->aside.is_items)
+    if (place == ITEM_COLUMN)
         hide_label(input, labelling.id, has_sequences);
     return outcomes;
 }

@@ -1,10 +1,7 @@
 /* Sorts the baskets or sequences of a contrast into those with the label and those without. */
-#ifndef PG_MINE_OUTCOMES_H
-#define PG_MINE_OUTCOMES_H
+#pragma once
 
-#include "pg/input/reader.h"
-
-extern const Parameter label_parameter;
+#include "pg/input/input.h"
 
 typedef struct Outcomes {
     const uint64_t *labelled; /* a bit for each list */
@@ -17,6 +14,4 @@ typedef struct Outcomes {
  * known. Where an item is the label, it cannot explain itself, and neither can what follows it: a
  * basket loses that item, and a sequence ends before its first step with it.
  */
-Outcomes find_outcomes(Input *input, bool has_sequences);
-
-#endif
+Outcomes find_outcomes(Call *call, bool has_sequences);

@@ -11,13 +11,6 @@
     "Pass sequence_col, time_col and item_col, or a source of the shape (sequence, time, item), "  \
     "(sequence, time, item[]), (sequence, item[]) or (item[])."
 
-const Parameter sequence_col_parameter = {"sequence_col", TEXTOID};
-const Parameter time_col_parameter = {"time_col", TEXTOID};
-const Parameter order_col_parameter = {"order_col", TEXTOID};
-const Parameter collapse_repeats_parameter = {"collapse_repeats", BOOLOID};
-const Parameter min_steps_parameter = {"min_steps", INT4OID, .least = 1};
-const Parameter max_steps_parameter = {"max_steps", INT4OID, .least = 1};
-
 SequenceQuery step_filters_from_arguments(Arguments arguments)
 {
     SequenceQuery query = {.starts_with = NO_ID, .ends_with = NO_ID};
@@ -106,26 +99,32 @@ static bool continues_session(const void *context, uint64_t earlier, uint64_t la
     return limits->allows(limits->context, SESSION_GAP, earlier, later);
 }
 
-static void shape_sequences(Call *call, SequenceSource *source, bool collapses, bool keeps_ids)
+static void shape_sequences(Input *input, SequenceSource *source, bool collapses, bool keeps_ids)
 {
+    Worker *owner = input->space.owner;
     const TimeLimits *limits = &source->scale.limits;
-    Dataset *lists = &source->input.dataset;
+    Dataset *lists = &input->dataset;
 
-    source->times = lists->format.column_count > FIRST_ATTRIBUTE ? source->input.attributes : NULL;
+    source->times = input_values(input, ROLE_TIME);
+    source->origins = NULL;
     time_scale_apply(&source->scale, source->times);
     if (!source->times && (collapses || limits->given[SESSION_GAP]))
-        *lists = dataset_with_positions(call->owner, lists);
-    if (limits->given[SESSION_GAP])
-        *lists = dataset_cut(call->owner, lists,
-                             (Cut){lists->columns[FIRST_ATTRIBUTE], continues_session, limits},
-                             keeps_ids ? &source->input.origins : NULL);
+        *lists = dataset_with_positions(owner, lists);
+    if (limits->given[SESSION_GAP]) {
+        Cut sessions = {dataset_attribute(lists, ROLE_TIME), continues_session, limits};
+
+        dataset_replace(owner, lists,
+                        dataset_cut(owner, lists, sessions, keeps_ids ? &source->origins : NULL));
+    }
+
+    /* Only max_skip counts empty steps. */
     if (collapses)
-        dataset_collapse_repeats(call->owner, lists);
+        dataset_replace(owner, lists,
+                        dataset_collapse_repeats(owner, lists, limits->max_skip < UINT32_MAX));
 }
 
-static void shape_on_shards(SequenceSource *source, bool collapses)
+static void shape_on_shards(Gathering *gathering, SequenceSource *source, bool collapses)
 {
-    Gathering *gathering = source->input.gathering;
     MessageWriter *request = round_begin(&gathering->rounds, SHAPE);
 
     say_number(request, collapses);
@@ -133,16 +132,13 @@ static void shape_on_shards(SequenceSource *source, bool collapses)
     take_census(gathering);
 }
 
-void shape_as_requested(SequenceSource *source, ChunkReader *request)
+void shape_as_requested(Call *call, SequenceSource *source, ChunkReader *request)
 {
-    Input *input = &source->input;
+    const Values *times = input_values(&call->input, ROLE_TIME);
     bool collapses = hear_flag(request);
 
-    hear_time_scale(request, &source->scale,
-                    input->dataset.format.column_count > FIRST_ATTRIBUTE
-                        ? input->attributes->field.type
-                        : INT4OID);
-    shape_sequences(input->call, source, collapses, false);
+    hear_time_scale(request, &source->scale, times ? times->field.type : INT4OID);
+    shape_sequences(&call->input, source, collapses, false);
 }
 
 /* Whether the steps that a rare item leaves empty would be missed. */
@@ -155,52 +151,38 @@ static bool needs_all_steps(const TimeLimits *limits, bool has_times, bool colla
 void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, ShardUse shards)
 {
     Source source = source_open(call->arguments, &source_parameter);
-    Aside aside = aside_find(call->arguments, &source);
-    int tie = set_column_aside(call->arguments, &source, &order_col_parameter);
+    ReadRequest request = request_auxiliary_columns(call->arguments, &source);
+    int tie = requested_column(&request, ROLE_TIE);
     SequenceColumns columns = choose_columns(call->arguments, &source);
-    AttributeRequest attributes[MOST_SORT_COLUMNS];
-    ReadRequest request = {columns.key, columns.item, .attributes = attributes,
-                           .keeps_keys = keeps_ids};
-    EntryOrder *order = &request.order;
     bool has_times = columns.time != NO_COLUMN;
     bool collapses = bool_argument(call->arguments, &collapse_repeats_parameter);
 
+    request.key_column = columns.key;
+    request.item_column = columns.item;
+    request.keeps_keys = keeps_ids;
+    request_attribute(&request, columns.time, ROLE_TIME);
     give_role(&source, columns.key, "sequence");
     give_role(&source, columns.time, "time");
     give_role(&source, columns.item, "item");
-    if (has_times) {
-        order->columns[order->count++] = request_attribute(&request, columns.time, ATTRIBUTE_TIME);
+    if (has_times)
         request.form = LISTS_AS_SETS;
-    } else {
+    else
         request.repeat_hint =
             "An array is a whole sequence here. If each row is one step, pass time_col.";
-    }
     if (tie != NO_COLUMN && !has_times)
         BAD_ARGUMENT("Pass that column as time_col, or leave it out.",
                      "order_col orders rows of equal time, but the source has no times");
-    if (tie != NO_COLUMN) {
+    if (tie != NO_COLUMN)
         refuse_text_order(&source, tie, "order of equal times");
-        order->columns[order->count++] = request_attribute(&request, tie, ATTRIBUTE_TIE);
-    }
     time_scale_init(&sequences->scale, call,
                     has_times ? source.columns[columns.time].type : INT4OID);
-    request.shards = shards;
+
     if (needs_all_steps(&sequences->scale.limits, has_times, collapses))
-        request.shards.drops_rare_by = NULL;
-    read_with_aside(call, &source, request, aside, &sequences->input);
+        shards.drops_rare_by = NULL;
+    read_input(call, &source, request, shards);
     source_close();
-    if (sequences->input.gathering)
-        shape_on_shards(sequences, collapses);
+    if (counting_shards(call))
+        shape_on_shards(call->gathering, sequences, collapses);
     else
-        shape_sequences(call, sequences, collapses, keeps_ids);
-}
-
-void prepare_sequences(SequenceSource *source, const ItemView *view, bool keeps_times)
-{
-    Call *call = source->input.call;
-
-    if (!source->input.gathering)
-        source->sequences =
-            sequences_prepare(call->owner, view, &source->scale.limits, keeps_times);
-    call_begin_mining(call, input_total(&source->input));
+        shape_sequences(&call->input, sequences, collapses, keeps_ids);
 }

@@ -4,11 +4,9 @@
 #include "catalog/pg_collation.h"
 #include "utils/typcache.h"
 
-#include "pg/input/columns.h"
+#include "pg/reader/columns.h"
 
 #define RULES_HINT "Pass rules with the columns of association_rules."
-
-const Parameter rules_parameter = {"rules", ANYOID};
 
 StoredRules open_stored_rules(Arguments arguments, RuleColumns count)
 {

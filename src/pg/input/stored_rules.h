@@ -1,10 +1,7 @@
 /* Opens a source of rules. */
-#ifndef PG_MINE_STORED_RULES_H
-#define PG_MINE_STORED_RULES_H
+#pragma once
 
-#include "pg/input/source.h"
-
-extern const Parameter rules_parameter;
+#include "pg/input/input.h"
 
 /* How many of the columns antecedent, consequent, confidence and lift are needed. */
 typedef enum RuleColumns {
@@ -20,5 +17,3 @@ typedef struct StoredRules {
 
 /* The caller ends with source_close. */
 StoredRules open_stored_rules(Arguments arguments, RuleColumns count);
-
-#endif

@@ -5,26 +5,8 @@
 
 #include "pg/common/advice.h"
 #include "pg/common/errors.h"
-#include "pg/input/gathering.h"
+#include "pg/shards/gathering.h"
 #include "pg/input/mistakes.h"
-
-/* In the order of their enums. */
-static const char *const targets[] = {"all", "closed", "maximal", NULL};
-static const char *const ranks[] = {"count", "confidence", "lift", "leverage", NULL};
-
-const Parameter minsup_parameter = {"minsup", FLOAT8OID};
-const Parameter min_count_parameter = {"min_count", INT8OID, .least = 1};
-const Parameter min_len_parameter = {"min_len", INT4OID, .least = 1, .fallback = 1};
-const Parameter max_len_parameter = {"max_len", INT4OID, .least = 1, .fallback = UINT32_MAX};
-const Parameter containing_parameter = {"containing", TEXTARRAYOID};
-const Parameter excluding_parameter = {"excluding", TEXTARRAYOID};
-const Parameter top_k_parameter = {"top_k", INT8OID, .least = 1};
-const Parameter k_parameter = {"k", INT4OID, .least = 1, .fallback = 10};
-const Parameter target_parameter = {"target", TEXTOID, .choices = targets};
-const Parameter minconf_parameter = {"minconf", FLOAT8OID, .most = 1, .fallback = 0.5};
-const Parameter min_lift_parameter = {"min_lift", FLOAT8OID, .most = INFINITY};
-const Parameter rank_by_parameter = {"rank_by", TEXTOID, .choices = ranks};
-const Parameter min_total_parameter = {"min_total", INT8OID, .fallback = 1};
 
 static double minsup_argument(Arguments arguments)
 {
@@ -121,37 +103,46 @@ static void apply_to_sums(Gathering *gathering, const Thresholds *thresholds, Id
     for (uint32_t i = 0; i < excluded.count; i++)
         if (excluded.ids[i] != NO_ID)
             sums[excluded.ids[i]] = 0;
-    gathering->least = needed_sum(gathering->input->call->owner, thresholds, sums,
+    gathering->least = needed_sum(gathering->input->space.owner, thresholds, sums,
                                   gathering->id_counts.count, gathering->total);
     gathering->singles_are_results = thresholds->singles_are_results;
     for (size_t id = 0; id < gathering->id_counts.count; id++)
         counts[id] = sums[id] >= gathering->least ? thresholds->query.min_count : 0;
 }
 
-bool thresholds_apply(Thresholds *thresholds, Input *input, Items *items)
+bool thresholds_apply(Call *call, Thresholds *thresholds, Items *items)
 {
-    Call *call = input->call;
+    Input *input = &call->input;
     PatternQuery *query = &thresholds->query;
     size_t id_count = input->dataset.id_count;
     uint32_t *counts = NEW(call->owner, uint32_t, id_count);
-    IdSpan excluded = find_ids(&input->items, &excluding_parameter);
+    IdSpan excluded = find_ids(call, &excluding_parameter);
 
     call->narrowing_hint = narrowing_hint(call->arguments, query);
     copy_ids(counts, input->dataset.id_counts, id_count);
     for (uint32_t i = 0; i < excluded.count; i++)
         if (excluded.ids[i] != NO_ID)
             counts[excluded.ids[i]] = 0;
-    if (input->gathering)
-        apply_to_sums(input->gathering, thresholds, excluded, counts);
-    else if (!aside_is_group(&input->aside))
+    if (counting_shards(call))
+        apply_to_sums(call->gathering, thresholds, excluded, counts);
+    else if (!has_groups(call))
         query->min_count = needed_count(call->owner, thresholds,
                                         (IdSpan){counts, (uint32_t)id_count}, input->dataset.count);
-    *items = items_select(input, counts, query->min_count);
+    *items = items_select(call, counts, query->min_count);
     job_free(call->owner, counts);
-    if (!aside_is_group(&input->aside))
+    if (!has_groups(call))
         call->record.needed_count =
-            (int64)(input->gathering ? input->gathering->least : query->min_count);
-    check_frequent_items(input, items, thresholds);
+            (int64)(counting_shards(call) ? call->gathering->least : query->min_count);
+    check_frequent_items(call, items, thresholds);
     return items_find_all(items, &containing_parameter, &query->containing) &&
            items->view.item_count > 0;
+}
+
+bool read_frequent_baskets(Call *call, Thresholds *thresholds, Items *items)
+{
+    read_baskets(call, (ShardUse){true, thresholds});
+
+    bool may_have_results = thresholds_apply(call, thresholds, items);
+    call_begin_mining(call);
+    return may_have_results;
 }

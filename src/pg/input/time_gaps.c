@@ -102,24 +102,24 @@ double time_between(Values *times, uint64_t earlier, uint64_t later)
     if (is_float_type(type))
         return float_gap(type, from, to);
 
-    MemoryContext caller = MemoryContextSwitchTo(times->call->scratch);
+    MemoryContext caller = MemoryContextSwitchTo(times->space.scratch);
     double gap = numeric_as_double(numeric_gap(type, from, to));
     MemoryContextSwitchTo(caller);
-    MemoryContextReset(times->call->scratch);
-    job_tick(times->call->owner, 300);
+    MemoryContextReset(times->space.scratch);
+    job_tick(times->space.owner, 300);
     return gap / unit;
 }
 
 /* For each rank of time, the first rank that is on the other side of the bound. */
 static uint32_t *find_edges(const TimeScale *scale, Values *times, TimeBound bound)
 {
-    Call *call = times->call;
+    Workspace space = times->space;
     uint32_t ranks = times->by_rank.count;
     Datum limit = is_float_type(times->field.type)
                       ? Float8GetDatum(numeric_as_double(scale->bounds[bound]))
                       : scale->bounds[bound];
-    uint32_t *edges = NEW(call->owner, uint32_t, ranks);
-    MemoryContext caller = MemoryContextSwitchTo(call->scratch);
+    uint32_t *edges = NEW(space.owner, uint32_t, ranks);
+    MemoryContext caller = MemoryContextSwitchTo(space.scratch);
 
     for (uint32_t rank = 0, edge = 0; rank < ranks; edges[rank++] = edge) {
         Datum earlier = values_datum(times, times->by_rank.ids[rank]);
@@ -128,8 +128,8 @@ static uint32_t *find_edges(const TimeScale *scale, Values *times, TimeBound bou
             int order = compare_gap(times->field.type, earlier,
                                     values_datum(times, times->by_rank.ids[edge]), limit);
 
-            MemoryContextReset(call->scratch);
-            job_tick(call->owner, 100);
+            MemoryContextReset(space.scratch);
+            job_tick(space.owner, 100);
             if (order > 0 || (order == 0 && bound == MIN_GAP))
                 break;
         }

@@ -7,12 +7,6 @@
 #include "pg/common/errors.h"
 #include "pg/common/numerics.h"
 
-const Parameter time_bound_parameters[] = {[MIN_GAP] = {"min_gap", ANYOID},
-                                           [MAX_GAP] = {"max_gap", ANYOID},
-                                           [MAX_SPAN] = {"max_span", ANYOID},
-                                           [SESSION_GAP] = {"session_gap", ANYOID}};
-const Parameter max_skip_parameter = {"max_skip", INT4OID, .fallback = UINT32_MAX};
-
 static bool looks_like_number(const char *text)
 {
     char *end;
@@ -121,13 +115,15 @@ bool allows_no_gap(const TimeScale *scale)
 
 void time_scale_init(TimeScale *scale, Call *call, Oid time_type)
 {
+    static const Parameter *const parameters[TIME_BOUND_COUNT] = {
+        &min_gap_parameter, &max_gap_parameter, &max_span_parameter, &session_gap_parameter};
     MemoryContext caller = MemoryContextSwitchTo(call->context);
 
     *scale = (TimeScale){
         .limits = {.max_skip = (uint32_t)integer_argument(call->arguments, &max_skip_parameter),
                    .context = scale}};
     for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
-        const Parameter *parameter = &time_bound_parameters[bound];
+        const Parameter *parameter = parameters[bound];
         Argument argument = any_argument(call->arguments, parameter);
 
         if (!argument.is_given)

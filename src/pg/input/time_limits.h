@@ -1,17 +1,10 @@
 /* Reads min_gap, max_gap, max_span, session_gap and max_skip in the units of a source's times. */
-#ifndef PG_MINE_TIME_LIMITS_H
-#define PG_MINE_TIME_LIMITS_H
+#pragma once
 
-#include "pg/input/reader.h"
+#include "pg/input/input.h"
 #include "pg/shards/protocol.h"
 
 #include "mining/sequences/sequences.h"
-
-extern const Parameter time_bound_parameters[TIME_BOUND_COUNT], max_skip_parameter;
-
-#define TIME_LIMIT_PARAMETERS                                                                      \
-    &time_bound_parameters[MIN_GAP], &time_bound_parameters[MAX_GAP],                              \
-        &time_bound_parameters[MAX_SPAN], &time_bound_parameters[SESSION_GAP], &max_skip_parameter
 
 /* It must not move once it is set up, as its limits point back to it. */
 typedef struct TimeScale {
@@ -50,5 +43,3 @@ Datum microseconds_in(Datum value);
  * type's own unit. Any thread may ask, if the times are integers or, as NULL, positions.
  */
 double time_between(Values *times, uint64_t earlier, uint64_t later);
-
-#endif

@@ -1,6 +1,5 @@
 /* What all backends share: the ledger, and a posting for each running call. */
-#ifndef PG_MINE_BOARD_H
-#define PG_MINE_BOARD_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -50,5 +49,3 @@ void posting_update(Posting *posting, Progress progress);
 
 /* Copies all postings as of one moment. */
 Posting *board_read(int *count);
-
-#endif

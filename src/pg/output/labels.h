@@ -1,6 +1,5 @@
 /* Each item's text is made once. A row's arrays and texts are then put together from those. */
-#ifndef PG_MINE_LABELS_H
-#define PG_MINE_LABELS_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -40,5 +39,3 @@ Datum steps_array(StringInfo buffer, RowIds ids);
 /* The ids from `begin` to `end` as "{a,b} -> {c}", from labels that are quoted for arrays. */
 Datum pattern_text(StringInfo buffer, const Label *quoted, RowIds ids, uint32_t begin,
                    uint32_t end);
-
-#endif

@@ -1,6 +1,5 @@
 /* Builds the rows of functions that return only a few. */
-#ifndef PG_MINE_RECORDS_H
-#define PG_MINE_RECORDS_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -32,5 +31,3 @@ void begin_records(FunctionCallInfo fcinfo);
 
 /* One row of that set. */
 void put_record(FunctionCallInfo fcinfo, const NullableDatum *fields, int count);
-
-#endif

@@ -6,6 +6,7 @@
 #include "utils/datum.h"
 #include "utils/numeric.h"
 
+#include "mining/common/line_values.h"
 #include "mining/common/rule_filter.h"
 
 RENDERER(render_ids_as_items)
@@ -59,7 +60,8 @@ RENDERER(render_value)
 {
     return result->decimals == NO_VALUE
                ? NULL_FIELD
-               : field(NumericGetDatum(int64_div_fast_to_numeric(result->value, result->decimals)));
+               : field(NumericGetDatum(int64_div_fast_to_numeric(
+                     ROW_PAYLOAD(ValuePayload, result->row), result->decimals)));
 }
 
 const ResultColumn itemset_columns[] = {
@@ -117,7 +119,7 @@ RENDERER(render_consequent_count)
     return field(Int64GetDatum((int64)result->row.consequent_count));
 }
 
-/* The serialized values travel as the other ids, four bytes to each. */
+/* The serialized values are the payload. */
 void write_values(Worker *owner, IdSpan ids, const Datum *values, const Oid *types, int count)
 {
     size_t size = 0;
@@ -129,27 +131,21 @@ void write_values(Worker *owner, IdSpan ids, const Datum *values, const Oid *typ
         size += datumEstimateSpace(values[i], false, by_value, length);
     }
 
-    size_t word_count = divide_up(size, sizeof(uint32_t));
-    uint32_t *words = palloc0(word_count * sizeof *words);
-    char *at = (char *)words;
+    char *bytes = palloc(size);
+    char *at = bytes;
     for (int i = 0; i < count; i++) {
         get_typlenbyval(types[i], &length, &by_value);
         datumSerialize(values[i], false, by_value, length, &at);
     }
-    sink_put(owner, row_sink(owner->job),
-             &(Finding){ids, .other_ids = {words, (uint32_t)word_count}});
-    pfree(words);
+    sink_put(owner, row_sink(owner->job), &(Finding){ids, .payload = {bytes, size}});
+    pfree(bytes);
 }
 
 NullableDatum stored_value(const ResultRow *result, int place)
 {
-    RowIds stored = result->row.other_ids;
-    uint32_t *words = palloc(stored.count * sizeof *words);
-    char *at = (char *)words;
+    char *at = (char *)result->row.payload.data;
     NullableDatum value = NULL_FIELD;
 
-    for (uint32_t i = 0; i < stored.count; i++)
-        words[i] = row_id(stored, i);
     for (int i = 0; i <= place; i++)
         value.value = datumRestore(&at, &value.isnull);
     return value;

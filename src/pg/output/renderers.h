@@ -1,6 +1,5 @@
 /* How the result columns that several functions share are made from a row. */
-#ifndef PG_MINE_RENDERERS_H
-#define PG_MINE_RENDERERS_H
+#pragma once
 
 #include "pg/output/results.h"
 
@@ -53,5 +52,3 @@ extern const ResultColumn itemset_columns[], pattern_columns[];
  */
 void write_values(Worker *owner, IdSpan ids, const Datum *values, const Oid *types, int count);
 NullableDatum stored_value(const ResultRow *result, int place);
-
-#endif

@@ -2,8 +2,7 @@
  * PostgreSQL's function scan stores every tuple before it returns one, which costs several times as
  * much as finding them. So a miner in FROM gets a scan that renders each row when it is asked for.
  */
-#ifndef PG_MINE_RESULT_SCAN_H
-#define PG_MINE_RESULT_SCAN_H
+#pragma once
 
 #include "pg/output/results.h"
 
@@ -15,5 +14,3 @@ bool is_called_by_result_scan(FunctionCallInfo fcinfo);
 /* These two know nothing of a call that another kind of scan makes. */
 bool is_being_analyzed(FunctionCallInfo fcinfo);
 List *with_clauses_around(FunctionCallInfo fcinfo); /* their names, as String nodes */
-
-#endif

@@ -1,7 +1,6 @@
 /* Parcels wait in a tuplestore, so that they spill to a temporary file past work_mem. */
 #include "pg/output/results.h"
 
-#include "mining/common/line_values.h"
 #include "runtime/outbox.h"
 
 Results *results_create(const ResultColumn *const *columns, int column_count)
@@ -82,18 +81,12 @@ static bool open_next_parcel(Results *results)
 
 bool results_next(Results *results, Datum *values, bool *nulls)
 {
-    RowIds *others = &results->current.row.other_ids;
 
     if (unlikely(results->next == results->end) && !open_next_parcel(results))
         return false;
     results->next = read_row(results->next, &results->current.row);
-    if (results->has_values) {
-        others->count -= VALUE_IDS;
-        results->current.value =
-            joined_value(row_id(*others, others->count), row_id(*others, others->count + 1));
-    }
     if (results->groups) {
-        results->current.group = &results->groups[row_id(*others, --others->count)];
+        results->current.group = &results->groups[results->current.row.group];
         results->current.total = results->current.group->total;
     }
     for (int i = 0; i < results->column_count; i++) {

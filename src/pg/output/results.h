@@ -2,8 +2,7 @@
  * A miner's rows, from when they are found until the query has read them. They wait as parcels of
  * ids and counts, and become tuples one at a time, through a function for each column.
  */
-#ifndef PG_MINE_RESULTS_H
-#define PG_MINE_RESULTS_H
+#pragma once
 
 #include "pg/output/labels.h"
 #include "pg/output/run_record.h"
@@ -24,7 +23,7 @@ typedef struct ResultRow {
     const Label *other_labels; /* as the function sees fit */
     const void *details;       /* likewise */
     uint64_t total;
-    int64 value;
+
     int decimals; /* of the value, negative if it counts tens or more; or NO_VALUE */
     const ResultGroup *group;
 } ResultRow;
@@ -45,9 +44,9 @@ typedef struct Results {
     RenderFunction *renderers;
     StringInfoData *buffers;
     ResultRow current;         /* the miner sets its labels and its total */
-    const ResultGroup *groups; /* if set, each row names one after its other ids */
-    bool has_values;           /* likewise */
-    Explanation *explanation;  /* NULL unless the query is being analyzed */
+    const ResultGroup *groups; /* if set, each row has one of them */
+
+    Explanation *explanation; /* NULL unless the query is being analyzed */
 
     Tuplestorestate *parcels;
     TupleTableSlot *parcel;
@@ -68,5 +67,3 @@ void results_rewind(Results *results);
 
 /* Renders all rows into the tuplestore that PostgreSQL's own function scan expects. */
 void results_store(Results *results, const ReturnSetInfo *destination);
-
-#endif

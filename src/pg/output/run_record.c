@@ -3,6 +3,23 @@
 
 RunRecord last_run;
 
+/* In the notation of pg_mine.debug_force. A call with nothing to choose has no such line. */
+static void explain_plan(const uint8_t *plan, ExplainState *out)
+{
+    StringInfoData text;
+
+    initStringInfo(&text);
+    for (Choice choice = 0; choice < CHOICE_COUNT; choice++) {
+        if (plan[choice] == UNDECIDED)
+            continue;
+        appendStringInfo(&text, "%s%s", text.len > 0 ? ", " : "", choice_names[choice].name);
+        if (choice < FIRST_SWITCH)
+            appendStringInfo(&text, "=%s", choice_names[choice].values[plan[choice] - 1]);
+    }
+    if (text.len > 0)
+        ExplainPropertyText("Mining Plan", text.data, out);
+}
+
 void explain_run(const Explanation *explanation, ExplainState *out)
 {
     const RunRecord *run = &explanation->run;
@@ -19,6 +36,7 @@ void explain_run(const Explanation *explanation, ExplainState *out)
         ExplainPropertyInteger("Count Needed", NULL, run->needed_count, out);
     ExplainPropertyText("Device", run->used_gpu ? "gpu" : "cpu", out);
     ExplainPropertyText("Algorithm", run->algorithm, out);
+    explain_plan(run->plan, out);
     ExplainPropertyInteger("Threads", NULL, run->threads, out);
     if (out->timing) {
         ExplainPropertyFloat("Reading Time", "ms", run->read_ms, 3, out);

@@ -1,10 +1,9 @@
 /* What a call did, for mine_last_run() and EXPLAIN ANALYZE. */
-#ifndef PG_MINE_RUN_RECORD_H
-#define PG_MINE_RUN_RECORD_H
+#pragma once
 
 #include "pg/common/compat.h"
 
-#include "runtime/job.h"
+#include "mining/common/plan.h"
 
 #define SHARD_NOTE_BYTES 512
 
@@ -13,6 +12,7 @@ typedef struct RunRecord {
     bool used_gpu;
     char algorithm[2 * sizeof((Job *)NULL)->algorithm];
     char shards[SHARD_NOTE_BYTES]; /* the way that was taken, or why none was; else empty */
+    uint8_t plan[CHOICE_COUNT];
     int threads;
     int64 rows_read;
     int64 total;
@@ -35,5 +35,3 @@ typedef struct Explanation {
 } Explanation;
 
 void explain_run(const Explanation *explanation, ExplainState *out);
-
-#endif

@@ -11,14 +11,11 @@
 #include "utils/guc.h"
 #include "utils/varlena.h"
 
-#include "pg/call/plans.h"
+#include "pg/reader/plans.h"
 #include "pg/shards/column_types.h"
 #include "pg/shards/placement.h"
 
 #define LONGEST_PLAIN_NAME 40
-
-/* Reference tables and local ones have no key, and so are not sharded. */
-#define IS_SHARDED "SELECT FROM pg_dist_partition WHERE logicalrelid = $1 AND partkey IS NOT NULL"
 
 #define SHARDS                                                                                     \
     "SELECT shardid, shardminvalue::int, shardmaxvalue::int, shard_name($1, shardid),"             \
@@ -28,33 +25,6 @@
     "FROM pg_dist_shard JOIN pg_dist_partition own USING (logicalrelid) "                          \
     "JOIN pg_dist_partition helper USING (colocationid) "                                          \
     "WHERE own.logicalrelid = $1 AND helper.logicalrelid = $2 AND own.partmethod = 'h' ORDER BY 1"
-
-static void run_about(const char *text, Oid relation, Oid helper, RowFunction on_row, void *context)
-{
-    ParamListInfo parameters = makeParamList(2);
-    int nesting = NewGUCNestLevel();
-
-    parameters->params[0] = (ParamExternData){ObjectIdGetDatum(relation), false, 0, REGCLASSOID};
-    parameters->params[1] = (ParamExternData){ObjectIdGetDatum(helper), false, 0, REGCLASSOID};
-    set_for_now("search_path", "pg_catalog, pg_temp");
-    run_query(prepare_query(text, 2, (Oid[]){REGCLASSOID, REGCLASSOID}), parameters, on_row,
-              context);
-    AtEOXact_GUC(true, nesting);
-}
-
-static void note_row(void *has_row, TupleTableSlot *slot)
-{
-    *(bool *)has_row = true;
-}
-
-bool is_citus_table(Oid relation)
-{
-    bool is_distributed = false;
-
-    if (OidIsValid(get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE)))
-        run_about(IS_SHARDED, relation, InvalidOid, note_row, &is_distributed);
-    return is_distributed;
-}
 
 static Datum column_of(TupleTableSlot *slot, int number)
 {
@@ -107,8 +77,8 @@ void find_citus_shards(ShardSet *set)
 
     appendStringInfo(&set->query, "SELECT %s($1, CASE", set->function);
     if (OidIsValid(helper))
-        run_about(SHARDS, set->relation, helper, add_shard,
-                  &(CitusShards){set, CurrentMemoryContext});
+        query_catalog(SHARDS, set->relation, helper, add_shard,
+                      &(CitusShards){set, CurrentMemoryContext});
     if (set->shards.count == 0)
         shard_set_refuse(set, "%s has no colocated table %s; see mine_prepare_shards", table, name);
     else if (pg_class_aclcheck(helper, GetUserId(), ACL_SELECT) != ACLCHECK_OK)

@@ -2,8 +2,7 @@
  * Values travel between servers as text, and each server compares, sorts and hashes its own. They
  * agree only if a column's type means the same on all of them, down to its innermost parts.
  */
-#ifndef PG_MINE_COLUMN_TYPES_H
-#define PG_MINE_COLUMN_TYPES_H
+#pragma once
 
 #include "pg/common/compat.h"
 
@@ -15,5 +14,3 @@ bool hashes_enum(Oid type);
 
 /* The OIDs of an enum's values, in its order. */
 List *enum_values(Oid type);
-
-#endif

@@ -2,8 +2,7 @@
  * Rules for the keys that belong on a shard. Neither engine enforces them there, and one misplaced
  * row would split a basket, so each shard checks its keys against all of its rules.
  */
-#ifndef PG_MINE_PLACEMENT_H
-#define PG_MINE_PLACEMENT_H
+#pragma once
 
 #include "pg/shards/protocol.h"
 
@@ -21,5 +20,3 @@ typedef struct PlacementRule PlacementRule;
 /* `order` is that of the key's type. It allocates in the current context. */
 PlacementRule *hear_rule(ChunkReader *in, Oid type, SortSupport order);
 bool rule_accepts(PlacementRule *rule, Datum key);
-
-#endif

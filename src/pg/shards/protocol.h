@@ -8,8 +8,7 @@
  * A reply is the shard's version, its number, whether it ran where it should, and a body. Those
  * first fields are the same in every version. Values travel as text, which their type then checks.
  */
-#ifndef PG_MINE_PROTOCOL_H
-#define PG_MINE_PROTOCOL_H
+#pragma once
 
 #include "pg/common/varlena.h"
 
@@ -36,5 +35,3 @@ char *hear_text(ChunkReader *in);
 
 /* A random number by which a backend knows its own requests. */
 uint64_t process_mark(void);
-
-#endif

@@ -4,7 +4,7 @@
 #include "access/xact.h"
 #include "utils/resowner.h"
 
-#include "pg/call/plans.h"
+#include "pg/reader/plans.h"
 #include "pg/common/errors.h"
 #include "pg/shards/column_types.h"
 

@@ -1,6 +1,5 @@
 /* A round sends one request to all shards, side by side, and takes exactly one reply from each. */
-#ifndef PG_MINE_ROUNDS_H
-#define PG_MINE_ROUNDS_H
+#pragma once
 
 #include "pg/shards/shard_set.h"
 
@@ -23,5 +22,3 @@ void round_run(Rounds *rounds, ReplyFunction on_reply, void *context);
 
 /* The first round, which sets a refusal if any shard is unfit. */
 void greet_shards(Rounds *rounds);
-
-#endif

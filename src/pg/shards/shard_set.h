@@ -1,8 +1,7 @@
 /* The shards of a table, and the one query that calls mine_shard on each. */
-#ifndef PG_MINE_SHARD_SET_H
-#define PG_MINE_SHARD_SET_H
+#pragma once
 
-#include "pg/call/plans.h"
+#include "pg/reader/source.h"
 #include "pg/shards/protocol.h"
 
 #include "utils/rel.h"
@@ -62,10 +61,7 @@ void partitions_install(void);
 /* Plans a set's query so that postgres_fdw sends each call to its server, if it can at all. */
 PlannedStmt *plan_for_shards(SPIPlanPtr query, ParamListInfo parameters);
 
-bool is_citus_table(Oid relation);
 void find_citus_shards(ShardSet *set);
 
 /* Changes Citus's settings, until the caller ends its level of them. */
 void set_up_citus_round(const ShardSet *set);
-
-#endif

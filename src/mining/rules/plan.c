@@ -1,0 +1,105 @@
+/*
+ * Chooses how rules are found.
+ *
+ *   stored            An unfiltered search needs the counts of all frequent itemsets anyway, so it
+ *                     stores them, and then splits each one.
+ *   streamed          One that filters items, ranks by count or would not fit in memory splits each
+ *                     itemset as it is found, and counts its subsets on demand.
+ *   branch and bound  Where few itemsets can make a result, the rules themselves are searched.
+ *   in rounds         A top k by count in a large, sparse table stores the itemsets of falling
+ *                     thresholds, since branch and bound would read its baskets in random order.
+ *
+ * Nobody can tell beforehand how many itemsets there are. So the two routes that store them have a
+ * limit on their work, and another route to fall back on.
+ */
+#include "mining/rules/judge.h"
+
+/*
+ * Branch and bound passes over the data several times, which is worth it only from so many
+ * itemsets.
+ */
+#define OCCURRENCES_PER_LISTED_ITEMSET 2
+#define LONGER_CONSEQUENTS_COST 8
+#define MOST_LISTED_ITEMSETS (2 * MEGABYTE)
+
+/*
+ * With so few baskets, ties decide a ranking by count, and only branch and bound can bound by them.
+ */
+#define FEW_BASKETS 1024
+
+/* A rule's lift is at most the inverse of its consequent's support. */
+static bool lift_rules_out_many_consequents(const RuleJudge *judge)
+{
+    size_t ruled_out = 0;
+
+    for (uint32_t item = 0; item < judge->baskets.item_count; item++) {
+        uint32_t count = judge->baskets.item_counts[item];
+
+        ruled_out +=
+            count > 0 && !rule_passes(&judge->query->filter, flawless_counts(judge, count, count));
+    }
+    return 3 * ruled_out > judge->baskets.item_count;
+}
+
+/* Whether bounds can spare the search most itemsets. Pairs are few enough to be listed. */
+static bool has_useful_bounds(const RuleJudge *judge)
+{
+    const RuleQuery *query = judge->query;
+    bool is_ranked = query->pattern.top_k > 0 &&
+                     (query->filter.rank_by != RANK_BY_COUNT || query->filter.min_lift > 1 ||
+                      judge->baskets.dataset->count <= FEW_BASKETS);
+
+    if (query->pattern.top_k > 0 && !is_ranked && query->max_consequent_length > 1)
+        return false;
+    return query->pattern.max_length > 2 &&
+           (is_ranked || query->non_redundant || (query->antecedent_in && !query->consequent_in) ||
+            lift_rules_out_many_consequents(judge));
+}
+
+/*
+ * Longer consequents multiply the searches for antecedents, but also the subsets to count. Pairs
+ * come cheap however large the table is, so MOST_LISTED_ITEMSETS is for longer itemsets alone.
+ */
+static StoreLimit work_worth_listing(const RuleJudge *judge, bool has_all_subsets)
+{
+    const RuleQuery *query = judge->query;
+    size_t occurrences = view_count_sum(&judge->baskets);
+
+    if (query->max_consequent_length > 1 && (has_all_subsets || query->pattern.top_k == 0))
+        occurrences *= LONGER_CONSEQUENTS_COST;
+
+    size_t pairs = MAX(occurrences / OCCURRENCES_PER_LISTED_ITEMSET, 1);
+    double work = (double)MIN(pairs, MOST_LISTED_ITEMSETS);
+    return (StoreLimit){work, work / (double)pairs, query->max_consequent_length};
+}
+
+/* Branch and bound would read such a table's baskets in random order, and miss the cache. */
+static bool is_large_and_sparse(const ItemView *baskets)
+{
+    size_t occurrences = view_count_sum(baskets);
+
+    return occurrences / OCCURRENCES_PER_LISTED_ITEMSET > MOST_LISTED_ITEMSETS &&
+           occurrences < baskets->item_count * words_for(baskets->dataset->count);
+}
+
+RulePlan choose_rule_plan(const Job *job, const RuleJudge *judge)
+{
+    const RuleQuery *query = judge->query;
+    RuleRoute forced = plan_forced(job, CHOICE_RULES);
+    bool goes_by_count = query->pattern.top_k > 0 && query->filter.rank_by == RANK_BY_COUNT;
+    bool has_all_subsets = finds_all_subsets(query);
+    RulePlan plan = {RULES_STREAMED, RULES_STREAMED, {INFINITY, 1, query->max_consequent_length}};
+
+    if (has_useful_bounds(judge))
+        plan = (RulePlan){RULES_BOUNDED, RULES_BOUNDED, work_worth_listing(judge, has_all_subsets)};
+
+    bool may_bound = plan.fallback == RULES_BOUNDED;
+    if (forced != UNDECIDED && forced != RULES_IN_ROUNDS)
+        plan.route = forced;
+    else if (goes_by_count && has_all_subsets &&
+             (forced || (may_bound && is_large_and_sparse(&judge->baskets))))
+        plan.route = RULES_IN_ROUNDS;
+    else if (!goes_by_count && (may_bound || has_all_subsets))
+        plan.route = RULES_STORED;
+    return plan;
+}

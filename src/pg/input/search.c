@@ -1,0 +1,191 @@
+/* Each search has an engine for lists that lie here, and one in mining/counted for shards. */
+#include "pg/input/search.h"
+
+#include "mining/common/groups.h"
+#include "mining/rules/given_rules.h"
+#include "mining/itemsets/support.h"
+#include "mining/sequences/given_patterns.h"
+#include "pg/output/records.h"
+
+/* Gives the rows the names and the totals of their groups. Returns how many groups there may be. */
+static size_t describe_groups(Call *call)
+{
+    const Dataset *lists = &call->input.dataset;
+    Values *names = input_values(&call->input, ROLE_GROUP);
+    ResultGroup *groups =
+        memset(call_keep(call, names->end, sizeof *groups), 0, names->end * sizeof *groups);
+
+    for (size_t list = 0; list < lists->count; list++) {
+        groups[lists->list_columns[ROLE_GROUP][list]].total++;
+        job_tick(call->owner, 3);
+    }
+    groups[NULL_ID].name = NULL_FIELD;
+    for (uint32_t id = names->first; id < names->end; id++)
+        if (groups[id].total > 0)
+            groups[id].name = field(label_datum(call_keep_label(call, values_text(names, id))));
+    call->results->groups = groups;
+    return names->end;
+}
+
+/* Runs a miner on the whole source, or on each of its groups. */
+static void mine_parts(const Items *items, const Thresholds *thresholds, PartMiner mine,
+                       const void *context)
+{
+    Call *call = items->call;
+    int64 min_total = integer_argument(call->arguments, &min_total_parameter);
+
+    if (has_groups(call))
+        groups_mine(
+            call->owner, &items->view,
+            &(GroupQuery){describe_groups(call), Max(min_total, 1), *thresholds, mine, context},
+            call_sink(call));
+    else
+        mine(call->owner, &(Part){items->view, NULL, thresholds->query, call_sink(call)}, context);
+}
+
+/* Tells shards that count of the view's items. It returns NULL if the lists lie here. */
+static const CountedSource *counted_source(Call *call, const ItemView *view)
+{
+    return counting_shards(call) ? count_on_shards(call->gathering, view) : NULL;
+}
+
+static void mine_itemsets(Worker *owner, const Part *part, const void *method)
+{
+    itemsets_mine(owner, &part->view, &part->query, *(const ItemsetMethod *)method, part->sink);
+}
+
+void search_for_itemsets(const Items *items, const Thresholds *thresholds, ItemsetMethod method)
+{
+    const CountedSource *counted = counted_source(items->call, &items->view);
+
+    if (counted)
+        counted_itemsets_mine(items->call->owner, counted, &thresholds->query,
+                              call_sink(items->call));
+    else
+        mine_parts(items, thresholds, mine_itemsets, &method);
+}
+
+Census search_for_lengths(const Items *items, const PatternQuery *query)
+{
+    const CountedSource *counted = counted_source(items->call, &items->view);
+
+    return counted ? counted_itemsets_count(items->call->owner, counted, query)
+                   : itemsets_count(items->call->owner, &items->view, query);
+}
+
+static const IdSpan *side_in_part(Worker *owner, const Part *part, const IdSpan *side,
+                                  IdSpan *storage)
+{
+    if (side)
+        *storage = part_items(owner, part, *side);
+    return side ? storage : NULL;
+}
+
+static void mine_rules(Worker *owner, const Part *part, const void *context)
+{
+    RuleQuery query = *(const RuleQuery *)context;
+    IdSpan antecedents;
+    IdSpan consequents;
+
+    query.pattern = part->query;
+    query.antecedent_in = side_in_part(owner, part, query.antecedent_in, &antecedents);
+    query.consequent_in = side_in_part(owner, part, query.consequent_in, &consequents);
+    rules_mine(owner, &part->view, &query, part->sink);
+}
+
+void search_for_rules(const Items *items, const Thresholds *thresholds, RuleQuery query)
+{
+    const CountedSource *counted = counted_source(items->call, &items->view);
+
+    query.pattern = thresholds->query;
+    if (counted)
+        counted_rules_mine(items->call->owner, counted, &query, call_sink(items->call));
+    else
+        mine_parts(items, thresholds, mine_rules, &query);
+}
+
+void search_for_partners(const Items *items, const RelatedQuery *query)
+{
+    const CountedSource *counted = counted_source(items->call, &items->view);
+
+    if (counted)
+        counted_related_mine(items->call->owner, counted, query, call_sink(items->call));
+    else
+        related_mine(items->call->owner, &items->view, query, call_sink(items->call));
+}
+
+typedef struct SequenceSearch {
+    const TimeLimits *limits;
+    SequenceQuery query;
+    const RuleFilter *filter;
+} SequenceSearch;
+
+/* Returns false if the part lacks the item. */
+static bool find_in_part(const Part *part, uint32_t *item)
+{
+    return *item == NO_ID || (*item = part_item(part, *item)) != NO_ID;
+}
+
+static void mine_sequences(Worker *owner, const Part *part, const void *context)
+{
+    const SequenceSearch *search = context;
+    SequenceQuery query = search->query;
+
+    query.pattern = part->query;
+    if (!find_in_part(part, &query.starts_with) || !find_in_part(part, &query.ends_with))
+        return;
+
+    Sequences sequences = sequences_prepare(owner, &part->view, search->limits, false);
+    if (search->filter)
+        sequential_rules_mine(owner, &sequences, &query, search->filter, part->sink);
+    else
+        sequences_mine(owner, &sequences, &query, part->sink);
+}
+
+void search_for_sequences(const Items *items, const Thresholds *thresholds,
+                          const TimeLimits *limits, SequenceQuery query, const RuleFilter *filter)
+{
+    const CountedSource *counted = counted_source(items->call, &items->view);
+
+    query.pattern = thresholds->query;
+    if (counted)
+        counted_sequences_mine(items->call->owner, counted, &query, limits, call_sink(items->call));
+    else
+        mine_parts(items, thresholds, mine_sequences, &(SequenceSearch){limits, query, filter});
+}
+
+void count_given_sets(Call *call, const ItemView *view, const Dataset *sets,
+                      const uint32_t *item_of_id)
+{
+    const CountedSource *counted = counted_source(call, view);
+
+    if (counted)
+        counted_support(call->owner, &counted->shards, sets, item_of_id, call_sink(call));
+    else
+        support_count_all(call->owner, view, sets, item_of_id, call_sink(call));
+}
+
+void count_given_rules(Call *call, const ItemView *view, const GivenLists *rules,
+                       const LineValues *values)
+{
+    const CountedSource *counted = counted_source(call, view);
+
+    if (counted)
+        counted_rule_support(call->owner, &counted->shards, rules, call_sink(call));
+    else
+        rules_count(call->owner, view, rules, values, call_sink(call));
+}
+
+void count_given_patterns(Call *call, const ItemView *view, const GivenLists *patterns,
+                          const TimeLimits *limits)
+{
+    const CountedSource *counted = counted_source(call, view);
+
+    if (counted) {
+        counted_pattern_support(call->owner, &counted->shards, patterns, call_sink(call));
+    } else {
+        Sequences sequences = sequences_prepare(call->owner, view, limits, false);
+
+        patterns_count(call->owner, &sequences, patterns, call_sink(call));
+    }
+}

@@ -1,0 +1,106 @@
+/* A receiver of its own, so that no query's rows are ever held in a table. */
+#include "pg/reader/plans.h"
+
+#include "utils/plancache.h"
+#include "utils/snapmgr.h"
+
+#include "pg/reader/snapshot.h"
+
+#define CITUS_NESTING "citus.allow_nested_distributed_execution"
+
+typedef struct Receiver {
+    DestReceiver base;
+    RowFunction on_row;
+    void *context;
+} Receiver;
+
+static bool receive_row(TupleTableSlot *slot, DestReceiver *self)
+{
+    const Receiver *receiver = (Receiver *)self;
+
+    receiver->on_row(receiver->context, slot);
+    return true;
+}
+
+static void start_receiver(DestReceiver *self, int operation, TupleDesc description)
+{
+}
+
+static void stop_receiver(DestReceiver *self)
+{
+}
+
+void connect_to_spi(void)
+{
+    if (SPI_connect() != SPI_OK_CONNECT)
+        elog(ERROR, "could not connect to SPI");
+}
+
+void set_for_now(const char *name, const char *value)
+{
+    set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
+SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types)
+{
+    SPIPlanPtr prepared =
+        SPI_prepare_cursor(query, parameter_count, parameter_types, CURSOR_OPT_PARALLEL_OK);
+
+    if (!prepared)
+        elog(ERROR, "could not prepare the source: %s", SPI_result_code_string(SPI_result));
+    return prepared;
+}
+
+static CachedPlanSource *source_of(SPIPlanPtr query)
+{
+    return linitial(SPI_plan_get_plan_sources(query));
+}
+
+static void name_statement(void *query)
+{
+    errcontext("SQL statement \"%s\"", source_of(query)->query_string);
+}
+
+/* An unsaved plan lasts until SPI is closed, whether or not it is released. */
+PlannedStmt *plan_query(SPIPlanPtr query, ParamListInfo parameters)
+{
+    ErrorContextCallback callback = {error_context_stack, name_statement, query};
+
+    error_context_stack = &callback;
+    const CachedPlan *cached = GetCachedPlan(source_of(query), parameters, NULL, NULL);
+    error_context_stack = callback.previous;
+    return memcpy(palloc(sizeof(PlannedStmt)), linitial(cached->stmt_list), sizeof(PlannedStmt));
+}
+
+/* SPI has no call that runs a changed plan, or chooses its snapshot once it has been made. */
+void run_plan(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
+              void *context)
+{
+    Receiver receiver = {
+        {receive_row, start_receiver, stop_receiver, stop_receiver, DestNone}, on_row, context};
+    ErrorContextCallback callback = {error_context_stack, name_statement, query};
+
+    /* Citus sends a query about one shard to its worker whole, with any miner that it joins. */
+    int nesting = GetConfigOption(CITUS_NESTING, true, false) ? NewGUCNestLevel() : 0;
+    if (nesting > 0)
+        set_for_now(CITUS_NESTING, "on");
+    PushActiveSnapshot(snapshot_for(plan));
+
+    QueryDesc *running = CreateQueryDesc(plan, source_of(query)->query_string, GetActiveSnapshot(),
+                                         InvalidSnapshot, &receiver.base, parameters, NULL, 0);
+    error_context_stack = &callback;
+    ExecutorStart(running, EXEC_FLAG_SKIP_TRIGGERS);
+    run_to_end(running);
+    ExecutorFinish(running);
+    ExecutorEnd(running);
+    FreeQueryDesc(running);
+    error_context_stack = callback.previous;
+    PopActiveSnapshot();
+    if (nesting > 0)
+        AtEOXact_GUC(true, nesting);
+}
+
+void run_query(SPIPlanPtr query, ParamListInfo parameters, RowFunction on_row, void *context)
+{
+    run_plan(query, plan_query(query, parameters), parameters, on_row, context);
+}

@@ -1,0 +1,25 @@
+/*
+ * Runs queries and streams their rows. SPI parses and checks them, so rights and row security are
+ * those of any other query of the caller. So is the snapshot, except as snapshot.h says.
+ */
+#pragma once
+
+#include "pg/common/compat.h"
+
+#include "executor/spi.h"
+
+/* The slot's row lasts only for this call. */
+typedef void (*RowFunction)(void *context, TupleTableSlot *slot);
+
+void connect_to_spi(void);
+
+/* Changes a setting until the caller ends the level that it began with NewGUCNestLevel. */
+void set_for_now(const char *name, const char *value);
+
+SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types);
+void run_query(SPIPlanPtr query, ParamListInfo parameters, RowFunction on_row, void *context);
+
+/* The two halves of that. The plan's top node is a copy, which the caller may change. */
+PlannedStmt *plan_query(SPIPlanPtr query, ParamListInfo parameters);
+void run_plan(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
+              void *context);
