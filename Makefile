@@ -18,7 +18,7 @@ SERVER_OBJECTS := $(patsubst %.c,$(OBJECT_DIR)/%.o,$(wildcard src/pg/*.c src/pg/
 	build/generated/parameters.c)
 OBJS = $(SERVER_OBJECTS) $(ENGINE_OBJECTS) $(CUDA_OBJECTS)
 
-SHLIB_LINK = $(CUDA_LIBRARIES) $(SANITIZE_FLAGS) -pthread -ldl -lm -Wl,--version-script=src/pg/exports.map
+SHLIB_LINK = $(CUDA_LIBRARIES) $(INSTRUMENT_FLAGS) -pthread -ldl -lm -Wl,--version-script=src/pg/exports.map
 EXTRA_CLEAN = build dist
 
 # PGXS would want bitcode for the CUDA objects too.

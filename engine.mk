@@ -14,17 +14,17 @@ build/opencl/%.c: opencl/%.cl engine.mk
 
 # Objects lie apart by compiler and options, so that builds can alternate.
 comma := ,
-FLAVOUR = $(notdir $(firstword $(CC)))-$(shell $(CC) -dumpversion)$(if $(ASSERT),-assert)$(if \
+FLAVOUR = $(notdir $(firstword $(CC)))-$(shell $(CC) -dumpversion)$(if $(ASSERT),-assert)$(if $(COVERAGE),-coverage)$(if \
 	$(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
-SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+INSTRUMENT_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) $(if $(COVERAGE),--coverage)
 
 # Double-double arithmetic breaks if the compiler fuses or reorders operations.
 ENGINE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -pthread -ffp-contract=off -fno-strict-aliasing \
 	-Wall -Wextra -Wno-missing-field-initializers -Wno-declaration-after-statement -fPIC \
-	$(SANITIZE_FLAGS) $(if $(WERROR),-Werror) $(if $(ASSERT),-UNDEBUG,-DNDEBUG)
+	$(INSTRUMENT_FLAGS) $(if $(WERROR),-Werror) $(if $(ASSERT),-UNDEBUG,-DNDEBUG)
 
-# The sanitizers' builds are for tests alone, and compile several times as fast with less optimization.
-OPTIMIZE ?= $(if $(SANITIZE),-O1,-O3) -g
+# Instrumented builds are for tests alone, and compile much faster with less optimization.
+OPTIMIZE ?= $(if $(SANITIZE)$(COVERAGE),-O1,-O3) -g
 
 # Engines get no path to the server's headers, and so cannot call the server from their threads.
 # One set of their objects therefore serves every version of the server, and the C tests too.

@@ -21,6 +21,7 @@ from bench import (
     retail,
     shards,
     stalls,
+    strategies,
 )
 from bench.database import Session
 from bench.measure import Bench, Skip
@@ -37,6 +38,7 @@ BENCHMARKS = {
         *(reading.large_reading, reading.shaped_reading),
         *(overheads.growth, overheads.stopping, stalls.stalls, crowd.crowd),
         *(devices.threads, devices.quest, devices.apriori, devices.gpu_sequences, choice.auto),
+        strategies.strategies,
         *(gpu_jobs.gpu_grocer, gpu_jobs.gpu_arrays, gpu_jobs.gpu_public),
         *(gpu_jobs.gpu_quest, gpu_jobs.gpu_paths, gpu_jobs.gpu_noise),
         *(biclusters.bibit, biclusters.routes, biclusters.overlap),

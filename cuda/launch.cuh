@@ -4,9 +4,9 @@
 #include <cuda_runtime.h>
 
 #include "base/util.h"
-#include "device/team.h"
+#include "device/warp.h"
 #include "mining/biclusters/kernels.h"
-#include "mining/itemsets/kernels.h"
+#include "mining/itemsets/gpu/kernels.h"
 #include "mining/polyfit/kernels.h"
 #include "mining/sequences/kernels.h"
 

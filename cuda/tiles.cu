@@ -1,13 +1,13 @@
 /* The tiles of 1-bit matrix products, on tensor cores or with POPC. */
 #include "launch.cuh"
-#include "mining/itemsets/tile_kernel.h"
+#include "mining/itemsets/gpu/tile_kernel.h"
 
 namespace
 {
 
 __device__ uint32_t own_tile()
 {
-    return blockIdx.x * GROUP_TEAMS + threadIdx.x / TEAM_LANES;
+    return blockIdx.x * GROUP_WARPS + threadIdx.x / WARP_LANES;
 }
 
 #if HAS_BIT_TENSORS(__CUDA_ARCH__ / 10)
@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(GROUP_THREADS)
     for (int r = 0; r < SIDE; r++) {
 #pragma unroll
         for (int c = 0; c < SIDE; c++) {
-            uint32_t sum = team_sum(nullptr, sums[r][c]);
+            uint32_t sum = warp_sum(nullptr, sums[r][c]);
 
             if (OWN_LANE == 0)
                 add_to_cell(&work, AT(&launch, counts), r, c, sum);
@@ -141,7 +141,7 @@ cudaError_t tensor_kernel_architecture(int *architecture)
 cudaError_t launch_tiles(const ProductLaunch &launch, cudaStream_t stream)
 {
     size_t slice_words = tile_slice_words(&launch);
-    dim3 grid(divide_up(launch.tile_count, GROUP_TEAMS), divide_up(launch.words, slice_words));
+    dim3 grid(divide_up(launch.tile_count, GROUP_WARPS), divide_up(launch.words, slice_words));
     auto kernel = launch.tile_side == TENSOR_TILE ? tensor_tiles
                   : launch.tile_side == POPC_TILE ? popc_tiles<POPC_TILE>
                                                   : popc_tiles<SMALL_TILE>;

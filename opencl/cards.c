@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "device/team.h"
+#include "device/warp.h"
 #include "shield.h"
 
 #define MOST_PLATFORMS 8

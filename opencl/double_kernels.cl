@@ -5,18 +5,18 @@
 #include "entry.cl"
 #include "mining/polyfit/sum_kernel.h"
 
-KERNEL(sum_points, PowerSumLaunch, TEAM_LANES)
+KERNEL(sum_points, PowerSumLaunch, WARP_LANES)
 {
     UNPACK(sum_points, PowerSumLaunch);
-    LOCAL Wide room[TEAM_LANES];
+    LOCAL Wide room[WARP_LANES];
 
     sum_share_of_points(launch, get_group_id(0), get_group_id(1), room);
 }
 
-KERNEL(sum_blocks, PowerSumLaunch, TEAM_LANES)
+KERNEL(sum_blocks, PowerSumLaunch, WARP_LANES)
 {
     UNPACK(sum_blocks, PowerSumLaunch);
-    LOCAL Wide room[TEAM_LANES];
+    LOCAL Wide room[WARP_LANES];
 
     sum_shares(launch, get_group_id(0), room);
 }

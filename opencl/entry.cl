@@ -3,7 +3,7 @@
  * argument may hold a pointer, so the launch comes as plain words. The host's struct must have the
  * same size, or OpenCL refuses it.
  */
-#include "device/team.h"
+#include "device/warp.h"
 
 #define KERNEL(name, Launch, threads)                                                              \
     typedef struct {                                                                               \

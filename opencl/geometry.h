@@ -1,11 +1,11 @@
 /* What the kernels and their launches must agree on. */
 #pragma once
 
-#include "mining/itemsets/kernels.h"
+#include "mining/itemsets/gpu/kernels.h"
 #include "mining/kernels/elementwise_list.h"
 
-/* The teams of a group that counts tiles. Their sums must fit its local memory. */
-#define TILE_TEAMS 4
+/* The warps of a group that counts tiles. Their sums must fit its local memory. */
+#define TILE_WARPS 4
 #define TILE_THREADS 128
 
 /* For selecting and summing, a group takes one part of the elements, in rounds. */

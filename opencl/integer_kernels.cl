@@ -4,8 +4,8 @@
 #include "entry.cl"
 #include "geometry.h"
 #include "mining/biclusters/pair_kernel.h"
-#include "mining/itemsets/tile_kernel.h"
-#include "mining/sequences/extension_kernel.h"
+#include "mining/itemsets/gpu/tile_kernel.h"
+#include "mining/sequences/gpu/extension_kernel.h"
 #include "scans.cl"
 
 #define DEFINE_ON_GPU(function, Launch)                                                            \
@@ -22,13 +22,13 @@ ELEMENTWISE_KERNELS(DEFINE_ON_GPU)
  * A lane's sums are below 2^16, so two share a word. Each lane writes a column of `room`, and adds
  * up a row. The extra column keeps those accesses in different banks.
  */
-typedef uint32_t TileRoom[POPC_TILE * POPC_TILE / 2][TEAM_LANES + 1];
+typedef uint32_t TileRoom[POPC_TILE * POPC_TILE / 2][WARP_LANES + 1];
 
 ON_GPU void count_tile(const ProductLaunch *launch, size_t slice_words, const uint32_t side,
                        LOCAL TileRoom *rooms)
 {
-    uint32_t team = THREAD_IN_GROUP / TEAM_LANES;
-    uint32_t index = get_group_id(0) * TILE_TEAMS + team;
+    uint32_t warp = THREAD_IN_GROUP / WARP_LANES;
+    uint32_t index = get_group_id(0) * TILE_WARPS + warp;
     TileWork work =
         tile_work(launch, min(index, launch->tile_count - 1), get_group_id(1), slice_words);
     uint32_t sums[POPC_TILE][POPC_TILE] = {{0}};
@@ -41,14 +41,14 @@ ON_GPU void count_tile(const ProductLaunch *launch, size_t slice_words, const ui
 #pragma unroll
     for (uint32_t cell = 0; cell < POPC_TILE * POPC_TILE; cell += 2)
         if (cell < side * side)
-            rooms[team][cell / 2][OWN_LANE] =
+            rooms[warp][cell / 2][OWN_LANE] =
                 sums[cell / side][cell % side] | sums[cell / side][cell % side + 1] << 16;
     GROUP_SYNC();
 
     uint32_t cell = 2 * OWN_LANE;
-    for (uint32_t lane = 0; cell < side * side && lane < TEAM_LANES; lane++) {
-        even += rooms[team][OWN_LANE][lane] & 0xFFFF;
-        odd += rooms[team][OWN_LANE][lane] >> 16;
+    for (uint32_t lane = 0; cell < side * side && lane < WARP_LANES; lane++) {
+        even += rooms[warp][OWN_LANE][lane] & 0xFFFF;
+        odd += rooms[warp][OWN_LANE][lane] >> 16;
     }
     add_to_cell(&work, AT(launch, counts), cell / side, cell % side, even);
     add_to_cell(&work, AT(launch, counts), cell / side, cell % side + 1, odd);
@@ -57,7 +57,7 @@ ON_GPU void count_tile(const ProductLaunch *launch, size_t slice_words, const ui
 KERNEL(large_tiles, ProductLaunch, TILE_THREADS)
 {
     UNPACK(large_tiles, ProductLaunch);
-    LOCAL TileRoom rooms[TILE_TEAMS];
+    LOCAL TileRoom rooms[TILE_WARPS];
 
     count_tile(launch, size, POPC_TILE, rooms);
 }
@@ -65,7 +65,7 @@ KERNEL(large_tiles, ProductLaunch, TILE_THREADS)
 KERNEL(small_tiles, ProductLaunch, TILE_THREADS)
 {
     UNPACK(small_tiles, ProductLaunch);
-    LOCAL TileRoom rooms[TILE_TEAMS];
+    LOCAL TileRoom rooms[TILE_WARPS];
 
     count_tile(launch, size, SMALL_TILE, rooms);
 }
@@ -87,15 +87,15 @@ KERNEL(extend_short, ExtensionLaunch, GROUP_THREADS)
     extend_in_chunks(launch, get_group_id(0), get_group_id(1), get_num_groups(1), &live);
 }
 
-KERNEL(find_pairs, RowPairLaunch, TEAM_LANES)
+KERNEL(find_pairs, RowPairLaunch, WARP_LANES)
 {
     UNPACK(find_pairs, RowPairLaunch);
     LOCAL uint32_t total;
-    Team team = {&total, 0};
+    Warp warp = {&total, 0};
 
     if (OWN_LANE == 0)
         total = 0;
-    find_first_pairs(&team, launch, get_group_id(0));
+    find_first_pairs(&warp, launch, get_group_id(0));
 }
 
 /* For measuring a card. The result is written so that the work cannot be left out. */

@@ -1,7 +1,7 @@
 /* The block-per-candidate kernel is only a baseline, and CUDA's alone. */
 #include "launches.h"
 
-#include "device/team.h"
+#include "device/warp.h"
 #include "geometry.h"
 #include "mining/polyfit/kernels.h"
 
@@ -40,7 +40,7 @@ static Passes plan_tiles(const void *argument)
     return (Passes){
         {{launch->tile_side == POPC_TILE ? "large_tiles" : "small_tiles",
           TILE_THREADS,
-          {divide_up(launch->tile_count, TILE_TEAMS), divide_up(launch->words, slice_words)},
+          {divide_up(launch->tile_count, TILE_WARPS), divide_up(launch->words, slice_words)},
           slice_words}}};
 }
 
@@ -59,17 +59,17 @@ static Passes plan_extensions(const void *argument)
 
 static Passes plan_row_pairs(const void *launch)
 {
-    size_t teams = MIN(((const RowPairLaunch *)launch)->pair_count, ROW_PAIR_TEAMS);
+    size_t warps = MIN(((const RowPairLaunch *)launch)->pair_count, ROW_PAIR_WARPS);
 
-    return (Passes){{{"find_pairs", TEAM_LANES, {teams, 1}}}};
+    return (Passes){{{"find_pairs", WARP_LANES, {warps, 1}}}};
 }
 
 static Passes plan_power_sums(const void *launch)
 {
     int degree = ((const PowerSumLaunch *)launch)->degree;
 
-    return (Passes){{{"sum_points", TEAM_LANES, {POWER_SUM_BLOCKS, (size_t)power_sum_runs(degree)}},
-                     {"sum_blocks", TEAM_LANES, {(size_t)POWER_SUM_COUNT(degree), 1}}}};
+    return (Passes){{{"sum_points", WARP_LANES, {POWER_SUM_BLOCKS, (size_t)power_sum_runs(degree)}},
+                     {"sum_blocks", WARP_LANES, {(size_t)POWER_SUM_COUNT(degree), 1}}}};
 }
 
 #define DEFINE_PLAN(function, Launch)                                                              \

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cards.h"
-#include "device/team.h"
+#include "device/warp.h"
 #include "runtime/job.h"
 #include "shield.h"
 

@@ -67,25 +67,25 @@ static long sample_patterns(int count, long min_columns)
     return distinct;
 }
 
-static long count_holders(int count, const Bits *pattern)
+static long count_tids(int count, const Bits *pattern)
 {
-    long holders = 0;
+    long tids = 0;
 
     for (int row = 0; row < count; row++) {
         uint64_t missing = 0;
 
         for (int i = 0; i < WORDS; i++)
             missing |= pattern->words[i] & ~rows[row].words[i];
-        holders += missing == 0;
+        tids += missing == 0;
     }
-    return holders;
+    return tids;
 }
 
 int main(int argc, char **argv)
 {
     char line[64 * WORDS + 2];
     int count = 0;
-    long holders = 0;
+    long tids = 0;
 
     for (; count < MOST_ROWS && fgets(line, sizeof line, stdin); count++)
         for (int column = 0; line[column] >= '0' && column < 64 * WORDS; column++)
@@ -97,10 +97,10 @@ int main(int argc, char **argv)
     long completed = distinct < COMPLETED ? distinct : COMPLETED;
 
     for (long i = 0; i < completed; i++)
-        holders += count_holders(count, &sample[i]);
+        tids += count_tids(count, &sample[i]);
     printf("%f %ld %ld\n",
            paired - start +
                (seconds() - paired) * (double)(distinct * SAMPLING) / (double)completed,
-           distinct * SAMPLING, holders);
+           distinct * SAMPLING, tids);
     return 0;
 }

@@ -42,6 +42,15 @@ ANY_DEVICE size_t divide_up(size_t value, size_t divisor)
     return (value + divisor - 1) / divisor;
 }
 
+/*
+ * The bits above a word's lowest set bit, or 0 if it has none. Negating a word flips exactly those:
+ * 00101000 becomes 11011000, and the two differ in 11110000.
+ */
+ANY_DEVICE uint64_t bits_above_lowest(uint64_t word)
+{
+    return word ^ -word;
+}
+
 ANY_DEVICE size_t round_up(size_t value, size_t multiple)
 {
     return divide_up(value, multiple) * multiple;

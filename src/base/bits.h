@@ -77,7 +77,10 @@ static inline bool test_bit(const uint64_t *bitmap, size_t bit)
     return bitmap[bit / WORD_BITS] >> bit % WORD_BITS & 1;
 }
 
-/* Writes the positions of the set bits in ascending order, and returns how many there are. */
+/*
+ * Writes the positions of the set bits in ascending order, and returns how many there are. Here and
+ * in all such loops, `rest & (rest - 1)` clears the lowest set bit.
+ */
 static inline size_t list_bits(const uint64_t *bitmap, size_t words, uint32_t *positions)
 {
     size_t count = 0;

@@ -16,7 +16,10 @@ static inline size_t power_of_two_from(size_t value)
     return value <= 1 ? 1 : (size_t)1 << (64 - __builtin_clzll(value - 1));
 }
 
-/* Maps a finite double to an integer of the same order. */
+/*
+ * Maps a finite double to an integer of the same order. Its bits sort as its size does, so a
+ * negative one has them flipped, and a positive one is moved above all of those.
+ */
 static inline uint64_t ordered_bits(double value)
 {
     uint64_t bits;

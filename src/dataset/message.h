@@ -19,7 +19,7 @@ static inline char *message_extend(MessageWriter *out, size_t size)
     return VECTOR_EXTEND(out->worker, &out->bytes, size);
 }
 
-static inline void say_number(MessageWriter *out, uint64_t number)
+static inline void serialize_number(MessageWriter *out, uint64_t number)
 {
     char *at = message_extend(out, MOST_VARINT_BYTES);
 
@@ -29,9 +29,9 @@ static inline void say_number(MessageWriter *out, uint64_t number)
     out->bytes.count = (size_t)(at - out->bytes.data);
 }
 
-static inline void say_bytes(MessageWriter *out, Bytes bytes)
+static inline void serialize_bytes(MessageWriter *out, Bytes bytes)
 {
-    say_number(out, bytes.size);
+    serialize_number(out, bytes.size);
     if (bytes.size > 0)
         memcpy(message_extend(out, bytes.size), bytes.data, bytes.size);
 }
@@ -52,7 +52,7 @@ static inline bool has_more(const ChunkReader *in)
 }
 
 /* The number must be at most `most`. */
-static inline uint64_t hear_number(ChunkReader *in, uint64_t most)
+static inline uint64_t deserialize_number(ChunkReader *in, uint64_t most)
 {
     uint64_t number = 0;
     unsigned byte = MORE_BYTES;
@@ -66,28 +66,28 @@ static inline uint64_t hear_number(ChunkReader *in, uint64_t most)
     return number;
 }
 
-static inline bool hear_flag(ChunkReader *in)
+static inline bool deserialize_flag(ChunkReader *in)
 {
-    return hear_number(in, 1);
+    return deserialize_number(in, 1);
 }
 
 /*
  * How many things follow. Each takes a byte at least, so no short message can ask for much memory.
  */
-static inline uint32_t hear_count(ChunkReader *in)
+static inline uint32_t deserialize_count(ChunkReader *in)
 {
-    return (uint32_t)hear_number(in, MIN((size_t)(in->end - in->at), INT32_MAX));
+    return (uint32_t)deserialize_number(in, MIN((size_t)(in->end - in->at), INT32_MAX));
 }
 
-static inline uint32_t hear_index(ChunkReader *in, size_t count)
+static inline uint32_t deserialize_index(ChunkReader *in, size_t count)
 {
     require_sound_chunk(in->worker, count > 0);
-    return (uint32_t)hear_number(in, count - 1);
+    return (uint32_t)deserialize_number(in, count - 1);
 }
 
-static inline Bytes hear_bytes(ChunkReader *in)
+static inline Bytes deserialize_bytes(ChunkReader *in)
 {
-    size_t size = hear_count(in);
+    size_t size = deserialize_count(in);
 
     return (Bytes){take_raw(in, size), size};
 }

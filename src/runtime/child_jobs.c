@@ -1,7 +1,7 @@
 /* A child job's host is the worker that runs it: its hooks all lead to that worker's own job. */
 #include "runtime/child_jobs.h"
 
-#include "runtime/outbox.h"
+#include "runtime/result_queue.h"
 #include "runtime/threads.h"
 
 typedef struct Child {
@@ -11,9 +11,9 @@ typedef struct Child {
 
     /*
      * Rows that have reached the parent mingle with those of other children, and cannot be taken
-     * back. So while an attempt is open, the child's parcels wait here, the newest first.
+     * back. So while an attempt is open, the child's blocks wait here, the newest first.
      */
-    Parcel *held;
+    RowBlock *held;
     uint64_t held_count;
 } Child;
 
@@ -37,22 +37,22 @@ static void fail_host(void *context)
     job_fail(child->host, child->job.status, child->job.detail);
 }
 
-static void pass_to_host(const Child *child, const Parcel *parcel)
+static void pass_to_host(const Child *child, const RowBlock *block)
 {
-    char *room = outbox_reserve(child->host, parcel->used);
+    char *room = result_queue_reserve(child->host, block->used);
 
-    memcpy(room, parcel->bytes, parcel->used);
-    outbox_commit(child->host, room + parcel->used, parcel->rows);
-    child->host->parcel->part = child->part;
+    memcpy(room, block->bytes, block->used);
+    result_queue_commit(child->host, room + block->used, block->rows);
+    child->host->block->part = child->part;
 }
 
 static void drop_newest_held(Child *child)
 {
-    Parcel *parcel = child->held;
+    RowBlock *block = child->held;
 
-    child->held = parcel->next;
+    child->held = block->next;
     child->held_count--;
-    parcel_free(job_owner(&child->job), parcel);
+    row_block_free(job_owner(&child->job), block);
 }
 
 static void release_held(Child *child)
@@ -61,19 +61,19 @@ static void release_held(Child *child)
         pass_to_host(child, child->held);
 }
 
-static void deliver(void *context, const Parcel *parcel)
+static void deliver(void *context, const RowBlock *block)
 {
     Child *child = context;
 
     if (child->job.open_attempts == 0) {
         release_held(child);
-        pass_to_host(child, parcel);
+        pass_to_host(child, block);
         return;
     }
 
-    Parcel *copy = parcel_create(job_owner(&child->job), parcel->used);
-    *copy = (Parcel){child->held, parcel->used, parcel->used, parcel->rows};
-    memcpy(copy->bytes, parcel->bytes, parcel->used);
+    RowBlock *copy = row_block_create(job_owner(&child->job), block->used);
+    *copy = (RowBlock){child->held, block->used, block->used, block->rows};
+    memcpy(copy->bytes, block->bytes, block->used);
     child->held = copy;
     child->held_count++;
 }
@@ -82,8 +82,8 @@ static void retract(void *context, uint64_t kept)
 {
     Child *child = context;
 
-    assert(child->job.outbox.delivered.parcels - kept <= child->held_count);
-    for (uint64_t count = child->job.outbox.delivered.parcels; count > kept; count--)
+    assert(child->job.result_queue.delivered.blocks - kept <= child->held_count);
+    for (uint64_t count = child->job.result_queue.delivered.blocks; count > kept; count--)
         drop_newest_held(child);
 }
 
@@ -105,7 +105,7 @@ static void run_child(Worker *host, void *argument, size_t index, size_t end)
     if (job_init(&child->job, &options, &hooks, &host->job->quota) != MINE_OK)
         fail_host(child);
     children->search(job_owner(&child->job), host, children->argument, child->part);
-    outbox_flush(job_owner(&child->job));
+    result_queue_flush(job_owner(&child->job));
     release_held(child);
     host->child = NULL;
     job_destroy(&child->job);
@@ -123,12 +123,12 @@ void run_child_jobs(Worker *owner, IdSpan parts, size_t large, ChildFunction sea
 
         job->part = parts.ids[index];
         search(owner, owner, argument, parts.ids[index]);
-        outbox_flush(owner);
+        result_queue_flush(owner);
         job_release(owner, mark);
     }
     job->part = NO_ID;
     job_begin_steps(job, parts.count - large);
     parallel_for(owner, parts.count - large, 1, run_child, &children);
-    outbox_flush(owner);
+    result_queue_flush(owner);
     job_free(owner, children.each);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "runtime/outbox.h"
+#include "runtime/result_queue.h"
 #include "runtime/threads.h"
 
 #define WORK_BETWEEN_POLLS 50000
@@ -34,7 +34,7 @@ MineStatus job_init(Job *job, const JobOptions *options, const JobHooks *hooks, 
     job->threads = (int)CLAMP(affordable, 1, (size_t)MAX(options->threads, 1));
     quota_init(&job->quota, options->memory_limit, lender, &job->options.account);
     budget_init(&job->budget, &job->quota);
-    budget_init(&job->outbox.parcels, &job->quota);
+    budget_init(&job->result_queue.blocks, &job->quota);
     pthread_mutex_init(&job->lock, NULL);
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -74,7 +74,7 @@ void job_destroy(Job *job)
 {
     job_halt(job);
     job_pause(job);
-    budget_destroy(&job->outbox.parcels);
+    budget_destroy(&job->result_queue.blocks);
     budget_destroy(&job->budget);
     quota_destroy(&job->quota);
     pthread_cond_destroy(&job->owner_wakeup);
@@ -156,9 +156,9 @@ MineStatus job_attempt(Worker *owner, WorkFunction function, void *argument, Tri
     bool had_used_gpu = job->used_gpu;
 
     assert(owner->index == 0 && !job->pool.function && job->device_count == 0);
-    outbox_flush(owner);
+    result_queue_flush(owner);
 
-    OutputMark output_mark = job->outbox.delivered;
+    OutputMark output_mark = job->result_queue.delivered;
     uint64_t memory_mark = budget_mark(&job->budget);
     if (trial) {
         trial->outer = outer_trial;
@@ -178,7 +178,7 @@ MineStatus job_attempt(Worker *owner, WorkFunction function, void *argument, Tri
     budget_rollback(&job->budget, memory_mark);
     job->used_gpu = had_used_gpu;
     job->status = MINE_OK;
-    outbox_retract(owner, output_mark);
+    result_queue_retract(owner, output_mark);
     return status;
 }
 
@@ -197,7 +197,7 @@ void job_poll(Worker *worker)
     if (worker->index != 0)
         return;
     threads_invite_if_due(worker);
-    outbox_drain(worker);
+    result_queue_drain(worker);
     if (job->hooks.on_poll)
         job->hooks.on_poll(job->hooks.context);
     for (const Trial *trial = job->trial; trial; trial = trial->outer) {

@@ -21,7 +21,7 @@
 #include "runtime/options.h"
 
 typedef struct Job Job;
-typedef struct Parcel Parcel;
+typedef struct RowBlock RowBlock;
 
 /* What a search on the CPU has got through, from which follows what a GPU would have needed. */
 typedef enum Effort {
@@ -37,7 +37,7 @@ typedef struct Worker {
     const BitKernels *bits;
     int index;
     int64_t work_until_poll;
-    Parcel *parcel;                /* the rows that it has written but not yet sent */
+    RowBlock *block;               /* the rows that it has written but not yet sent */
     uint64_t effort[EFFORT_KINDS]; /* since its last poll */
     jmp_buf *escape;               /* where a failure unwinds to; NULL outside any attempt */
     const void *escape_frame;      /* the host's innermost error frame when `escape` was set */
@@ -53,8 +53,8 @@ typedef struct JobHooks {
     /* Called for a failure outside any attempt. It must not return. */
     void (*raise)(void *context);
     /* Takes finished rows. */
-    void (*deliver)(void *context, const Parcel *parcel);
-    /* An attempt has failed: only the first `kept` of the delivered parcels still count. */
+    void (*deliver)(void *context, const RowBlock *block);
+    /* An attempt has failed: only the first `kept` of the delivered blocks still count. */
     void (*retract)(void *context, uint64_t kept);
     void *context;
     /* The variable in which the host keeps its innermost error frame, for assertions. */
@@ -63,19 +63,19 @@ typedef struct JobHooks {
 
 /* How much a job has delivered. An attempt notes this when it begins. */
 typedef struct OutputMark {
-    uint64_t parcels;
+    uint64_t blocks;
     uint64_t rows;
 } OutputMark;
 
-/* Rows on their way from the workers to the owner; see outbox.h. */
-typedef struct Outbox {
-    Budget parcels; /* apart from the job's other memory, as parcels outlive attempts */
-    Parcel *queue;
-    Parcel *draining; /* those that the owner has taken from the queue */
-    Parcel *spare;
+/* Rows on their way from the workers to the owner; see result_queue.h. */
+typedef struct ResultQueue {
+    Budget blocks; /* apart from the job's other memory, as blocks outlive attempts */
+    RowBlock *queue;
+    RowBlock *draining; /* those that the owner has taken from the queue */
+    RowBlock *spare;
     atomic_int queued;
     OutputMark delivered;
-} Outbox;
+} ResultQueue;
 
 /* Abandons an attempt once `expired` says so. */
 typedef struct Trial {
@@ -106,7 +106,7 @@ struct Job {
     JobHooks hooks;
     Quota quota;
     Budget budget;
-    Outbox outbox;
+    ResultQueue result_queue;
     int threads;
     Worker *workers;
 

@@ -143,10 +143,10 @@ static void *prepare_biclusters(Random *random, Results *expected)
     list_patterns(input, &patterns);
     for (size_t i = 0; i < patterns.count; i++) {
         IdSpan pattern = {patterns.records[i]->ids, patterns.records[i]->length};
-        IdSpan holders = {members, pattern.count > 0 ? list_members(input, pattern, members) : 0};
+        IdSpan tids = {members, pattern.count > 0 ? list_members(input, pattern, members) : 0};
 
-        if (pattern.count >= input->query.min_columns && holders.count >= input->query.min_rows)
-            add_bicluster(input, &(Finding){pattern, .other_ids = holders}, expected);
+        if (pattern.count >= input->query.min_columns && tids.count >= input->query.min_rows)
+            add_bicluster(input, &(Finding){pattern, .other_ids = tids}, expected);
     }
     results_keep_best(expected, 0);
     if (input->query.limits_overlap)

@@ -5,7 +5,7 @@
 
 #include "dataset/builder.h"
 #include "dataset/view.h"
-#include "mining/common/contrast.h"
+#include "mining/common/rule_filter.h"
 #include "mining/common/pattern.h"
 #include "mining/common/rows.h"
 
@@ -93,7 +93,7 @@ typedef struct Family {
     bool hands_over; /* from the CPU to a GPU, in the midst of a search */
 } Family;
 
-extern const Family dataset_family, itemset_family, few_basket_family, census_family, rule_family,
-    child_job_family, sequence_family, many_item_sequence_family, sequential_rule_family,
-    match_family, bicluster_family, fit_family, related_family, utility_family, set_contrast_family,
-    sequence_contrast_family;
+extern const Family dataset_family, itemset_family, few_basket_family, histogram_family,
+    rule_family, child_job_family, sequence_family, many_item_sequence_family,
+    sequential_rule_family, match_family, bicluster_family, fit_family, related_family,
+    utility_family, set_contrast_family, sequence_contrast_family;

@@ -1,4 +1,4 @@
-/* Itemsets, their census and their rules, by the definitions. */
+/* Itemsets, their histogram and their rules, by the definitions. */
 #include "mining/rules/rules.h"
 #include "table.h"
 
@@ -165,41 +165,41 @@ static void *prepare_few_baskets(Random *random, Results *expected)
 
 const Family few_basket_family = {"few baskets", prepare_few_baskets, mine_itemsets, add_itemset};
 
-static void *prepare_census(Random *random, Results *expected)
+static void *prepare_histogram(Random *random, Results *expected)
 {
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};
     ItemsetCase *input = pick_case(random, false, &frequent);
-    Record census = {.length = MOST_LENGTH + 1};
+    Record histogram = {.length = MOST_LENGTH + 1};
 
     input->query.pattern.top_k = 0;
     for (size_t i = 0; i < frequent.count; i++)
-        census.words[frequent.records[i]->length - 1] +=
+        histogram.words[frequent.records[i]->length - 1] +=
             is_wanted(input, &frequent, frequent.records[i]);
-    results_add(expected, &census);
+    results_add(expected, &histogram);
     results_clear(&frequent);
     return input;
 }
 
-static void take_census(Worker *owner, const void *argument, Results *results)
+static void take_histogram(Worker *owner, const void *argument, Results *results)
 {
     const ItemsetCase *input = argument;
     const PatternQuery *query = &input->query.pattern;
     ItemView baskets = table_baskets(owner, &input->table);
-    Census census = itemsets_count(owner, &baskets, query);
+    Histogram histogram = itemsets_count(owner, &baskets, query);
     Record totals = {.length = MOST_LENGTH + 1};
 
-    for (size_t i = 0; i < census.count; i++) {
-        for (uint32_t subset = 0; subset < 1U << census.data[i].optional; subset++) {
-            uint32_t length = census.data[i].fixed + (uint32_t)__builtin_popcount(subset);
+    for (size_t i = 0; i < histogram.count; i++) {
+        for (uint32_t subset = 0; subset < 1U << histogram.data[i].optional; subset++) {
+            uint32_t length = histogram.data[i].fixed + (uint32_t)__builtin_popcount(subset);
 
             if (length >= query->min_length && length <= query->max_length)
-                totals.words[length] += (uint32_t)census.data[i].times;
+                totals.words[length] += (uint32_t)histogram.data[i].times;
         }
     }
     results_add(results, &totals);
 }
 
-const Family census_family = {"census", prepare_census, take_census, .hands_over = true};
+const Family histogram_family = {"census", prepare_histogram, take_histogram, .hands_over = true};
 
 static void add_rule(const void *argument, const Finding *rule, Results *results)
 {

@@ -11,7 +11,7 @@
 #include "device/lease.h"
 #include "harness.h"
 #include "mining/common/plan.h"
-#include "runtime/outbox.h"
+#include "runtime/result_queue.h"
 
 #define CASES_PER_FAULT_CASE 40
 #define MOST_FAULTS_PER_CASE 300
@@ -34,8 +34,8 @@ typedef struct CaseRun {
     Results found;
     JobOptions options;
 
-    size_t *found_before; /* for each delivered parcel */
-    size_t parcels;
+    size_t *found_before; /* for each delivered block */
+    size_t blocks;
     uint64_t gpu_launches;
 } CaseRun;
 
@@ -84,7 +84,7 @@ static void mine(Worker *owner, void *argument)
     CaseRun *run = argument;
 
     run->family->mine(owner, run->input, &run->found);
-    outbox_flush(owner);
+    result_queue_flush(owner);
 }
 
 static IdSpan widen(RowIds ids, uint32_t *storage)
@@ -94,16 +94,16 @@ static IdSpan widen(RowIds ids, uint32_t *storage)
     return (IdSpan){storage, ids.count};
 }
 
-static void deliver(void *context, const Parcel *parcel)
+static void deliver(void *context, const RowBlock *block)
 {
     CaseRun *run = context;
     uint32_t storage[2][MAX_RECORD];
     size_t rows = 0;
     Row row;
 
-    run->found_before = reallocarray(run->found_before, run->parcels + 1, sizeof(size_t));
-    run->found_before[run->parcels++] = run->found.count;
-    for (const char *at = parcel->bytes; at < parcel->bytes + parcel->used; rows++) {
+    run->found_before = reallocarray(run->found_before, run->blocks + 1, sizeof(size_t));
+    run->found_before[run->blocks++] = run->found.count;
+    for (const char *at = block->bytes; at < block->bytes + block->used; rows++) {
         at = read_row(at, &row);
         run->family->record(run->input,
                             &(Finding){widen(row.ids, storage[0]), row.count, row.antecedent_count,
@@ -111,14 +111,14 @@ static void deliver(void *context, const Parcel *parcel)
                                        .group = row.group, .payload = row.payload},
                             &run->found);
     }
-    assert_int_equal(rows, parcel->rows);
+    assert_int_equal(rows, block->rows);
 }
 
 static void retract(void *context, uint64_t kept)
 {
     CaseRun *run = context;
 
-    results_truncate(&run->found, run->found_before[run->parcels = kept]);
+    results_truncate(&run->found, run->found_before[run->blocks = kept]);
 }
 
 /* A run that succeeds must have found just the expected results. */
@@ -129,7 +129,7 @@ static MineStatus execute(CaseRun *run)
         job_init(&job, &run->options,
                  &(JobHooks){.deliver = deliver, .retract = retract, .context = run}, NULL);
 
-    run->parcels = 0;
+    run->blocks = 0;
     results_clear(&run->found);
     if (status == MINE_OK)
         status = job_attempt(job_owner(&job), mine, run, NULL);
@@ -323,7 +323,7 @@ int main(int argc, char **argv)
     static const Family *const families[] = {&dataset_family,
                                              &itemset_family,
                                              &few_basket_family,
-                                             &census_family,
+                                             &histogram_family,
                                              &rule_family,
                                              &child_job_family,
                                              &sequence_family,

@@ -6,7 +6,7 @@
 
 #include "mining/counted/answers.h"
 #include "mining/counted/counted.h"
-#include "runtime/outbox.h"
+#include "runtime/result_queue.h"
 #include "table.h"
 
 #define COPY_BITS 28
@@ -43,13 +43,13 @@ static uint64_t hash_ids(uint64_t hash, RowIds ids)
     return hash_word(hash);
 }
 
-static void digest_rows(void *context, const Parcel *parcel)
+static void digest_rows(void *context, const RowBlock *block)
 {
     TotalCase *input = context;
     int shift = input->is_copied ? 0 : COPY_BITS;
     Row row;
 
-    for (const char *at = parcel->bytes; at < parcel->bytes + parcel->used; input->digest.rows++) {
+    for (const char *at = block->bytes; at < block->bytes + block->used; input->digest.rows++) {
         at = read_row(at, &row);
 
         uint64_t hash = hash_word(row.count << shift);
@@ -107,7 +107,7 @@ static void mine(Worker *owner, void *argument)
         rules_mine(owner, &baskets, &input->rules, sink);
     else
         related_mine(owner, &baskets, &input->related, sink);
-    outbox_flush(owner);
+    result_queue_flush(owner);
 }
 
 static void retract_nothing(void *context, uint64_t kept)

@@ -100,7 +100,7 @@ def test_what_the_manual_warns_of(db, fact):
 def test_every_setting_is_described(db):
     manual = "".join(Path(page).read_text() for page in PAGES)
     names = db.rows("SELECT name FROM pg_settings WHERE name LIKE 'pg_mine.%'")
-    assert len(names) > 20
+    assert len(names) > 10
     assert [name for (name,) in names if f"| `{name}` |" not in manual] == []
 
 

@@ -1,6 +1,11 @@
 /*
- * Chooses a route and reports biclusters. Two rows meet in a closed set of columns, so the column
- * route mines those with the itemset engine, and keeps the ones in which two rows meet exactly.
+ * BiBit's biclusters (Rodríguez-Baena and others). Each pair of rows meets in some columns, and
+ * those columns with all rows that have them are a bicluster. The rows 1101 and 0111 meet in 0101,
+ * and a third row 0101 joins them.
+ *
+ * There are two routes. One intersects every pair of rows. The other uses that two rows always meet
+ * in a closed set of columns: it mines those with the itemset engine, and keeps the ones in which
+ * two rows meet exactly. That wins where the rows are many and the closed sets few.
  */
 #include "mining/biclusters/bibit.h"
 

@@ -3,7 +3,7 @@
 
 #include "device/elementwise.h"
 
-#define ROW_PAIR_TEAMS 4096
+#define ROW_PAIR_WARPS 4096
 
 typedef struct RowPair {
     uint32_t first;
@@ -71,7 +71,7 @@ typedef struct RowPairLaunch {
     IN_POOL(const uint32_t) weights;
     uint64_t first_pair;
     uint32_t pair_count;
-    IN_POOL(uint64_t) scratch; /* ROW_PAIR_TEAMS times column_words */
+    IN_POOL(uint64_t) scratch; /* ROW_PAIR_WARPS times column_words */
     IN_POOL(RowPair) found;
     IN_POOL(uint32_t) found_count;
 } RowPairLaunch;

@@ -170,7 +170,7 @@ void pair_route_on_devices(Worker *owner, void *argument)
     size_t row_bytes = (size_t)matrix->rows * matrix->row_words * sizeof(uint64_t);
     size_t column_bytes = bibit->baskets->item_count * matrix->column_words * sizeof(uint64_t);
     size_t weight_bytes = matrix->repeated_rows * sizeof(uint32_t);
-    size_t scratch_bytes = (size_t)ROW_PAIR_TEAMS * matrix->column_words * sizeof(uint64_t);
+    size_t scratch_bytes = (size_t)ROW_PAIR_WARPS * matrix->column_words * sizeof(uint64_t);
     size_t most_pairs =
         MIN(8 * tally_cell_limit(owner, MOST_BATCH_PAIRS / 8), pair_count(matrix->rows)) + 1;
     DevicePairs search = {bibit,

@@ -1,7 +1,7 @@
 /* The one writer of result rows. */
 #include "mining/common/rows.h"
 
-#include "runtime/outbox.h"
+#include "runtime/result_queue.h"
 
 /* Three counts in halves, three headers and the group. */
 #define MOST_ROW_NUMBERS 10
@@ -14,7 +14,10 @@ static inline char *put_number(char *at, uint64_t number)
     return at + sizeof(uint32_t);
 }
 
-/* Writes ids as two bytes each, and returns the union of their bits. */
+/*
+ * Writes ids as two bytes each, and returns the union of their bits, which tells whether all have
+ * fit. Or-ing the halves of an id moves NEW_STEP into the highest bit of the lower one.
+ */
 static inline uint32_t narrow_ids(char *out, IdSpan ids)
 {
     typedef uint32_t Four __attribute__((vector_size(16)));
@@ -75,8 +78,8 @@ static void write_row(Worker *worker, void *unused, const Finding *finding)
     if (RARELY(ids + finding->payload.size > MAX_ROW_IDS))
         job_fail(worker, MINE_SIZE_LIMIT, "A result row may have at most 536870911 items.");
 
-    char *at =
-        outbox_reserve(worker, (ids + MOST_ROW_NUMBERS) * sizeof(uint32_t) + finding->payload.size);
+    char *at = result_queue_reserve(worker, (ids + MOST_ROW_NUMBERS) * sizeof(uint32_t) +
+                                                finding->payload.size);
     at = put_ids(put_number(at, finding->count), finding->ids, goes_on * HAS_OTHER_IDS);
     if (goes_on)
         at = put_ids(at, finding->other_ids,
@@ -85,7 +88,7 @@ static void write_row(Worker *worker, void *unused, const Finding *finding)
         at = put_number(put_number(at, finding->antecedent_count), finding->consequent_count);
     if (has_trailer)
         at = put_trailer(at, finding, is_large);
-    outbox_commit(worker, at, 1);
+    result_queue_commit(worker, at, 1);
 }
 
 Sink row_sink(const Job *job)

@@ -14,7 +14,7 @@
 
 #include "mining/common/finding.h"
 
-/* Writes findings into the outbox of the worker that found them. */
+/* Writes findings into the result queue of the worker that found them. */
 Sink row_sink(const Job *job);
 
 /* The bits of an id that two bytes hold. The highest is NEW_STEP, and becomes their sign. */

@@ -1,7 +1,7 @@
 /* On the CPU, each row is counted in bitmaps or by reading its baskets. A GPU takes products. */
 #include "device/choice.h"
 #include "mining/counted/answers.h"
-#include "mining/itemsets/product.h"
+#include "mining/itemsets/gpu/product.h"
 #include "mining/itemsets/support.h"
 #include "runtime/threads.h"
 

@@ -19,8 +19,8 @@ typedef struct CountedSource {
 
 void counted_itemsets_mine(Worker *owner, const CountedSource *counted, const PatternQuery *query,
                            Sink sink);
-Census counted_itemsets_count(Worker *owner, const CountedSource *counted,
-                              const PatternQuery *query);
+Histogram counted_itemsets_count(Worker *owner, const CountedSource *counted,
+                                 const PatternQuery *query);
 void counted_rules_mine(Worker *owner, const CountedSource *counted, const RuleQuery *query,
                         Sink sink);
 void counted_related_mine(Worker *owner, const CountedSource *counted, const RelatedQuery *query,

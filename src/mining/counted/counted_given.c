@@ -1,7 +1,7 @@
 /* Given sets, rules and patterns. Each is a question of one cell. */
 #include "containers/sort.h"
 #include "mining/counted/search.h"
-#include "mining/sequences/given_patterns.h"
+#include "mining/sequences/pattern_counter.h"
 
 /* Of a rule: the antecedent, the consequent, and both. */
 #define SETS_PER_RULE 3

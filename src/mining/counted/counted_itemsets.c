@@ -6,9 +6,9 @@
 #include "mining/counted/search.h"
 #include "mining/itemsets/miner.h"
 
-/* A prefix with its columns: the candidates by falling count, and then the guards. */
+/* A prefix with its columns: the candidates by falling count, and then the closure items. */
 typedef struct Class {
-    Trail trail; /* it has no parent */
+    Prefix prefix; /* it has no parent */
     uint32_t *columns;
     uint32_t candidates;
     uint32_t column_count;
@@ -30,15 +30,16 @@ typedef struct CountedSearch {
     VECTOR(Pending) pending;
     VECTOR(Keyed) candidates;
     IdVector items;
-    IdVector guards;
+    IdVector closure_items;
 } CountedSearch;
 
-/* One row of sums. The columns up to `candidates` may be added to the trail, and the rest guard. */
+/* One row of sums. The columns up to `candidates` may be added to the prefix, and the rest are
+ * closure items. */
 typedef struct Counts {
     IdSpan columns;
     const uint64_t *sums;
     uint32_t candidates;
-    uint32_t own; /* the column that the trail has just got, or NO_ID */
+    uint32_t own; /* the column that the prefix has just got, or NO_ID */
 } Counts;
 
 static uint64_t least_now(const CountedSearch *search)
@@ -50,25 +51,25 @@ static uint64_t least_now(const CountedSearch *search)
                : MAX(search->least, score_count(top_k_floor(query->bound)));
 }
 
-static void push_class(Worker *owner, CountedSearch *search, Trail trail, Counts row)
+static void push_class(Worker *owner, CountedSearch *search, Prefix prefix, Counts row)
 {
     uint32_t candidates = (uint32_t)search->candidates.count;
-    uint32_t columns = candidates + (uint32_t)search->guards.count;
+    uint32_t columns = candidates + (uint32_t)search->closure_items.count;
     Class *class = job_alloc(owner, 1,
                              sizeof *class + candidates * sizeof(uint64_t) +
                                  (columns + search->items.count) * sizeof(uint32_t));
 
-    *class = (Class){trail, (uint32_t *)(class->counts + candidates), candidates, columns};
+    *class = (Class){prefix, (uint32_t *)(class->counts + candidates), candidates, columns};
     sort_keyed(owner, search->candidates.data, candidates);
     for (uint32_t i = 0; i < candidates; i++) {
         class->columns[i] = row.columns.ids[search->candidates.data[i].value];
         class->counts[i] = row.sums[search->candidates.data[i].value];
     }
 
-    uint32_t *items =
-        copy_ids(class->columns + candidates, search->guards.data, search->guards.count);
+    uint32_t *items = copy_ids(class->columns + candidates, search->closure_items.data,
+                               search->closure_items.count);
     copy_ids(items, search->items.data, search->items.count);
-    class->trail.items = items;
+    class->prefix.items = items;
     VECTOR_PUSH(owner, &search->stack, class);
 }
 
@@ -78,44 +79,44 @@ static void open_node(Worker *owner, CountedSearch *search, uint32_t fixed, uint
 {
     uint64_t least = least_now(search);
 
-    search->candidates.count = search->guards.count = 0;
+    search->candidates.count = search->closure_items.count = 0;
     job_tick(owner, 2 * (size_t)row.columns.count + 50);
     for (uint32_t column = 0; column < row.columns.count; column++) {
         uint64_t sum = row.sums[column];
-        bool is_guard = column >= row.candidates;
+        bool is_closure_item = column >= row.candidates;
 
         if (sum < least || column == row.own)
             continue;
-        if (sum == count && is_guard)
+        if (sum == count && is_closure_item)
             return;
         if (sum == count)
             VECTOR_PUSH(owner, &search->items, row.columns.ids[column]);
-        else if (is_guard)
-            VECTOR_PUSH(owner, &search->guards, row.columns.ids[column]);
+        else if (is_closure_item)
+            VECTOR_PUSH(owner, &search->closure_items, row.columns.ids[column]);
         else
             VECTOR_PUSH(owner, &search->candidates, (Keyed){~sum, column});
     }
 
     uint32_t perfect = (uint32_t)search->items.count - fixed;
-    Trail trail = {NULL, search->items.data, fixed, perfect, fixed, perfect};
-    miner_report(owner, &search->miner, &trail, count,
-                 search->candidates.count + search->guards.count > 0);
+    Prefix prefix = {NULL, search->items.data, fixed, perfect, fixed, perfect};
+    miner_report(owner, &search->miner, &prefix, count,
+                 search->candidates.count + search->closure_items.count > 0);
     if (search->candidates.count > 0)
-        push_class(owner, search, trail, row);
+        push_class(owner, search, prefix, row);
 }
 
 /* The child that adds candidate `own`. */
 static void open_child(Worker *owner, CountedSearch *search, const Class *class, Counts row)
 {
-    const Trail *trail = &class->trail;
+    const Prefix *prefix = &class->prefix;
 
     search->items.count = 0;
 
     uint32_t *items =
-        VECTOR_EXTEND(owner, &search->items, (size_t)trail->fixed + trail->perfect + 1);
+        VECTOR_EXTEND(owner, &search->items, (size_t)prefix->fixed + prefix->perfect + 1);
     items[0] = class->columns[row.own];
-    copy_ids(items + 1, trail->items, (size_t)trail->fixed + trail->perfect);
-    open_node(owner, search, trail->fixed + 1, class->counts[row.own], row);
+    copy_ids(items + 1, prefix->items, (size_t)prefix->fixed + prefix->perfect);
+    open_node(owner, search, prefix->fixed + 1, class->counts[row.own], row);
 }
 
 /* Settles the class's next children as long as they need no counts. Returns how many then do. */
@@ -127,9 +128,9 @@ static uint32_t rows_to_ask(Worker *owner, CountedSearch *search, Class *class)
 
     for (uint32_t row = class->next_row; row < class->candidates && class->counts[row] >= least;
          row++) {
-        bool is_wanted = miner_wants_child(miner, &class->trail, class->counts[row], row);
+        bool is_wanted = miner_wants_child(miner, &class->prefix, class->counts[row], row);
 
-        if (is_wanted && !miner_stops_at_child(miner, &class->trail, class->counts[row], row)) {
+        if (is_wanted && !miner_stops_at_child(miner, &class->prefix, class->counts[row], row)) {
             rows++;
             continue;
         }
@@ -147,7 +148,7 @@ static uint32_t rows_to_ask(Worker *owner, CountedSearch *search, Class *class)
 
 static void fill_batch(Worker *owner, CountedSearch *search)
 {
-    bool is_triangular = !miner_has_guards(&search->miner);
+    bool is_triangular = !miner_tests_closure(&search->miner);
 
     batch_begin(owner, &search->batch);
     search->pending.count = 0;
@@ -170,7 +171,7 @@ static void fill_batch(Worker *owner, CountedSearch *search)
         if (rows == 0)
             return;
 
-        Question question = {{class->trail.items, class->trail.fixed},
+        Question question = {{class->prefix.items, class->prefix.fixed},
                              {class->columns, is_triangular ? first + rows : class->column_count},
                              first,
                              rows,
@@ -234,8 +235,8 @@ static void open_root(Worker *owner, CountedSearch *search, const Shards *shards
     job_free(owner, columns);
 }
 
-Census search_itemsets(Worker *owner, const Shards *shards, const PatternQuery *query,
-                       uint64_t least, TopK *output)
+Histogram search_itemsets(Worker *owner, const Shards *shards, const PatternQuery *query,
+                          uint64_t least, TopK *output)
 {
     CountedSearch search = {{{*query, .bound = output ? top_k_bound(output) : NULL},
                              output,
@@ -249,8 +250,8 @@ Census search_itemsets(Worker *owner, const Shards *shards, const PatternQuery *
     job_free(owner, search.stack.data);
     job_free(owner, search.pending.data);
     job_free(owner, search.candidates.data);
-    job_free(owner, search.guards.data);
-    return miner_census(owner, &search.miner);
+    job_free(owner, search.closure_items.data);
+    return miner_histogram(owner, &search.miner);
 }
 
 static bool run_round(Worker *owner, void *context, Round round)
@@ -299,8 +300,8 @@ void counted_itemsets_mine(Worker *owner, const CountedSource *counted, const Pa
                    query->target != TARGET_MAXIMAL);
 }
 
-Census counted_itemsets_count(Worker *owner, const CountedSource *counted,
-                              const PatternQuery *query)
+Histogram counted_itemsets_count(Worker *owner, const CountedSource *counted,
+                                 const PatternQuery *query)
 {
     job_name_algorithm(owner, "frontier expansion");
     return search_itemsets(owner, &counted->shards, query, counted->least, NULL);

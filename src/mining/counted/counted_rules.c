@@ -1,6 +1,6 @@
-/* Stores the frequent itemsets with their sums, and lets the usual judge split them. */
+/* Stores the frequent itemsets with their sums, and lets the usual evaluator split them. */
 #include "mining/counted/search.h"
-#include "mining/rules/judge.h"
+#include "mining/rules/evaluator.h"
 #include "runtime/threads.h"
 
 #define ITEMSETS_PER_RANGE 512
@@ -10,7 +10,7 @@ typedef struct SumStore {
     const Shards *shards;
     Dictionary sets; /* of two items or more */
     WordVector sums;
-    RuleJudge judge;
+    RuleEvaluator evaluator;
 } SumStore;
 
 typedef struct RuleRounds {
@@ -86,8 +86,8 @@ static void split_range(Worker *worker, void *argument, size_t index, size_t end
     SumStore *store = argument;
 
     for (; index < end; index++)
-        if (stored_set(store, index).count >= store->judge.query->pattern.min_length)
-            split_itemset(worker, &store->judge,
+        if (stored_set(store, index).count >= store->evaluator.query->pattern.min_length)
+            split_itemset(worker, &store->evaluator,
                           &(Finding){stored_set(store, index), store->sums.data[index]});
 }
 
@@ -103,10 +103,10 @@ static void rule_round(Worker *owner, const void *context, uint64_t least, TopK 
 
     size_t found = store.sums.count;
     add_subsets(owner, &store, itemsets.containing);
-    store.judge = (RuleJudge){.query = &rounds->query,
-                              .summed = &store.summed,
-                              .top = top,
-                              .scratch = NEW_PER_WORKER(owner, JudgeScratch)};
+    store.evaluator = (RuleEvaluator){.query = &rounds->query,
+                                      .summed = &store.summed,
+                                      .top = top,
+                                      .scratch = NEW_PER_WORKER(owner, EvaluatorScratch)};
     parallel_for(owner, found, ITEMSETS_PER_RANGE, split_range, &store);
     dictionary_free(owner, &store.sets);
     job_free(owner, store.sums.data);

@@ -27,11 +27,11 @@ uint32_t batch_room(const Batch *batch, size_t columns)
 }
 
 /* NEW_STEP becomes the lowest bit, so that small ids stay short. */
-static void say_ids(MessageWriter *out, IdSpan ids)
+static void serialize_ids(MessageWriter *out, IdSpan ids)
 {
-    say_number(out, ids.count);
+    serialize_number(out, ids.count);
     for (uint32_t i = 0; i < ids.count; i++)
-        say_number(out, ids.ids[i] << 1 | ids.ids[i] / NEW_STEP);
+        serialize_number(out, ids.ids[i] << 1 | ids.ids[i] / NEW_STEP);
     job_tick(out->worker, 5 * (size_t)ids.count + 20);
 }
 
@@ -39,12 +39,12 @@ size_t batch_add(Batch *batch, Question question)
 {
     size_t first_cell = batch->cells;
 
-    say_ids(&batch->questions, question.prefix);
-    say_ids(&batch->questions, question.columns);
-    say_number(&batch->questions, question.first_row);
-    say_number(&batch->questions, question.rows);
-    say_number(&batch->questions, question.is_triangular);
-    say_number(&batch->questions, question.is_comparison);
+    serialize_ids(&batch->questions, question.prefix);
+    serialize_ids(&batch->questions, question.columns);
+    serialize_number(&batch->questions, question.first_row);
+    serialize_number(&batch->questions, question.rows);
+    serialize_number(&batch->questions, question.is_triangular);
+    serialize_number(&batch->questions, question.is_comparison);
     batch->cells += (size_t)question.rows * question.columns.count;
     return first_cell;
 }
@@ -61,8 +61,8 @@ const uint64_t *batch_ask(Batch *batch, const Shards *shards)
 void batch_add_answer(Batch *batch, ChunkReader *answer)
 {
     for (size_t cell = 0; has_more(answer); cell++) {
-        cell += hear_index(answer, batch->cells - cell);
-        batch->sums.data[cell] += hear_number(answer, MAX_LISTS);
+        cell += deserialize_index(answer, batch->cells - cell);
+        batch->sums.data[cell] += deserialize_number(answer, MAX_LISTS);
         job_tick(answer->worker, 5);
     }
 }
@@ -73,12 +73,12 @@ void batch_free(Batch *batch)
     job_free(batch->questions.worker, batch->sums.data);
 }
 
-static IdSpan hear_ids(ChunkReader *in, size_t item_count, uint32_t **room)
+static IdSpan deserialize_ids(ChunkReader *in, size_t item_count, uint32_t **room)
 {
-    IdSpan ids = {*room, hear_count(in)};
+    IdSpan ids = {*room, deserialize_count(in)};
 
     for (uint32_t i = 0; i < ids.count; i++) {
-        uint32_t number = hear_index(in, 2 * item_count);
+        uint32_t number = deserialize_index(in, 2 * item_count);
 
         *(*room)++ = number >> 1 | number * NEW_STEP;
     }
@@ -93,12 +93,13 @@ Asked asked_read(ChunkReader *in, size_t item_count)
     for (uint32_t *room = asked.ids; has_more(in);) {
         Question question = {.first_cell = asked.cell_count};
 
-        question.prefix = hear_ids(in, item_count, &room);
-        question.columns = hear_ids(in, item_count, &room);
-        question.first_row = hear_index(in, question.columns.count);
-        question.rows = (uint32_t)hear_number(in, question.columns.count - question.first_row);
-        question.is_triangular = hear_flag(in);
-        question.is_comparison = hear_flag(in);
+        question.prefix = deserialize_ids(in, item_count, &room);
+        question.columns = deserialize_ids(in, item_count, &room);
+        question.first_row = deserialize_index(in, question.columns.count);
+        question.rows =
+            (uint32_t)deserialize_number(in, question.columns.count - question.first_row);
+        question.is_triangular = deserialize_flag(in);
+        question.is_comparison = deserialize_flag(in);
         asked.cell_count += (size_t)question.rows * question.columns.count;
         require_sound_chunk(in->worker,
                             question.rows > 0 &&
@@ -114,8 +115,8 @@ void asked_answer(Asked *asked, MessageWriter *out)
     for (size_t cell = 0, next = 0; cell < asked->cell_count; cell++) {
         if (asked->cells[cell] == 0)
             continue;
-        say_number(out, cell - next);
-        say_number(out, asked->cells[cell]);
+        serialize_number(out, cell - next);
+        serialize_number(out, asked->cells[cell]);
         job_tick(out->worker, cell - next + 5);
         next = cell + 1;
     }

@@ -19,9 +19,9 @@ typedef struct CountedRounds {
  */
 void counted_search(Worker *owner, CountedRounds rounds, bool goes_by_count);
 
-/* `output` may be NULL, to get a census instead. */
-Census search_itemsets(Worker *owner, const Shards *shards, const PatternQuery *query,
-                       uint64_t least, TopK *output);
+/* `output` may be NULL, to get a histogram instead. */
+Histogram search_itemsets(Worker *owner, const Shards *shards, const PatternQuery *query,
+                          uint64_t least, TopK *output);
 
 /* Gives the index-th set or pattern, in `room` if need be. An empty one is in all lists. */
 typedef IdSpan (*ListSource)(Worker *owner, const void *context, size_t index, IdVector *room);

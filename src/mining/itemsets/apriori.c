@@ -1,15 +1,20 @@
 /*
- * Level-wise Apriori (Agrawal and Srikant). A level is a set of classes: a prefix of columns in
- * descending order, and the smaller columns that each complete it to a frequent itemset. Two
- * members of a class join to a candidate, which is counted only if all its other subsets are
- * frequent too.
+ * Level-wise Apriori (Agrawal and Srikant): all frequent itemsets of one length are known before
+ * any longer one is counted.
+ *
+ * A level is a set of classes. A class is a prefix of columns in descending order, with the smaller
+ * columns that each complete it to a frequent itemset: dc and db make the class d with the members
+ * c and b. Two members join to a candidate, here dcb. That is counted only if its other subset, cb,
+ * is frequent too.
+ *
+ * Each level is counted in whichever way is cheaper: as products of bitmaps, or by slicing.
  */
 #include "containers/dictionary.h"
 #include "containers/sort.h"
 #include "runtime/threads.h"
-#include "mining/itemsets/product.h"
+#include "mining/itemsets/gpu/product.h"
 #include "mining/itemsets/miner.h"
-#include "mining/itemsets/slicing.h"
+#include "mining/itemsets/gpu/slicing.h"
 
 #define ROWS_PER_UNIT 64
 #define SAMPLED_UNITS 128
@@ -58,7 +63,7 @@ typedef struct Apriori {
     const Root *root;
     ProductCounter *products; /* NULL if bitmaps are ruled out */
     SliceCounter *slices;     /* NULL if lists are */
-    InvertedIndex holders;    /* if few pairs occur at all, so that only those are candidates */
+    InvertedIndex tids;       /* if few pairs occur at all, so that only those are candidates */
     Level level;
     Arena *next_storage;
     LevelScratch *scratch;
@@ -77,7 +82,7 @@ static uint32_t find_neighbours(Worker *worker, const Apriori *apriori, uint32_t
 {
     const ItemView *columns = &apriori->root->columns;
     IdVector *found = &apriori->scratch[worker->index].partners;
-    IdSpan baskets = lists_holding(&apriori->holders, column);
+    IdSpan baskets = lists_holding(&apriori->tids, column);
 
     found->count = 0;
     for (uint32_t at = 0; at < baskets.count; at++) {
@@ -103,7 +108,7 @@ static uint32_t find_partners(Worker *worker, const Apriori *apriori, const Unit
     uint32_t *partners = VECTOR_RESERVE(worker, &scratch->partners, row + 1);
     uint32_t count = row;
 
-    if (length == 0 && apriori->holders.starts)
+    if (length == 0 && apriori->tids.starts)
         return find_neighbours(worker, apriori, row);
     if (length == 0)
         fill_with_indexes(partners, row);
@@ -135,7 +140,7 @@ static uint32_t find_partners(Worker *worker, const Apriori *apriori, const Unit
 }
 
 /* Reports one itemset's frequent extensions, and keeps them as a class of the next level. */
-static void add_class(Worker *worker, const Apriori *apriori, const uint32_t *prefix,
+static void add_class(Worker *worker, const Apriori *apriori, const uint32_t *stem,
                       uint32_t row_column, const uint32_t *columns, size_t column_step,
                       uint32_t first_cell, const Hit *hits, size_t count)
 {
@@ -144,14 +149,15 @@ static void add_class(Worker *worker, const Apriori *apriori, const uint32_t *pr
     uint32_t length = apriori->level.prefix_length + 1;
     Class *class = new_class(worker, &apriori->next_storage[worker->index], length + count);
     uint32_t *items = VECTOR_RESERVE(worker, &scratch->items, length);
-    Trail trail = {&root->trail, items, length, 0, root->trail.fixed + length, root->trail.perfect};
+    Prefix prefix = {&root->prefix,       items, length, 0, root->prefix.fixed + length,
+                     root->prefix.perfect};
 
-    *copy_ids(class->ids, prefix, length - 1) = row_column;
+    *copy_ids(class->ids, stem, length - 1) = row_column;
     for (uint32_t i = 0; i < length; i++)
         items[i] = root->items[class->ids[i]];
     for (size_t i = 0; i < count; i++) {
         class->ids[length + i] = columns[(hits[i].cell - first_cell) * column_step];
-        miner_report_leaf(worker, apriori->miner, &trail, root->items[class->ids[length + i]],
+        miner_report_leaf(worker, apriori->miner, &prefix, root->items[class->ids[length + i]],
                           hits[i].count);
     }
     VECTOR_PUSH(worker, &scratch->found, class);
@@ -400,7 +406,7 @@ void search_by_apriori(Worker *owner, const Miner *miner, const Root *root)
 
     for (uint32_t column = 0; column < root->column_count; column++) {
         singles->ids[column] = column;
-        miner_report_leaf(owner, miner, &root->trail, root->items[column],
+        miner_report_leaf(owner, miner, &root->prefix, root->items[column],
                           root->columns.item_counts[column]);
     }
     add_to_level(owner, level, singles);
@@ -409,10 +415,10 @@ void search_by_apriori(Worker *owner, const Miner *miner, const Root *root)
     create_counters(owner, &apriori);
     if (apriori.slices &&
         plan_switch(owner->job, CHOICE_SPARSE_PAIRS, few_pairs_occur(owner, root)))
-        apriori.holders = slice_counter_holders(owner, apriori.slices);
+        apriori.tids = slice_counter_tids(owner, apriori.slices);
 
     while (level->units.count > 0 &&
-           root->trail.fixed + level->prefix_length + 2 <= miner->query.pattern.max_length) {
+           root->prefix.fixed + level->prefix_length + 2 <= miner->query.pattern.max_length) {
         bool slicing = slicing_is_cheaper(owner, &apriori);
         size_t ranges =
             owner->job->devices[0].is_cpu

@@ -1,12 +1,14 @@
 /* The entry points of the itemset engine, and its choice of device. */
-#include "mining/itemsets/node.h"
+#include "mining/itemsets/cpu/node.h"
+#include "containers/sort.h"
+#include "mining/itemsets/miner.h"
 
 typedef struct Mining {
     const ItemView *baskets;
     const PatternQuery *query;
     ItemsetMethod method;
     Sink sink;
-    Census census;
+    Histogram histogram;
 } Mining;
 
 static void follow_route(Worker *owner, const Miner *miner, Root *root, ItemsetRoute route)
@@ -41,12 +43,12 @@ static void search(Worker *owner, const ItemView *baskets, Miner *miner, Itemset
         search_transposed(owner, miner, baskets);
         return;
     }
-    miner_report(owner, miner, &root.trail, root.basket_count, root.column_count > 0);
+    miner_report(owner, miner, &root.prefix, root.basket_count, root.column_count > 0);
     if (root.first_child == root.column_count)
         return;
-    if (miner_stops_at_child(miner, &root.trail, INT32_MAX, 1))
+    if (miner_stops_at_child(miner, &root.prefix, INT32_MAX, 1))
         for (uint32_t column = 0; column < root.column_count; column++)
-            miner_report_leaf(owner, miner, &root.trail, root.items[column],
+            miner_report_leaf(owner, miner, &root.prefix, root.items[column],
                               root.columns.item_counts[column]);
     else
         follow_route(owner, miner, &root, route);
@@ -73,7 +75,7 @@ static void mine(Worker *owner, void *argument)
     if (miner.output)
         top_k_finish(owner, top);
     else
-        mining->census = miner_census(owner, &miner);
+        mining->histogram = miner_histogram(owner, &miner);
 }
 
 static void mine_on_best_device(Worker *owner, Mining *mining)
@@ -92,10 +94,107 @@ void itemsets_mine(Worker *owner, const ItemView *baskets, const PatternQuery *q
     mine_on_best_device(owner, &(Mining){baskets, query, method, sink, {0}});
 }
 
-Census itemsets_count(Worker *owner, const ItemView *baskets, const PatternQuery *query)
+Histogram itemsets_count(Worker *owner, const ItemView *baskets, const PatternQuery *query)
 {
     Mining mining = {.baskets = baskets, .query = query};
 
     mine_on_best_device(owner, &mining);
-    return mining.census;
+    return mining.histogram;
+}
+
+/* Prepares the baskets for a search: counts, the required items, and the order of the columns. */
+
+/* The baskets that hold all required items, as a view of the same items. */
+static ItemView keep_containing(Worker *owner, const ItemView *baskets, IdSpan required)
+{
+    const Dataset *all = baskets->dataset;
+    uint32_t *kept = NEW(owner, uint32_t, baskets->item_counts[required.ids[0]]);
+    bool *is_required = NEW(owner, bool, all->id_count);
+    Dataset *selected = NEW(owner, Dataset, 1);
+    uint32_t kept_count = 0;
+
+    for (size_t id = 0; id < all->id_count; id++)
+        is_required[id] = id_set_has(required, baskets->item_of_id[id]);
+    for (uint32_t index = 0; index < all->count; index++) {
+        IdList list = dataset_list(all, index);
+        uint32_t found = 0;
+
+        for (uint32_t i = 0; i < list.length; i++)
+            found += is_required[list_id(list, i)];
+        if (found == required.count)
+            kept[kept_count++] = index;
+        job_tick(owner, list.length + 2);
+    }
+    *selected = dataset_select(owner, all, (IdSpan){kept, kept_count});
+    job_free(owner, is_required);
+    job_free(owner, kept);
+    return view_create(owner, selected, baskets->item_of_id, baskets->item_count);
+}
+
+static bool holds_any(const Prefix *prefix, IdSpan items)
+{
+    for (uint32_t i = 0; i < prefix->fixed + prefix->perfect; i++)
+        if (id_set_has(items, prefix->items[i]))
+            return true;
+    return false;
+}
+
+/*
+ * Numbers the columns. A child only ever adds columns that come before its own. So if a result
+ * needs one of `any_of`, those are put last, and only they become children of the root.
+ */
+static void order_columns(Worker *owner, const ItemView *baskets, uint32_t min_count, IdSpan any_of,
+                          Root *root)
+{
+    const uint32_t *counts = baskets->item_counts;
+    uint64_t *keys = NEW(owner, uint64_t, baskets->item_count);
+    uint32_t columns = 0;
+
+    for (uint32_t item = 0; item < baskets->item_count; item++) {
+        if (counts[item] < min_count || counts[item] == root->basket_count)
+            continue;
+
+        bool is_child = any_of.count == 0 || id_set_has(any_of, item);
+        keys[columns++] =
+            (uint64_t)is_child << 63 | (uint64_t)(INT32_MAX - counts[item]) << 32 | item;
+        root->first_child += !is_child;
+    }
+    sort_words(owner, keys, columns);
+    root->column_count = columns;
+    root->items = NEW(owner, uint32_t, columns);
+    root->column_of_item = new_id_map(owner, baskets->item_count);
+    for (uint32_t column = 0; column < columns; column++) {
+        uint32_t item = (uint32_t)keys[column];
+
+        root->items[column] = item;
+        root->occurrences += counts[item];
+        root->column_of_item[item] = column;
+    }
+    root->columns = view_renumber(owner, baskets, root->column_of_item, columns);
+    job_free(owner, keys);
+}
+
+bool root_build(Worker *owner, const Miner *miner, const ItemView *all_baskets, Root *root)
+{
+    const PatternQuery *query = &miner->query.pattern;
+    IdSpan required = query->containing;
+    ItemView baskets =
+        required.count > 0 ? keep_containing(owner, all_baskets, required) : *all_baskets;
+
+    *root = (Root){.basket_count = baskets.dataset->count};
+    if (root->basket_count < query->min_count || query->min_length > query->max_length)
+        return false;
+
+    uint32_t *items = NEW(owner, uint32_t, baskets.item_count);
+    uint32_t perfect = 0;
+    copy_ids(items, required.ids, required.count);
+    for (uint32_t item = 0; item < baskets.item_count; item++)
+        if (baskets.item_counts[item] == root->basket_count && !id_set_has(required, item))
+            items[required.count + perfect++] = item;
+    root->prefix = (Prefix){NULL, items, required.count, perfect, required.count, perfect};
+
+    IdSpan any_of =
+        holds_any(&root->prefix, miner->query.any_of) ? (IdSpan){0} : miner->query.any_of;
+    order_columns(owner, &baskets, query->min_count, any_of, root);
+    return true;
 }

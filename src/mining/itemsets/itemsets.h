@@ -23,21 +23,21 @@ typedef enum ItemsetMethod {
 
 /*
  * Stands for `times` families of itemsets. A family has `fixed` items and any subset of `optional`
- * more, so that a census of 10^12 itemsets can be a single entry.
+ * more, so that a histogram of 10^12 itemsets can be a single entry.
  */
-typedef struct CensusEntry {
+typedef struct HistogramEntry {
     uint32_t fixed;
     uint32_t optional;
     uint64_t times;
-} CensusEntry;
+} HistogramEntry;
 
-typedef VECTOR(CensusEntry) Census;
+typedef VECTOR(HistogramEntry) Histogram;
 
 void itemsets_mine(Worker *owner, const ItemView *baskets, const PatternQuery *query,
                    ItemsetMethod method, Sink sink);
 
 /* The families may reach beyond the query's lengths; the caller leaves those members out. */
-Census itemsets_count(Worker *owner, const ItemView *baskets, const PatternQuery *query);
+Histogram itemsets_count(Worker *owner, const ItemView *baskets, const PatternQuery *query);
 
 /*
  * For miners that build on itemsets. They run this plan with run_on_best_device, so that they can

@@ -1,12 +1,22 @@
 /*
- * What the itemset searches share.
+ * The search for frequent itemsets, and what its forms on the CPU, a GPU and shards share.
  *
- * A search adds items to a prefix. Under a prefix each frequent item is one of three things:
- * perfect, if it is in all of the prefix's baskets; a candidate, which the subtree may add; or a
- * guard, which another subtree adds. Perfect items are never searched: they multiply the output.
- * Guards matter to closed and maximal itemsets only. A perfect guard proves that nothing in the
- * subtree is closed (Uno, Kiyomi and Arimura's LCM), and a frequent one that the prefix is not
- * maximal, so neither target needs a store of results.
+ * It goes depth first. A node is a prefix, which is a set of items, with the baskets that hold it.
+ * A child adds one item and keeps only the baskets that hold that too (Zaki's Eclat). Under a
+ * prefix each frequent item is one of three things:
+ *
+ *   perfect       It is in all of the prefix's baskets. Adding it changes no count, so it is never
+ *                 searched: each result just comes with and without it.
+ *   candidate     The subtree may add it.
+ *   closure item  Another subtree adds it. It is counted only for closed and maximal itemsets.
+ *
+ * Take the baskets abc, abc, abd and bd, and a count of 2. Item b is perfect at the root, and a, c
+ * and d are its candidates. Child c has two baskets, in which a is perfect too. So that one node
+ * gives c, ac, bc and abc, and abc is its closed set.
+ *
+ * If a closure item is perfect, every set in the subtree has a superset of the same count, and none
+ * is closed (Uno, Kiyomi and Arimura's LCM). If one is frequent, the prefix is not maximal. So
+ * neither target needs a store of results.
  */
 #pragma once
 
@@ -14,19 +24,19 @@
 #include "mining/itemsets/itemsets.h"
 
 /* The items of a search node. Each link holds those that its node added. */
-typedef struct Trail {
-    const struct Trail *parent;
+typedef struct Prefix {
+    const struct Prefix *parent;
     const uint32_t *items; /* the fixed ones, then the perfect ones */
     uint32_t own_fixed;
     uint32_t own_perfect;
     uint32_t fixed;
     uint32_t perfect;
-} Trail;
+} Prefix;
 
-/* One thread's buffers for turning trails into results. */
+/* One thread's buffers for turning prefixs into results. */
 typedef struct Reporter {
     _Alignas(CACHE_LINE) IdVector items;
-    VECTOR(WordVector) census; /* families by fixed and optional items */
+    VECTOR(WordVector) histogram; /* families by fixed and optional items */
 } Reporter;
 
 typedef struct Miner {
@@ -47,15 +57,15 @@ typedef struct Root {
     uint32_t *items;      /* by column */
     uint32_t *column_of_item;
     uint64_t occurrences; /* of all columns in all baskets */
-    Trail trail;
+    Prefix prefix;
 } Root;
 
-static inline Trail trail_extend(const Trail *parent, const uint32_t *items, uint32_t perfect)
+static inline Prefix prefix_extend(const Prefix *parent, const uint32_t *items, uint32_t perfect)
 {
-    return (Trail){parent, items, 1, perfect, parent->fixed + 1, parent->perfect + perfect};
+    return (Prefix){parent, items, 1, perfect, parent->fixed + 1, parent->perfect + perfect};
 }
 
-static inline bool miner_has_guards(const Miner *miner)
+static inline bool miner_tests_closure(const Miner *miner)
 {
     return miner->query.pattern.target != TARGET_ALL;
 }
@@ -65,22 +75,22 @@ static inline bool miner_admits(const Miner *miner, uint64_t count, uint32_t len
     return query_admits(&miner->query.pattern, miner->query.bound, count, length);
 }
 
-/* Whether a child of `trail`, with `candidates` more to come, can give a result. */
-static inline bool miner_wants_child(const Miner *miner, const Trail *trail, uint64_t count,
+/* Whether a child of `prefix`, with `candidates` more to come, can give a result. */
+static inline bool miner_wants_child(const Miner *miner, const Prefix *prefix, uint64_t count,
                                      uint32_t candidates)
 {
-    uint32_t shortest = trail->fixed + 1 + (miner_has_guards(miner) ? trail->perfect : 0);
+    uint32_t shortest = prefix->fixed + 1 + (miner_tests_closure(miner) ? prefix->perfect : 0);
 
     return miner_admits(miner, count, shortest) &&
-           trail->fixed + 1 + trail->perfect + candidates >= miner->query.pattern.min_length;
+           prefix->fixed + 1 + prefix->perfect + candidates >= miner->query.pattern.min_length;
 }
 
 /* Whether such a child is the only result of its subtree, so that nothing need be counted. */
-static inline bool miner_stops_at_child(const Miner *miner, const Trail *trail, uint64_t count,
+static inline bool miner_stops_at_child(const Miner *miner, const Prefix *prefix, uint64_t count,
                                         uint32_t candidates)
 {
-    return !miner_has_guards(miner) &&
-           (candidates == 0 || !miner_admits(miner, count, trail->fixed + 2));
+    return !miner_tests_closure(miner) &&
+           (candidates == 0 || !miner_admits(miner, count, prefix->fixed + 2));
 }
 
 static inline uint32_t miner_min_count(const Miner *miner)
@@ -88,31 +98,32 @@ static inline uint32_t miner_min_count(const Miner *miner)
     return query_min_count(&miner->query.pattern, miner->query.bound);
 }
 
-/* Reports a node's results. `extensible` says whether it has any candidate or guard. */
-void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint64_t count,
+/* Reports a node's results. `extensible` says whether it has any candidate or closure item. */
+void miner_report(Worker *worker, const Miner *miner, const Prefix *prefix, uint64_t count,
                   bool extensible);
 
 /* Reports the child that adds just `item`. */
-static inline void miner_report_leaf(Worker *worker, const Miner *miner, const Trail *parent,
+static inline void miner_report_leaf(Worker *worker, const Miner *miner, const Prefix *parent,
                                      uint32_t item, uint64_t count)
 {
-    Trail trail = trail_extend(parent, &item, 0);
+    Prefix prefix = prefix_extend(parent, &item, 0);
 
-    miner_report(worker, miner, &trail, count, false);
+    miner_report(worker, miner, &prefix, count, false);
 }
 
-void census_make_room(Worker *worker, Reporter *reporter, uint32_t fixed, uint32_t optional);
+void histogram_make_room(Worker *worker, Reporter *reporter, uint32_t fixed, uint32_t optional);
 
 static inline void count_family(Worker *worker, Reporter *reporter, uint32_t fixed,
                                 uint32_t optional)
 {
-    if (RARELY(reporter->census.count <= fixed || reporter->census.data[fixed].count <= optional))
-        census_make_room(worker, reporter, fixed, optional);
-    reporter->census.data[fixed].data[optional]++;
+    if (RARELY(reporter->histogram.count <= fixed ||
+               reporter->histogram.data[fixed].count <= optional))
+        histogram_make_room(worker, reporter, fixed, optional);
+    reporter->histogram.data[fixed].data[optional]++;
     worker->effort[FINDINGS] += 1U << MIN(optional, 20); /* at least so many, and no overflow */
 }
 
-Census miner_census(Worker *owner, const Miner *miner);
+Histogram miner_histogram(Worker *owner, const Miner *miner);
 
 /* Returns false if there can be no result. */
 bool root_build(Worker *owner, const Miner *miner, const ItemView *baskets, Root *root);

@@ -1,4 +1,4 @@
-/* Turns a search node into results: rows, entries of the top k, or a line of the census. */
+/* Turns a search node into results: rows, entries of the top k, or a line of the histogram. */
 #include "containers/sort.h"
 #include "mining/itemsets/miner.h"
 
@@ -16,49 +16,51 @@ typedef struct Family {
     uint32_t *itemset;
 } Family;
 
-void census_make_room(Worker *worker, Reporter *reporter, uint32_t fixed, uint32_t optional)
+void histogram_make_room(Worker *worker, Reporter *reporter, uint32_t fixed, uint32_t optional)
 {
-    while (reporter->census.count <= fixed)
-        VECTOR_PUSH(worker, &reporter->census, (WordVector){0});
-    while (reporter->census.data[fixed].count <= optional)
-        VECTOR_PUSH(worker, &reporter->census.data[fixed], 0);
+    while (reporter->histogram.count <= fixed)
+        VECTOR_PUSH(worker, &reporter->histogram, (WordVector){0});
+    while (reporter->histogram.data[fixed].count <= optional)
+        VECTOR_PUSH(worker, &reporter->histogram.data[fixed], 0);
 }
 
 /* Adds up the workers' counts of families. */
-Census miner_census(Worker *owner, const Miner *miner)
+Histogram miner_histogram(Worker *owner, const Miner *miner)
 {
     Reporter *sum = &miner->reporters[0];
-    Census census = {0};
+    Histogram histogram = {0};
 
     for (int i = 1; i < owner->job->threads; i++) {
         const Reporter *reporter = &miner->reporters[i];
 
-        for (uint32_t fixed = 0; fixed < reporter->census.count; fixed++) {
-            for (uint32_t optional = 0; optional < reporter->census.data[fixed].count; optional++) {
-                census_make_room(owner, sum, fixed, optional);
-                sum->census.data[fixed].data[optional] +=
-                    reporter->census.data[fixed].data[optional];
+        for (uint32_t fixed = 0; fixed < reporter->histogram.count; fixed++) {
+            for (uint32_t optional = 0; optional < reporter->histogram.data[fixed].count;
+                 optional++) {
+                histogram_make_room(owner, sum, fixed, optional);
+                sum->histogram.data[fixed].data[optional] +=
+                    reporter->histogram.data[fixed].data[optional];
             }
         }
     }
-    for (uint32_t fixed = 0; fixed < sum->census.count; fixed++)
-        for (uint32_t optional = 0; optional < sum->census.data[fixed].count; optional++)
-            if (sum->census.data[fixed].data[optional] > 0)
-                VECTOR_PUSH(owner, &census,
-                            (CensusEntry){fixed, optional, sum->census.data[fixed].data[optional]});
-    return census;
+    for (uint32_t fixed = 0; fixed < sum->histogram.count; fixed++)
+        for (uint32_t optional = 0; optional < sum->histogram.data[fixed].count; optional++)
+            if (sum->histogram.data[fixed].data[optional] > 0)
+                VECTOR_PUSH(
+                    owner, &histogram,
+                    (HistogramEntry){fixed, optional, sum->histogram.data[fixed].data[optional]});
+    return histogram;
 }
 
-/* Collects a trail's items in order. The first `fixed` are in every member of the family. */
-static inline Family gather_family(Worker *worker, Reporter *reporter, const Trail *trail,
+/* Collects a prefix's items in order. The first `fixed` are in every member of the family. */
+static inline Family gather_family(Worker *worker, Reporter *reporter, const Prefix *prefix,
                                    uint32_t fixed, uint64_t count)
 {
-    size_t length = (size_t)trail->fixed + trail->perfect;
+    size_t length = (size_t)prefix->fixed + prefix->perfect;
     uint32_t *items = VECTOR_RESERVE(worker, &reporter->items, 3 * length + RANKED_AT_ONCE);
     uint32_t *key = items + length;
     uint32_t mark = fixed < length ? OPTIONAL : 0;
 
-    for (const Trail *link = trail; link; link = link->parent) {
+    for (const Prefix *link = prefix; link; link = link->parent) {
         uint32_t own = link->own_fixed + link->own_perfect;
 
         if (own == 1 && link->own_fixed == 1)
@@ -132,14 +134,14 @@ static void emit_family(Worker *worker, const Miner *miner, const Family *family
     }
 }
 
-void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint64_t count,
+void miner_report(Worker *worker, const Miner *miner, const Prefix *prefix, uint64_t count,
                   bool extensible)
 {
     const PatternQuery *query = &miner->query.pattern;
     Reporter *reporter = &miner->reporters[worker->index];
     bool all_fixed = query->target != TARGET_ALL;
-    uint32_t fixed = all_fixed ? trail->fixed + trail->perfect : trail->fixed;
-    uint32_t optional = all_fixed ? 0 : trail->perfect;
+    uint32_t fixed = all_fixed ? prefix->fixed + prefix->perfect : prefix->fixed;
+    uint32_t optional = all_fixed ? 0 : prefix->perfect;
 
     if ((extensible && query->target == TARGET_MAXIMAL) || fixed + optional < query->min_length ||
         !miner_admits(miner, count, fixed))
@@ -149,7 +151,7 @@ void miner_report(Worker *worker, const Miner *miner, const Trail *trail, uint64
         return;
     }
 
-    Family family = gather_family(worker, reporter, trail, fixed, count);
+    Family family = gather_family(worker, reporter, prefix, fixed, count);
     if (optional == 0) {
         emit(worker, miner, family.fixed, fixed, count);
         return;

@@ -140,8 +140,8 @@ static uint32_t keep_in_list(uint32_t *baskets, uint32_t count, IdSpan list)
 }
 
 /* Goes through the rarest item's baskets, so no other item's list is empty. */
-static uint32_t keep_holders(Worker *worker, const SupportIndex *index, IdSpan items,
-                             uint32_t rarest, uint32_t most, uint32_t *kept)
+static uint32_t keep_tids(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t rarest,
+                          uint32_t most, uint32_t *kept)
 {
     IdSpan baskets =
         rarest == index->label ? index->labelled : lists_holding(&index->lists, rarest);
@@ -177,7 +177,7 @@ static uint32_t meet(Worker *worker, const SupportIndex *index, IdSpan items, ui
     for (uint32_t i = 0; i < items.count; i++)
         is_dense &= index->bitmaps[items.ids[i]] != NULL;
     return is_dense ? meet_bitmaps(worker, index, items, most, kept)
-                    : keep_holders(worker, index, items, rarest, most, kept);
+                    : keep_tids(worker, index, items, rarest, most, kept);
 }
 
 uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets)

@@ -1,8 +1,12 @@
 /*
- * Closed itemsets of few baskets with many items. Each closed set of items belongs to one closed
- * set of baskets, and a node costs as much as it is wide. So the search runs on the transposed
- * matrix, as in Carpenter (Pan and others), and each set of baskets is turned into the items that
- * they share.
+ * Closed itemsets of few baskets with many items, as in Carpenter (Pan and others).
+ *
+ * A closed set of items is all that some baskets share, and those baskets are all that hold it. So
+ * closed sets of items and closed sets of baskets come in pairs, and either search finds both. With
+ * the baskets 1: abc, 2: abd and 3: ae, the set of baskets {1, 2} stands for the itemset ab.
+ *
+ * A node costs as much as it is wide, so with 20 baskets of 2,000 items the search runs over sets
+ * of baskets. The threshold on the count becomes one on the length, and the other way round.
  */
 #include "mining/itemsets/miner.h"
 
@@ -54,5 +58,7 @@ void search_transposed(Worker *owner, const Miner *miner, const ItemView *basket
         .is_transposed = true};
 
     itemsets_search(owner, &items, &swapped, (Sink){report_shared_items, &transposed});
+    plan_record(owner->job, CHOICE_ITEMSETS,
+                ITEMSETS_TRANSPOSED); /* over the inner search's route */
     job_name_algorithm(owner, "%s, transposed", owner->job->algorithm);
 }

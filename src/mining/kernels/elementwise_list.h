@@ -4,10 +4,10 @@
 #pragma once
 
 #include "mining/biclusters/kernels.h"
-#include "mining/itemsets/level_kernels.h"
-#include "mining/itemsets/unpack_kernel.h"
+#include "mining/itemsets/gpu/level_kernels.h"
+#include "mining/itemsets/gpu/unpack_kernel.h"
 #include "mining/related/kernels.h"
-#include "mining/sequences/bitmap_match.h"
+#include "mining/sequences/gpu/bitmap_match.h"
 
 #define ELEMENTWISE_KERNELS(X)                                                                     \
     LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X) NOISE_KERNELS(X)

@@ -1,16 +1,16 @@
 /*
- * Power sums in double-double, on any GPU: per thread, then per team, then over the teams. Each of
- * POWER_SUM_BLOCKS teams takes a share of the points, once for each run of sums.
+ * Power sums in double-double, on any GPU: per thread, then per warp, then over the warps. Each of
+ * POWER_SUM_BLOCKS warps takes a share of the points, once for each run of sums.
  */
 #pragma once
 
-#include "device/team.h"
+#include "device/warp.h"
 #include "mining/polyfit/wide.h"
 
 /* Returns the sum to lane 0. `room` has a place for each lane. */
-ON_GPU Wide team_total(LOCAL Wide *room, Wide value)
+ON_GPU Wide warp_total(LOCAL Wide *room, Wide value)
 {
-    for (uint32_t distance = TEAM_LANES / 2; distance > 0; distance /= 2) {
+    for (uint32_t distance = WARP_LANES / 2; distance > 0; distance /= 2) {
         room[OWN_LANE] = value;
         GROUP_SYNC();
         value = wide_add(value, room[OWN_LANE ^ distance]);
@@ -49,7 +49,7 @@ ON_GPU Run run_numbered(int degree, int number)
     }
 }
 
-/* In these two, a group is one team. */
+/* In these two, a group is one warp. */
 ON_GPU void sum_share_of_points(const PowerSumLaunch *launch, uint32_t share, int run_number,
                                 LOCAL Wide *room)
 {
@@ -59,8 +59,8 @@ ON_GPU void sum_share_of_points(const PowerSumLaunch *launch, uint32_t share, in
     GLOBAL Wide *partial = (GLOBAL Wide *)AT(launch, partial_sums) + share;
     Wide sums[SUMS_PER_RUN] = {{0, 0}};
 
-    for (size_t at = share * TEAM_LANES + OWN_LANE; at < points.count;
-         at += POWER_SUM_BLOCKS * TEAM_LANES) {
+    for (size_t at = share * WARP_LANES + OWN_LANE; at < points.count;
+         at += POWER_SUM_BLOCKS * WARP_LANES) {
         Wide t = wide_scale(exact_sum(points.x[at], -frame.x_center), frame.x_factor);
         Wide term = wide((points.weights ? points.weights[at] : 1) * frame.weight_factor, 0);
 
@@ -77,7 +77,7 @@ ON_GPU void sum_share_of_points(const PowerSumLaunch *launch, uint32_t share, in
     }
 #pragma unroll
     for (int j = 0; j < SUMS_PER_RUN; j++) {
-        Wide total = team_total(room, sums[j]);
+        Wide total = warp_total(room, sums[j]);
 
         if (OWN_LANE == 0 && j < run.count)
             partial[(run.first_sum + j) * POWER_SUM_BLOCKS] = total;
@@ -90,9 +90,9 @@ ON_GPU void sum_shares(const PowerSumLaunch *launch, uint32_t sum, LOCAL Wide *r
         (GLOBAL const Wide *)AT(launch, partial_sums) + sum * POWER_SUM_BLOCKS;
     Wide total = {0, 0};
 
-    for (uint32_t share = OWN_LANE; share < POWER_SUM_BLOCKS; share += TEAM_LANES)
+    for (uint32_t share = OWN_LANE; share < POWER_SUM_BLOCKS; share += WARP_LANES)
         total = wide_add(total, partial[share]);
-    total = team_total(room, total);
+    total = warp_total(room, total);
     if (OWN_LANE == 0)
         ((GLOBAL Wide *)AT(launch, sums))[sum] = total;
 }

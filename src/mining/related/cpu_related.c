@@ -18,7 +18,7 @@ typedef struct RelatedScratch {
 
 typedef struct CpuSearch {
     RelatedSearch common;
-    InvertedIndex holders;
+    InvertedIndex tids;
     float *inverse_divisors; /* by id; 0 for one that is no item */
     RelatedScratch *scratch; /* per worker */
 } CpuSearch;
@@ -74,7 +74,7 @@ static void rank_partners(Worker *worker, void *argument, size_t index, size_t e
         if (item == NO_ID)
             continue;
 
-        IdSpan baskets = lists_holding(&search->holders, item);
+        IdSpan baskets = lists_holding(&search->tids, item);
         bool sweeps =
             IDS_PER_WALKED_ENTRY * tally_baskets(worker, dataset, baskets, scratch->tally) >=
             id_count;

@@ -22,7 +22,7 @@ RELATED_KERNELS(DEFINE_ELEMENTWISE)
 typedef struct Batch {
     uint32_t first_table;
     uint32_t table_count;
-    size_t holders;
+    size_t tids;
     size_t words;
     size_t partners; /* at most */
     size_t pairs;
@@ -64,7 +64,7 @@ static size_t table_bytes(size_t id_count, uint64_t pairs, size_t lanes)
 }
 
 /* Returns where each id's baskets begin, and at the end how many there are in all. */
-static uint32_t *place_holders(Worker *owner, const ItemView *ranked)
+static uint32_t *place_tids(Worker *owner, const ItemView *ranked)
 {
     const Dataset *dataset = ranked->dataset;
     uint32_t *firsts = new_id_map(owner, dataset->id_count + 1);
@@ -80,8 +80,8 @@ static uint32_t *place_holders(Worker *owner, const ItemView *ranked)
     return firsts;
 }
 
-static void list_holders(Worker *owner, Device *device, const ItemView *baskets,
-                         const uint32_t *firsts, RelatedLaunch *launch)
+static void list_tids(Worker *owner, Device *device, const ItemView *baskets,
+                      const uint32_t *firsts, RelatedLaunch *launch)
 {
     const Dataset *dataset = baskets->dataset;
     size_t entries = dataset_start(dataset, dataset->count);
@@ -95,8 +95,7 @@ static void list_holders(Worker *owner, Device *device, const ItemView *baskets,
     launch->id_counts.offset = device_place(owner, device, dataset->id_counts, id_bytes);
     launch->cursors.offset = device_place(owner, device, firsts, id_bytes);
     launch->pair_counts.offset = device_take_zeroed(owner, device, 2 * id_bytes);
-    launch->holders.offset =
-        device_take(owner, device, firsts[dataset->id_count] * sizeof(uint32_t));
+    launch->tids.offset = device_take(owner, device, firsts[dataset->id_count] * sizeof(uint32_t));
     for (launch->first_entry = 0; launch->first_entry < entries;
          launch->first_entry += launch->elements) {
         launch->elements = MIN(entries - launch->first_entry, ENTRIES_PER_LAUNCH);
@@ -129,7 +128,7 @@ static void plan_batches(Worker *owner, DeviceSearch *search, const uint32_t *fi
         table.first_word = (uint32_t)batch->words;
         VECTOR_PUSH(owner, &search->tables, table);
         batch->table_count++;
-        batch->holders += dataset->id_counts[id];
+        batch->tids += dataset->id_counts[id];
         batch->words += table_words(table);
         batch->partners += MIN(pairs[id], dataset->id_count);
         batch->pairs += pairs[id];
@@ -155,7 +154,7 @@ static void sift_batch(Worker *worker, const DeviceSearch *search, const Batch *
     launch.floors.offset = device_take_zeroed(worker, device, batch->table_count * sizeof(Partner));
     launch.sifted.offset = device_take(worker, device, batch->partners * sizeof(SiftedPartner));
     launch.sifted_count.offset = device_take_zeroed(worker, device, sizeof count);
-    launch.elements = batch->holders;
+    launch.elements = batch->tids;
     device_launch(worker, device, &tally_partners_kernel, &launch);
     launch.elements = lanes;
     device_launch(worker, device, &find_lane_best_kernel, &launch);
@@ -214,7 +213,7 @@ void related_on_devices(Worker *owner, void *argument)
     const RelatedSearch *common = argument;
     const RelatedQuery *query = common->query;
     const Dataset *dataset = common->baskets->dataset;
-    const uint32_t *firsts = place_holders(owner, &common->ranked);
+    const uint32_t *firsts = place_tids(owner, &common->ranked);
     RelatedLaunch launch = {.id_width = (uint32_t)dataset->columns[ITEM_COLUMN].width,
                             .start_width = (uint32_t)dataset->starts.width,
                             .basket_count = (uint32_t)dataset->count,
@@ -235,7 +234,7 @@ void related_on_devices(Worker *owner, void *argument)
     devices_reserve(owner, resident_bytes + batch_bytes);
     for (int i = 0; i < job->device_count; i++) {
         search.resident[i] = launch;
-        list_holders(owner, &job->devices[i], common->baskets, firsts, &search.resident[i]);
+        list_tids(owner, &job->devices[i], common->baskets, firsts, &search.resident[i]);
     }
     plan_batches(owner, &search, firsts, batch_bytes);
     job_begin_steps(job, search.batches.count);

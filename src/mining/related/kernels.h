@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "mining/itemsets/unpack_kernel.h"
+#include "mining/itemsets/gpu/unpack_kernel.h"
 #include "mining/related/partner.h"
 
 /*
@@ -41,7 +41,7 @@ typedef struct RelatedLaunch {
     IN_POOL(uint64_t) pair_counts;
 
     /* The baskets of one id after another. A cursor is NO_ID for an id that gets no partners. */
-    IN_POOL(uint32_t) holders;
+    IN_POOL(uint32_t) tids;
     IN_POOL(uint32_t) cursors;
     size_t first_entry;
 
@@ -75,7 +75,7 @@ ANY_DEVICE void list_holder(const RelatedLaunch *launch, size_t index)
 
     uint32_t basket =
         basket_of_entry(AT(launch, starts), launch->start_width, launch->basket_count, entry);
-    AT(launch, holders)[shared_add(AT(launch, cursors) + id, 1)] = basket;
+    AT(launch, tids)[shared_add(AT(launch, cursors) + id, 1)] = basket;
     shared_add_wide(AT(launch, pair_counts) + id,
                     basket_start(launch, basket + 1) - basket_start(launch, basket) - 1);
 }
@@ -91,7 +91,7 @@ ANY_DEVICE void tally_partners(const RelatedLaunch *launch, size_t index)
 
     PartnerTable table = *tables;
     GLOBAL uint32_t *words = AT(launch, words) + table.first_word;
-    uint32_t basket = AT(launch, holders)[holder];
+    uint32_t basket = AT(launch, tids)[holder];
     for (uint64_t entry = basket_start(launch, basket), end = basket_start(launch, basket + 1);
          entry < end; entry++) {
         uint32_t id = (uint32_t)packed_number(AT(launch, ids), launch->id_width, entry);

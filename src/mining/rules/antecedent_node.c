@@ -1,7 +1,7 @@
 /* Counts a node's candidates, and writes their baskets. */
 #include "mining/rules/antecedent_node.h"
 
-#include "mining/itemsets/node.h"
+#include "mining/itemsets/cpu/node.h"
 
 /* Bounds a kernel call, so that a cancel is seen soon after it. */
 #define WORDS_PER_CALL MEGABYTE

@@ -1,9 +1,15 @@
 /*
- * The bounds and the order of the search. No rule below a node has a higher count, and at best it
- * has no counterexample. A top k is sought in rounds of falling thresholds, because only good rules
- * with high counts make that bound cut anything.
+ * Finds rules by branch and bound, after Webb's OPUS. For each consequent it grows antecedents
+ * among that consequent's baskets.
+ *
+ * The bound is this: a longer antecedent cannot raise a rule's count, and at best it leaves no
+ * counterexample. Say that a => z holds in 30 baskets, and z in 100 of 1,000. Then no rule below it
+ * has a count above 30 or a lift above 10. If the top k so far are all better, the subtree is left.
+ * It is also left if all of its rules would be redundant; see counterexamples.h.
+ *
+ * Only good rules with high counts make that bound cut anything, so a top k is sought in rounds.
  */
-#include "mining/rules/judge.h"
+#include "mining/rules/evaluator.h"
 
 #include "containers/sort.h"
 #include "mining/rules/antecedent_node.h"
@@ -17,7 +23,7 @@ typedef struct SearchScratch {
 } SearchScratch;
 
 typedef struct AntecedentSearch {
-    const RuleJudge *judge;
+    const RuleEvaluator *evaluator;
     const PatternQuery *query;
     const TopK *bound;
     SearchScratch *scratch; /* per worker */
@@ -48,8 +54,8 @@ static bool may_lead_to_result(Worker *worker, const AntecedentSearch *search, c
     uint32_t antecedent_length = length - rule->other_ids.count;
     uint32_t count = MIN(rule->count, search->found_from - 1);
     uint64_t score =
-        rule_score(&search->judge->query->filter,
-                   flawless_counts(search->judge, count, rule->consequent_count), length);
+        rule_score(&search->evaluator->query->filter,
+                   flawless_counts(search->evaluator, count, rule->consequent_count), length);
     Chance chance = top_k_chance(search->bound, score, count);
 
     if (length > search->query->max_length || antecedent_length - rule->ids.count > pool.count)
@@ -86,17 +92,17 @@ static bool is_idle_by_bitmaps(Worker *worker, const AntecedentSearch *search,
 /* Offers the rule if it can be a result. Returns false if all with more items are redundant. */
 static bool visit_rule(Worker *worker, const AntecedentSearch *search, Finding *rule)
 {
-    const RuleJudge *judge = search->judge;
-    bool non_redundant = judge->query->non_redundant;
+    const RuleEvaluator *evaluator = search->evaluator;
+    bool non_redundant = evaluator->query->non_redundant;
 
     if (non_redundant && rule->antecedent_count == 0) {
-        rule->antecedent_count = judge_count(worker, judge, rule->ids);
-        if (has_idle_item(worker, judge, rule))
+        rule->antecedent_count = itemset_count(worker, evaluator, rule->ids);
+        if (has_idle_item(worker, evaluator, rule))
             return false;
     }
     if (rule->count < search->found_from &&
         rule->ids.count + rule->other_ids.count >= search->query->min_length)
-        judge_rule(worker, judge, rule);
+        evaluate_rule(worker, evaluator, rule);
     return !non_redundant || rule->antecedent_count > rule->count;
 }
 
@@ -183,7 +189,7 @@ static const uint64_t *dense_baskets(Worker *worker, Arena *arena, const Anteced
     uint64_t *baskets =
         memset(arena_push_words(worker, arena, words), 0xFF, words * sizeof *baskets);
     for (uint32_t i = 0; i < items.count; i++) {
-        const uint64_t *bitmap = support_bitmap(search->judge->index, items.ids[i]);
+        const uint64_t *bitmap = support_bitmap(search->evaluator->index, items.ids[i]);
 
         if (!bitmap)
             return NULL;
@@ -196,7 +202,7 @@ static const uint64_t *dense_baskets(Worker *worker, Arena *arena, const Anteced
 static SearchNode *open_consequent(Worker *worker, Arena *arena, const AntecedentSearch *search,
                                    IdSpan consequent, uint32_t consequent_count)
 {
-    const RuleJudge *judge = search->judge;
+    const RuleEvaluator *evaluator = search->evaluator;
     IdSpan required = search->query->containing;
     uint32_t *antecedent =
         ARENA_NEW(worker, arena, uint32_t, 2 * required.count + consequent.count);
@@ -212,9 +218,9 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
     }
 
     Finding rule = rule_of(node, node->antecedent,
-                           both.count > consequent.count ? judge_count(worker, judge, both)
+                           both.count > consequent.count ? itemset_count(worker, evaluator, both)
                                                          : consequent_count);
-    if (rule.count < search->min_count || !side_allows(judge->query->antecedent_in, rule.ids) ||
+    if (rule.count < search->min_count || !side_allows(evaluator->query->antecedent_in, rule.ids) ||
         !may_lead_to_result(worker, search, &rule, rule.ids.count == 0, search->items_in_order) ||
         (rule.ids.count > 0 && !visit_rule(worker, search, &rule)))
         return NULL;
@@ -222,8 +228,8 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
     if (search->column_end <= search->all_baskets.candidate_count &&
         plan_switch(worker->job, CHOICE_COUNTEREXAMPLES, true))
         node->counterexamples =
-            counterexamples_of(worker, arena, judge->index, judge->baskets.dataset->count, &rule,
-                               judge->query->non_redundant);
+            counterexamples_of(worker, arena, evaluator->index, evaluator->baskets.dataset->count,
+                               &rule, evaluator->query->non_redundant);
 
     const uint64_t *dense = dense_baskets(worker, arena, search, both, rule.count);
     if (dense) {
@@ -234,10 +240,10 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
     }
 
     uint32_t *baskets =
-        ARENA_NEW(worker, arena, uint32_t, judge->baskets.item_counts[consequent.ids[0]]);
-    IdSpan holders = {baskets, support_list(worker, judge->index, both, baskets)};
+        ARENA_NEW(worker, arena, uint32_t, evaluator->baskets.item_counts[consequent.ids[0]]);
+    IdSpan tids = {baskets, support_list(worker, evaluator->index, both, baskets)};
 
-    return open_from_lists(worker, arena, search, holders, search->column_end, node);
+    return open_from_lists(worker, arena, search, tids, search->column_end, node);
 }
 
 static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
@@ -247,8 +253,9 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     const AntecedentNode *parent = (const AntecedentNode *)searched;
 
     if (searched == &search->root)
-        return open_consequent(worker, arena, search, (IdSpan){search->consequents.ids + child, 1},
-                               search->judge->baskets.item_counts[search->consequents.ids[child]]);
+        return open_consequent(
+            worker, arena, search, (IdSpan){search->consequents.ids + child, 1},
+            search->evaluator->baskets.item_counts[search->consequents.ids[child]]);
 
     AntecedentNode *node = ARENA_NEW(worker, arena, AntecedentNode, 1);
     *node = (AntecedentNode){
@@ -282,8 +289,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
 /* Numbers the items that an antecedent may gain, from the most frequent on. */
 static void order_columns(Worker *owner, AntecedentSearch *search)
 {
-    const RuleJudge *judge = search->judge;
-    const ItemView *baskets = &judge->baskets;
+    const RuleEvaluator *evaluator = search->evaluator;
+    const ItemView *baskets = &evaluator->baskets;
     uint32_t *in_order = NEW(owner, uint32_t, baskets->item_count);
     uint64_t *keys = NEW(owner, uint64_t, baskets->item_count);
     uint32_t *column_of_item = new_id_map(owner, baskets->item_count);
@@ -293,7 +300,7 @@ static void order_columns(Worker *owner, AntecedentSearch *search)
     for (uint32_t item = 0; item < baskets->item_count; item++) {
         if (baskets->item_counts[item] < search->query->min_count ||
             id_set_has(search->query->containing, item) ||
-            !side_allows(judge->query->antecedent_in, (IdSpan){&item, 1}))
+            !side_allows(evaluator->query->antecedent_in, (IdSpan){&item, 1}))
             continue;
         in_order[count] = item;
         keys[count++] = with_count(item, baskets->item_counts[item]);
@@ -308,7 +315,7 @@ static void order_columns(Worker *owner, AntecedentSearch *search)
         uint32_t item = search->items[column] = (uint32_t)keys[column];
 
         column_of_item[item] = all->columns[column] = column;
-        all->bitmaps[column] = support_bitmap(judge->index, item);
+        all->bitmaps[column] = support_bitmap(evaluator->index, item);
         all->candidate_count += all->bitmaps[column] != NULL;
     }
     search->columns = view_renumber(owner, baskets, column_of_item, count);
@@ -319,18 +326,18 @@ static void order_columns(Worker *owner, AntecedentSearch *search)
 /* Those with the best prospects come first: rare ones for lift, else frequent ones. */
 static IdSpan order_consequents(Worker *owner, AntecedentSearch *search, uint32_t *highest_count)
 {
-    const RuleJudge *judge = search->judge;
-    const RuleFilter *filter = &judge->query->filter;
-    uint64_t *keys = NEW(owner, uint64_t, judge->baskets.item_count);
+    const RuleEvaluator *evaluator = search->evaluator;
+    const RuleFilter *filter = &evaluator->query->filter;
+    uint64_t *keys = NEW(owner, uint64_t, evaluator->baskets.item_count);
     uint32_t kept = 0;
 
-    for (uint32_t item = 0; item < judge->baskets.item_count; item++) {
-        uint32_t count = judge->baskets.item_counts[item];
+    for (uint32_t item = 0; item < evaluator->baskets.item_count; item++) {
+        uint32_t count = evaluator->baskets.item_counts[item];
 
         if (count >= search->query->min_count &&
-            may_be_consequent(judge, (IdSpan){&item, 1}, count))
+            may_be_consequent(evaluator, (IdSpan){&item, 1}, count))
             keys[kept++] = with_count(item, filter->rank_by == RANK_BY_LIFT ? ~count : count);
-        if (side_allows(judge->query->consequent_in, (IdSpan){&item, 1}))
+        if (side_allows(evaluator->query->consequent_in, (IdSpan){&item, 1}))
             *highest_count = MAX(*highest_count, count);
     }
     sort_words(owner, keys, kept);
@@ -347,7 +354,7 @@ static void search_consequent(Worker *worker, void *context, const Finding *item
     const AntecedentSearch *search = context;
     Arena *arena = &search->scratch[worker->index].arena;
 
-    if (!may_be_consequent(search->judge, itemset->ids, itemset->count))
+    if (!may_be_consequent(search->evaluator, itemset->ids, itemset->count))
         return;
     search_alone(worker, arena,
                  open_consequent(worker, arena, search, itemset->ids, itemset->count), expand,
@@ -358,7 +365,8 @@ static void search_consequent(Worker *worker, void *context, const Finding *item
 /* They are frequent itemsets, and the thread that finds one searches its antecedents. */
 static void search_longer_consequents(Worker *owner, AntecedentSearch *search)
 {
-    uint32_t most = MIN(search->judge->query->max_consequent_length, search->query->max_length - 1);
+    uint32_t most =
+        MIN(search->evaluator->query->max_consequent_length, search->query->max_length - 1);
 
     if (most > 1)
         itemsets_search(owner, &search->consequent_items,
@@ -369,9 +377,9 @@ static void search_longer_consequents(Worker *owner, AntecedentSearch *search)
 /* The best rule that is left has no counterexample, and the rarest consequent. */
 static bool rarer_rules_may_enter(const AntecedentSearch *search)
 {
-    const RuleFilter *filter = &search->judge->query->filter;
+    const RuleFilter *filter = &search->evaluator->query->filter;
     uint32_t count = MIN(search->found_from - 1, search->min_count);
-    RuleCounts counts = flawless_counts(search->judge, count, search->query->min_count);
+    RuleCounts counts = flawless_counts(search->evaluator, count, search->query->min_count);
 
     return search->found_from > search->query->min_count && count >= search->query->min_count &&
            top_k_chance(search->bound, rule_score(filter, counts, 2), count) != CANNOT_ENTER;
@@ -393,17 +401,17 @@ static bool search_round(Worker *owner, void *context, Round round)
 }
 
 /* Finds the query's rules whose counts are below `found_from`. */
-static void search_counts(Worker *owner, const RuleJudge *judge, const PatternQuery *query,
+static void search_counts(Worker *owner, const RuleEvaluator *evaluator, const PatternQuery *query,
                           uint32_t found_from)
 {
-    AntecedentSearch search = {judge, query, top_k_bound(judge->top),
+    AntecedentSearch search = {evaluator, query, top_k_bound(evaluator->top),
                                NEW_PER_WORKER(owner, SearchScratch), .found_from = found_from};
-    const IdSpan *side = judge->query->consequent_in;
+    const IdSpan *side = evaluator->query->consequent_in;
     uint32_t highest = 0;
 
     search.consequents = order_consequents(owner, &search, &highest);
     search.consequent_items =
-        side ? view_restrict(owner, &judge->baskets, *side, *side) : judge->baskets;
+        side ? view_restrict(owner, &evaluator->baskets, *side, *side) : evaluator->baskets;
     order_columns(owner, &search);
     search.min_count = MIN(highest, found_from);
     if (rarer_rules_may_enter(&search))
@@ -412,21 +420,21 @@ static void search_counts(Worker *owner, const RuleJudge *judge, const PatternQu
                          search_round, &search);
 }
 
-void search_antecedents(Worker *owner, RuleJudge *judge)
+void search_antecedents(Worker *owner, RuleEvaluator *evaluator)
 {
-    PatternQuery query = judge->query->pattern;
+    PatternQuery query = evaluator->query->pattern;
     bool takes_lone_pairs =
-        may_take_lone_pairs(judge->query) && plan_switch(owner->job, CHOICE_LONE_PAIRS, true);
+        may_take_lone_pairs(evaluator->query) && plan_switch(owner->job, CHOICE_LONE_PAIRS, true);
 
-    judge_begin_attempt(owner, judge);
+    evaluator_begin_attempt(owner, evaluator);
     query.min_count += takes_lone_pairs;
-    search_counts(owner, judge, &query, UINT32_MAX);
+    search_counts(owner, evaluator, &query, UINT32_MAX);
     if (takes_lone_pairs) {
-        offer_lone_pairs(owner, judge);
+        offer_lone_pairs(owner, evaluator);
         query.min_count = 1;
         query.min_length = 3;
-        if (query_admits(&query, judge->top, 1, query.min_length))
-            search_counts(owner, judge, &query, 2);
+        if (query_admits(&query, evaluator->top, 1, query.min_length))
+            search_counts(owner, evaluator, &query, 2);
     }
     job_name_algorithm(owner, "branch and bound, on the CPU alone");
 }

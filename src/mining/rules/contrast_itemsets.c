@@ -1,5 +1,5 @@
 /* The label becomes one more item, and the only consequent of a search for rules. */
-#include "mining/rules/judge.h"
+#include "mining/rules/evaluator.h"
 
 /* The items that enough of the labelled baskets hold. */
 static IdSpan labelled_items(Worker *owner, const ItemView *baskets, const Contrast *contrast,
@@ -29,13 +29,13 @@ void contrast_itemsets_mine(Worker *owner, const ItemView *baskets, const Patter
     IdSpan items = labelled_items(owner, baskets, contrast, pattern->min_count);
     uint32_t label;
     RuleQuery query = {*pattern, contrast->filter, 1, &items, &(IdSpan){&label, 1}, true, true};
-    RuleJudge judge = {view_restrict(owner, baskets, items, items), &query, sink};
-    SupportIndex *index = support_index_build(owner, &judge.baskets);
+    RuleEvaluator evaluator = {view_restrict(owner, baskets, items, items), &query, sink};
+    SupportIndex *index = support_index_build(owner, &evaluator.baskets);
 
-    label = support_index_add_label(owner, index, &judge.baskets, contrast->labelled,
+    label = support_index_add_label(owner, index, &evaluator.baskets, contrast->labelled,
                                     contrast->label_total);
-    judge.index = index;
+    evaluator.index = index;
     query.pattern.max_length += pattern->max_length < UINT32_MAX;
-    search_antecedents(owner, &judge);
-    top_k_finish(owner, judge.top);
+    search_antecedents(owner, &evaluator);
+    top_k_finish(owner, evaluator.top);
 }

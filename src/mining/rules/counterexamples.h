@@ -1,9 +1,12 @@
 /*
- * A rule's counterexamples, as a bitmap of the index: the baskets with its antecedent but not its
- * consequent. They give the count of each longer antecedent by one intersection.
+ * A rule's counterexamples are the baskets that hold its antecedent but not its consequent. As a
+ * bitmap, they give the count of each longer antecedent by one intersection.
  *
- * An item of the antecedent is idle if it rules out no counterexample that the others leave. Then
- * the rule is redundant, and so is any with a larger antecedent.
+ * An item of the antecedent is idle if it rules out no counterexample that the others leave. Say
+ * that a => z fails in the baskets 1, 2 and 3, and that b is in 3 and c in 2 and 3. Then ac => z
+ * fails in 2 and 3, and abc => z only in 3, just as ab => z does. So c is idle there, and abc => z
+ * is no more confident than ab => z. It stays idle in any larger antecedent, so that whole subtree
+ * is redundant.
  */
 #pragma once
 

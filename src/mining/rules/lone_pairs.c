@@ -1,5 +1,11 @@
-/* Takes the antecedents in order, and stops at the first that cannot enter. */
-#include "mining/rules/judge.h"
+/*
+ * A lone pair is a rule between two items that share just one basket. In a small group, the top k
+ * by count mostly end among those, and there are thousands of them: a basket of 50 items has 2,450.
+ *
+ * They all tie, so the first in item order win, and no search is needed. This takes the antecedents
+ * in order, tallies each one's baskets, and stops at the first antecedent that cannot enter.
+ */
+#include "mining/rules/evaluator.h"
 
 bool may_take_lone_pairs(const RuleQuery *query)
 {
@@ -34,13 +40,13 @@ static IdSpan lone_partners(Worker *owner, const ItemView *view, IdSpan baskets,
     return (IdSpan){room, kept};
 }
 
-void offer_lone_pairs(Worker *owner, const RuleJudge *judge)
+void offer_lone_pairs(Worker *owner, const RuleEvaluator *evaluator)
 {
-    const ItemView *view = &judge->baskets;
-    const RuleQuery *query = judge->query;
+    const ItemView *view = &evaluator->baskets;
+    const RuleQuery *query = evaluator->query;
     uint64_t score = pattern_score(1, 2);
 
-    if (top_k_chance(judge->top, score, 1) == CANNOT_ENTER)
+    if (top_k_chance(evaluator->top, score, 1) == CANNOT_ENTER)
         return;
 
     uint32_t *tally = NEW_ZEROED(owner, uint32_t, 2 * view->item_count);
@@ -54,17 +60,17 @@ void offer_lone_pairs(Worker *owner, const RuleJudge *judge)
         if (count == 0 || rule_confidence(rule_counts(&best, 0)) < query->filter.min_confidence ||
             !side_allows(query->antecedent_in, best.ids))
             continue;
-        if (!top_k_would_keep(judge->top, &best))
+        if (!top_k_would_keep(evaluator->top, &best))
             break;
-        support_list(owner, judge->index, best.ids, VECTOR_RESERVE(owner, &baskets, count));
+        support_list(owner, evaluator->index, best.ids, VECTOR_RESERVE(owner, &baskets, count));
 
         IdSpan partners = lone_partners(owner, view, (IdSpan){baskets.data, count}, tally,
                                         tally + view->item_count);
 
         for (uint32_t i = 0; i < partners.count; i++)
             if (partners.ids[i] != item)
-                judge_rule(owner, judge,
-                           &(Finding){best.ids, 1, count, .other_ids = {partners.ids + i, 1}});
+                evaluate_rule(owner, evaluator,
+                              &(Finding){best.ids, 1, count, .other_ids = {partners.ids + i, 1}});
     }
     job_free(owner, baskets.data);
     job_free(owner, tally);

@@ -12,7 +12,7 @@
  * Nobody can tell beforehand how many itemsets there are. So the two routes that store them have a
  * limit on their work, and another route to fall back on.
  */
-#include "mining/rules/judge.h"
+#include "mining/rules/evaluator.h"
 
 /*
  * Branch and bound passes over the data several times, which is worth it only from so many
@@ -28,42 +28,42 @@
 #define FEW_BASKETS 1024
 
 /* A rule's lift is at most the inverse of its consequent's support. */
-static bool lift_rules_out_many_consequents(const RuleJudge *judge)
+static bool lift_rules_out_many_consequents(const RuleEvaluator *evaluator)
 {
     size_t ruled_out = 0;
 
-    for (uint32_t item = 0; item < judge->baskets.item_count; item++) {
-        uint32_t count = judge->baskets.item_counts[item];
+    for (uint32_t item = 0; item < evaluator->baskets.item_count; item++) {
+        uint32_t count = evaluator->baskets.item_counts[item];
 
-        ruled_out +=
-            count > 0 && !rule_passes(&judge->query->filter, flawless_counts(judge, count, count));
+        ruled_out += count > 0 && !rule_passes(&evaluator->query->filter,
+                                               flawless_counts(evaluator, count, count));
     }
-    return 3 * ruled_out > judge->baskets.item_count;
+    return 3 * ruled_out > evaluator->baskets.item_count;
 }
 
 /* Whether bounds can spare the search most itemsets. Pairs are few enough to be listed. */
-static bool has_useful_bounds(const RuleJudge *judge)
+static bool has_useful_bounds(const RuleEvaluator *evaluator)
 {
-    const RuleQuery *query = judge->query;
+    const RuleQuery *query = evaluator->query;
     bool is_ranked = query->pattern.top_k > 0 &&
                      (query->filter.rank_by != RANK_BY_COUNT || query->filter.min_lift > 1 ||
-                      judge->baskets.dataset->count <= FEW_BASKETS);
+                      evaluator->baskets.dataset->count <= FEW_BASKETS);
 
     if (query->pattern.top_k > 0 && !is_ranked && query->max_consequent_length > 1)
         return false;
     return query->pattern.max_length > 2 &&
            (is_ranked || query->non_redundant || (query->antecedent_in && !query->consequent_in) ||
-            lift_rules_out_many_consequents(judge));
+            lift_rules_out_many_consequents(evaluator));
 }
 
 /*
  * Longer consequents multiply the searches for antecedents, but also the subsets to count. Pairs
  * come cheap however large the table is, so MOST_LISTED_ITEMSETS is for longer itemsets alone.
  */
-static StoreLimit work_worth_listing(const RuleJudge *judge, bool has_all_subsets)
+static StoreLimit work_worth_listing(const RuleEvaluator *evaluator, bool has_all_subsets)
 {
-    const RuleQuery *query = judge->query;
-    size_t occurrences = view_count_sum(&judge->baskets);
+    const RuleQuery *query = evaluator->query;
+    size_t occurrences = view_count_sum(&evaluator->baskets);
 
     if (query->max_consequent_length > 1 && (has_all_subsets || query->pattern.top_k == 0))
         occurrences *= LONGER_CONSEQUENTS_COST;
@@ -82,22 +82,23 @@ static bool is_large_and_sparse(const ItemView *baskets)
            occurrences < baskets->item_count * words_for(baskets->dataset->count);
 }
 
-RulePlan choose_rule_plan(const Job *job, const RuleJudge *judge)
+RulePlan choose_rule_plan(const Job *job, const RuleEvaluator *evaluator)
 {
-    const RuleQuery *query = judge->query;
+    const RuleQuery *query = evaluator->query;
     RuleRoute forced = plan_forced(job, CHOICE_RULES);
     bool goes_by_count = query->pattern.top_k > 0 && query->filter.rank_by == RANK_BY_COUNT;
     bool has_all_subsets = finds_all_subsets(query);
     RulePlan plan = {RULES_STREAMED, RULES_STREAMED, {INFINITY, 1, query->max_consequent_length}};
 
-    if (has_useful_bounds(judge))
-        plan = (RulePlan){RULES_BOUNDED, RULES_BOUNDED, work_worth_listing(judge, has_all_subsets)};
+    if (has_useful_bounds(evaluator))
+        plan = (RulePlan){RULES_BOUNDED, RULES_BOUNDED,
+                          work_worth_listing(evaluator, has_all_subsets)};
 
     bool may_bound = plan.fallback == RULES_BOUNDED;
     if (forced != UNDECIDED && forced != RULES_IN_ROUNDS)
         plan.route = forced;
     else if (goes_by_count && has_all_subsets &&
-             (forced || (may_bound && is_large_and_sparse(&judge->baskets))))
+             (forced || (may_bound && is_large_and_sparse(&evaluator->baskets))))
         plan.route = RULES_IN_ROUNDS;
     else if (!goes_by_count && (may_bound || has_all_subsets))
         plan.route = RULES_STORED;

@@ -1,7 +1,7 @@
 /* Association rules. */
 #pragma once
 
-#include "mining/common/contrast.h"
+#include "mining/common/rule_filter.h"
 #include "mining/itemsets/itemsets.h"
 
 typedef struct RuleQuery {
@@ -11,7 +11,7 @@ typedef struct RuleQuery {
     const IdSpan *antecedent_in; /* NULL allows any item */
     const IdSpan *consequent_in;
     bool non_redundant;
-    bool is_contrast; /* redundancy and lift are judged as contrast.h says */
+    bool is_contrast; /* redundancy and lift are evaluated as rule_filter.h says */
 } RuleQuery;
 
 void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *query, Sink sink);

@@ -103,7 +103,10 @@ typedef struct SetBitsLaunch {
     IN_POOL(const uint64_t) first_bits;
 } SetBitsLaunch;
 
-/* SPAM's S-step: in each section, the bits above the lowest set one. */
+/*
+ * SPAM's S-step: in each section, the bits above the lowest set one. Subtracting 1 from a section
+ * changes its bits up to that one. Its highest bit is set first, so that no borrow leaves it.
+ */
 ANY_DEVICE uint64_t after_first(uint64_t bits, uint64_t section_ends)
 {
     uint64_t fenced = bits | section_ends;
@@ -111,7 +114,7 @@ ANY_DEVICE uint64_t after_first(uint64_t bits, uint64_t section_ends)
     return ~((fenced - (section_ends << 1 | 1)) ^ fenced);
 }
 
-/* The highest bit of each section that has any bit set. */
+/* The highest bit of each section that has any bit set. Adding 0111 carries any lower bit there. */
 ANY_DEVICE uint64_t occupied_sections(uint64_t bits, uint64_t section_ends)
 {
     return (((bits & ~section_ends) + ~section_ends) | bits) & section_ends;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "mining/sequences/sequences.h"
+#include "mining/common/given_lists.h"
 
 typedef struct PatternCounter PatternCounter;
 
@@ -22,3 +23,15 @@ uint32_t pattern_count_exceptions(Worker *worker, const PatternCounter *counter,
 /* Fills the zeroed `counts` for the pattern with each id added. Any item may be in no sequence. */
 void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdSpan pattern,
                               IdSpan ids, uint32_t *counts);
+
+/* The rest is for patterns that a user has given. */
+
+/* A pattern in the sequences' items, with each step a set. It lies in `room`. */
+IdSpan given_pattern(Worker *worker, const GivenLists *patterns, size_t index, IdVector *room);
+
+/* The item of a pattern that the fewest sequences hold. */
+uint32_t rarest_in_pattern(const Sequences *sequences, IdSpan pattern);
+
+/* Gives a finding for each pattern, with its ids as given. It runs on the CPU. */
+void patterns_count(Worker *owner, const Sequences *sequences, const GivenLists *patterns,
+                    Sink sink);

@@ -10,7 +10,7 @@
  */
 #include <limits.h>
 
-#include "mining/sequences/spam_node.h"
+#include "mining/sequences/cpu/node.h"
 
 /* Masks of steps beat bitmaps once those are many and leave the cache, and nodes are not tiny. */
 #define STEPS_FROM_ITEMS 48
@@ -34,7 +34,8 @@ SequencePlan choose_sequence_plan(const Job *job, const Spam *spam)
                        has_item_filter(query) || spam->makes_rules;
     SequencePlan plan = {0};
 
-    /* A maximal pattern depends on the threshold that it is judged under, so it has no rounds. */
+    /* A maximal pattern depends on the threshold that it is evaluated under, so it has no rounds.
+     */
     if (spam->bound && (target == TARGET_CLOSED || (target == TARGET_ALL && is_filtered)))
         plan.first_threshold = largest_of(spam->item_counts, spam->sequences->item_count);
     if (target != TARGET_ALL) {
@@ -73,14 +74,14 @@ static bool gap_bitmaps_are_cheaper(Worker *worker, const Spam *spam, uint32_t i
     }
 
     double bytes = words * (WORD_BITS * sizeof(Reach) + item_count * sizeof(uint64_t));
-    double holders = 1;
+    double tids = 1;
     for (size_t item = 0; item < sequences->item_count; item++)
-        holders += spam->item_counts[item];
+        tids += spam->item_counts[item];
 
     bool is_sparse = spam->query.pattern.min_count < SPARSE_SUPPORT * spam->searched.count;
     double as_bitmaps = item_count * MAX(words / spam->searched.count, 1) * (1 + is_sparse);
     double as_lists =
-        events / holders * (EVENT_COST * reached / steps * events / steps + OCCURRENCE_COST);
+        events / tids * (EVENT_COST * reached / steps * events / steps + OCCURRENCE_COST);
     return bytes < (double)job_room(worker) / 4 && words < UINT32_MAX && as_bitmaps < as_lists;
 }
 

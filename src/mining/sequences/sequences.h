@@ -5,7 +5,7 @@
 #pragma once
 
 #include "dataset/view.h"
-#include "mining/common/contrast.h"
+#include "mining/common/rule_filter.h"
 #include "mining/common/pattern.h"
 #include "mining/sequences/kernels.h"
 

@@ -1,6 +1,5 @@
 /* Splits each frequent pattern before its last step, as Zaki's cSPADE does. */
 #include "mining/common/count_cache.h"
-#include "mining/sequences/given_patterns.h"
 #include "mining/sequences/pattern_counter.h"
 #include "mining/sequences/spam.h"
 #include "mining/sequences/steps.h"
@@ -10,7 +9,7 @@ typedef struct RuleMining {
     const SequenceQuery *query;
     const RuleFilter *filter;
     Sink sink;
-    InvertedIndex holders; /* each item's sequences, if steps have several items */
+    InvertedIndex tids; /* each item's sequences, if steps have several items */
 
     /* Made anew for each attempt. */
     TopK *top;
@@ -32,10 +31,10 @@ static uint32_t count_step(Worker *worker, const RuleMining *mining, IdSpan item
         return *count;
     *count = 0;
 
-    IdSpan holders = lists_holding(&mining->holders, rarest_in_pattern(sequences, items));
-    for (uint32_t i = 0; i < holders.count; i++) {
-        uint32_t begin = sequences->first_events[holders.ids[i]];
-        uint32_t end = sequences->first_events[holders.ids[i] + 1];
+    IdSpan tids = lists_holding(&mining->tids, rarest_in_pattern(sequences, items));
+    for (uint32_t i = 0; i < tids.count; i++) {
+        uint32_t begin = sequences->first_events[tids.ids[i]];
+        uint32_t end = sequences->first_events[tids.ids[i] + 1];
 
         *count += find_step(sequences->events, begin, end, items) < end;
         job_tick(worker, end - begin + 20);
@@ -93,6 +92,6 @@ void sequential_rules_mine(Worker *owner, const Sequences *sequences, const Sequ
     RuleMining mining = {sequences, query, filter, sink};
 
     if (sequences->has_item_sets)
-        mining.holders = view_invert(owner, sequences->view);
+        mining.tids = view_invert(owner, sequences->view);
     spam_run(owner, sequences, &query->pattern, mine, &mining);
 }

@@ -3,7 +3,7 @@
 
 #include "mining/common/plan.h"
 #include "mining/common/thresholds.h"
-#include "mining/sequences/position_masks.h"
+#include "mining/sequences/cpu/position_masks.h"
 
 typedef struct Spam {
     const Sequences *sequences;
@@ -35,7 +35,8 @@ static inline uint32_t spam_min_count(const Spam *spam)
     return query_min_count(&spam->query.pattern, spam->bound);
 }
 
-/* Whether a detour of this count prunes, though it ends in more places than its pattern. */
+/* Whether a backward extension of this count prunes, though it ends in more places than its
+ * pattern. */
 static inline bool tolerates_more_ends(const Spam *spam, uint32_t count)
 {
     return spam->listed_for == TARGET_MAXIMAL || count <= spam->query.pattern.min_count;

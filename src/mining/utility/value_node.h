@@ -1,8 +1,14 @@
 /*
- * A node of the search: an itemset, and its baskets cut down to the columns that it can still gain.
- * Columns number the items by the worth of their baskets, the least first, and a child keeps those
- * after its own. This is Zida and others' EFIM. Bounds add up only what is positive, as in Lin and
- * others' FHN.
+ * A node of the search for valuable itemsets: an itemset, and its baskets cut down to the columns
+ * that it can still gain. This is Zida and others' EFIM.
+ *
+ * Value, unlike a count, can rise with more items. So a subtree is bounded by what its baskets have
+ * left. Take the baskets {a: 5, b: 2, c: 1} and {a: 3, c: 4}. The itemset a is worth 8, and nothing
+ * that begins with it more than 8 + 3 + 4. The itemset ab is in the first basket alone, which
+ * bounds it and abc by 8. Bounds add up only what is positive, as in Lin and others' FHN.
+ *
+ * Columns number the items by the worth of their baskets, the least first. A child keeps those
+ * after its own.
  */
 #pragma once
 

@@ -10,7 +10,7 @@
 #include "device/lease.h"
 #include "pg/common/errors.h"
 #include "pg/common/settings.h"
-#include "runtime/outbox.h"
+#include "runtime/result_queue.h"
 
 static const char *name_failed_group(const Call *call)
 {
@@ -63,13 +63,13 @@ static Progress progress_of(const Call *call)
 
     return (Progress){call->phase, job->used_gpu, call->input.counts.rows,
                       call->phase == WRITING ? 1 : Min(done / Max(total, 1), 0.99),
-                      (int64)Max(job->outbox.delivered.rows, job->effort[FINDINGS])};
+                      (int64)Max(job->result_queue.delivered.rows, job->effort[FINDINGS])};
 }
 
 void call_enter_phase(Call *call, Phase phase)
 {
     call->phase = phase;
-    posting_update(call->posting, progress_of(call));
+    slot_update(call->slot, progress_of(call));
 }
 
 static void send_progress(Call *call, const void *unused)
@@ -84,18 +84,18 @@ static void send_progress(Call *call, const void *unused)
     call->next_notice = clock_seconds() + progress_interval_ms / 1e3;
 }
 
-static void store_rows(Call *call, const void *parcel)
+static void store_rows(Call *call, const void *block)
 {
     double start = clock_seconds();
 
-    results_add(call->results, parcel);
+    results_add(call->results, block);
     call->record.emit_ms += 1e3 * (clock_seconds() - start);
     CHECK_FOR_INTERRUPTS();
 }
 
-static void deliver(void *call, const Parcel *parcel)
+static void deliver(void *call, const RowBlock *block)
 {
-    enter_server(call, store_rows, parcel);
+    enter_server(call, store_rows, block);
 }
 
 static void drop_rows(Call *call, const void *kept)
@@ -112,7 +112,7 @@ static void on_poll(void *context)
 {
     Call *call = context;
 
-    posting_update(call->posting, progress_of(call));
+    slot_update(call->slot, progress_of(call));
     if (INTERRUPTS_PENDING_CONDITION())
         enter_server(call, check_interrupts, NULL);
     if (call->results && progress_interval_ms > 0 && clock_seconds() > call->next_notice)
@@ -134,9 +134,9 @@ void call_end_job(Call *call)
 void call_drop(Call *call)
 {
     call_end_job(call);
-    if (call->posting)
-        posting_end(call->posting);
-    call->posting = NULL;
+    if (call->slot)
+        slot_end(call->slot);
+    call->slot = NULL;
 }
 
 static void leave_innermost_call(bool has_failed)
@@ -168,21 +168,21 @@ JobOptions current_job_options(void)
     static bool has_exit_callback = false;
     JobOptions options = options_from_settings();
 
-    options.account.ledger = board_ledger();
+    options.account.ledger = shared_ledger();
     if (!has_exit_callback)
         before_shmem_exit(end_calls_at_exit, 0);
     has_exit_callback = true;
     return options;
 }
 
-void call_hold(Call *call, const JobOptions *options, Quota *lender, Posting *posting)
+void call_hold(Call *call, const JobOptions *options, Quota *lender, Slot *slot)
 {
     JobHooks hooks = {on_poll, raise_failure, deliver,
                       retract, call,          (void *const *)&PG_exception_stack};
     JobOptions posted = *options;
 
-    posted.account.holdings = &posting->holdings;
-    call->posting = posting;
+    posted.account.holdings = &slot->holdings;
+    call->slot = slot;
     if (job_init(&call->job, &posted, &hooks, lender) != MINE_OK) {
         job_destroy(&call->job);
         call_drop(call);
@@ -221,7 +221,7 @@ void call_resume(Call *call, CallBody body, void *argument)
 
 void call_run(Call *call, const JobOptions *options, CallBody body, void *argument)
 {
-    call_hold(call, options, NULL, posting_begin(call->record.function));
+    call_hold(call, options, NULL, slot_begin(call->record.function));
     call_resume(call, body, argument);
     call_drop(call);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "pg/call/arguments.h"
-#include "pg/monitor/board.h"
+#include "pg/monitor/slots.h"
 #include "pg/shards/gathering.h"
 
 typedef struct Call Call;
@@ -16,7 +16,7 @@ struct Call {
     struct Call *outer; /* the call whose source made this one, if any */
     Job job;
     Worker *owner;
-    Posting *posting;
+    Slot *slot;
     MemoryContext context; /* lasts as long as the call */
     MemoryContext scratch; /* for one value at a time; whoever uses it resets it */
 
@@ -65,9 +65,9 @@ int64 run_job(const char *function, const JobOptions *options, CallBody body, vo
 
 /*
  * A call whose job lasts over several statements. If a `body` fails, the job is destroyed and
- * `owner` becomes NULL. Until then, call_drop must destroy it. The call ends the posting then.
+ * `owner` becomes NULL. Until then, call_drop must destroy it. The call ends the slot then.
  */
-void call_hold(Call *call, const JobOptions *options, Quota *lender, Posting *posting);
+void call_hold(Call *call, const JobOptions *options, Quota *lender, Slot *slot);
 void call_resume(Call *call, CallBody body, void *argument);
 void call_drop(Call *call);
 
@@ -78,14 +78,14 @@ void call_end_job(Call *call);
 /* Memory that counts against the call's limit, and lasts as long as its rows do. */
 void *call_keep(Call *call, size_t count, size_t size);
 
-/* Keeps a text as a label. It resets the scratch context, in which the text may lie. */
-Label call_keep_label(Call *call, const char *text);
+/* Keeps a text as a cached text. It resets the scratch context, in which the text may lie. */
+CachedText call_keep_text(Call *call, const char *text);
 
 /* The ids of the input's lists. `wanted` says which, or is NULL for all. */
-Label *call_keep_keys(Call *call, const atomic_bool *wanted);
+CachedText *call_keep_keys(Call *call, const atomic_bool *wanted);
 
-/* Gives the rows, as their other labels, their labels as an array literal quotes them. */
-void call_quote_labels(Call *call, size_t count);
+/* Gives the rows, as their other texts, their texts as an array literal quotes them. */
+void call_quote_texts(Call *call, size_t count);
 
 void call_enter_phase(Call *call, Phase phase);
 

@@ -8,7 +8,7 @@
 #include "pg/common/settings.h"
 #include "pg/output/records.h"
 #include "pg/output/result_scan.h"
-#include "runtime/outbox.h"
+#include "runtime/result_queue.h"
 #include "runtime/threads.h"
 
 void call_begin_mining(Call *call)
@@ -50,14 +50,14 @@ static void mine_into_rows(Call *call, void *function)
     if (call->job.options.device == DEVICE_GPU)
         gpu_warm_up(&call->job.options);
     ((const MinerFunction *)function)->mine(call);
-    outbox_flush(call->owner);
+    result_queue_flush(call->owner);
     if (counting_shards(call))
         close_shards(call->gathering);
     if (call->gathering)
         note_shards(call, call->gathering->note);
     else if (call->shard_refusal)
         note_shards(call, psprintf("off, as %s", call->shard_refusal));
-    if (call->shortfall && call->job.outbox.delivered.rows == 0)
+    if (call->shortfall && call->job.result_queue.delivered.rows == 0)
         advise(HIGH_THRESHOLD, call->shortfall,
                "Lower the threshold, or pass only top_k. minsup is a fraction, such as 0.01 for "
                "1%, and comes before minconf.");
@@ -77,7 +77,7 @@ static void record_run(Call *call)
     for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
         record->plan[choice] = call->job.plan[choice];
     record->threads = threads_granted(&call->job);
-    record->results = (int64)call->job.outbox.delivered.rows;
+    record->results = (int64)call->job.result_queue.delivered.rows;
     record->total_ms = 1e3 * (clock_seconds() - call->start);
     record->mine_ms = record->total_ms - record->read_ms - record->emit_ms;
     record->peak_bytes = (int64)call->job.quota.peak;
@@ -113,4 +113,66 @@ Datum run_miner(FunctionCallInfo fcinfo, const MinerFunction *function)
     MemoryContextDelete(call.context);
     record_run(&call);
     PG_RETURN_POINTER(call.results);
+}
+
+/* The texts and other memory that a call's rows refer to, and that outlast its job. */
+
+#define CHUNK_HEADER_BYTES 16
+
+void *call_keep(Call *call, size_t count, size_t size)
+{
+    /* The server rounds small allocations up to a power of two. */
+    size_t bytes = count * size;
+    size_t charged = (bytes <= ALLOCSET_SEPARATE_THRESHOLD ? power_of_two_from(bytes) : bytes) +
+                     CHUNK_HEADER_BYTES;
+
+    job_charge(call->owner, charged);
+    return MemoryContextAllocHuge(call->results->context, bytes);
+}
+
+CachedText call_keep_text(Call *call, const char *text)
+{
+    CachedText cached = cached_text_create(call_keep(call, cached_text_room(text), 1), text);
+
+    MemoryContextReset(call->scratch);
+    return cached;
+}
+
+static CachedText quote_for_array(Call *call, CachedText cached)
+{
+    const char *text = cached_string(cached);
+    StringInfoData quoted;
+
+    if (text[0] != '\0' && pg_strcasecmp(text, "NULL") != 0 && !strpbrk(text, "\"\\{}, \t\n\r\v\f"))
+        return cached;
+    initStringInfo(&quoted);
+    appendStringInfoChar(&quoted, '"');
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            appendStringInfoChar(&quoted, '\\');
+        appendStringInfoChar(&quoted, *text);
+    }
+    appendStringInfoChar(&quoted, '"');
+    cached = call_keep_text(call, quoted.data);
+    pfree(quoted.data);
+    return cached;
+}
+
+void call_quote_texts(Call *call, size_t count)
+{
+    CachedText *quoted = call_keep(call, count, sizeof *quoted);
+
+    for (size_t i = 0; i < count; i++)
+        quoted[i] = quote_for_array(call, call->results->current.texts[i]);
+    call->results->current.other_texts = quoted;
+}
+
+CachedText *call_keep_keys(Call *call, const atomic_bool *wanted)
+{
+    CachedText *texts = call_keep(call, call->input.dataset.count, sizeof *texts);
+
+    for (uint32_t list = 0; list < call->input.dataset.count; list++)
+        if (!wanted || wanted[list])
+            texts[list] = call_keep_text(call, list_key_text(&call->input, list));
+    return texts;
 }

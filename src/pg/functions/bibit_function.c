@@ -1,4 +1,4 @@
-/* bibit. The matrix's columns are the items, and its rows have the other labels. */
+/* bibit. The matrix's columns are the items, and its rows have the other texts. */
 #include "pg/input/matrix_reader.h"
 
 #include "mining/biclusters/biclusters.h"
@@ -13,7 +13,7 @@ static RENDERER(render_row_count)
 
 static RENDERER(render_row_ids)
 {
-    return field(items_array(buffer, result->other_labels, result->row.other_ids));
+    return field(items_array(buffer, result->other_texts, result->row.other_ids));
 }
 
 static const ResultColumn columns[] = {
@@ -51,7 +51,7 @@ static void bibit(Call *call)
     call->narrowing_hint =
         query.top_k > 0 ? "Raise mnr or mnc, or lower top_k" : "Raise mnr or mnc, or pass top_k";
     read_matrix(call);
-    call->results->current.other_labels = call_keep_keys(call, NULL);
+    call->results->current.other_texts = call_keep_keys(call, NULL);
 
     Items items = items_select(call, call->input.dataset.id_counts, bicluster_column_floor(&query));
     call_begin_mining(call);

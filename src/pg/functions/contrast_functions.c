@@ -7,7 +7,6 @@
 #include "pg/common/errors.h"
 #include "pg/common/fisher.h"
 #include "pg/input/outcomes.h"
-#include "pg/input/search.h"
 #include "pg/output/renderers.h"
 
 #define DEFAULT_TOP_K 20
@@ -168,7 +167,7 @@ static void contrast_sequences(Call *call)
     read_sequences(call, &source, false, (ShardUse){0});
 
     bool may_have_results = apply_label(call, true, &thresholds, &contrast, &items);
-    call_quote_labels(call, items.view.item_count);
+    call_quote_texts(call, items.view.item_count);
     call_begin_mining(call);
 
     Sequences sequences = sequences_prepare(call->owner, &items.view, &source.scale.limits, false);

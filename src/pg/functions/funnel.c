@@ -3,7 +3,7 @@
  */
 #include "pg/input/search.h"
 
-#include "mining/sequences/given_patterns.h"
+#include "mining/sequences/pattern_counter.h"
 #include "mining/sequences/matches.h"
 #include "pg/input/given.h"
 #include "pg/output/renderers.h"
@@ -38,7 +38,7 @@ static RENDERER(render_step)
 
 static RENDERER(render_item)
 {
-    return field(label_datum(result->labels[item_of(row_id(result->row.ids, 0))]));
+    return field(cached_text_datum(result->texts[item_of(row_id(result->row.ids, 0))]));
 }
 
 static RENDERER(render_conversion)

@@ -1,7 +1,7 @@
 /* pattern_support, pattern_matches and sequence_matches. */
 #include "pg/input/search.h"
 
-#include "mining/sequences/given_patterns.h"
+#include "mining/sequences/pattern_counter.h"
 #include "mining/sequences/matches.h"
 #include "pg/input/given.h"
 #include "pg/output/renderers.h"
@@ -39,7 +39,7 @@ static void read_both(Call *call, SequenceSource *source, Given *given, bool for
     else
         given_add_pattern(given, items, steps);
     given_finish(given);
-    call_quote_labels(call, given->labels.count);
+    call_quote_texts(call, given->texts.count);
     call_begin_mining(call);
     call->narrowing_hint = has_many ? "Pass fewer patterns" : NULL;
 }
@@ -98,11 +98,11 @@ static void find_matches(Call *call)
     read_both(call, &source, &given, true);
 
     Sequences sequences = sequences_prepare(call->owner, &given.view, &source.scale.limits, true);
-    InvertedIndex holders = view_invert(call->owner, &given.view);
+    InvertedIndex tids = view_invert(call->owner, &given.view);
     job_begin_steps(&call->job, given.lists.count);
     for (size_t index = 0; index < given.lists.count; index++) {
         IdSpan pattern = given_pattern(call->owner, &given.lists, index, &room);
-        IdSpan among = lists_holding(&holders, rarest_in_pattern(&sequences, pattern));
+        IdSpan among = lists_holding(&tids, rarest_in_pattern(&sequences, pattern));
         uint32_t step_count = count_steps(pattern);
 
         sequences_match(call->owner, &sequences,

@@ -1,10 +1,9 @@
-/* rule_support and rule_matches. The other labels of the second are the baskets' ids. */
+/* rule_support and rule_matches. The other texts of the second are the baskets' ids. */
 #include "pg/input/search.h"
 
 #include "mining/rules/given_rules.h"
 #include "pg/input/amounts.h"
 #include "pg/input/given.h"
-#include "pg/input/stored_rules.h"
 #include "pg/output/renderers.h"
 
 /* Unlike a mined side, a given one may be empty or hold NULL. */
@@ -15,11 +14,11 @@ static NullableDatum side_as_given(const ResultRow *result, StringInfo buffer, R
     for (uint32_t i = 0; i < ids.count; i++)
         is_plain &= row_id(ids, i) != NULL_ID;
     if (is_plain)
-        return field(items_array(buffer, result->labels, ids));
+        return field(items_array(buffer, result->texts, ids));
 
     ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
     for (uint32_t i = 0; i < ids.count; i++)
-        accumArrayResult(array, label_datum(result->labels[row_id(ids, i)]),
+        accumArrayResult(array, cached_text_datum(result->texts[row_id(ids, i)]),
                          row_id(ids, i) == NULL_ID, TEXTOID, CurrentMemoryContext);
     return field(makeArrayResult(array, CurrentMemoryContext));
 }
@@ -41,7 +40,8 @@ static RENDERER(render_share)
 
 static RENDERER(render_basket)
 {
-    return field(label_datum(result->other_labels[ROW_PAYLOAD(RuleMatch, result->row).basket]));
+    return field(
+        cached_text_datum(result->other_texts[ROW_PAYLOAD(RuleMatch, result->row).basket]));
 }
 
 static RENDERER(render_holds)
@@ -91,7 +91,7 @@ static void rule_matches(Call *call)
 
     read_named_baskets(call, &source_parameter);
     read_rules(call, &rules);
-    call->results->current.other_labels =
+    call->results->current.other_texts =
         call_keep_keys(call, rules_match(call->owner, &rules.view, &rules.lists, call_sink(call)));
 }
 

@@ -6,7 +6,7 @@
 static Held *all_held;
 
 /* These exist while anything is held. */
-static Posting *shared_posting;
+static Slot *shared_slot;
 static Account shared_account;
 static Quota shared_quota;
 
@@ -21,7 +21,7 @@ void held_free(Held *held)
     MemoryContextDelete(held->call.context);
     if (!all_held) {
         quota_destroy(&shared_quota);
-        posting_end(shared_posting);
+        slot_end(shared_slot);
     }
 }
 
@@ -67,15 +67,15 @@ Held *held_create(HeldName name)
     held->call.context = context;
     held->call.scratch = AllocSetContextCreate(context, "pg_mine value", ALLOCSET_DEFAULT_SIZES);
     if (!all_held) {
-        shared_posting = posting_begin("mine_shard");
+        shared_slot = slot_begin("mine_shard");
         quota_init(&shared_quota, 0, NULL, &shared_account);
     }
     shared_account = options.account;
-    shared_account.holdings = &shared_posting->holdings;
+    shared_account.holdings = &shared_slot->holdings;
     shared_quota.limit = Max(options.memory_limit, shared_quota.used);
     held->next = all_held;
     all_held = held;
-    call_hold(&held->call, &options, &shared_quota, posting_share(shared_posting));
+    call_hold(&held->call, &options, &shared_quota, slot_share(shared_slot));
     return held;
 }
 

@@ -1,7 +1,7 @@
 /*
- * What a shard holds between the rounds of one call. It is freed by CLOSE, by an error, or when the
- * transaction or subtransaction that began it ends. All that a backend holds shares one memory
- * limit.
+ * What a shard holds between the round trips of one call. It is freed by CLOSE, by an error, or
+ * when the transaction or subtransaction that began it ends. All that a backend holds shares one
+ * memory limit.
  */
 #pragma once
 

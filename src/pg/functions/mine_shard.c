@@ -25,15 +25,15 @@ typedef struct Table {
     ChunkReader rules;
 } Table;
 
-static Table hear_table(ChunkReader *in)
+static Table deserialize_table(ChunkReader *in)
 {
-    char *schema = hear_text(in);
+    char *schema = deserialize_text(in);
     Table table = {
-        RangeVarGetRelid(makeRangeVar(schema, hear_text(in), -1), AccessShareLock, false)};
+        RangeVarGetRelid(makeRangeVar(schema, deserialize_text(in), -1), AccessShareLock, false)};
 
-    for (uint32_t left = hear_count(in); left > 0; left--)
-        table.columns = lappend(table.columns, hear_text(in));
-    table.rules = message_reader(in->worker, hear_bytes(in));
+    for (uint32_t left = deserialize_count(in); left > 0; left--)
+        table.columns = lappend(table.columns, deserialize_text(in));
+    table.rules = message_reader(in->worker, deserialize_bytes(in));
     return table;
 }
 
@@ -44,7 +44,7 @@ static void check_placement(Input *input, Table *table)
     while (has_more(&table->rules)) {
         require_sound_chunk(input->space.owner, keys->space.owner != NULL);
 
-        PlacementRule *rule = hear_rule(&table->rules, keys->field.type, &keys->order);
+        PlacementRule *rule = deserialize_rule(&table->rules, keys->field.type, &keys->order);
         MemoryContext caller = MemoryContextSwitchTo(input->space.scratch);
         for (uint32_t list = 0; list < input->dataset.count; list++) {
             if (!rule_accepts(rule, values_datum(keys, list)))
@@ -58,20 +58,20 @@ static void check_placement(Input *input, Table *table)
     }
 }
 
-static void say_census(MessageWriter *out, Input *input)
+static void serialize_summary(MessageWriter *out, Input *input)
 {
     const Dataset *dataset = &input->dataset;
 
-    say_number(out, input->counts.rows);
-    say_number(out, input->counts.skipped);
-    say_number(out, input->counts.width);
-    say_number(out, dataset->count);
-    say_number(out, dataset_entries(dataset));
+    serialize_number(out, input->counts.rows);
+    serialize_number(out, input->counts.skipped);
+    serialize_number(out, input->counts.width);
+    serialize_number(out, dataset->count);
+    serialize_number(out, dataset_entries(dataset));
     for (uint32_t id = input->items.first; id < dataset->id_count; id++) {
         if (dataset->id_counts[id] == 0)
             continue;
-        say_value(out, &input->items, id);
-        say_number(out, dataset->id_counts[id]);
+        serialize_value(out, &input->items, id);
+        serialize_number(out, dataset->id_counts[id]);
     }
 }
 
@@ -89,9 +89,9 @@ static bool reads_steps(const ReadRequest *request)
 /* No GPU is started for lists that may only be shipped. */
 static void open_table(Exchange *exchange, Held *held)
 {
-    Table table = hear_table(&exchange->shard);
+    Table table = deserialize_table(&exchange->shard);
     Source source = source_open_relation(table.id);
-    ReadRequest request = hear_request(&exchange->request, &source, table.columns);
+    ReadRequest request = deserialize_request(&exchange->request, &source, table.columns);
     DeviceChoice device = held->call.job.options.device;
 
     held->has_steps = reads_steps(&request);
@@ -107,14 +107,14 @@ static void select_items(Held *held, ChunkReader *request)
 {
     Input *input = &held->call.input;
     Worker *owner = request->worker;
-    size_t item_count = hear_number(request, NEW_STEP - 1);
+    size_t item_count = deserialize_number(request, NEW_STEP - 1);
     uint32_t *item_of_id = new_id_map(owner, input->dataset.id_count);
     bool *is_taken = NEW_ZEROED(owner, bool, item_count);
 
     while (has_more(request)) {
         MemoryContext caller = MemoryContextSwitchTo(held->call.scratch);
-        uint32_t id = find_id(&input->items, hear_text(request));
-        uint32_t item = hear_index(request, item_count);
+        uint32_t id = find_id(&input->items, deserialize_text(request));
+        uint32_t item = deserialize_index(request, item_count);
 
         require_sound_chunk(owner, !is_taken[item]);
         is_taken[item] = true;
@@ -129,7 +129,7 @@ static void select_items(Held *held, ChunkReader *request)
 static void answer_questions(Held *held, ChunkReader *request, MessageWriter *out)
 {
     Worker *owner = request->worker;
-    ChunkReader questions = message_reader(owner, hear_bytes(request));
+    ChunkReader questions = message_reader(owner, deserialize_bytes(request));
 
     require_sound_chunk(owner, held->is_shaped || held->has_sets);
     if (!held->answerer && held->is_shaped) {
@@ -152,12 +152,12 @@ static void serve_held(Exchange *exchange, Held *held, MessageWriter *out)
                         verb == CLOSE || is_selected == (verb == SHIP || verb == COUNT));
     if (verb == OPEN) {
         open_table(exchange, held);
-        say_census(out, input);
+        serialize_summary(out, input);
     } else if (verb == SHAPE) {
         require_sound_chunk(out->worker, held->has_steps && !held->is_shaped);
         held->is_shaped = true;
         shape_as_requested(&held->call, &held->source, request);
-        say_census(out, input);
+        serialize_summary(out, input);
     } else if (verb == SELECT_ITEMS) {
         select_items(held, request);
     } else if (verb == SHIP) {
@@ -168,25 +168,25 @@ static void serve_held(Exchange *exchange, Held *held, MessageWriter *out)
     }
 }
 
-/* Without a held shard, this is the first round, or one that has no place here. */
+/* Without a held shard, this is the first round trip, or one that has no place here. */
 static void serve(Call *call, void *argument)
 {
     Exchange *exchange = argument;
     MessageWriter out = {exchange->request.worker = exchange->shard.worker = call->owner};
     ListCell *column;
 
-    say_text(&out, protocol_version());
-    say_number(&out, exchange->name.shard);
-    say_number(&out, exchange->is_in_place);
+    serialize_text(&out, protocol_version());
+    serialize_number(&out, exchange->name.shard);
+    serialize_number(&out, exchange->is_in_place);
     if (exchange->held) {
         MemoryContextSwitchTo(call->context);
         serve_held(exchange, exchange->held, &out);
         MemoryContextSwitchTo(exchange->caller);
     } else if (exchange->verb == DESCRIBE && exchange->is_in_place) {
-        Table table = hear_table(&exchange->shard);
+        Table table = deserialize_table(&exchange->shard);
 
         foreach (column, table.columns)
-            say_text(&out, describe_column(table.id, lfirst(column)));
+            serialize_text(&out, describe_column(table.id, lfirst(column)));
     }
     exchange->reply = bytes_datum(message_bytes(&out));
     job_free(call->owner, out.bytes.data);
@@ -199,14 +199,14 @@ static void read_heads(Call *call, void *argument)
     ChunkReader *request = &exchange->request;
 
     request->worker = exchange->shard.worker = call->owner;
-    exchange->name.shard = hear_number(&exchange->shard, INT32_MAX);
-    if (strcmp(hear_text(request), protocol_version()) != 0)
+    exchange->name.shard = deserialize_number(&exchange->shard, INT32_MAX);
+    if (strcmp(deserialize_text(request), protocol_version()) != 0)
         return;
-    exchange->name.coordinator = hear_number(request, UINT64_MAX);
-    exchange->name.token = hear_number(request, UINT64_MAX);
-    exchange->verb = hear_index(request, VERB_COUNT);
+    exchange->name.coordinator = deserialize_number(request, UINT64_MAX);
+    exchange->name.token = deserialize_number(request, UINT64_MAX);
+    exchange->verb = deserialize_index(request, VERB_COUNT);
     exchange->is_in_place =
-        !hear_flag(&exchange->shard) || exchange->name.coordinator != process_mark();
+        !deserialize_flag(&exchange->shard) || exchange->name.coordinator != process_mark();
 }
 
 PG_FUNCTION_INFO_V1(pg_mine_mine_shard);

@@ -5,7 +5,7 @@
 
 #include "pg/common/elements.h"
 #include "pg/common/value_text.h"
-#include "pg/input/stored_rules.h"
+#include "pg/input/given.h"
 #include "pg/input/thresholds.h"
 #include "pg/output/records.h"
 

@@ -1,6 +1,6 @@
 /*
- * recommend_all. The rules' items and the baskets' are compared as values of one type. The labels
- * of its rows are the items as the rules spell them, and the other labels the baskets' ids.
+ * recommend_all. The rules' items and the baskets' are compared as values of one type. The texts
+ * of its rows are the items as the rules spell them, and the other texts the baskets' ids.
  */
 #include "pg/input/input.h"
 
@@ -9,7 +9,6 @@
 
 #include "mining/related/suggestions.h"
 #include "pg/input/given.h"
-#include "pg/input/stored_rules.h"
 #include "pg/output/renderers.h"
 
 #define RULES_QUERY "SELECT c0, c1, c2::pg_catalog.float8, c3::pg_catalog.float8 FROM (%s) AS rules"
@@ -55,7 +54,8 @@ static const Reason *reason_of(const ResultRow *result)
 
 static RENDERER(render_basket)
 {
-    return field(label_datum(result->other_labels[ROW_PAYLOAD(Suggested, result->row).basket]));
+    return field(
+        cached_text_datum(result->other_texts[ROW_PAYLOAD(Suggested, result->row).basket]));
 }
 
 static RENDERER(render_rank)
@@ -65,7 +65,7 @@ static RENDERER(render_rank)
 
 static RENDERER(render_item)
 {
-    return field(label_datum(result->labels[reason_of(result)->id]));
+    return field(cached_text_datum(result->texts[reason_of(result)->id]));
 }
 
 static RENDERER(render_stored_confidence)
@@ -83,7 +83,7 @@ static RENDERER(render_because)
     const Reason *reason = reason_of(result);
     const uint32_t *ids = ((const Reasons *)result->details)->ids + reason->first;
 
-    return field(items_array(buffer, result->labels,
+    return field(items_array(buffer, result->texts,
                              (RowIds){(const char *)ids, reason->length, LIST_IS_WIDE}));
 }
 
@@ -141,7 +141,7 @@ static void take_rule(void *context, TupleTableSlot *slot)
 static void number_as(Rules *rules, Values *values, Oid type, Oid collation)
 {
     Call *call = rules->given.call;
-    size_t id_count = rules->given.labels.count;
+    size_t id_count = rules->given.texts.count;
     Dictionary *dictionary = NEW_ZEROED(call->owner, Dictionary, 1);
     uint32_t *value_of_id = NEW_ZEROED(call->owner, uint32_t, id_count);
 
@@ -153,7 +153,7 @@ static void number_as(Rules *rules, Values *values, Oid type, Oid collation)
         Datum value;
 
         if (rules->item_of_id[id] == NO_ID &&
-            try_to_parse(type, label_text(rules->given.labels.data[id]), &value))
+            try_to_parse(type, cached_string(rules->given.texts.data[id]), &value))
             value_of_id[id] = values_add(values, dictionary, value);
         MemoryContextReset(call->scratch);
         job_tick(call->owner, 500);
@@ -178,7 +178,7 @@ static void number_items(Rules *rules, const StoredRules *stored)
     Oid type = baskets->field.type;
     Values others;
 
-    rules->item_of_id = new_id_map(baskets->space.owner, rules->given.labels.count);
+    rules->item_of_id = new_id_map(baskets->space.owner, rules->given.texts.count);
     if ((type == TEXTOID || type == VARCHAROID) && baskets->has_one_spelling)
         number_as(rules, &rules->items, stored->item_type, stored->collation);
     else
@@ -287,8 +287,8 @@ static void keep_details(const Rules *rules)
         kept_copy(call, rules->reasons.data, rules->reasons.count, sizeof(Reason)),
         kept_copy(call, rules->given.ids.data, rules->given.ids.count, sizeof(uint32_t))};
 
-    given_keep_labels(&rules->given);
-    call->results->current.other_labels = call_keep_keys(call, NULL);
+    given_keep_texts(&rules->given);
+    call->results->current.other_texts = call_keep_keys(call, NULL);
     call->results->current.details = kept_copy(call, &reasons, 1, sizeof reasons);
 }
 

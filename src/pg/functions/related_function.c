@@ -6,19 +6,19 @@
 #include "mining/related/related.h"
 #include "pg/output/renderers.h"
 
-static NullableDatum label_at(const ResultRow *result, RowIds ids)
+static NullableDatum text_at(const ResultRow *result, RowIds ids)
 {
-    return field(label_datum(result->labels[row_id(ids, 0)]));
+    return field(cached_text_datum(result->texts[row_id(ids, 0)]));
 }
 
 static RENDERER(render_item)
 {
-    return label_at(result, result->row.ids);
+    return text_at(result, result->row.ids);
 }
 
 static RENDERER(render_partner)
 {
-    return label_at(result, result->row.other_ids);
+    return text_at(result, result->row.other_ids);
 }
 
 static RENDERER(render_rank)

@@ -18,14 +18,14 @@ static RENDERER(render_earlier_steps)
 {
     RowIds ids = result->row.ids;
 
-    return field(pattern_text(buffer, result->other_labels, ids, 0, last_step_begin(ids)));
+    return field(pattern_text(buffer, result->other_texts, ids, 0, last_step_begin(ids)));
 }
 
 static RENDERER(render_last_step)
 {
     RowIds ids = result->row.ids;
 
-    return field(pattern_text(buffer, result->other_labels, ids, last_step_begin(ids), ids.count));
+    return field(pattern_text(buffer, result->other_texts, ids, last_step_begin(ids), ids.count));
 }
 
 static const ResultColumn rule_columns[] = {
@@ -49,7 +49,7 @@ static void search_sequences(Call *call, Thresholds thresholds, const RuleFilter
     bool may_have_results = thresholds_apply(call, &thresholds, &items);
     may_have_results &= items_find(&items, &starts_with_parameter, &query.starts_with);
     may_have_results &= items_find(&items, &ends_with_parameter, &query.ends_with);
-    call_quote_labels(call, items.view.item_count);
+    call_quote_texts(call, items.view.item_count);
     call_begin_mining(call);
     if (may_have_results)
         search_for_sequences(&items, &thresholds, &source.scale.limits, query, filter);

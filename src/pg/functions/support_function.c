@@ -52,13 +52,13 @@ static uint32_t *convert_values(Call *call, Values *given, const Values *source,
 }
 
 /*
- * Labels the wanted values in their order, and returns the view of the baskets that has them as
+ * Renders the wanted values in their order, and returns the view of the baskets that has them as
  * items.
  */
 static ItemView select_wanted(Call *call, Input *baskets, Values *wanted)
 {
     uint32_t *item_of_id = new_id_map(call->owner, baskets->dataset.id_count);
-    Label *labels = call_keep(call, wanted->by_rank.count, sizeof *labels);
+    CachedText *texts = call_keep(call, wanted->by_rank.count, sizeof *texts);
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
 
     for (uint32_t item = 0; item < wanted->by_rank.count; item++) {
@@ -67,11 +67,11 @@ static ItemView select_wanted(Call *call, Input *baskets, Values *wanted)
 
         if (id != NO_ID)
             item_of_id[id] = item;
-        labels[item] = call_keep_label(call, id != NO_ID ? values_text(&baskets->items, id)
-                                                         : values_text(wanted, own_id));
+        texts[item] = call_keep_text(call, id != NO_ID ? values_text(&baskets->items, id)
+                                                       : values_text(wanted, own_id));
     }
     MemoryContextSwitchTo(caller);
-    call->results->current.labels = labels;
+    call->results->current.texts = texts;
     return view_create(call->owner, &baskets->dataset, item_of_id, wanted->by_rank.count);
 }
 

@@ -2,7 +2,9 @@
 #include "pg/input/given.h"
 
 #include "pg/common/errors.h"
-#include "pg/input/stored_rules.h"
+#include "catalog/pg_collation.h"
+#include "utils/typcache.h"
+#include "pg/reader/columns.h"
 
 #define PATTERN_HINT "Pass items and steps as spam_mine returns them, as in '{a,b,c}', '{1,1,2}'."
 
@@ -12,7 +14,7 @@ void given_init(Given *given, Call *call)
 
     *given = (Given){call};
     VECTOR_PUSH(owner, &given->starts, 0);
-    VECTOR_PUSH(owner, &given->labels, call_keep_label(call, "NULL"));
+    VECTOR_PUSH(owner, &given->texts, call_keep_text(call, "NULL"));
 }
 
 static KnownElements *known_of_type(Given *given, Oid type)
@@ -34,11 +36,11 @@ static uint32_t new_id(Given *given, TextWriter *writer, Datum element)
 {
     Call *call = given->call;
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
-    Label label = call_keep_label(call, value_text(writer, element));
+    CachedText cached = call_keep_text(call, value_text(writer, element));
 
     MemoryContextSwitchTo(caller);
-    VECTOR_PUSH(call->owner, &given->labels, label);
-    return (uint32_t)given->labels.count - 1;
+    VECTOR_PUSH(call->owner, &given->texts, cached);
+    return (uint32_t)given->texts.count - 1;
 }
 
 static uint32_t next_id(Given *given, KnownElements *known, Elements *elements)
@@ -161,33 +163,58 @@ void given_read_patterns(Given *given)
     source_close();
 }
 
-void given_keep_labels(const Given *given)
+void given_keep_texts(const Given *given)
 {
     Call *call = given->call;
 
-    call->results->current.labels = memcpy(call_keep(call, given->labels.count, sizeof(Label)),
-                                           given->labels.data, given->labels.count * sizeof(Label));
+    call->results->current.texts =
+        memcpy(call_keep(call, given->texts.count, sizeof(CachedText)), given->texts.data,
+               given->texts.count * sizeof(CachedText));
 }
 
 void given_finish(Given *given)
 {
     Input *input = &given->call->input;
     Worker *owner = input->space.owner;
-    uint32_t *item_of_id = new_id_map(owner, given->labels.count);
+    uint32_t *item_of_id = new_id_map(owner, given->texts.count);
     uint32_t *item_of_source_id = new_id_map(owner, input->dataset.id_count);
     uint32_t item_count = 0;
 
     /* Spellings of one value of the source share an item. Any other is an item that no list has. */
-    for (uint32_t id = NULL_ID + 1; id < given->labels.count; id++) {
-        uint32_t source_id = find_id(&input->items, label_text(given->labels.data[id]));
+    for (uint32_t id = NULL_ID + 1; id < given->texts.count; id++) {
+        uint32_t source_id = find_id(&input->items, cached_string(given->texts.data[id]));
 
         if (source_id != NO_ID && item_of_source_id[source_id] == NO_ID)
             item_of_source_id[source_id] = item_count++;
         item_of_id[id] = source_id != NO_ID ? item_of_source_id[source_id] : item_count++;
         MemoryContextReset(input->space.scratch);
     }
-    given_keep_labels(given);
+    given_keep_texts(given);
     given->lists = (GivenLists){given->starts.count - 1, given->starts.data,
                                 VECTOR_RESERVE(owner, &given->ids, 1), item_of_id};
     given->view = view_create(owner, &input->dataset, item_of_source_id, item_count);
+}
+
+/* The columns that a source of rules needs. */
+
+#define RULES_HINT "Pass rules with the columns of association_rules."
+
+StoredRules open_stored_rules(Arguments arguments, RuleColumns count)
+{
+    static const char *const names[] = {"antecedent", "consequent", "confidence", "lift"};
+    Source source = source_open(arguments, &rules_parameter);
+    int columns[lengthof(names)] = {0};
+
+    for (size_t i = 0; i < count; i++)
+        columns[i] = column_named(&source, names[i], RULES_HINT);
+    if (!is_array_column(&source, columns[0]) || !is_array_column(&source, columns[1]))
+        fail_on_shape(&source, "antecedent and consequent must be arrays", RULES_HINT);
+
+    const SourceColumn *antecedent = &source.columns[columns[0]];
+    Oid type = antecedent->element_type;
+    const char *query = source_select(&source, columns, (int)count);
+    if (type != source.columns[columns[1]].element_type || !OidIsValid(get_array_type(type)) ||
+        !OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr))
+        return (StoredRules){query, TEXTOID, DEFAULT_COLLATION_OID};
+    return (StoredRules){query, type, antecedent->collation};
 }

@@ -7,6 +7,7 @@
 #include "pg/input/items.h"
 
 #include "mining/common/given_lists.h"
+#include "pg/input/input.h"
 
 /* The distinct elements of one type that have been seen. */
 typedef struct KnownElements {
@@ -21,7 +22,7 @@ typedef struct Given {
     KnownElements known[2]; /* a rule's sides may differ in type */
     IdVector starts;
     IdVector ids;
-    VECTOR(Label) labels; /* by id, which is the number of a spelling */
+    VECTOR(CachedText) texts; /* by id, which is the number of a spelling */
 
     /* Set by given_finish. */
     GivenLists lists;
@@ -41,8 +42,25 @@ void check_pattern(ArrayType *items, ArrayType *steps);
 void given_read_rules(Given *given);
 void given_read_patterns(Given *given);
 
-/* Gives the call's rows the labels of the given ids. */
-void given_keep_labels(const Given *given);
+/* Gives the call's rows the texts of the given ids. */
+void given_keep_texts(const Given *given);
 
 /* That, and finds the ids among the source's items. */
 void given_finish(Given *given);
+
+/* Opens a source of rules. */
+
+/* How many of the columns antecedent, consequent, confidence and lift are needed. */
+typedef enum RuleColumns {
+    RULE_SIDES = 2,
+    RULE_SIDES_AND_MEASURES = 4,
+} RuleColumns;
+
+typedef struct StoredRules {
+    const char *query; /* of those columns, as c0, c1 and so on */
+    Oid item_type;     /* that of both sides, or text if they have no one type that sorts */
+    Oid collation;
+} StoredRules;
+
+/* The caller ends with source_close. */
+StoredRules open_stored_rules(Arguments arguments, RuleColumns count);

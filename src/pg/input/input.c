@@ -1,7 +1,7 @@
 /* From arguments to a request for the reader, and the choice of who provides the rows. */
 #include "pg/input/input.h"
 
-#include "dataset/cut.h"
+#include "dataset/steps.h"
 #include "pg/common/errors.h"
 #include "pg/common/source_text.h"
 #include "pg/input/amounts.h"

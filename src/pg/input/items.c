@@ -18,14 +18,14 @@ Items items_select(Call *call, const uint32_t *id_counts, uint32_t floor)
     }
     values_sort(values, ids, count);
 
-    Label *labels = call_keep(call, count, sizeof(Label));
+    CachedText *texts = call_keep(call, count, sizeof(CachedText));
     for (uint32_t item = 0; item < count; item++) {
         item_of_id[ids[item]] = item;
-        labels[item] = call_keep_label(call, values_text(values, ids[item]));
+        texts[item] = call_keep_text(call, values_text(values, ids[item]));
     }
     job_free(call->owner, ids);
-    call->results->current.labels = labels;
-    return (Items){call, view_create(call->owner, &input->dataset, item_of_id, count), labels};
+    call->results->current.texts = texts;
+    return (Items){call, view_create(call->owner, &input->dataset, item_of_id, count), texts};
 }
 
 uint32_t find_id(Values *values, const char *text)

@@ -10,12 +10,12 @@
 typedef struct Items {
     Call *call;
     ItemView view;
-    Label *labels;
+    CachedText *texts;
 } Items;
 
 /*
  * Sorts and renders only the ids whose count in `id_counts` reaches `floor`, which is at least 1.
- * The call's rows then have these labels.
+ * The call's rows then have these texts.
  */
 Items items_select(Call *call, const uint32_t *id_counts, uint32_t floor);
 

@@ -125,7 +125,7 @@ static void check_for_flags(Call *call, const Items *items)
     uint64_t flags = 0;
 
     for (size_t item = 0; !zero && item < items->view.item_count; item++) {
-        const char *text = label_text(items->labels[item]);
+        const char *text = cached_string(items->texts[item]);
 
         zero = has_ending((Bytes){text, strlen(text)}, "=0") ? text : NULL;
     }
@@ -168,7 +168,7 @@ static void check_threshold(Call *call, const Items *items, const Thresholds *th
 void check_frequent_items(Call *call, const Items *items, const Thresholds *thresholds)
 {
     Input *input = &call->input;
-    if (items->view.item_count > 0 && label_text(items->labels[0])[0] == '\0')
+    if (items->view.item_count > 0 && cached_string(items->texts[0])[0] == '\0')
         advise(EMPTY_ITEM, "the empty string is mined as an item",
                "Pass excluding => '{\"\"}', or drop the empty fields when you split the lines.");
     if (input->items.field.type == TEXTOID)

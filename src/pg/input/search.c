@@ -4,7 +4,7 @@
 #include "mining/common/groups.h"
 #include "mining/rules/given_rules.h"
 #include "mining/itemsets/support.h"
-#include "mining/sequences/given_patterns.h"
+#include "mining/sequences/pattern_counter.h"
 #include "pg/output/records.h"
 
 /* Gives the rows the names and the totals of their groups. Returns how many groups there may be. */
@@ -22,7 +22,8 @@ static size_t describe_groups(Call *call)
     groups[NULL_ID].name = NULL_FIELD;
     for (uint32_t id = names->first; id < names->end; id++)
         if (groups[id].total > 0)
-            groups[id].name = field(label_datum(call_keep_label(call, values_text(names, id))));
+            groups[id].name =
+                field(cached_text_datum(call_keep_text(call, values_text(names, id))));
     call->results->groups = groups;
     return names->end;
 }
@@ -65,7 +66,7 @@ void search_for_itemsets(const Items *items, const Thresholds *thresholds, Items
         mine_parts(items, thresholds, mine_itemsets, &method);
 }
 
-Census search_for_lengths(const Items *items, const PatternQuery *query)
+Histogram search_for_lengths(const Items *items, const PatternQuery *query)
 {
     const CountedSource *counted = counted_source(items->call, &items->view);
 

@@ -13,7 +13,7 @@
 #include "mining/common/line_values.h"
 
 void search_for_itemsets(const Items *items, const Thresholds *thresholds, ItemsetMethod method);
-Census search_for_lengths(const Items *items, const PatternQuery *query);
+Histogram search_for_lengths(const Items *items, const PatternQuery *query);
 void search_for_rules(const Items *items, const Thresholds *thresholds, RuleQuery query);
 void search_for_partners(const Items *items, const RelatedQuery *query);
 

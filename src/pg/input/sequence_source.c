@@ -3,7 +3,6 @@
 
 #include "parser/parse_coerce.h"
 
-#include "dataset/cut.h"
 #include "dataset/steps.h"
 #include "pg/common/errors.h"
 
@@ -125,19 +124,19 @@ static void shape_sequences(Input *input, SequenceSource *source, bool collapses
 
 static void shape_on_shards(Gathering *gathering, SequenceSource *source, bool collapses)
 {
-    MessageWriter *request = round_begin(&gathering->rounds, SHAPE);
+    MessageWriter *request = round_trip_begin(&gathering->trips, SHAPE);
 
-    say_number(request, collapses);
-    say_time_scale(request, &source->scale);
-    take_census(gathering);
+    serialize_number(request, collapses);
+    serialize_time_scale(request, &source->scale);
+    take_summary(gathering);
 }
 
 void shape_as_requested(Call *call, SequenceSource *source, ChunkReader *request)
 {
     const Values *times = input_values(&call->input, ROLE_TIME);
-    bool collapses = hear_flag(request);
+    bool collapses = deserialize_flag(request);
 
-    hear_time_scale(request, &source->scale, times ? times->field.type : INT4OID);
+    deserialize_time_scale(request, &source->scale, times ? times->field.type : INT4OID);
     shape_sequences(&call->input, source, collapses, false);
 }
 

@@ -3,7 +3,6 @@
 
 #include "pg/input/input.h"
 #include "pg/input/items.h"
-#include "pg/input/input.h"
 #include "pg/input/time_limits.h"
 
 typedef struct SequenceSource {

@@ -139,25 +139,25 @@ void time_scale_init(TimeScale *scale, Call *call, Oid time_type)
     MemoryContextSwitchTo(caller);
 }
 
-void say_time_scale(MessageWriter *out, const TimeScale *scale)
+void serialize_time_scale(MessageWriter *out, const TimeScale *scale)
 {
-    say_number(out, scale->limits.max_skip);
+    serialize_number(out, scale->limits.max_skip);
     for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
-        say_number(out, scale->limits.given[bound]);
+        serialize_number(out, scale->limits.given[bound]);
         if (scale->limits.given[bound])
-            say_text(out, numeric_text(scale->bounds[bound]));
+            serialize_text(out, numeric_text(scale->bounds[bound]));
     }
 }
 
-void hear_time_scale(ChunkReader *in, TimeScale *scale, Oid time_type)
+void deserialize_time_scale(ChunkReader *in, TimeScale *scale, Oid time_type)
 {
     *scale = (TimeScale){
-        .limits = {.max_skip = (uint32_t)hear_number(in, UINT32_MAX), .context = scale}};
+        .limits = {.max_skip = (uint32_t)deserialize_number(in, UINT32_MAX), .context = scale}};
     for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
-        if (!hear_flag(in))
+        if (!deserialize_flag(in))
             continue;
 
-        Datum value = parse_numeric(hear_text(in));
+        Datum value = parse_numeric(deserialize_text(in));
         require_sound_chunk(in->worker, times_have_unit(time_type) &&
                                             !numeric_is_nan(DatumGetNumeric(value)) &&
                                             numeric_sign_of(value) >= 0);

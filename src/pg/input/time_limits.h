@@ -22,8 +22,8 @@ typedef struct TimeScale {
 void time_scale_init(TimeScale *scale, Call *call, Oid time_type);
 
 /* The same on a shard, from what its coordinator has checked. */
-void say_time_scale(MessageWriter *out, const TimeScale *scale);
-void hear_time_scale(ChunkReader *in, TimeScale *scale, Oid time_type);
+void serialize_time_scale(MessageWriter *out, const TimeScale *scale);
+void deserialize_time_scale(ChunkReader *in, TimeScale *scale, Oid time_type);
 
 /* Whether min_gap lets two items of a match have the same time. */
 bool allows_no_gap(const TimeScale *scale);

@@ -11,18 +11,18 @@
 
 RENDERER(render_ids_as_items)
 {
-    return field(items_array(buffer, result->labels, result->row.ids));
+    return field(items_array(buffer, result->texts, result->row.ids));
 }
 
 RENDERER(render_other_ids_as_items)
 {
-    return field(items_array(buffer, result->labels, result->row.other_ids));
+    return field(items_array(buffer, result->texts, result->row.other_ids));
 }
 
 RENDERER(render_pattern)
 {
     return field(
-        pattern_text(buffer, result->other_labels, result->row.ids, 0, result->row.ids.count));
+        pattern_text(buffer, result->other_texts, result->row.ids, 0, result->row.ids.count));
 }
 
 RENDERER(render_steps)

@@ -10,7 +10,7 @@
 
 RENDERER(render_ids_as_items);
 RENDERER(render_other_ids_as_items);
-RENDERER(render_pattern); /* from the other labels, which are quoted */
+RENDERER(render_pattern); /* from the other texts, which are quoted */
 RENDERER(render_steps);
 RENDERER(render_length);
 RENDERER(render_count);

@@ -1,7 +1,7 @@
-/* Parcels wait in a tuplestore, so that they spill to a temporary file past work_mem. */
+/* Blocks of rows wait in a tuplestore, so that they spill to a temporary file past work_mem. */
 #include "pg/output/results.h"
 
-#include "runtime/outbox.h"
+#include "runtime/result_queue.h"
 
 Results *results_create(const ResultColumn *const *columns, int column_count)
 {
@@ -16,7 +16,7 @@ Results *results_create(const ResultColumn *const *columns, int column_count)
         .current = {.decimals = NO_VALUE},
         .renderers = palloc(column_count * sizeof(RenderFunction)),
         .buffers = palloc(column_count * sizeof(StringInfoData)),
-        .parcels = tuplestore_begin_heap(false, false, work_mem),
+        .blocks = tuplestore_begin_heap(false, false, work_mem),
     };
     for (int i = 0; i < column_count; i++) {
         results->renderers[i] = columns[i]->render;
@@ -25,32 +25,32 @@ Results *results_create(const ResultColumn *const *columns, int column_count)
 
     TupleDesc one_column = CreateTemplateTupleDesc(1);
     TupleDescInitBuiltinEntry(one_column, 1, "parcel", TEXTOID, -1, 0);
-    results->parcel = MakeSingleTupleTableSlot(one_column, &TTSOpsMinimalTuple);
+    results->block = MakeSingleTupleTableSlot(one_column, &TTSOpsMinimalTuple);
     MemoryContextSwitchTo(caller);
     return results;
 }
 
-void results_add(Results *results, const Parcel *parcel)
+void results_add(Results *results, const RowBlock *block)
 {
-    Datum bytes = PointerGetDatum(cstring_to_text_with_len(parcel->bytes, (int)parcel->used));
+    Datum bytes = PointerGetDatum(cstring_to_text_with_len(block->bytes, (int)block->used));
 
-    tuplestore_putvalues(results->parcels, results->parcel->tts_tupleDescriptor, &bytes,
+    tuplestore_putvalues(results->blocks, results->block->tts_tupleDescriptor, &bytes,
                          &(bool){false});
     pfree(DatumGetPointer(bytes));
 }
 
-/* A tuplestore cannot be cut short, so the parcels that stay move to a new one. */
+/* A tuplestore cannot be cut short, so the blocks that stay move to a new one. */
 void results_truncate(Results *results, uint64_t kept)
 {
     MemoryContext caller = MemoryContextSwitchTo(results->context);
     Tuplestorestate *shorter = tuplestore_begin_heap(false, false, work_mem);
 
-    for (; kept > 0 && tuplestore_gettupleslot(results->parcels, true, false, results->parcel);
+    for (; kept > 0 && tuplestore_gettupleslot(results->blocks, true, false, results->block);
          kept--)
-        tuplestore_puttupleslot(shorter, results->parcel);
-    ExecClearTuple(results->parcel);
-    tuplestore_end(results->parcels);
-    results->parcels = shorter;
+        tuplestore_puttupleslot(shorter, results->block);
+    ExecClearTuple(results->block);
+    tuplestore_end(results->blocks);
+    results->blocks = shorter;
     MemoryContextSwitchTo(caller);
 }
 
@@ -58,23 +58,23 @@ void results_free(Results *results)
 {
     size_t bytes = MemoryContextMemAllocated(results->context, true);
 
-    tuplestore_end(results->parcels);
+    tuplestore_end(results->blocks);
     MemoryContextDelete(results->context);
     trim_heap(bytes);
 }
 
-static bool open_next_parcel(Results *results)
+static bool open_next_block(Results *results)
 {
     MemoryContext caller = MemoryContextSwitchTo(results->context);
-    bool is_found = tuplestore_gettupleslot(results->parcels, true, false, results->parcel);
+    bool is_found = tuplestore_gettupleslot(results->blocks, true, false, results->block);
     bool is_null;
 
     MemoryContextSwitchTo(caller);
     if (is_found) {
-        struct varlena *parcel = DatumGetByteaPP(slot_getattr(results->parcel, 1, &is_null));
+        struct varlena *block = DatumGetByteaPP(slot_getattr(results->block, 1, &is_null));
 
-        results->next = VARDATA_ANY(parcel);
-        results->end = results->next + VARSIZE_ANY_EXHDR(parcel);
+        results->next = VARDATA_ANY(block);
+        results->end = results->next + VARSIZE_ANY_EXHDR(block);
     }
     return is_found;
 }
@@ -82,7 +82,7 @@ static bool open_next_parcel(Results *results)
 bool results_next(Results *results, Datum *values, bool *nulls)
 {
 
-    if (unlikely(results->next == results->end) && !open_next_parcel(results))
+    if (unlikely(results->next == results->end) && !open_next_block(results))
         return false;
     results->next = read_row(results->next, &results->current.row);
     if (results->groups) {
@@ -101,7 +101,7 @@ bool results_next(Results *results, Datum *values, bool *nulls)
 void results_rewind(Results *results)
 {
     results->end = results->next;
-    tuplestore_rescan(results->parcels);
+    tuplestore_rescan(results->blocks);
 }
 
 void results_store(Results *results, const ReturnSetInfo *destination)

@@ -1,10 +1,10 @@
 /*
- * A miner's rows, from when they are found until the query has read them. They wait as parcels of
+ * A miner's rows, from when they are found until the query has read them. They wait as blocks of
  * ids and counts, and become tuples one at a time, through a function for each column.
  */
 #pragma once
 
-#include "pg/output/labels.h"
+#include "pg/output/cached_texts.h"
 #include "pg/output/run_record.h"
 
 #include "utils/tuplestore.h"
@@ -19,9 +19,9 @@ typedef struct ResultGroup {
 /* A row, with all that its ids and counts refer to. */
 typedef struct ResultRow {
     Row row;
-    const Label *labels;       /* of the items */
-    const Label *other_labels; /* as the function sees fit */
-    const void *details;       /* likewise */
+    const CachedText *texts;       /* of the items */
+    const CachedText *other_texts; /* as the function sees fit */
+    const void *details;           /* likewise */
     uint64_t total;
 
     int decimals; /* of the value, negative if it counts tens or more; or NO_VALUE */
@@ -43,21 +43,21 @@ typedef struct Results {
     int column_count;
     RenderFunction *renderers;
     StringInfoData *buffers;
-    ResultRow current;         /* the miner sets its labels and its total */
+    ResultRow current;         /* the miner sets its texts and its total */
     const ResultGroup *groups; /* if set, each row has one of them */
 
     Explanation *explanation; /* NULL unless the query is being analyzed */
 
-    Tuplestorestate *parcels;
-    TupleTableSlot *parcel;
-    const char *next; /* within that parcel */
+    Tuplestorestate *blocks;
+    TupleTableSlot *block;
+    const char *next; /* within that block */
     const char *end;
 } Results;
 
 Results *results_create(const ResultColumn *const *columns, int column_count);
-void results_add(Results *results, const Parcel *parcel);
+void results_add(Results *results, const RowBlock *block);
 
-/* Drops all parcels but the first `kept`. No row may have been read yet. */
+/* Drops all blocks but the first `kept`. No row may have been read yet. */
 void results_truncate(Results *results, uint64_t kept);
 void results_free(Results *results);
 

@@ -49,8 +49,8 @@ static void add_shard(void *context, TupleTableSlot *slot)
                          set->columns[0]);
     set->most_on_one_worker = DatumGetInt32(column_of(slot, 6));
     if (set->has_key)
-        say_hash_range_rule(&rules, DatumGetInt32(column_of(slot, 2)),
-                            DatumGetInt32(column_of(slot, 3)));
+        serialize_hash_range_rule(&rules, DatumGetInt32(column_of(slot, 2)),
+                                  DatumGetInt32(column_of(slot, 3)));
 
     ShardPlace place = {table, false,        get_namespace_name(get_rel_namespace(set->relation)),
                         table, set->columns, message_bytes(&rules)};
@@ -91,15 +91,15 @@ void find_citus_shards(ShardSet *set)
     set->is_citus = true;
 }
 
-void set_up_citus_round(const ShardSet *set)
+void set_up_citus_trip(const ShardSet *set)
 {
     /* Only within a transaction on its worker does a shard get the same connection again. */
     set_for_now("citus.select_opens_transaction_block", "on");
 
     /*
-     * The first round is so short that Citus would run all of a worker's shards on one connection,
-     * where they then stay, and take turns. Forcing a connection for each ignores Citus's limit on
-     * them, so that is heeded here.
+     * The first round trip is so short that Citus would run all of a worker's shards on one
+     * connection, where they then stay, and take turns. Forcing a connection for each ignores
+     * Citus's limit on them, so that is heeded here.
      */
     const char *most = GetConfigOption("citus.max_adaptive_executor_pool_size", false, false);
     if (set->most_on_one_worker <= pg_strtoint32(most))

@@ -34,7 +34,7 @@ static const char *find_shards(Gathering *gathering, const Reading *reading, Sha
     const Source *source = reading->source;
     const ReadRequest *request = reading->request;
     const char **columns;
-    ShardSet *set = &gathering->rounds.set;
+    ShardSet *set = &gathering->trips.set;
 
     *set = (ShardSet){gathering->input->space.owner, source->id,
                       .column_count = request_columns(source, request, &columns),
@@ -51,35 +51,35 @@ static const char *find_shards(Gathering *gathering, const Reading *reading, Sha
         return "the call is a part of a parallel query";
     shard_set_find(set);
     if (!set->refusal)
-        greet_shards(&gathering->rounds);
+        greet_shards(&gathering->trips);
     return set->refusal;
 }
 
-static void add_census(void *context, uint32_t shard, ChunkReader *body)
+static void add_summary(void *context, uint32_t shard, ChunkReader *body)
 {
     Gathering *gathering = context;
     Input *input = gathering->input;
-    RowCounts counts = {(int64)hear_number(body, MAX_TOTAL)};
+    RowCounts counts = {(int64)deserialize_number(body, MAX_TOTAL)};
 
-    counts.skipped = (int64)hear_number(body, counts.rows);
-    counts.width = (uint32_t)hear_number(body, INT32_MAX);
+    counts.skipped = (int64)deserialize_number(body, counts.rows);
+    counts.width = (uint32_t)deserialize_number(body, INT32_MAX);
     add_row_counts(&input->counts, counts);
 
-    uint64_t lists = hear_number(body, MAX_LISTS);
-    gathering->entries += hear_number(body, MAX_TOTAL);
+    uint64_t lists = deserialize_number(body, MAX_LISTS);
+    gathering->entries += deserialize_number(body, MAX_TOTAL);
     if ((gathering->total += lists) > MAX_TOTAL)
         job_fail(body->worker, MINE_SIZE_LIMIT,
                  "All shards together may have 2^40 - 1 baskets or sequences.");
     while (has_more(body)) {
-        uint32_t id = hear_value(body, &input->items, &gathering->dictionaries[ITEM_COLUMN]);
+        uint32_t id = deserialize_value(body, &input->items, &gathering->dictionaries[ITEM_COLUMN]);
 
         while (gathering->id_counts.count <= id)
             VECTOR_PUSH(body->worker, &gathering->id_counts, 0);
-        gathering->id_counts.data[id] += hear_number(body, lists);
+        gathering->id_counts.data[id] += deserialize_number(body, lists);
     }
 }
 
-void take_census(Gathering *gathering)
+void take_summary(Gathering *gathering)
 {
     Input *input = gathering->input;
     const Dictionary *items = &gathering->dictionaries[ITEM_COLUMN];
@@ -87,7 +87,7 @@ void take_census(Gathering *gathering)
 
     input->counts = (RowCounts){0};
     gathering->total = gathering->entries = gathering->id_counts.count = 0;
-    round_run(&gathering->rounds, add_census, gathering);
+    round_trip_run(&gathering->trips, add_summary, gathering);
     while (gathering->id_counts.count < items->count)
         VECTOR_PUSH(owner, &gathering->id_counts, 0);
     values_bind(&input->items, items);
@@ -108,27 +108,27 @@ void take_census(Gathering *gathering)
 void select_on_shards(Gathering *gathering, const uint32_t *item_of_id, size_t item_count)
 {
     Values *items = &gathering->input->items;
-    MessageWriter *request = round_begin(&gathering->rounds, SELECT_ITEMS);
+    MessageWriter *request = round_trip_begin(&gathering->trips, SELECT_ITEMS);
 
-    say_number(request, item_count);
+    serialize_number(request, item_count);
     for (uint32_t id = items->first; id < items->end; id++) {
         if (item_of_id[id] == NO_ID)
             continue;
-        say_value(request, items, id);
-        say_number(request, item_of_id[id]);
+        serialize_value(request, items, id);
+        serialize_number(request, item_of_id[id]);
     }
-    round_run(&gathering->rounds, NULL, NULL);
+    round_trip_run(&gathering->trips, NULL, NULL);
 }
 
 void close_shards(Gathering *gathering)
 {
-    Rounds *rounds = &gathering->rounds;
+    RoundTrips *trips = &gathering->trips;
 
-    round_begin(rounds, CLOSE);
-    round_run(rounds, NULL, NULL);
+    round_trip_begin(trips, CLOSE);
+    round_trip_run(trips, NULL, NULL);
     gathering->note = psprintf("%s, %zu shards, " INT64_FORMAT " rounds, " INT64_FORMAT " bytes",
-                               gathering->is_counting ? "count" : "ship", rounds->set.shards.count,
-                               rounds->count, rounds->bytes);
+                               gathering->is_counting ? "count" : "ship", trips->set.shards.count,
+                               trips->count, trips->bytes);
 }
 
 static bool fits_here(const Gathering *gathering, uint64_t least, int columns)
@@ -160,8 +160,8 @@ static void gather(Gathering *gathering, Reading *reading, ShardUse use)
     format.has_keys = keeps_keys || format.column_count > FIRST_ATTRIBUTE;
     builder_init(owner, &reading->builder, format, 1);
     gathering->dictionaries = reading->builder.dictionaries;
-    say_request(round_begin(&gathering->rounds, OPEN), reading->request);
-    take_census(gathering);
+    serialize_request(round_trip_begin(&gathering->trips, OPEN), reading->request);
+    take_summary(gathering);
     if (use.drops_rare_by)
         least = needed_sum(owner, use.drops_rare_by, gathering->id_counts.data,
                            gathering->id_counts.count, gathering->total);
@@ -206,10 +206,10 @@ static void add_answer(void *batch, uint32_t shard, ChunkReader *body)
     batch_add_answer(batch, body);
 }
 
-static void ask_shards(void *rounds, Batch *batch)
+static void ask_shards(void *trips, Batch *batch)
 {
-    say_bytes(round_begin(rounds, COUNT), message_bytes(&batch->questions));
-    round_run(rounds, add_answer, batch);
+    serialize_bytes(round_trip_begin(trips, COUNT), message_bytes(&batch->questions));
+    round_trip_run(trips, add_answer, batch);
 }
 
 const CountedSource *count_on_shards(Gathering *gathering, const ItemView *view)
@@ -223,7 +223,7 @@ const CountedSource *count_on_shards(Gathering *gathering, const ItemView *view)
             counts[view->item_of_id[id]] = gathering->id_counts.data[id];
     select_on_shards(gathering, view->item_of_id, view->item_count);
     *counted = (CountedSource){
-        {gathering->total, (uint32_t)view->item_count, counts, ask_shards, &gathering->rounds},
+        {gathering->total, (uint32_t)view->item_count, counts, ask_shards, &gathering->trips},
         gathering->least,
         gathering->singles_are_results};
     return counted;

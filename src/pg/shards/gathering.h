@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pg/reader/reader.h"
-#include "pg/shards/rounds.h"
+#include "pg/shards/round_trips.h"
 
 #include "mining/common/thresholds.h"
 #include "mining/counted/counted.h"
@@ -16,11 +16,11 @@ typedef struct ShardUse {
 typedef struct Gathering {
     bool is_counting; /* the shards keep the lists, and the input's Dataset has only the items */
     const char *note; /* for EXPLAIN, once the shards are closed */
-    Rounds rounds;
+    RoundTrips trips;
     Input *input;
     Dictionary *dictionaries; /* per column */
 
-    /* The census of all shards. */
+    /* The summary of all shards. */
     uint64_t total;
     uint64_t entries;
     WordVector id_counts; /* of equal spellings, the lowest id has the sum and the others 0 */
@@ -41,8 +41,8 @@ const CountedSource *count_on_shards(Gathering *gathering, const ItemView *view)
 /* Ends their work. Shards that have shipped their lists are closed already. */
 void close_shards(Gathering *gathering);
 
-/* Runs a round whose replies are censuses, and adds them up. */
-void take_census(Gathering *gathering);
+/* Runs a round trip whose replies are summaries, and adds them up. */
+void take_summary(Gathering *gathering);
 
 /* Tells the shards each id's item, or NO_ID. */
 void select_on_shards(Gathering *gathering, const uint32_t *item_of_id, size_t item_count);

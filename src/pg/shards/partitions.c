@@ -127,7 +127,7 @@ static void add_subtree(ShardSet *set, Oid id, MessageWriter *rules)
 
         for (int i = 0; i < partitions->nparts; i++, rules->bytes.count = inherited) {
             if (set->has_key)
-                say_partition_rule(rules, relation, partitions, i);
+                serialize_partition_rule(rules, relation, partitions, i);
             add_subtree(set, partitions->oids[i], rules);
         }
         DestroyPartitionDirectory(pins);

@@ -34,16 +34,16 @@ struct PlacementRule {
     Cut *cuts;
 };
 
-static void say_numbers(MessageWriter *out, RuleKind kind, uint32_t first, uint32_t second)
+static void serialize_numbers(MessageWriter *out, RuleKind kind, uint32_t first, uint32_t second)
 {
-    say_number(out, kind);
-    say_number(out, first);
-    say_number(out, second);
+    serialize_number(out, kind);
+    serialize_number(out, first);
+    serialize_number(out, second);
 }
 
-void say_hash_range_rule(MessageWriter *out, int32 lowest, int32 highest)
+void serialize_hash_range_rule(MessageWriter *out, int32 lowest, int32 highest)
 {
-    say_numbers(out, BY_HASH_RANGE, (uint32_t)lowest, (uint32_t)highest);
+    serialize_numbers(out, BY_HASH_RANGE, (uint32_t)lowest, (uint32_t)highest);
 }
 
 /* A place without a partition of its own is the default partition's. */
@@ -53,12 +53,12 @@ static bool is_for(PartitionBoundInfo bounds, int place, int index)
                                                     : bounds->indexes[place]) == index;
 }
 
-static void say_cut(MessageWriter *out, TextWriter *writer, Cut cut)
+static void serialize_cut(MessageWriter *out, TextWriter *writer, Cut cut)
 {
-    say_number(out, true);
-    say_text(out, value_text(writer, cut.value));
-    say_number(out, cut.accepts_equal);
-    say_number(out, cut.accepts_greater);
+    serialize_number(out, true);
+    serialize_text(out, value_text(writer, cut.value));
+    serialize_number(out, cut.accepts_equal);
+    serialize_number(out, cut.accepts_greater);
 }
 
 static uint64 partition_hash(FmgrInfo *hash, Oid collation, Datum key)
@@ -70,26 +70,26 @@ static uint64 partition_hash(FmgrInfo *hash, Oid collation, Datum key)
 
 /* A shard has other OIDs for an enum's values, and so other hashes. It gets the values as a list.
  */
-static void say_hashed_values(MessageWriter *out, PartitionKey key, PartitionBoundInfo bounds,
-                              int index)
+static void serialize_hashed_values(MessageWriter *out, PartitionKey key, PartitionBoundInfo bounds,
+                                    int index)
 {
     TextWriter writer;
     ListCell *cell;
 
     text_writer_init(&writer, key->parttypid[0], CurrentMemoryContext);
-    say_number(out, BY_CUTS);
-    say_number(out, false);
+    serialize_number(out, BY_CUTS);
+    serialize_number(out, false);
     foreach (cell, enum_values(key->parttypid[0])) {
         Datum value = ObjectIdGetDatum(lfirst_oid(cell));
         uint64 hash = partition_hash(&key->partsupfunc[0], InvalidOid, value);
 
         if (bounds->indexes[hash % bounds->nindexes] == index)
-            say_cut(out, &writer, (Cut){value, true, false});
+            serialize_cut(out, &writer, (Cut){value, true, false});
     }
-    say_number(out, false);
+    serialize_number(out, false);
 }
 
-static void say_cuts(MessageWriter *out, PartitionBoundInfo bounds, Oid type, int index)
+static void serialize_cuts(MessageWriter *out, PartitionBoundInfo bounds, Oid type, int index)
 {
     bool is_list = bounds->strategy == PARTITION_STRATEGY_LIST;
     int first =
@@ -98,8 +98,8 @@ static void say_cuts(MessageWriter *out, PartitionBoundInfo bounds, Oid type, in
     TextWriter writer;
 
     text_writer_init(&writer, type, CurrentMemoryContext);
-    say_number(out, BY_CUTS);
-    say_number(out, accepts);
+    serialize_number(out, BY_CUTS);
+    serialize_number(out, accepts);
     for (int i = first;
          i < bounds->ndatums && (is_list || bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE);
          i++) {
@@ -108,55 +108,56 @@ static void say_cuts(MessageWriter *out, PartitionBoundInfo bounds, Oid type, in
 
         if (at == accepts)
             continue;
-        say_cut(out, &writer, (Cut){bounds->datums[i][0], at, accepts = after});
+        serialize_cut(out, &writer, (Cut){bounds->datums[i][0], at, accepts = after});
     }
-    say_number(out, false);
+    serialize_number(out, false);
 }
 
-void say_partition_rule(MessageWriter *out, Relation parent, PartitionDesc partitions, int index)
+void serialize_partition_rule(MessageWriter *out, Relation parent, PartitionDesc partitions,
+                              int index)
 {
     PartitionBoundInfo bounds = partitions->boundinfo;
     PartitionKey key = RelationGetPartitionKey(parent);
 
     if (bounds->strategy != PARTITION_STRATEGY_HASH) {
-        say_cuts(out, bounds, key->parttypid[0], index);
+        serialize_cuts(out, bounds, key->parttypid[0], index);
         return;
     }
     if (type_is_enum(key->parttypid[0])) {
-        say_hashed_values(out, key, bounds, index);
+        serialize_hashed_values(out, key, bounds, index);
         return;
     }
     for (int i = 0; i < bounds->ndatums; i++)
         if (bounds->indexes[DatumGetInt32(bounds->datums[i][1])] == index)
-            say_numbers(out, BY_REMAINDER, DatumGetUInt32(bounds->datums[i][0]),
-                        DatumGetUInt32(bounds->datums[i][1]));
+            serialize_numbers(out, BY_REMAINDER, DatumGetUInt32(bounds->datums[i][0]),
+                              DatumGetUInt32(bounds->datums[i][1]));
 }
 
-static void hear_cuts(ChunkReader *in, Oid type, PlacementRule *rule)
+static void deserialize_cuts(ChunkReader *in, Oid type, PlacementRule *rule)
 {
     Oid input;
     Oid parameter;
 
     getTypeInputInfo(type, &input, &parameter);
-    rule->accepts_lowest = hear_flag(in);
+    rule->accepts_lowest = deserialize_flag(in);
     rule->cuts = palloc((size_t)(in->end - in->at) / 4 * sizeof(Cut));
-    while (hear_flag(in)) {
-        Cut cut = {OidInputFunctionCall(input, hear_text(in), parameter, -1)};
+    while (deserialize_flag(in)) {
+        Cut cut = {OidInputFunctionCall(input, deserialize_text(in), parameter, -1)};
 
-        cut.accepts_equal = hear_flag(in);
-        cut.accepts_greater = hear_flag(in);
+        cut.accepts_equal = deserialize_flag(in);
+        cut.accepts_greater = deserialize_flag(in);
         rule->cuts[rule->cut_count++] = cut;
     }
 }
 
-PlacementRule *hear_rule(ChunkReader *in, Oid type, SortSupport order)
+PlacementRule *deserialize_rule(ChunkReader *in, Oid type, SortSupport order)
 {
     PlacementRule *rule = palloc0(sizeof *rule);
 
-    rule->kind = hear_index(in, RULE_KINDS);
+    rule->kind = deserialize_index(in, RULE_KINDS);
     rule->order = order;
     if (rule->kind == BY_CUTS) {
-        hear_cuts(in, type, rule);
+        deserialize_cuts(in, type, rule);
         return rule;
     }
 
@@ -164,7 +165,7 @@ PlacementRule *hear_rule(ChunkReader *in, Oid type, SortSupport order)
         lookup_type_cache(type, TYPECACHE_HASH_PROC | TYPECACHE_HASH_EXTENDED_PROC);
     Oid hash = rule->kind == BY_REMAINDER ? entry->hash_extended_proc : entry->hash_proc;
     for (size_t i = 0; i < lengthof(rule->numbers); i++)
-        rule->numbers[i] = (uint32_t)hear_number(in, UINT32_MAX);
+        rule->numbers[i] = (uint32_t)deserialize_number(in, UINT32_MAX);
     require_sound_chunk(in->worker,
                         OidIsValid(hash) && (rule->kind == BY_HASH_RANGE || rule->numbers[0] > 0));
     fmgr_info(hash, &rule->hash);

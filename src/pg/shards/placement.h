@@ -10,13 +10,14 @@
 #include "utils/sortsupport.h"
 
 /* For the partition with this index in its parent's descriptor. */
-void say_partition_rule(MessageWriter *out, Relation parent, PartitionDesc partitions, int index);
+void serialize_partition_rule(MessageWriter *out, Relation parent, PartitionDesc partitions,
+                              int index);
 
 /* For a shard of Citus. */
-void say_hash_range_rule(MessageWriter *out, int32 lowest, int32 highest);
+void serialize_hash_range_rule(MessageWriter *out, int32 lowest, int32 highest);
 
 typedef struct PlacementRule PlacementRule;
 
 /* `order` is that of the key's type. It allocates in the current context. */
-PlacementRule *hear_rule(ChunkReader *in, Oid type, SortSupport order);
+PlacementRule *deserialize_rule(ChunkReader *in, Oid type, SortSupport order);
 bool rule_accepts(PlacementRule *rule, Datum key);

@@ -15,14 +15,14 @@ const char *protocol_version(void)
     return version;
 }
 
-void say_text(MessageWriter *out, const char *text)
+void serialize_text(MessageWriter *out, const char *text)
 {
-    say_bytes(out, (Bytes){text, strlen(text)});
+    serialize_bytes(out, (Bytes){text, strlen(text)});
 }
 
-char *hear_text(ChunkReader *in)
+char *deserialize_text(ChunkReader *in)
 {
-    Bytes text = hear_bytes(in);
+    Bytes text = deserialize_bytes(in);
 
     require_sound_chunk(in->worker, pg_verifymbstr(text.data, (int)text.size, true));
     job_tick(in->worker, 100 + text.size);

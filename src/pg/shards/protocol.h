@@ -2,7 +2,7 @@
  * What a coordinator and its shards say to each other, through mine_shard(request, shard, anchor).
  *
  * A request is the same for all shards: the protocol's version, the coordinator's process, the
- * call's token, a verb, and that verb's body. `shard` is the same in all rounds: the shard's
+ * call's token, a verb, and that verb's body. `shard` is the same in all round trips: the shard's
  * number, whether it is remote, its table, the columns to read, and the keys that belong there.
  *
  * A reply is the shard's version, its number, whether it ran where it should, and a body. Those
@@ -16,8 +16,8 @@
 
 typedef enum Verb {
     DESCRIBE,     /* replies with the columns' types */
-    OPEN,         /* reads the table and holds its lists; replies with a census of the items */
-    SHAPE,        /* applies time limits, sessions and collapsing; replies with a new census */
+    OPEN,         /* reads the table and holds its lists; replies with a summary of the items */
+    SHAPE,        /* applies time limits, sessions and collapsing; replies with a new summary */
     SELECT_ITEMS, /* numbers the items that matter */
     SHIP,         /* replies with the next lists */
     COUNT,        /* answers a batch of questions */
@@ -28,10 +28,10 @@ typedef enum Verb {
 /* As in "0.3.0 in UTF8". Texts travel as they are, so the encoding has to agree too. */
 const char *protocol_version(void);
 
-void say_text(MessageWriter *out, const char *text);
+void serialize_text(MessageWriter *out, const char *text);
 
 /* A valid string in the server's encoding, in the current context. */
-char *hear_text(ChunkReader *in);
+char *deserialize_text(ChunkReader *in);
 
 /* A random number by which a backend knows its own requests. */
 uint64_t process_mark(void);

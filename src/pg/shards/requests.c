@@ -16,16 +16,16 @@ int request_columns(const Source *source, const ReadRequest *request, const char
     return (int)(next - *names);
 }
 
-void say_request(MessageWriter *out, const ReadRequest *request)
+void serialize_request(MessageWriter *out, const ReadRequest *request)
 {
-    say_number(out, request->key_column != NO_COLUMN);
-    say_number(out, request->shape);
-    say_number(out, request->needs_item);
-    say_number(out, load_word(&request->threshold));
-    say_number(out, request->form);
-    say_text(out, request->repeat_hint ? request->repeat_hint : "");
+    serialize_number(out, request->key_column != NO_COLUMN);
+    serialize_number(out, request->shape);
+    serialize_number(out, request->needs_item);
+    serialize_number(out, load_word(&request->threshold));
+    serialize_number(out, request->form);
+    serialize_text(out, request->repeat_hint ? request->repeat_hint : "");
     for (int i = 0; i < request->attribute_count; i++)
-        say_number(out, request->attributes[i].role);
+        serialize_number(out, request->attributes[i].role);
 }
 
 static int next_column(ChunkReader *in, const Source *source, const List *names, int *used)
@@ -58,16 +58,17 @@ static bool fits_shape(const Source *source, const ReadRequest *request)
                                          : request->shape == CELL_BITS && is_bit_string(type));
 }
 
-ReadRequest hear_request(ChunkReader *in, const Source *source, const List *names)
+ReadRequest deserialize_request(ChunkReader *in, const Source *source, const List *names)
 {
-    ReadRequest request = {NO_COLUMN, NO_COLUMN, .keeps_keys = hear_flag(in)};
+    ReadRequest request = {NO_COLUMN, NO_COLUMN, .keeps_keys = deserialize_flag(in)};
     int used = 0;
 
-    request.shape = (ItemShape)hear_number(in, CELL_COLUMNS);
-    request.needs_item = hear_flag(in);
-    memcpy(&request.threshold, &(uint64_t){hear_number(in, UINT64_MAX)}, sizeof request.threshold);
-    request.form = (ListForm)hear_number(in, LISTS_AS_SETS);
-    request.repeat_hint = hear_text(in);
+    request.shape = (ItemShape)deserialize_number(in, CELL_COLUMNS);
+    request.needs_item = deserialize_flag(in);
+    memcpy(&request.threshold, &(uint64_t){deserialize_number(in, UINT64_MAX)},
+           sizeof request.threshold);
+    request.form = (ListForm)deserialize_number(in, LISTS_AS_SETS);
+    request.repeat_hint = deserialize_text(in);
     if (!request.repeat_hint[0] || !request.keeps_keys)
         request.repeat_hint = NULL;
     if (request.keeps_keys)
@@ -77,7 +78,7 @@ ReadRequest hear_request(ChunkReader *in, const Source *source, const List *name
     while (used < list_length(names)) {
         int column = next_column(in, source, names, &used);
 
-        request_attribute(&request, column, (Role)hear_index(in, ROLE_COUNT));
+        request_attribute(&request, column, (Role)deserialize_index(in, ROLE_COUNT));
     }
     require_sound_chunk(in->worker, fits_shape(source, &request));
     return request;

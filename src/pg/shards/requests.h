@@ -7,7 +7,7 @@
 /* The names of the key, the item and the attributes, as far as there are any. Returns how many. */
 int request_columns(const Source *source, const ReadRequest *request, const char ***names);
 
-void say_request(MessageWriter *out, const ReadRequest *request);
+void serialize_request(MessageWriter *out, const ReadRequest *request);
 
 /* Fails unless the request is one that a miner could make of these columns. */
-ReadRequest hear_request(ChunkReader *in, const Source *source, const List *names);
+ReadRequest deserialize_request(ChunkReader *in, const Source *source, const List *names);

@@ -39,14 +39,14 @@ char *shard_set_add(ShardSet *set, ShardPlace place)
 {
     MessageWriter out = {set->owner};
 
-    say_number(&out, set->shards.count);
-    say_number(&out, place.is_remote);
-    say_text(&out, place.schema);
-    say_text(&out, place.table);
-    say_number(&out, set->column_count);
+    serialize_number(&out, set->shards.count);
+    serialize_number(&out, place.is_remote);
+    serialize_text(&out, place.schema);
+    serialize_text(&out, place.table);
+    serialize_number(&out, set->column_count);
     for (int i = 0; i < set->column_count; i++)
-        say_text(&out, place.columns[i]);
-    say_bytes(&out, place.rules);
+        serialize_text(&out, place.columns[i]);
+    serialize_bytes(&out, place.rules);
 
     char *digits = palloc0(2 * out.bytes.count + 1);
     hex_encode(out.bytes.data, out.bytes.count, digits);

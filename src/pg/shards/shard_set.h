@@ -64,4 +64,4 @@ PlannedStmt *plan_for_shards(SPIPlanPtr query, ParamListInfo parameters);
 void find_citus_shards(ShardSet *set);
 
 /* Changes Citus's settings, until the caller ends its level of them. */
-void set_up_citus_round(const ShardSet *set);
+void set_up_citus_trip(const ShardSet *set);

@@ -4,21 +4,21 @@
  */
 #include "pg/shards/shipping.h"
 
-/* A round's replies may all wait in the engine at once. */
-#define ROUND_BYTES (64 * MEGABYTE)
+/* A round trip's replies may all wait in the engine at once. */
+#define TRIP_BYTES (64 * MEGABYTE)
 #define MOST_REPLY_BYTES (16 * MEGABYTE)
 #define LEAST_REPLY_BYTES (16 * KILOBYTE)
 
-void say_value(MessageWriter *out, Values *values, uint32_t id)
+void serialize_value(MessageWriter *out, Values *values, uint32_t id)
 {
-    say_text(out, values_text(values, id));
+    serialize_text(out, values_text(values, id));
     MemoryContextReset(values->space.scratch);
 }
 
-uint32_t hear_value(ChunkReader *in, Values *values, Dictionary *dictionary)
+uint32_t deserialize_value(ChunkReader *in, Values *values, Dictionary *dictionary)
 {
     MemoryContext caller = MemoryContextSwitchTo(values->space.scratch);
-    uint32_t id = values_add(values, dictionary, values_parse(values, hear_text(in)));
+    uint32_t id = values_add(values, dictionary, values_parse(values, deserialize_text(in)));
 
     MemoryContextSwitchTo(caller);
     MemoryContextReset(values->space.scratch);
@@ -39,8 +39,8 @@ static Values *coded_values(Input *input, Role role)
 }
 
 /* 0 is NULL, and the number after the last one that was sent brings a new value. */
-static void say_coded(MessageWriter *out, Values *values, uint64_t field, uint32_t **sent_as,
-                      uint32_t *sent_count)
+static void serialize_coded(MessageWriter *out, Values *values, uint64_t field, uint32_t **sent_as,
+                            uint32_t *sent_count)
 {
     uint32_t id = values->is_id                   ? (uint32_t)field
                   : field < values->by_rank.count ? values->by_rank.ids[field]
@@ -52,12 +52,12 @@ static void say_coded(MessageWriter *out, Values *values, uint64_t field, uint32
     bool is_new = (*sent_as)[id] == NO_ID;
     if (is_new)
         (*sent_as)[id] = ++*sent_count;
-    say_number(out, (*sent_as)[id]);
+    serialize_number(out, (*sent_as)[id]);
     if (is_new)
-        say_value(out, values, id);
+        serialize_value(out, values, id);
 }
 
-static void say_items(MessageWriter *out, IdSpan numbers, bool is_narrow)
+static void serialize_items(MessageWriter *out, IdSpan numbers, bool is_narrow)
 {
     char *at = is_narrow ? message_extend(out, 2 * (size_t)numbers.count) : NULL;
 
@@ -65,7 +65,7 @@ static void say_items(MessageWriter *out, IdSpan numbers, bool is_narrow)
         if (is_narrow)
             at = put_field(at, htole16((uint16_t)numbers.ids[i]), sizeof(uint16_t));
         else
-            say_number(out, numbers.ids[i]);
+            serialize_number(out, numbers.ids[i]);
     }
 }
 
@@ -73,9 +73,9 @@ void send_lists(Input *input, const ItemView *view, Shipment *shipment, ChunkRea
                 MessageWriter *out)
 {
     const Dataset *dataset = &input->dataset;
-    size_t most_bytes = hear_number(request, MOST_REPLY_BYTES);
-    bool sends_keys = hear_number(request, dataset->keys != NULL);
-    bool drops_entries = hear_flag(request);
+    size_t most_bytes = deserialize_number(request, MOST_REPLY_BYTES);
+    bool sends_keys = deserialize_number(request, dataset->keys != NULL);
+    bool drops_entries = deserialize_flag(request);
     IdVector room = {0};
 
     for (; shipment->next_list < dataset->count && out->bytes.count < most_bytes;
@@ -92,9 +92,9 @@ void send_lists(Input *input, const ItemView *view, Shipment *shipment, ChunkRea
             kept += numbers[kept] > 0 || !drops_entries;
         }
         if (sends_keys)
-            say_value(out, &input->keys, (uint32_t)shipment->next_list);
-        say_number(out, kept);
-        say_items(out, (IdSpan){numbers, kept}, has_narrow_items(view->item_count));
+            serialize_value(out, &input->keys, (uint32_t)shipment->next_list);
+        serialize_number(out, kept);
+        serialize_items(out, (IdSpan){numbers, kept}, has_narrow_items(view->item_count));
         for (int column = FIRST_ATTRIBUTE; column < dataset->format.column_count; column++) {
             Values *values = coded_values(input, dataset->format.roles[column]);
             uint64_t before = HIGHEST_BIT;
@@ -103,10 +103,11 @@ void send_lists(Input *input, const ItemView *view, Shipment *shipment, ChunkRea
                 uint64_t field = column_at(dataset->columns[column], start + entries[i]);
 
                 if (values)
-                    say_coded(out, values, field, &shipment->sent_as[column - FIRST_ATTRIBUTE],
-                              &shipment->sent_count[column - FIRST_ATTRIBUTE]);
+                    serialize_coded(out, values, field,
+                                    &shipment->sent_as[column - FIRST_ATTRIBUTE],
+                                    &shipment->sent_count[column - FIRST_ATTRIBUTE]);
                 else
-                    say_number(out, field - before);
+                    serialize_number(out, field - before);
                 before = field;
             }
         }
@@ -124,20 +125,20 @@ typedef struct Receiver {
     IdVector ids;
     WordVector attributes; /* by entry */
     uint64_t lists;
-    bool has_had_lists; /* in this round */
+    bool has_had_lists; /* in this round trip */
 } Receiver;
 
-static IdSpan hear_items(ChunkReader *in, Receiver *receiver)
+static IdSpan deserialize_items(ChunkReader *in, Receiver *receiver)
 {
     size_t numbers = receiver->id_of_number.count;
-    uint32_t count = hear_count(in);
+    uint32_t count = deserialize_count(in);
     uint32_t *ids = VECTOR_RESERVE(in->worker, &receiver->ids, count);
     const char *narrow = has_narrow_items(numbers - 1) ? take_raw(in, 2 * (size_t)count) : NULL;
 
     for (uint32_t i = 0; i < count; i++) {
         uint32_t number =
             narrow ? le16toh((uint16_t)load_field(narrow + 2 * (size_t)i, sizeof(uint16_t)))
-                   : hear_index(in, numbers);
+                   : deserialize_index(in, numbers);
 
         require_sound_chunk(in->worker, number < numbers);
         ids[i] = receiver->id_of_number.data[number];
@@ -145,17 +146,18 @@ static IdSpan hear_items(ChunkReader *in, Receiver *receiver)
     return (IdSpan){ids, count};
 }
 
-static uint32_t hear_coded(ChunkReader *in, Values *values, Dictionary *dictionary, IdVector *ids)
+static uint32_t deserialize_coded(ChunkReader *in, Values *values, Dictionary *dictionary,
+                                  IdVector *ids)
 {
-    uint32_t number = (uint32_t)hear_number(in, ids->count + 1);
+    uint32_t number = (uint32_t)deserialize_number(in, ids->count + 1);
 
     if (number > ids->count)
-        VECTOR_PUSH(in->worker, ids, hear_value(in, values, dictionary));
+        VECTOR_PUSH(in->worker, ids, deserialize_value(in, values, dictionary));
     return number == 0 ? NULL_ID : ids->data[number - 1];
 }
 
-static uint64_t *hear_attributes(ChunkReader *in, Receiver *receiver, uint32_t shard,
-                                 uint32_t count)
+static uint64_t *deserialize_attributes(ChunkReader *in, Receiver *receiver, uint32_t shard,
+                                        uint32_t count)
 {
     Gathering *gathering = receiver->gathering;
     size_t width = receiver->packer.format.column_count - FIRST_ATTRIBUTE;
@@ -168,9 +170,10 @@ static uint64_t *hear_attributes(ChunkReader *in, Receiver *receiver, uint32_t s
 
         for (uint32_t entry = 0; entry < count; entry++)
             before = fields[entry * width + i] =
-                values ? hear_coded(in, values, &gathering->dictionaries[FIRST_ATTRIBUTE + i],
-                                    &receiver->ids_of_shard[shard * width + i])
-                       : before + hear_number(in, UINT64_MAX);
+                values
+                    ? deserialize_coded(in, values, &gathering->dictionaries[FIRST_ATTRIBUTE + i],
+                                        &receiver->ids_of_shard[shard * width + i])
+                    : before + deserialize_number(in, UINT64_MAX);
     }
     return fields;
 }
@@ -209,10 +212,11 @@ static void take_lists(void *context, uint32_t shard, ChunkReader *body)
 
         require_sound_chunk(body->worker, receiver->lists <= receiver->gathering->total);
         if (receiver->has_keys)
-            key = values_key(keys, values_parse(keys, hear_text(body)), &word);
+            key = values_key(keys, values_parse(keys, deserialize_text(body)), &word);
 
-        IdSpan ids = hear_items(body, receiver);
-        pack_list(&receiver->packer, key, ids, hear_attributes(body, receiver, shard, ids.count));
+        IdSpan ids = deserialize_items(body, receiver);
+        pack_list(&receiver->packer, key, ids,
+                  deserialize_attributes(body, receiver, shard, ids.count));
         job_tick(body->worker, 10 * (size_t)ids.count + 20);
         receiver->has_had_lists = true;
     }
@@ -221,8 +225,8 @@ static void take_lists(void *context, uint32_t shard, ChunkReader *body)
 void receive_lists(Gathering *gathering, uint64_t least, bool has_keys, DatasetBuilder *builder)
 {
     Worker *owner = gathering->input->space.owner;
-    Rounds *rounds = &gathering->rounds;
-    size_t shards = rounds->set.shards.count;
+    RoundTrips *trips = &gathering->trips;
+    size_t shards = trips->set.shards.count;
     uint32_t *item_of_id = new_id_map(owner, gathering->id_counts.count);
     Receiver receiver = {gathering, has_keys,
                          .ids_of_shard =
@@ -241,14 +245,14 @@ void receive_lists(Gathering *gathering, uint64_t least, bool has_keys, DatasetB
     builder->partition_count = partitions_for(owner, (double)gathering->entries, 1);
     builder_open_packer(owner, builder, &receiver.packer);
     while (receiver.lists < gathering->total) {
-        MessageWriter *request = round_begin(rounds, SHIP);
+        MessageWriter *request = round_trip_begin(trips, SHIP);
 
-        say_number(request, CLAMP(Min(ROUND_BYTES, job_room(owner) / 8) / shards, LEAST_REPLY_BYTES,
-                                  MOST_REPLY_BYTES));
-        say_number(request, has_keys);
-        say_number(request, least > 0);
+        serialize_number(request, CLAMP(Min(TRIP_BYTES, job_room(owner) / 8) / shards,
+                                        LEAST_REPLY_BYTES, MOST_REPLY_BYTES));
+        serialize_number(request, has_keys);
+        serialize_number(request, least > 0);
         receiver.has_had_lists = false;
-        round_run(rounds, take_lists, &receiver);
+        round_trip_run(trips, take_lists, &receiver);
         require_sound_chunk(owner, receiver.has_had_lists);
     }
     packer_finish(&receiver.packer);

@@ -9,10 +9,10 @@
 
 #include "dataset/view.h"
 
-void say_value(MessageWriter *out, Values *values, uint32_t id);
+void serialize_value(MessageWriter *out, Values *values, uint32_t id);
 
 /* Adds it to the dictionary, and returns its id there. */
-uint32_t hear_value(ChunkReader *in, Values *values, Dictionary *dictionary);
+uint32_t deserialize_value(ChunkReader *in, Values *values, Dictionary *dictionary);
 
 /* A shard's progress. */
 typedef struct Shipment {
