@@ -7,9 +7,9 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -61,6 +61,8 @@ class Crowd:
     options: str | None = None
     outcomes: Counter[str] = field(default_factory=Counter)
     most_held: tuple[int, ...] = (0, 0, 0)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    is_over: threading.Event = field(default_factory=threading.Event)
 
     def ask(self, session: Session, query: str, device: str) -> str:
         try:
@@ -74,32 +76,50 @@ class Crowd:
                     return limit
             raise
 
-    def client(self, session: Session, seed: int, devices: list[str], end: float) -> Counter[str]:
+    def client(self, session: Session, seed: int, devices: list[str]) -> None:
+        """A cancel that comes too late for its call may strike the next one."""
         generator = random.Random(seed)
-        outcomes: Counter[str] = Counter()
+        timers = []
         seconds = 0.1
-        while (start := time.monotonic()) < end:
-            timer = threading.Timer(generator.uniform(0, seconds), session.connection.cancel)
+        while not self.is_over.is_set():
+            start = time.monotonic()
             if generator.random() < CANCELLED_SHARE:
-                timer.start()
+                delay = generator.uniform(0, seconds)
+                timers.append(threading.Timer(delay, session.connection.cancel))
+                timers[-1].start()
             query = generator.choice(list(self.answers))
-            outcomes[self.ask(session, query, generator.choice(devices))] += 1
-            timer.cancel()
-            with suppress(RuntimeError):
-                timer.join()
+            outcome = self.ask(session, query, generator.choice(devices))
+            with self.lock:
+                self.outcomes[outcome] += 1
             seconds = time.monotonic() - start
-        return outcomes
+        for timer in timers:
+            timer.cancel()
+            timer.join()
 
-    def run(self, watcher: Session, clients: int, seconds: float, devices: list[str]) -> None:
-        """Afterwards the idle sessions must hold nothing, which takes a gpu_idle_timeout."""
+    def run(
+        self,
+        watcher: Session,
+        clients: int,
+        seconds: float,
+        devices: list[str],
+        has_seen_enough: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """Runs for so long, and on a busy machine until it has seen enough, or for two minutes.
+
+        Afterwards the idle sessions must hold nothing, which takes a gpu_idle_timeout.
+        """
         sessions = [Session(options=self.options) for _ in range(clients)]
-        end = time.monotonic() + seconds
+        start = time.monotonic()
         with ThreadPoolExecutor(clients) as pool:
-            runs = [pool.submit(self.client, s, n, devices, end) for n, s in enumerate(sessions)]
-            while not all(run.done() for run in runs):
-                self.most_held = tuple(map(max, self.most_held, map(int, watcher.row(HELD))))
-                time.sleep(0.005)
-        self.outcomes = sum((run.result() for run in runs), Counter())
+            runs = [pool.submit(self.client, s, n, devices) for n, s in enumerate(sessions)]
+            try:
+                while time.monotonic() - start < (seconds if has_seen_enough() else 120):
+                    self.most_held = tuple(map(max, self.most_held, map(int, watcher.row(HELD))))
+                    time.sleep(0.005)
+            finally:
+                self.is_over.set()
+        for run in runs:
+            run.result()
         wait_until(lambda: watcher.row(HELD) == (0, 0, 0))
         check_equal(watcher.rows("SELECT * FROM mine_progress()"), [])
         for session in sessions:

@@ -216,11 +216,16 @@ def test_sixty_four_clients_with_random_cancels(db, expected, has_gpu):
         f"-c pg_mine.debug_force=eager_threads,emulate_gpu={'off' if has_gpu else 'on'}",
     )
     limits = (5, 12 * 2**20, 3)
+
+    def has_seen_enough():
+        outcomes = ("right", "cancelled", "max_gpu_sessions")
+        return all(crowd.outcomes[outcome] for outcome in outcomes) and all(crowd.most_held)
+
     with server_wide(
         db, total_threads=5, total_memory_limit="12MB", max_gpu_sessions=3, gpu_idle_timeout="20ms"
     ):
-        crowd.run(db, 64, 6, ["cpu", "auto", "gpu"])
-    assert {"right", "cancelled", "max_gpu_sessions"} <= set(crowd.outcomes)
+        crowd.run(db, 64, 6, ["cpu", "auto", "gpu"], has_seen_enough)
+    assert has_seen_enough()
     assert "wrong" not in crowd.outcomes
     assert all(0 < held <= limit for held, limit in zip(crowd.most_held, limits, strict=True))
     assert "terminated by signal" not in (RUN_FOLDER / "log").read_text()

@@ -90,7 +90,7 @@ RulePlan choose_rule_plan(const Job *job, const RuleEvaluator *evaluator)
     bool has_all_subsets = finds_all_subsets(query);
     RulePlan plan = {RULES_STREAMED, RULES_STREAMED, {INFINITY, 1, query->max_consequent_length}};
 
-    if (has_useful_bounds(evaluator))
+    if (forced != RULES_STORED && has_useful_bounds(evaluator))
         plan = (RulePlan){RULES_BOUNDED, RULES_BOUNDED,
                           work_worth_listing(evaluator, has_all_subsets)};
 

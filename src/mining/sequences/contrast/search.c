@@ -139,22 +139,29 @@ static bool is_redundant(Worker *worker, const ContrastSearch *search, const Con
     return false;
 }
 
-/* Single items are evaluated before the rounds. */
+/* Returns false if the pattern marks no label, or fails a filter. */
+static bool make_finding(const ContrastSearch *search, IdSpan pattern, RuleCounts counts,
+                         Finding *found)
+{
+    if (rule_excess(counts) <= 0 || counts.both < search->query->pattern.min_count ||
+        !query_accepts(search->query, pattern.ids, pattern.count))
+        return false;
+    *found = (Finding){pattern, counts.both, counts.antecedent, counts.consequent,
+                       .score = rule_score(search->filter, counts, 0)};
+    return true;
+}
+
+/* Offers a pattern of several items, if its worth belongs to this round. */
 static void evaluate(Worker *worker, const ContrastSearch *search, const ContrastNode *node)
 {
     RuleCounts counts = as_rule(search, node->counts[LABELLED], node->counts[OTHERS]);
-    Finding found = {node->pattern, counts.both, counts.antecedent, counts.consequent};
     int64_t worth = rule_excess(ranks_by_excess(search) ? counts : as_rule(search, counts.both, 0));
+    Finding found;
 
-    if (rule_excess(counts) <= 0 || counts.both < search->query->pattern.min_count ||
-        !query_accepts(search->query, found.ids.ids, found.ids.count))
-        return;
-
-    found.score = rule_score(search->filter, counts, 0);
-    if (found.ids.count == 1 ||
-        (worth >= search->threshold && worth < search->found_from &&
-         top_k_chance(search->top, found.score, found.count) != CANNOT_ENTER &&
-         !is_redundant(worker, search, node)))
+    if (worth >= search->threshold && worth < search->found_from &&
+        make_finding(search, node->pattern, counts, &found) &&
+        top_k_chance(search->top, found.score, found.count) != CANNOT_ENTER &&
+        !is_redundant(worker, search, node))
         top_k_offer(worker, search->top, &found);
 }
 
@@ -222,7 +229,8 @@ static OccurrenceList others_list(Worker *worker, Arena *arena, const ContrastSe
     ContrastScratch *scratch = &search->scratch[worker->index];
     OccurrenceList list = parent->lists[OTHERS];
 
-    if (parent->extensions[OTHERS].starts) {
+    /* The root has lists for both sides. Any other node has scanned only the labelled one. */
+    if (!parent->parent) {
         list = list_of(&parent->extensions[OTHERS], id);
     } else {
         scratch->events += (size_t)(list.end - list.begin) * EVENTS_PER_OCCURRENCE;
@@ -284,11 +292,10 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
                : NULL;
 }
 
-/* Returns the highest count of an item among the labelled sequences. */
+/* Offers the single items, and returns the highest count of one among the labelled sequences. */
 static uint32_t open_root(Worker *owner, Arena *arena, ContrastSearch *search)
 {
     const Sides *sides = &search->sides;
-    uint32_t highest = 0;
 
     for (Side side = LABELLED; side < SIDES; side++) {
         const Spam *spam = &sides->spams[side];
@@ -299,14 +306,14 @@ static uint32_t open_root(Worker *owner, Arena *arena, ContrastSearch *search)
     }
     for (uint32_t item = 0; item < sides->spams->sequences->item_count; item++) {
         uint32_t id = item | NEW_STEP;
+        RuleCounts counts =
+            as_rule(search, sides->counts[LABELLED][item], sides->counts[OTHERS][item]);
+        Finding single;
 
-        highest = MAX(highest, sides->counts[LABELLED][item]);
-        evaluate(owner, search,
-                 &(ContrastNode){
-                     .pattern = {&id, 1},
-                     .counts = {sides->counts[LABELLED][item], sides->counts[OTHERS][item]}});
+        if (make_finding(search, (IdSpan){&id, 1}, counts, &single))
+            top_k_offer(owner, search->top, &single);
     }
-    return highest;
+    return largest_of(sides->counts[LABELLED], sides->spams->sequences->item_count);
 }
 
 /* Whether a pattern that is worth less than this round's threshold can be a result. */
