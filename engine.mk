@@ -16,7 +16,8 @@ build/opencl/%.c: opencl/%.cl engine.mk
 comma := ,
 FLAVOUR = $(notdir $(firstword $(CC)))-$(shell $(CC) -dumpversion)$(if $(ASSERT),-assert)$(if $(COVERAGE),-coverage)$(if \
 	$(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
-INSTRUMENT_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) $(if $(COVERAGE),--coverage)
+INSTRUMENT_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) \
+	$(if $(COVERAGE),--coverage -fprofile-update=single)
 
 # Double-double arithmetic breaks if the compiler fuses or reorders operations.
 ENGINE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -pthread -ffp-contract=off -fno-strict-aliasing \

@@ -15,10 +15,12 @@ def suited_calls(bench: Bench) -> list[tuple[str, str, str, int]]:
     sign = public_data.load_events(session, "SIGN")
     loans = public_data.load_loans(session)
     dense = generated_data.dense_quest(session, bench.scaled(generated_data.QUEST_BASKETS))
-    sequences = generated_data.million_sequences(session)
+    sequences = generated_data.quest(session, "sequences", 200_000, 100, (2.5, 10))
+    short_dense = generated_data.dense_quest(session, 200_000)
     row = f"n / 10, {large_tables.PRODUCT}"
-    lines = bench.scaled(large_tables.GROCER_LINES) // 2
-    grocer = generated_data.computed(session, "half_grocer", "basket int, item int", lines, row)
+    grocer = generated_data.computed(
+        session, "fifth_grocer", "basket int, item int", 6_400_000, row
+    )
     shop = generated_data.computed(session, "corner_shop", "basket int, item int", 500_000, row)
     stores = f"$$SELECT *, basket / 32 AS store FROM {shop}$$"
     declined = f"""$$SELECT *, bool_or(activity = 'A_DECLINED') OVER (PARTITION BY case_id) declined
@@ -29,7 +31,7 @@ def suited_calls(bench: Bench) -> list[tuple[str, str, str, int]]:
     session.create("long_baskets", "items int[]", baskets)
     closed = "target => 'closed'"
     switched = {
-        "projection": (f"frequent_itemsets('{dense}', 0.02)", 0),
+        "projection": (f"frequent_itemsets('{short_dense}', 0.02)", 1),
         "wide_bitmaps": (f"frequent_itemsets('{dense}', 0.02, {closed})", 0),
         "small_nodes": (f"count_itemsets('{chess}', min_count => 1000)", 1),
         "sparse_pairs": (f"apriori_gpu('{shop}', min_count => 2, max_len => 2)", 1),
@@ -46,7 +48,7 @@ def suited_calls(bench: Bench) -> list[tuple[str, str, str, int]]:
             "rules in rounds",
             "rules=branch_and_bound",
             f"association_rules('{grocer}', top_k => 10, min_lift => 2)",
-            0,
+            1,
         ),
         (
             "bitmaps under time limits",
@@ -54,8 +56,8 @@ def suited_calls(bench: Bench) -> list[tuple[str, str, str, int]]:
             f"spam_mine('{loans}', 0.2, {closed}, max_gap => '1 day')",
             1,
         ),
-        ("step masks", "sequences=lists", f"spam_mine('{sequences}', 0.02, max_span => 8)", 0),
-        ("step masks", "sequences=bitmaps", f"spam_mine('{sequences}', 0.02, max_span => 8)", 0),
+        ("step masks", "sequences=lists", f"spam_mine('{sequences}', 0.02, max_span => 8)", 1),
+        ("step masks", "sequences=bitmaps", f"spam_mine('{sequences}', 0.02, max_span => 8)", 1),
     ]
 
 

@@ -71,13 +71,18 @@ def test_cancel_and_timeout(unshared, expected, name):
         db.has_gpu()  # waits for CUDA's start, which has a thread of its own
     before = live_threads(db), descriptors(db)
     memory = status(db, "RssAnon")
-    gpu_memory = gpu_megabytes() if uses_gpu else 0
-    for way in "cancel", "timeout", "cancel":
-        stop(db, LONG[name], way, generator.uniform(0.01, 0.25))
+
+    def grows_on_gpu():
+        gpu_memory = gpu_megabytes() if uses_gpu else 0
+        for way in "cancel", "timeout", "cancel":
+            stop(db, LONG[name], way, generator.uniform(0.01, 0.25))
+        return uses_gpu and gpu_megabytes() > gpu_memory + 34
+
+    # Another program may take memory on the card now and then. A leak would grow every time.
+    assert not all(grows_on_gpu() for _ in range(5))
     assert (live_threads(db), descriptors(db)) == before
     assert uses_gpu or before[0] == ["postgres"]
     assert status(db, "RssAnon") < memory + 16 * MEGABYTE
-    assert not uses_gpu or gpu_megabytes() <= gpu_memory + 34
     assert "pg_mine helper" not in live_threads(db)
     call = generator.choice(SHORT)
     assert db.value(digest(call)) == expected[call]
