@@ -50,6 +50,7 @@ typedef struct Collapsing {
     Dataset to; /* it has a new array for each column that changes */
 } Collapsing;
 
+/* Empties a step, and gives it the time and the tie of the one before if those are being copied. */
 static void join_to_previous(const Collapsing *collapsing, size_t begin, size_t end)
 {
     for (int i = 0; i < collapsing->to.format.column_count; i++) {
@@ -125,6 +126,7 @@ typedef struct Cutting {
     uint32_t *origins;
 } Cutting;
 
+/* Marks the entries at which new lists begin. */
 static void find_cuts(Worker *worker, void *argument, size_t list, size_t end)
 {
     const Cutting *cutting = argument;
@@ -155,6 +157,7 @@ static void find_cuts(Worker *worker, void *argument, size_t list, size_t end)
     *range = found;
 }
 
+/* Writes the new lists' starts, and the old list that each came from. */
 static void write_pieces(Worker *worker, void *argument, size_t list, size_t end)
 {
     const Cutting *cutting = argument;

@@ -1,6 +1,6 @@
 /*
  * For kernels whose threads work together, written once for CUDA and OpenCL. A group of threads has
- * LOCAL memory, and consists of warps. In CUDA a warp is a warp. OpenCL 1.2 has no such thing, so
+ * LOCAL memory, and consists of warps. CUDA runs each of those in step. OpenCL 1.2 does not, so
  * there the functions that take a Warp need a group of just that one. All lanes must call them.
  */
 #pragma once

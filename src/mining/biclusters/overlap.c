@@ -1,6 +1,7 @@
 /*
- * The cover only grows, so a bicluster that overlaps too much always will. All threads can
- * therefore strike those out, a block at a time, and one thread decides on the few that are left.
+ * The cover only grows, so a bicluster that overlaps too much now always will. All threads can
+ * therefore drop those, a block of candidates at a time, and one thread decides on the few that are
+ * left.
  */
 #include "mining/biclusters/overlap.h"
 

@@ -2,6 +2,9 @@
  * The top k with a limit on overlap. Which biclusters are kept depends on all better ones, so a
  * search first lists as many of the best as it has room for. Those are then gone through in order.
  * If they run out, the next search goes on below them.
+ *
+ * The cells of the kept ones are the cover. With a max_overlap of 0.25, a bicluster of 100 cells is
+ * dropped if more than 25 of them are covered already.
  */
 #pragma once
 

@@ -2,6 +2,9 @@
  * Pairs of rows and the columns in which they meet. Many pairs may meet in the same columns, and
  * only the first of them reports the bicluster. That removes duplicates with no shared table, so
  * memory does not grow with the number of pairs.
+ *
+ * With the rows 110, 111 and 110, all three pairs meet in 110. Each finds the same three rows, and
+ * then looks for the first two among them that share nothing else. Only that pair goes on.
  */
 #pragma once
 

@@ -61,6 +61,7 @@ static IdSpan in_source_items(const GroupOutput *output, IdSpan ids, uint32_t *r
     return (IdSpan){room, ids.count};
 }
 
+/* Gives a group's finding the source's items and its group. */
 static void pass_on(Worker *worker, void *context, const Finding *finding)
 {
     const GroupOutput *output = context;
@@ -131,6 +132,7 @@ static void mine_lists(Worker *owner, const Grouping *grouping, uint32_t group,
         grouping->query->mine(owner, &part, grouping->query->context);
 }
 
+/* A large group gets a copy of its lists, with the source's ids. */
 static void mine_large_group(Worker *owner, const Grouping *grouping, uint32_t group)
 {
     const ItemView *source = grouping->source;
@@ -224,6 +226,9 @@ static uint32_t renumber_ids(const ItemView *source, size_t list_count, GroupScr
     return end;
 }
 
+/*
+ * A small group gets its ids numbered anew, so that no array is as long as the source's catalogue.
+ */
 static void mine_group(Worker *owner, Worker *host, void *argument, uint32_t group)
 {
     const Grouping *grouping = argument;
@@ -247,6 +252,7 @@ static void mine_group(Worker *owner, Worker *host, void *argument, uint32_t gro
                (IdSpan){scratch->counts.data, id_count});
 }
 
+/* Lists each group's lists, and counts its entries. */
 static void list_members(Worker *owner, Grouping *grouping)
 {
     const Dataset *source = grouping->source->dataset;

@@ -60,6 +60,7 @@ static void sift_down(TopK *top, size_t count, Ranked *record)
     heap[at] = record;
 }
 
+/* Adds a record at the end of the heap, and lets it rise towards the worst. */
 static void sift_up(TopK *top, size_t at, Ranked *record)
 {
     for (; at > 0 && beats(top, &top->heap[(at - 1) / 2]->finding, record); at = (at - 1) / 2)

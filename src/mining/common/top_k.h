@@ -1,6 +1,10 @@
 /*
  * Stands before a sink, and keeps the k best findings that any thread offers until the search is
  * over. Meanwhile it tells the search what can still enter. Without a k, findings pass straight on.
+ *
+ * Once it holds k, the worst one's score is its floor. With k = 2 and the scores 9, 7 and 5
+ * offered, the floor is 7, and a subtree whose best possible score is 6 is skipped. One that could
+ * reach exactly 7 may still win the tie, which top_k_chance and top_k_would_keep decide.
  */
 #pragma once
 

@@ -51,6 +51,7 @@ static uint64_t least_now(const CountedSearch *search)
                : MAX(search->least, score_count(top_k_floor(query->bound)));
 }
 
+/* Keeps the node's candidates and closure items on the stack, in one allocation. */
 static void push_class(Worker *owner, CountedSearch *search, Prefix prefix, Counts row)
 {
     uint32_t candidates = (uint32_t)search->candidates.count;
@@ -146,6 +147,7 @@ static uint32_t rows_to_ask(Worker *owner, CountedSearch *search, Class *class)
     return rows;
 }
 
+/* Takes rows from the top of the stack until the batch is full. */
 static void fill_batch(Worker *owner, CountedSearch *search)
 {
     bool is_triangular = !miner_tests_closure(&search->miner);
@@ -182,6 +184,7 @@ static void fill_batch(Worker *owner, CountedSearch *search)
     }
 }
 
+/* Each batch is one round trip, whose sums open the next classes. */
 static void search_classes(Worker *owner, CountedSearch *search, const Shards *shards)
 {
     while (search->stack.count > 0) {

@@ -1,6 +1,9 @@
 /*
  * What a search asks of shards that keep their lists: batches of questions, each a block of cells.
  * A shard answers with its cells that are not 0, and the batch adds up the answers.
+ *
+ * A question could be: among the baskets with a, how many hold bc, bd and cd? If one shard says 5,
+ * 0 and 1, and another 2, 3 and 0, the search goes on as if a single table had given 7, 3 and 1.
  */
 #pragma once
 

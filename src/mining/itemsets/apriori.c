@@ -69,6 +69,7 @@ typedef struct Apriori {
     LevelScratch *scratch;
 } Apriori;
 
+/* Room for a prefix and its members, which are `length` ids in all. */
 static Class *new_class(Worker *worker, Arena *arena, size_t length)
 {
     Class *class = arena_push(worker, arena, sizeof *class + length * sizeof(uint32_t));
@@ -322,6 +323,7 @@ static bool slicing_is_cheaper(Worker *owner, const Apriori *apriori)
            cells * (double)apriori->products->bitmaps.stride;
 }
 
+/* Makes the class known by its prefix, and cuts its rows into units of work. */
 static void add_to_level(Worker *owner, Level *level, const Class *class)
 {
     uint32_t members = class->length - level->prefix_length;
@@ -379,6 +381,7 @@ static void create_counters(Worker *owner, Apriori *apriori)
         devices_reserve(owner, slices->pool_bytes);
 }
 
+/* Whether the baskets hold far fewer pairs than the columns could form, as in a large catalogue. */
 static bool few_pairs_occur(Worker *owner, const Root *root)
 {
     const Dataset *baskets = root->columns.dataset;

@@ -11,6 +11,7 @@ typedef struct Mining {
     Histogram histogram;
 } Mining;
 
+/* Searches below the root. */
 static void follow_route(Worker *owner, const Miner *miner, Root *root, ItemsetRoute route)
 {
     if (route == ITEMSETS_FROM_BITMAPS || route == ITEMSETS_FROM_LISTS) {
@@ -29,6 +30,7 @@ static void follow_route(Worker *owner, const Miner *miner, Root *root, ItemsetR
         search_products_on_devices(owner, miner, root);
 }
 
+/* Builds the root, reports its own results, and follows the plan from there. */
 static void search(Worker *owner, const ItemView *baskets, Miner *miner, ItemsetMethod method)
 {
     Root root;
@@ -60,6 +62,7 @@ void itemsets_search(Worker *owner, const ItemView *baskets, const ItemsetQuery 
            BY_FRONTIER_EXPANSION);
 }
 
+/* One attempt, on whichever devices the job has open. */
 static void mine(Worker *owner, void *argument)
 {
     Mining *mining = argument;
@@ -131,6 +134,7 @@ static ItemView keep_containing(Worker *owner, const ItemView *baskets, IdSpan r
     return view_create(owner, selected, baskets->item_of_id, baskets->item_count);
 }
 
+/* Whether the root's own items include one of these. */
 static bool holds_any(const Prefix *prefix, IdSpan items)
 {
     for (uint32_t i = 0; i < prefix->fixed + prefix->perfect; i++)

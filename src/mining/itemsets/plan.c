@@ -34,6 +34,7 @@ Representation choose_representation(Worker *worker, size_t baskets, size_t colu
                ?: (as_bitmaps < as_lists ? BITMAPS : LISTS);
 }
 
+/* Forced choices imply one of the GPU's two searches. Otherwise the table's shape decides. */
 static bool prefers_levels(const Job *job, const Root *root)
 {
     if (plan_forced(job, CHOICE_ITEMSETS) >= ITEMSETS_BY_LEVELS)
@@ -56,6 +57,7 @@ ItemsetRoute choose_gpu_route(Job *job, const Root *root)
     return plan_record(job, CHOICE_ITEMSETS, gpu_route(job, root));
 }
 
+/* Whether the baskets are so few and so long that their closed sets are quicker to search. */
 static bool should_transpose(const Job *job, const ItemsetQuery *query, const Root *root)
 {
     const PatternQuery *pattern = &query->pattern;

@@ -88,6 +88,7 @@ uint32_t support_index_add_label(Worker *owner, SupportIndex *index, ItemView *b
     return index->label;
 }
 
+/* Intersects the items' bitmaps a slice at a time, so that it can stop once it is past `most`. */
 static uint32_t meet_bitmaps(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t most,
                              uint32_t *kept)
 {
@@ -112,6 +113,7 @@ static uint32_t meet_bitmaps(Worker *worker, const SupportIndex *index, IdSpan i
     return count;
 }
 
+/* Keeps the baskets whose bit is set, and returns how many those are. */
 static uint32_t keep_in_bitmap(uint32_t *baskets, uint32_t count, const uint64_t *bitmap)
 {
     uint32_t kept = 0;

@@ -18,6 +18,10 @@ typedef struct Transposed {
     WordVector *shared;              /* per worker */
 } Transposed;
 
+/*
+ * The inner search's itemsets are sets of baskets, and its counts are their numbers of shared
+ * items.
+ */
 static void report_shared_items(Worker *worker, void *context, const Finding *baskets)
 {
     const Transposed *transposed = context;

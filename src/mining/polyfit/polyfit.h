@@ -2,6 +2,11 @@
  * Least-squares polynomials from one pass of power sums. Plain doubles lose every digit of a hard
  * fit to the normal equations. So the sums are kept in double-double, about a centre that follows
  * the data's mean, and scaled by powers of two so that no power overflows.
+ *
+ * A line needs the sums of 1, x, x^2, y and xy. With x near 10^9, as Unix times are, x^2 is near
+ * 10^18, where a double cannot tell neighbouring integers apart. About the centre, the same points
+ * are small numbers such as -2, 0 and 2. When the centre moves, the binomial theorem moves the
+ * sums.
  */
 #pragma once
 

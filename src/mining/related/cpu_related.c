@@ -1,6 +1,9 @@
 /*
  * One item at a time, a thread tallies all ids in that item's baskets, and keeps the best in a
  * heap. So no pair outlasts its item, and memory grows with the items and k alone.
+ *
+ * If tea is in the baskets {tea, jam}, {tea, jam, bun} and {tea, bun, egg}, its tally is jam: 2,
+ * bun: 2 and egg: 1. Each count becomes a score, and only the k best stay.
  */
 #include "mining/related/ranking.h"
 

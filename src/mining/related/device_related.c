@@ -1,5 +1,7 @@
 /*
- * Every device gets all baskets. While one thread ranks a batch's partners, another has the device.
+ * Related items on GPUs. Every device gets all baskets, and has a table of counts for each item of
+ * a batch. It sends back only the partners that may be among the k best. While one thread ranks
+ * those, another has the device.
  */
 #include "containers/sort.h"
 #include "device/device.h"

@@ -2,6 +2,8 @@
  * Each suggestion is listed under the rarest item of its antecedent. A basket walks the lists of
  * its own items from the best on, and once one list has given k items, nothing worse matters in
  * any.
+ *
+ * So the rule {tea, saffron} => jam is listed under saffron, and no basket without saffron sees it.
  */
 #include "mining/related/suggestions.h"
 

@@ -106,6 +106,7 @@ static bool visit_rule(Worker *worker, const AntecedentSearch *search, Finding *
     return !non_redundant || rule->antecedent_count > rule->count;
 }
 
+/* The rule with this antecedent and the node's consequent. Its antecedent is not counted yet. */
 static Finding rule_of(const AntecedentNode *node, IdSpan antecedent, uint32_t count)
 {
     return (Finding){antecedent, count, 0, node->consequent_count, node->consequent};
@@ -162,6 +163,10 @@ static SearchNode *unless_empty(AntecedentNode *node)
     return node->search.next < node->search.end ? &node->search : NULL;
 }
 
+/*
+ * Counts the node's candidates in these baskets, visits their rules, and keeps what its children
+ * need.
+ */
 static SearchNode *open_from_lists(Worker *worker, Arena *arena, const AntecedentSearch *search,
                                    IdSpan baskets, uint32_t end, AntecedentNode *node)
 {
@@ -246,6 +251,9 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
     return open_from_lists(worker, arena, search, tids, search->column_end, node);
 }
 
+/*
+ * A child of the root takes a consequent. Any other adds one candidate to its parent's antecedent.
+ */
 static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
                           uint32_t child)
 {
@@ -349,6 +357,7 @@ static IdSpan order_consequents(Worker *owner, AntecedentSearch *search, uint32_
     return (IdSpan){items, kept};
 }
 
+/* A sink for frequent itemsets, which searches each one as a consequent. */
 static void search_consequent(Worker *worker, void *context, const Finding *itemset)
 {
     const AntecedentSearch *search = context;
@@ -385,6 +394,7 @@ static bool rarer_rules_may_enter(const AntecedentSearch *search)
            top_k_chance(search->bound, rule_score(filter, counts, 2), count) != CANNOT_ENTER;
 }
 
+/* Finds the rules whose counts lie between this round's threshold and the last one's. */
 static bool search_round(Worker *owner, void *context, Round round)
 {
     AntecedentSearch *search = context;
@@ -427,6 +437,8 @@ void search_antecedents(Worker *owner, RuleEvaluator *evaluator)
         may_take_lone_pairs(evaluator->query) && plan_switch(owner->job, CHOICE_LONE_PAIRS, true);
 
     evaluator_begin_attempt(owner, evaluator);
+
+    /* Rules with a count of 1 come last: the lone pairs, and then any longer ones. */
     query.min_count += takes_lone_pairs;
     search_counts(owner, evaluator, &query, UINT32_MAX);
     if (takes_lone_pairs) {

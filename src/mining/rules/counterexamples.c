@@ -1,6 +1,7 @@
 /* Idle items are found as in Murakami and Uno's search for minimal hitting sets. */
 #include "mining/rules/counterexamples.h"
 
+/* Narrows `baskets` to those with all items. Returns false if one of them has no bitmap. */
 static bool intersect_items(Worker *worker, const SupportIndex *index, IdSpan items, size_t words,
                             uint64_t *baskets)
 {
@@ -24,6 +25,8 @@ Counterexamples counterexamples_of(Worker *worker, Arena *arena, const SupportIn
 
     if (!intersect_items(worker, index, rule->other_ids, words, baskets))
         return (Counterexamples){0};
+
+    /* Take the baskets without the consequent. The last word has bits beyond the last basket. */
     for (size_t word = 0; word < words; word++)
         baskets[word] = ~baskets[word];
     baskets[words - 1] &= UINT64_MAX >> (words * WORD_BITS - total);

@@ -76,6 +76,7 @@ static RuleCounts counts_of_part(Worker *worker, const RuleEvaluator *evaluator,
                         itemset_count(worker, evaluator, (IdSpan){part, size})};
 }
 
+/* Whether a rule with only some of the antecedent's items is at least as confident. */
 static bool is_redundant(Worker *worker, const RuleEvaluator *evaluator, const Finding *rule)
 {
     uint32_t *picks = subset_room(worker, evaluator, rule);

@@ -25,6 +25,7 @@ static void split_stored(Worker *worker, void *argument, size_t begin, size_t en
     }
 }
 
+/* One attempt to store all frequent itemsets of two or more items. */
 static void store_itemsets(Worker *owner, void *argument)
 {
     RuleEvaluator *evaluator = argument;
@@ -39,6 +40,7 @@ static void store_itemsets(Worker *owner, void *argument)
     store_index(owner, &evaluator->store);
 }
 
+/* One attempt of the streamed route. */
 static void split_as_found(Worker *owner, void *argument)
 {
     RuleEvaluator *evaluator = argument;

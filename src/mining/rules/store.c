@@ -3,6 +3,7 @@
 
 #include "runtime/threads.h"
 
+/* An itemset's work is about the number of its rules. It also notes each item's longest itemset. */
 static void store_itemset(Worker *worker, void *context, const Finding *found)
 {
     ItemsetStore *store = context;
@@ -56,6 +57,7 @@ static void find_subsets(Worker *worker, void *argument, size_t begin, size_t en
     }
 }
 
+/* Threads claim free slots by compare-and-swap, so the table needs no lock. */
 static void index_parts(Worker *worker, void *argument, size_t begin, size_t end)
 {
     const ItemsetStore *store = argument;

@@ -1,4 +1,9 @@
-/* Holds mined itemsets, and finds the count of one by its items. */
+/*
+ * Holds mined itemsets, and finds the count of one by its items.
+ *
+ * The rule ab => c needs the counts of abc and ab. Every subset of a frequent itemset is frequent,
+ * so once all are stored, each rule costs one look-up.
+ */
 #pragma once
 
 #include "mining/itemsets/itemsets.h"

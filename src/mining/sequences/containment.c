@@ -48,6 +48,7 @@ static uint64_t node_word(uint32_t parent, uint32_t id)
     return (uint64_t)parent << 32 | id;
 }
 
+/* A sink that keeps each frequent pattern until the trie is built. */
 static void keep_pattern(Worker *worker, void *context, const Finding *pattern)
 {
     uint32_t *record = VECTOR_EXTEND(worker, &((Trie *)context)->scratch[worker->index].found,
@@ -209,6 +210,7 @@ static void absorb_into(Worker *worker, const Trie *trie, uint32_t node, Finding
     }
 }
 
+/* The longest patterns go first, so that most shorter ones are absorbed before their turn. */
 static void absorb_range(Worker *worker, void *argument, size_t begin, size_t end)
 {
     const Trie *trie = argument;

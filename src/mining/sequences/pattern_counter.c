@@ -87,6 +87,7 @@ static void follow_in_bitmaps(Worker *worker, const SpamNode *root, Prefix *shor
     prefix->count = NO_ID;
 }
 
+/* Finds where a prefix ends, from where the one before it does. */
 static void follow(Worker *worker, const PatternCounter *counter, Prefix *shorter, Prefix *prefix)
 {
     const SpamNode *root = &counter->root;
@@ -262,6 +263,7 @@ uint32_t rarest_in_pattern(const Sequences *sequences, IdSpan pattern)
     return rarest;
 }
 
+/* Packs as many of the pattern's first ids as fit a word, to sort patterns by. */
 static uint64_t leading_ids(IdSpan pattern, size_t item_count)
 {
     int bits = WORD_BITS - __builtin_clzll(2 * item_count);

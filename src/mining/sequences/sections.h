@@ -2,6 +2,8 @@
  * Where sequences lie in a bitmap (Ayres, Gehrke, Yiu and Flannick's SPAM). A sequence of up to 64
  * steps gets a section of 4, 8, 16, 32 or 64 bits among its like; longer ones follow, in whole
  * words.
+ *
+ * So one word may hold sixteen sequences of up to 4 steps, and one operation serves them all.
  */
 #pragma once
 

@@ -1,4 +1,9 @@
-/* Splits each frequent pattern before its last step, as Zaki's cSPADE does. */
+/*
+ * Splits each frequent pattern before its last step, as Zaki's cSPADE does.
+ *
+ * The pattern a -> b -> c gives the rule (a -> b) => c. The search already knows the count of a ->
+ * b, which is the pattern's parent, so only that of the last step may have to be counted.
+ */
 #include "mining/common/count_cache.h"
 #include "mining/sequences/pattern_counter.h"
 #include "mining/sequences/spam.h"

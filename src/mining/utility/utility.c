@@ -20,6 +20,7 @@ typedef struct ValueSearch {
     int64_t threshold; /* this round misses no result from here on */
 } ValueSearch;
 
+/* Of equal values the shorter itemset wins, and then item order. */
 static int tie_order(const Finding *a, const Finding *b)
 {
     if (a->ids.count != b->ids.count)
@@ -27,6 +28,7 @@ static int tie_order(const Finding *a, const Finding *b)
     return compare_ids(a->ids.ids, a->ids.count, b->ids.ids, b->ids.count);
 }
 
+/* The value below which this round needs nothing. */
 static int64_t floor_of(const ValueSearch *search)
 {
     return MAX(search->threshold, (int64_t)top_k_floor(search->top));
@@ -53,6 +55,7 @@ static void report(Worker *worker, const ValueSearch *search, IdSpan items, uint
                     &(Finding){items, count, .score = (uint64_t)value, .payload = PAYLOAD(value)});
 }
 
+/* Reports all of a node's extensions before any is searched, so that the floor rises early. */
 static void report_extensions(Worker *worker, const ValueSearch *search, const ValueNode *node)
 {
     uint32_t *room =
@@ -107,6 +110,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     return node->search.end > 0 ? &node->search : NULL;
 }
 
+/* Each round fills a top k of its own. A full one proves a value that all results reach. */
 static bool search_round(Worker *owner, void *context, Round round)
 {
     ValueSearch *search = context;

@@ -112,6 +112,7 @@ static void narrow_rows(Worker *worker, ValueScratch *scratch, uint32_t room, Va
     node->row_count = kept;
 }
 
+/* Room for the kept entries. Both their counts and the rows' lengths bound how many they are. */
 static ValueRow room_for_entries(Worker *worker, Arena *arena, const ValueScratch *scratch,
                                  uint32_t columns, const ValueNode *node)
 {
@@ -127,6 +128,7 @@ static ValueRow room_for_entries(Worker *worker, Arena *arena, const ValueScratc
     return (ValueRow){room, ARENA_NEW(worker, arena, int64_t, MIN(weighted, all))};
 }
 
+/* Merges a row into one with the same columns. */
 static void add_row(ValueRow *to, const ValueRow *row)
 {
     to->weight += row->weight;
@@ -224,6 +226,7 @@ void value_node_count(Worker *worker, Arena *arena, ValueScratch *scratch, Value
         scratch->tallies[scratch->touched[i]] = (ColumnTally){0};
 }
 
+/* Tells each child where its column lies in each row that goes on after it. */
 static void write_places(Worker *worker, const ColumnTally *tallies, Extension *children,
                          ValuePlace *places, const ValueNode *node)
 {

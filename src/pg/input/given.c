@@ -43,6 +43,7 @@ static uint32_t new_id(Given *given, TextWriter *writer, Datum element)
     return (uint32_t)given->texts.count - 1;
 }
 
+/* The id of the next element's spelling. A new one is rendered once. */
 static uint32_t next_id(Given *given, KnownElements *known, Elements *elements)
 {
     Worker *owner = given->call->owner;

@@ -8,6 +8,7 @@
 #include "pg/shards/gathering.h"
 #include "pg/input/mistakes.h"
 
+/* A value above 1 is mostly a count or a percentage, so the hint offers both. */
 static double minsup_argument(Arguments arguments)
 {
     Argument argument = any_argument(arguments, &minsup_parameter);

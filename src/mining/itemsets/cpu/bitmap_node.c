@@ -18,6 +18,7 @@
 #define WIDE_FROM_WORDS 8
 #define MOST_TIMES_AS_WIDE 32
 
+/* The columns that have bitmaps of the node's own length. */
 static inline uint32_t narrow_columns(const Node *node)
 {
     return node->wide.bitmaps ? node->candidate_count : node->column_count;
@@ -44,6 +45,7 @@ static inline const uint64_t *baskets_with(Worker *worker, const Node *node, uin
     return room;
 }
 
+/* The baskets that two bitmaps of this node share. */
 static inline uint32_t count_bits(Worker *worker, const Node *node, const uint64_t *a,
                                   const uint64_t *b)
 {
@@ -134,6 +136,7 @@ static void project(Worker *worker, Arena *arena, Node *node, uint32_t count)
     node->baskets = NULL;
 }
 
+/* Counts the columns among some baskets, in calls that are short enough to cancel. */
 static inline void count_columns(Worker *worker, const Node *node, const uint64_t *baskets,
                                  uint32_t begin, uint32_t end, uint32_t *counts)
 {
@@ -148,6 +151,7 @@ static inline void count_columns(Worker *worker, const Node *node, const uint64_
     }
 }
 
+/* Whether the closure item is in every basket that both a and b have. */
 static bool holds_all(const uint64_t *closure_item, const uint64_t *a, const uint64_t *b,
                       size_t word, size_t end)
 {
@@ -212,6 +216,7 @@ static inline uint64_t *keep_uncounted(const Node *parent, uint32_t child, uint6
     return kept;
 }
 
+/* The bitmaps of the kept columns, in their new order. */
 static const uint64_t **pick_bitmaps(Worker *worker, Arena *arena, const uint64_t *const *bitmaps,
                                      const uint64_t *kept, uint32_t count)
 {
@@ -222,6 +227,7 @@ static const uint64_t **pick_bitmaps(Worker *worker, Arena *arena, const uint64_
     return picked;
 }
 
+/* The ancestor's bitmaps as the child sees them: fewer columns, and a narrower mask of baskets. */
 static WideBitmaps wide_child(Worker *worker, Arena *arena, WideBitmaps parent, uint32_t child,
                               const uint64_t *kept, uint32_t count)
 {
@@ -233,6 +239,7 @@ static WideBitmaps wide_child(Worker *worker, Arena *arena, WideBitmaps parent, 
                          parent.words};
 }
 
+/* Whether to stop projecting and counting the closure items from this node down; see node.h. */
 static bool should_keep_wide(Worker *worker, const Miner *miner, const Node *node)
 {
     size_t least_words = miner_min_count(miner) / WORD_BITS;

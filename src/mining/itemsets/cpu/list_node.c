@@ -22,6 +22,7 @@ typedef struct Selection {
     const uint32_t *child_columns; /* plus 1; 0 for a dropped column */
 } Selection;
 
+/* Where a selected row begins. Rows lie far apart, so a later one is fetched meanwhile. */
 ALWAYS_INLINE size_t selected_row(Selection selection, uint32_t index)
 {
     if (index + PREFETCH_ROWS < selection.count)
@@ -64,6 +65,7 @@ ALWAYS_INLINE uint32_t tally_columns(Worker *worker, Selection selection, uint32
     return touched_count;
 }
 
+/* Writes the child as bitmaps, with a bit for each selected row. */
 ALWAYS_INLINE void write_bitmaps(Worker *worker, Arena *arena, Selection selection, Node *node)
 {
     size_t words = words_for(selection.count);
@@ -123,6 +125,7 @@ ALWAYS_INLINE void write_lists(Worker *worker, Arena *arena, Selection selection
     node->ends = ends;
 }
 
+/* Writes the child in whichever form is faster. */
 ALWAYS_INLINE void write_child(Worker *worker, Arena *arena, Selection selection, Node *node,
                                bool tests_closure)
 {
@@ -149,6 +152,7 @@ ALWAYS_INLINE Node *expand_rows(Worker *worker, Arena *arena, const Miner *miner
                            miner_tests_closure(miner) ? parent->column_count : child,
                            tally};
 
+    /* Too few rows hold any other column for one to be frequent, so the child has no children. */
     if (selection.count < miner_min_count(miner) && !miner_tests_closure(miner))
         return node_from_counts(worker, arena, miner, parent, child, NULL, 0);
 
@@ -177,6 +181,8 @@ ALWAYS_INLINE Node *expand_rows(Worker *worker, Arena *arena, const Miner *miner
     Node *node = node_from_counts(worker, arena, miner, parent, child, kept, kept_count);
     if (!node)
         return NULL;
+
+    /* While the child is written, the tally maps the parent's columns to its own. */
     for (uint32_t column = 0; column < node->column_count; column++)
         tally[(uint32_t)kept[column]] = column + 1;
     write_child(worker, arena, selection, node, miner_tests_closure(miner));

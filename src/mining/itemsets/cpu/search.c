@@ -22,6 +22,7 @@ Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const N
         bool is_perfect = count_of(counted) == count;
         bool is_candidate = (uint32_t)counted < child;
 
+        /* A perfect closure item: nothing in this subtree is closed. */
         if (is_perfect && !is_candidate)
             return NULL;
         added[1 + perfect] = parent->items[(uint32_t)counted];

@@ -22,6 +22,7 @@ typedef struct Class {
     const uint32_t *counts;
 } Class;
 
+/* Reports the child that adds added[0], which the next `perfect` items follow. */
 static inline void report(const SmallSearch *search, const Prefix *parent, const uint32_t *added,
                           uint32_t perfect, uint32_t count)
 {

@@ -17,6 +17,10 @@ enum {
     SMALL_TILES
 };
 
+/*
+ * The forced kernel if every device has it. UNDECIDED takes tensor tiles, and POPC for small
+ * classes.
+ */
 static ProductKernel choose_kernel(const Job *job)
 {
     ProductKernel wanted = plan_forced(job, CHOICE_GPU_KERNEL);
@@ -39,6 +43,7 @@ const char *product_kernel_name(const ProductCounter *counter)
                                                 : "tensor tiles";
 }
 
+/* So that a batch takes a few milliseconds, and a cancel is seen soon. */
 static size_t wanted_batch_cost(const Job *job, const ProductCounter *counter)
 {
     double slowdown = counter->kernel == PRODUCT_CANDIDATE ? 16
@@ -50,6 +55,7 @@ static size_t wanted_batch_cost(const Job *job, const ProductCounter *counter)
     return MIN(in_time, job->devices[0].is_cpu ? MOST_CPU_BATCH_CELLS : MOST_BATCH_CELLS);
 }
 
+/* A difference that stops at 0. */
 static size_t minus(size_t bytes, size_t taken)
 {
     return bytes - MIN(bytes, taken);
@@ -216,6 +222,7 @@ static HostRows block_of(const BitMatrix *bitmaps, size_t first_word, size_t wor
                       bitmaps->rows, bitmaps->stride * sizeof(uint64_t)};
 }
 
+/* Launches the kernels for one block of baskets, which add to the same counts as all others. */
 static void count_block(Worker *worker, Device *device, const ProductCounter *counter,
                         ProductLaunch *launch, const PoolOffset *tiles)
 {

@@ -1,4 +1,10 @@
-/* The search on GPUs: each class is a 1-bit matrix product, and a batch holds thousands. */
+/*
+ * The search on GPUs: each class is a 1-bit matrix product, and a batch holds thousands.
+ *
+ * A class is a prefix with its candidates. Its matrix has a row of bits for each candidate, masked
+ * by the prefix's baskets. That matrix times its transpose counts every pair: under the prefix a,
+ * cell (c, b) is the count of abc. The frequent cells of row c are the candidates of the class ac.
+ */
 #include "device/frontier.h"
 #include "mining/itemsets/gpu/product.h"
 #include "mining/itemsets/cpu/node.h"

@@ -1,6 +1,9 @@
 /*
  * Counts candidates by slicing (CSFPM): a thread takes one basket id of a candidate's rarest item
  * and looks it up in the lists of the others.
+ *
+ * For the candidate ab, with a in the baskets 2 and 7 and b in 1, 2, 5 and 9, two threads look for
+ * 2 and for 7 among b's. One succeeds, so the count is 1.
  */
 #pragma once
 

@@ -12,6 +12,7 @@
 #include "mining/sequences/contrast/node.h"
 #include "mining/sequences/steps.h"
 
+/* The rest of a sequence as a pattern, without the items that no longer result can have. */
 static IdSpan rest_as_pattern(Worker *worker, const Sides *sides, const Share *share,
                               IdVector *room)
 {
@@ -28,6 +29,7 @@ static IdSpan rest_as_pattern(Worker *worker, const Sides *sides, const Share *s
     return (IdSpan){ids, count};
 }
 
+/* Whether the rest of a sequence matches the pattern. */
 static inline bool rest_holds(const Sides *sides, const Share *share, IdSpan pattern)
 {
     const Event *events = sides->spams->sequences->events;

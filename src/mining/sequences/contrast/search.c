@@ -39,6 +39,7 @@ typedef struct ContrastSearch {
     int64_t found_from;
 } ContrastSearch;
 
+/* The counts of the rule from a pattern to the label. */
 static RuleCounts as_rule(const ContrastSearch *search, uint32_t count, uint32_t others)
 {
     const uint32_t *totals = search->sides.totals;
@@ -51,6 +52,7 @@ static bool ranks_by_excess(const ContrastSearch *search)
     return search->filter->rank_by == RANK_BY_LEVERAGE;
 }
 
+/* The excess below which this round needs nothing. */
 static int64_t needed_excess(const ContrastSearch *search)
 {
     uint64_t floor = MAX(top_k_floor(search->top), excess_score(search->threshold));
@@ -58,6 +60,7 @@ static int64_t needed_excess(const ContrastSearch *search)
     return ranks_by_excess(search) ? (int64_t)(floor - excess_score(0)) : 1;
 }
 
+/* The fewest labelled sequences with which a pattern could reach that. */
 static uint32_t required_count(const ContrastSearch *search)
 {
     size_t worth = (size_t)MAX(needed_excess(search), search->threshold);
@@ -118,12 +121,14 @@ static uint32_t count_without(Worker *worker, const ContrastSearch *search, IdSp
     return weigh_occurrences(worker, search->sides.weights, list);
 }
 
+/* Whether a shorter pattern's share of labelled sequences is at least the longer one's. */
 static bool does_as_well(const uint32_t *counts, const uint32_t *longer)
 {
     return counts[LABELLED] > 0 && (uint64_t)counts[LABELLED] * longer[OTHERS] >=
                                        (uint64_t)longer[LABELLED] * counts[OTHERS];
 }
 
+/* Whether the pattern does as well without one of its items. */
 static bool is_redundant(Worker *worker, const ContrastSearch *search, const ContrastNode *node)
 {
     if (does_as_well(node->parent->counts, node->counts))
@@ -199,6 +204,7 @@ static uint32_t count_sequences(OccurrenceList list)
     return count;
 }
 
+/* Finds the node's extensions among the labelled sequences, and chooses its children. */
 static SearchNode *open_node(Worker *worker, Arena *arena, const ContrastSearch *search,
                              ContrastNode *node)
 {
@@ -328,6 +334,7 @@ static bool lesser_may_enter(const ContrastSearch *search)
                         count) != CANNOT_ENTER;
 }
 
+/* Shares cost much to keep, so they begin only once the earlier rounds have proved slow. */
 static bool search_round(Worker *owner, void *context, Round round)
 {
     ContrastSearch *search = context;

@@ -46,6 +46,7 @@ static void hash_range(Worker *worker, void *argument, size_t sequence, size_t e
     }
 }
 
+/* Gives the first of equal sequences their number as its weight, and the others 0. */
 static uint32_t *weigh_sequences(Worker *owner, const Sequences *sequences,
                                  const uint64_t *labelled)
 {
@@ -69,6 +70,7 @@ static uint32_t *weigh_sequences(Worker *owner, const Sequences *sequences,
     return weights;
 }
 
+/* Counts the items of one side, with the weights and without. */
 static void fill_side(Worker *worker, void *argument, size_t side, size_t end)
 {
     Sides *sides = argument;

@@ -74,6 +74,7 @@ static bool prunes_in_bitmaps(Worker *worker, const BackwardExtension *backward,
                                                   bitmaps_count_sequences(worker, layout, ends)});
 }
 
+/* Lists the first and the end word of each unit in which the pattern occurs. */
 static IdSpan live_units(Worker *worker, Arena *arena, const Sections *sections,
                          const uint64_t *ends)
 {
@@ -130,6 +131,7 @@ static OccurrenceList in_sequence(OccurrenceList list, uint32_t sequence)
     return (OccurrenceList){list.begin, end};
 }
 
+/* Whether the backward extension ends wherever the pattern does, with as much of its span left. */
 static bool prunes_in_lists(Worker *worker, const BackwardExtension *backward,
                             OccurrenceVector *ends)
 {
@@ -159,6 +161,7 @@ static bool prunes_in_lists(Worker *worker, const BackwardExtension *backward,
     return is_tolerable(backward->spam, surplus);
 }
 
+/* The same, if `via` is an extension of the parent that is frequent enough. */
 static bool prunes_via(Worker *worker, BackwardExtension backward, uint32_t via, uint32_t id,
                        OccurrenceVector *ends)
 {

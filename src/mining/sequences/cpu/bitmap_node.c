@@ -117,6 +117,7 @@ uint32_t bitmaps_list_supporters(const SpamNode *node, uint32_t most, uint32_t *
     return count;
 }
 
+/* Copies the live words of a bitmap, end to end. */
 static uint64_t *gather(Worker *worker, Arena *arena, const uint64_t *from, const uint32_t *live,
                         uint32_t count)
 {
@@ -264,6 +265,8 @@ void bitmaps_count(Worker *worker, Arena *arena, const Spam *spam, const SpamNod
         bitmaps[joining + i] =
             live ? gather(worker, arena, step_bitmaps[i], live, words) : step_bitmaps[i];
     }
+
+    /* An item that is tried both ways shares one bitmap. */
     for (uint32_t i = 0, source = extension + 1, step = 0; i < joining; i++, source++) {
         ids[i] = item_of(parent->extensions[source]);
         while (step < stepping && item_of(step_ids[step]) < ids[i])

@@ -1,7 +1,9 @@
 /*
  * An item fits a gap of the pattern in a sequence if it lies after the earliest match of the steps
- * before the gap and before the latest match of those after it. Most gaps are ruled out by the
- * first few sequences, so matches are found only when a gap asks for them.
+ * before the gap, and before the latest match of those after it. In a x b y b, the gap of a -> b
+ * has room for x, b and y.
+ *
+ * Most gaps are ruled out by the first few sequences, so matches are found only when a gap asks.
  */
 #include "mining/sequences/cpu/insertions.h"
 
@@ -76,12 +78,14 @@ static const uint32_t *locate(Worker *worker, InsertionCheck *check, uint32_t su
     return earliest;
 }
 
+/* Makes all earlier counts stale, without clearing them. */
 static void begin_tally(InsertionCheck *check)
 {
     check->first_stamp = check->stamp + 1;
     check->best = 0;
 }
 
+/* Counts the item once for the current stamp. */
 static inline void tally(InsertionCheck *check, uint32_t item)
 {
     ItemTally *entry = &check->tallies[item];
@@ -158,6 +162,7 @@ static bool last_step_has_lasting_insertion(Worker *worker, InsertionCheck *chec
     return true;
 }
 
+/* Tries each gap and each step, from the last one back. */
 static bool any_gap_has_insertion(Worker *worker, InsertionCheck *check, const uint32_t *ids,
                                   uint32_t length, IdSpan supporters, uint32_t needed)
 {

@@ -36,6 +36,9 @@ static inline size_t tally_slot(uint32_t id)
     return (uint32_t)(id << 1 | id >> 31);
 }
 
+/*
+ * Handles one extension at one occurrence. The pass is a constant, so each gets a loop of its own.
+ */
 ALWAYS_INLINE void meet(Scan *scan, Pass pass, uint32_t id, Occurrence occurrence)
 {
     if (pass == FOLLOW) {
@@ -72,10 +75,13 @@ ALWAYS_INLINE void scan_sequence(Scan *scan, Pass pass, const Occurrence *first,
     uint32_t end = sequences->first_events[sequence + 1];
     uint32_t at = first->event + 1;
 
+    /* I-steps: the rest of each step at which the pattern ends. */
     for (const Occurrence *from = first; sequences->has_item_sets && from <= last; from++)
         for (uint32_t next = from->event + 1;
              next < end && events[next].step == events[from->event].step; next++)
             meet(scan, pass, events[next].item, (Occurrence){sequence, next, from->last_step});
+
+    /* S-steps: without limits, all that follows the first end. */
     if (!sequences->windows) {
         while (at < end && events[at].step == events[first->event].step)
             at++;
@@ -102,6 +108,7 @@ ALWAYS_INLINE void scan_sequence(Scan *scan, Pass pass, const Occurrence *first,
     }
 }
 
+/* Scans from each sequence's occurrences, which lie together in the list. */
 ALWAYS_INLINE void scan_list(Worker *worker, Scan *scan, Pass pass, OccurrenceList list)
 {
     for (const Occurrence *first = list.begin, *last; first < list.end; first = last + 1) {

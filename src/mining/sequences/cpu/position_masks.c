@@ -94,6 +94,7 @@ static bool step_has_item(IdSpan pattern, size_t step, uint32_t item)
     return false;
 }
 
+/* Lists every insertion that one sequence has room for, and returns how many those are. */
 static size_t list_insertions(Worker *worker, const PositionMasks *masks, IdSpan pattern,
                               uint32_t sequence)
 {
@@ -141,6 +142,7 @@ static void insert(IdSpan pattern, Insertion insertion, uint32_t *longer)
         longer[at + 1] &= ~NEW_STEP;
 }
 
+/* Sequences of over 64 steps have no masks, so the longer pattern is matched in their events. */
 static bool fits_long_supporters(Worker *worker, const PositionMasks *masks, IdSpan pattern,
                                  Insertion insertion, IdSpan supporters)
 {

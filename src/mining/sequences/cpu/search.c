@@ -58,6 +58,7 @@ void project_root(Worker *owner, Arena *arena, const Spam *spam, SpamScratch *sc
     root->steps = root->table->lists;
 }
 
+/* The count of the extended pattern without its last step, which a rule has as its antecedent's. */
 static uint32_t prefix_count_after(const SpamNode *node, uint32_t id)
 {
     return id & NEW_STEP ? node->count : node->prefix_count;
@@ -174,6 +175,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
                        .count = parent->counts[extension],
                        .prefix_count = prefix_count_after(parent, id),
                        .table = parent->table};
+
+    /* A node knows only its last id, so the pattern is gathered from its ancestors. */
     for (const SpamNode *link = node; link->length > 0; link = link->parent)
         ids[link->length - 1] = link->id;
     job_tick(worker, node->length);
@@ -186,6 +189,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     IdSpan supporters = {NULL, 0};
     size_t events = 0;
     bool may_last = false;
+
+    /* First only its ends, which may show that the whole subtree can be pruned. */
     if (parent->layout)
         bitmaps_extend(worker, arena, parent, extension, node);
     else if (parent->table)
@@ -212,6 +217,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     if (tests_closure)
         report_unless_absorbed(worker, spam, scratch, node, ids, supporters);
 
+    /* Only a node with children to search needs its extensions' lists. */
     bool is_open = open_node(worker, arena, spam, node, ids);
     if (parent->table && is_open)
         steps_deliver(worker, arena, spam, scratch, ends.steps, node);

@@ -131,6 +131,7 @@ static uint32_t *range_cursors(const TableWriting *writing, size_t index)
     return writing->cursors + index / SEQUENCES_PER_RANGE * writing->table->ids.count;
 }
 
+/* Writes some sequences' masks, and counts their entries in the root's lists. */
 static void write_sequences(Worker *worker, void *argument, size_t begin, size_t end)
 {
     const TableWriting *writing = argument;
@@ -168,6 +169,7 @@ static void write_lists(Worker *worker, void *argument, size_t begin, size_t end
     }
 }
 
+/* Turns the counts of each range and bit into places, so that threads can write side by side. */
 static void place_lists(Worker *owner, Arena *arena, const TableWriting *writing)
 {
     StepTable *table = writing->table;

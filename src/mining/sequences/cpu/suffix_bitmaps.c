@@ -37,6 +37,7 @@ ALWAYS_INLINE uint32_t walk_suffix(const Sequences *sequences, const uint32_t *i
     return steps;
 }
 
+/* One for each of the node's sequences. The root has them whole. */
 static Suffix *list_suffixes(Worker *worker, Arena *arena, const Spam *spam, OccurrenceList list,
                              const SpamNode *node)
 {

@@ -89,6 +89,7 @@ static void add_check(Worker *worker, BackwardScratch *scratch, Counted *pattern
     VECTOR_PUSH(worker, &scratch->checks, (BackwardCheck){pattern, via->hits[hit].count});
 }
 
+/* Pairs each pattern with the siblings that have its last item as a frequent extension. */
 static void find_checks(Worker *worker, const Spam *spam, BackwardScratch *scratch,
                         Counted *siblings, uint32_t count, size_t room)
 {
@@ -310,6 +311,7 @@ static void count_batch(Worker *worker, const DeviceSpam *search, IdSpan records
     }
 }
 
+/* Counts a batch on a device, prunes it, and extends what is left. */
 static void run_batch(Worker *worker, void *context, const uint32_t *begin, const uint32_t *end)
 {
     const DeviceSpam *search = context;
