@@ -59,6 +59,10 @@ static void make_room(Worker *worker, Dictionary *dictionary, bool holds_words)
     }
 }
 
+/*
+ * Small integers, as ids often are, also go into a plain array, which spares their look-ups the
+ * hashing.
+ */
 static void index_small_word(Worker *worker, Dictionary *dictionary, uint64_t word, uint32_t id)
 {
     size_t dense_limit = ALWAYS_SMALL + (size_t)dictionary->count * SMALL_PER_WORD;
@@ -108,6 +112,10 @@ void dictionary_add_strings(Worker *worker, Dictionary *dictionary, const Bytes 
     size_t mask = dictionary->slot_mask;
     uint64_t hashes[STRINGS_AT_ONCE];
 
+    /*
+     * Three passes, so that the cache misses of all strings overlap: slots, then bytes, then
+     * look-ups.
+     */
     assert(count <= STRINGS_AT_ONCE);
     for (size_t i = 0; i < count; i++) {
         hashes[i] = hash_memory(strings[i].data, strings[i].size);

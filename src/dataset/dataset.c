@@ -61,6 +61,7 @@ typedef struct Selecting {
     IdSpan lists;
 } Selecting;
 
+/* The starts of the copy are already known, so threads can fill its lists in any order. */
 static void copy_lists(Worker *worker, void *argument, size_t begin, size_t end)
 {
     const Selecting *selecting = argument;
@@ -82,7 +83,6 @@ static void copy_lists(Worker *worker, void *argument, size_t begin, size_t end)
 
 Dataset dataset_select(Worker *owner, const Dataset *dataset, IdSpan lists)
 {
-
     const StoredBytes **keys = dataset->keys ? NEW(owner, const StoredBytes *, lists.count) : NULL;
     Dataset selected = {
         dataset->format, dataset->dictionaries,
@@ -126,6 +126,7 @@ Dataset dataset_mask(Worker *owner, const Dataset *dataset, const uint64_t *kept
     return masked;
 }
 
+/* A transform shares with its input the columns that it does not change. */
 static void free_unless_kept(Worker *owner, const void *old, const void *new)
 {
     if (old != new)

@@ -62,6 +62,7 @@ static void send_new_values(Packer *packer, uint32_t least)
             send_column_values(packer, i);
 }
 
+/* The partition that a buffer's runs belong to. */
 static uint16_t place_of(const Packer *packer, const RunBuffer *buffer)
 {
     return buffer == &packer->oversized ? packer->oversized_place
@@ -176,6 +177,7 @@ static __attribute__((noinline)) RunBuffer *make_room(Packer *packer, Bytes key,
     RunBuffer *buffer = buffer_for(packer, key);
     if (bytes <= PARTITION_BUFFER_BYTES)
         return buffer;
+    /* A run that no partition's buffer could hold gets a buffer to itself. */
     require_chunk_size(packer->worker, bytes);
     packer->oversized_place = place_of(packer, buffer);
     if ((size_t)(packer->oversized.end - packer->oversized.begin) < bytes) {
@@ -187,7 +189,10 @@ static __attribute__((noinline)) RunBuffer *make_room(Packer *packer, Bytes key,
     return &packer->oversized;
 }
 
-/* Leaves room for `count` entries. */
+/*
+ * Writes a run's key and length, and leaves room for `count` entries. An oversized run is sent
+ * first, so that the runs of one key stay in order.
+ */
 ALWAYS_INLINE RunBuffer *begin_run(Packer *packer, Bytes key, uint32_t count)
 {
     size_t bytes = 2 * MOST_NUMBER_BYTES + key.size + count * packer->entry_bytes;

@@ -63,7 +63,10 @@ static size_t partition_of_run(const DatasetBuilder *builder, Run run)
     return partition_of(hash_memory(run.key.data, run.key.size), builder->partition_count);
 }
 
-/* `sizes` is zero before and after. */
+/*
+ * Deals a chunk's runs out to their partitions, in one pass to measure and one to copy. `sizes` is
+ * zero before and after.
+ */
 static void split_chunk(Worker *owner, DatasetBuilder *builder, const StoredChunk *chunk,
                         size_t *sizes, StoredChunk **parts)
 {
@@ -133,6 +136,7 @@ static StoredChunk *numbered_copy(Worker *worker, const DatasetBuilder *builder,
     return copy;
 }
 
+/* Replaces the partition's chunks by numbered ones, so that each key is stored only once. */
 static void squeeze_partition(Worker *worker, void *argument, size_t index, size_t end)
 {
     const DatasetBuilder *builder = argument;

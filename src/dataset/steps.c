@@ -63,6 +63,7 @@ static void join_to_previous(const Collapsing *collapsing, size_t begin, size_t 
     }
 }
 
+/* Copies a range of lists, and then empties each step that has the same items as the one before. */
 static void collapse_range(Worker *worker, void *argument, size_t index, size_t last)
 {
     const Collapsing *collapsing = argument;

@@ -85,6 +85,9 @@ typedef struct Inverting {
     uint32_t *lists; /* NULL in that first pass */
 } Inverting;
 
+/*
+ * Appends each list to its items, or only counts. An item that a sequence repeats is listed once.
+ */
 static void invert_range(Worker *worker, void *argument, size_t index, size_t end)
 {
     const Inverting *inverting = argument;

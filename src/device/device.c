@@ -31,6 +31,7 @@
             signals_restore(&saved_);                                                              \
     } while (0)
 
+/* Calls the driver, and fails the job with its message if the call fails. */
 #define CALL(caller, device, ...)                                                                  \
     do {                                                                                           \
         MineStatus status_;                                                                        \
@@ -39,7 +40,10 @@
             job_fail(caller, status_, (device)->lane.message);                                     \
     } while (0)
 
-/* For the calls that may find the lane busy. */
+/*
+ * For the calls that may find the lane busy. They are repeated, with a poll between, so that a
+ * cancel is seen.
+ */
 #define QUEUE(caller, device, ...)                                                                 \
     do {                                                                                           \
         CALL(caller, device, __VA_ARGS__);                                                         \
@@ -165,6 +169,7 @@ void devices_reserve(Worker *owner, size_t bytes)
             TRY_CALL(status, owner, device, reserve, bytes);
         device->reserved = bytes;
         device->used = 0;
+        /* A card that is too full is left out, as long as another remains. */
         if (status == MINE_DEVICE_FULL && job->device_count > 1)
             close_device(job, i);
         else if (status != MINE_OK)
@@ -228,6 +233,7 @@ void device_upload(Worker *worker, Device *device, PoolOffset to, HostRows from)
 PoolOffset device_place(Worker *worker, Device *device, const void *from, size_t bytes)
 {
     if (device->is_cpu)
+        /* The CPU needs no copy: its offsets can point anywhere in the process. */
         return from ? (PoolOffset)((uintptr_t)from - (uintptr_t)device->lane.pool) : 0;
 
     PoolOffset to = device_take(worker, device, bytes);
@@ -243,6 +249,7 @@ typedef struct LargeUpload {
     atomic_size_t next;
 } LargeUpload;
 
+/* Each thread uploads through a copy of the Device, which names a staging buffer of its own. */
 static void upload_pieces(Worker *worker, void *argument)
 {
     LargeUpload *upload = argument;
@@ -295,7 +302,10 @@ void device_fetch(Worker *worker, Device *device, void *to, PoolOffset from, siz
              MIN(STAGING_BYTES, bytes - done));
 }
 
-/* Takes the first free one of `count` devices from `first` on. */
+/*
+ * Takes the first free one of `count` devices from `first` on, and waits if all are busy. What the
+ * taker puts in the pool goes again when it releases the device.
+ */
 static Device *acquire_among(Worker *worker, int first, int count)
 {
     Job *job = worker->job;

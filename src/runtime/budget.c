@@ -17,7 +17,10 @@
 
 _Thread_local int locks_held;
 
-/* Lies just before the memory that it describes. */
+/*
+ * Lies just before the memory that it describes. All blocks are in one list, so that a failure
+ * frees them without any clean-up code. `serial` tells which are younger than a mark.
+ */
 struct BudgetBlock {
     BudgetBlock *previous;
     BudgetBlock *next;
@@ -37,6 +40,7 @@ static size_t page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
+/* What a block really takes, with its header, its alignment and, if it is mapped, its last page. */
 static size_t charge_for(size_t size)
 {
     size_t padded = size + sizeof(BudgetBlock) + CACHE_LINE;
@@ -112,6 +116,7 @@ void budget_destroy(Budget *budget)
 
 void *budget_alloc(Budget *budget, size_t size, bool zeroed, MineStatus *status)
 {
+    /* A size beyond the limit is refused as it is, since padding it could overflow. */
     size_t charged = size > budget->quota->limit ? size : charge_for(size);
 
     if (!quota_charge(budget->quota, charged)) {
@@ -146,6 +151,7 @@ void *budget_resize(Budget *budget, void *memory, size_t size, MineStatus *statu
 
     if (resized && memory) {
         memcpy(resized, memory, MIN(size, block_of(memory)->size));
+        /* It keeps its age, so that growing an old vector does not give it to a later mark. */
         block_of(resized)->serial = block_of(memory)->serial;
         budget_free(budget, memory);
     }

@@ -9,6 +9,7 @@
 #include "runtime/result_queue.h"
 #include "runtime/threads.h"
 
+/* In the units of job_tick, each of which is about a nanosecond. */
 #define WORK_BETWEEN_POLLS 50000
 #define OWNER_NAP_NANOSECONDS 2000000
 
@@ -82,6 +83,7 @@ void job_destroy(Job *job)
     pthread_mutex_destroy(&job->lock);
 }
 
+/* The server's innermost PG_TRY. A longjmp of ours must not pass over one. */
 static const void *error_frame(const Worker *worker)
 {
     void *const *variable = worker->job->hooks.error_frame;
@@ -174,6 +176,7 @@ MineStatus job_attempt(Worker *owner, WorkFunction function, void *argument, Tri
         return status;
     if (status == MINE_ABANDONED && job->expired_trial != trial)
         job_fail(owner, status, NULL); /* it is an outer attempt that has run out of time */
+    /* Undo the attempt: its devices, its memory and the rows that it has written. */
     close_leftovers(job);
     budget_rollback(&job->budget, memory_mark);
     job->used_gpu = had_used_gpu;

@@ -3,6 +3,10 @@
 
 #include "base/fault.h"
 
+/*
+ * Starting threads costs more than a small step takes, so the owner works alone for this long
+ * first.
+ */
 #define INVITE_AFTER_SECONDS 300e-6
 
 /* No engine recurses with the data, so helpers need little. */
@@ -29,6 +33,7 @@ bool thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *), vo
     if (fault_strikes(FAULT_THREAD) || pthread_attr_init(&attributes) != 0)
         return false;
     pthread_attr_setstacksize(&attributes, stack_size);
+    /* A thread inherits its signal mask, and only the backend may receive the server's signals. */
     signals_block(&saved);
     bool started = pthread_create(thread, &attributes, run, argument) == 0;
     signals_restore(&saved);
@@ -36,6 +41,7 @@ bool thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *), vo
     return started;
 }
 
+/* A failure in the function jumps back here. The job's status tells the owner of it. */
 static void run_guarded(Worker *worker, WorkFunction function, void *argument)
 {
     jmp_buf escape;
@@ -184,6 +190,9 @@ int threads_granted(const Job *job)
     return job->pool.was_refused ? 1 + job->pool.most_started : job->threads;
 }
 
+/*
+ * Workers take ranges of `grain` indexes from a shared counter, so a slow one simply takes fewer.
+ */
 typedef struct Loop {
     atomic_size_t next;
     size_t count;

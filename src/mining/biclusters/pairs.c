@@ -43,6 +43,7 @@ void meet_rows(Worker *worker, const PairMatrix *matrix, PairScratch *scratch, R
                        row_bits(matrix, pair.second), matrix->row_words);
 }
 
+/* Whether the columns that both rows have are exactly these. */
 static inline bool meet_exactly(const PairMatrix *matrix, RowPair pair, const uint64_t *columns)
 {
     const uint64_t *a = row_bits(matrix, pair.first);
@@ -119,6 +120,11 @@ static uint64_t find_members(Worker *worker, const PairMatrix *matrix, PairScrat
                                     allowed ? allowed[width] : 0);
 }
 
+/*
+ * Finds the rows of the pattern in the scratch, and returns whether they are enough. Equal rows are
+ * stored once, so their repeats are added at the end. Intersecting column by column can stop early,
+ * which pays only if many rows are needed and no noise is allowed.
+ */
 static bool complete_of_width(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
                               uint32_t width, uint64_t min_cells)
 {
@@ -164,7 +170,11 @@ RowPair first_exact_pair(Worker *worker, const PairMatrix *matrix, PairScratch *
     return (RowPair){NO_ID, NO_ID};
 }
 
-/* Whether this is the first pair to meet in a bicluster. `seen` rules out most repeats early. */
+/*
+ * Many pairs meet in the same pattern, and only the first of them in the order of pairs reports it.
+ * So threads need no shared set of patterns. `seen` is a small private cache of recent patterns,
+ * which rules out most repeats before their rows are found.
+ */
 static bool reports_bicluster(Worker *worker, const PairMatrix *matrix, PairScratch *scratch,
                               RowPair pair, uint32_t width)
 {
@@ -217,6 +227,7 @@ static void append_pair(Worker *worker, void *context, RowPair pair)
     AT(launch, found)[(*AT(launch, found_count))++] = pair;
 }
 
+/* What the GPU's kernel does, for the CPU that stands in for one. */
 static void find_row_pairs(Worker *worker, const void *argument)
 {
     const RowPairLaunch *launch = argument;

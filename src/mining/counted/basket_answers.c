@@ -1,4 +1,8 @@
-/* On the CPU, each row is counted in bitmaps or by reading its baskets. A GPU takes products. */
+/*
+ * A shard's answers about baskets. A question is a table of counts: the cell in row r and column c
+ * is how many baskets hold the prefix and the items r and c. The CPU counts each row in bitmaps or
+ * by reading its baskets, whichever is cheaper. A GPU counts the table as a matrix product.
+ */
 #include "device/choice.h"
 #include "mining/counted/answers.h"
 #include "mining/itemsets/gpu/product.h"
@@ -52,6 +56,9 @@ static double reading_seconds(const BasketAnswerer *source, size_t baskets)
     return (double)baskets * source->mean_length * ENTRY_SECONDS;
 }
 
+/*
+ * Points column_of_id at the question's columns. Only the entries of the last question are reset.
+ */
 static void map_columns(Worker *worker, const BasketAnswerer *source, RowScratch *scratch,
                         const Question *question)
 {
@@ -166,7 +173,10 @@ static void fill_on_cpu(Worker *owner, void *argument)
     parallel_for(owner, rows.count, ROWS_PER_RANGE, count_rows, &filling);
 }
 
-/* Counts the products so far. `owners` has the question of each. */
+/*
+ * Counts the products so far, and copies their hits into the answer. `owners` has the question of
+ * each.
+ */
 static void flush_products(Worker *owner, const ProductCounter *counter, Asked *asked,
                            IdVector *owners)
 {
@@ -192,6 +202,7 @@ static void flush_products(Worker *owner, const ProductCounter *counter, Asked *
     owners->count = 0;
 }
 
+/* A question that is too large for one batch is cut into pieces of whole rows. */
 static void count_products(Worker *owner, void *argument)
 {
     const Filling *filling = argument;
@@ -220,6 +231,7 @@ static void count_products(Worker *owner, void *argument)
     flush_products(owner, counter, filling->asked, &owners);
 }
 
+/* Checks the questions, which came over the wire, and estimates them to pick a device. */
 static void fill_cells(Worker *owner, const Answerer *answerer, Asked *asked)
 {
     const BasketAnswerer *source = (const BasketAnswerer *)answerer;

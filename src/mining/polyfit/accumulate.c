@@ -1,6 +1,7 @@
 /* Adds points and other sums to a fit, moving its frame as the data moves. */
 #include "mining/polyfit/polyfit.h"
 
+/* The centre follows the mean whenever the count has grown by this factor, so moves become rare. */
 #define RECENTER_AT_GROWTH 1.5
 #define LARGEST_EXPONENT 1000
 
@@ -14,6 +15,10 @@ void fit_init(FitSums *fit, int degree)
         fit_distinct(fit, degree)[i] = NAN;
 }
 
+/*
+ * Remembers the first degree + 1 distinct values of x, as a fit needs that many. NaN marks a free
+ * place.
+ */
 static void note_distinct(FitSums *fit, int degree, const double *x, size_t count)
 {
     double *distinct = fit_distinct(fit, degree);
@@ -41,7 +46,10 @@ static double reach_from(double center, double low, double high)
     return MAX(high - center, center - low);
 }
 
-/* Turns sums of powers of t into those of t * 2^exponent + shift. */
+/*
+ * Turns sums of powers of t into those of t * 2^exponent + shift. The nested loop is Pascal's
+ * triangle, which applies the binomial coefficients without computing them.
+ */
 static void shift_powers(Wide *sums, int highest, int exponent, Wide shift)
 {
     for (int j = 1; j <= highest; j++)
@@ -51,7 +59,11 @@ static void shift_powers(Wide *sums, int highest, int exponent, Wide shift)
             sums[j] = wide_add(sums[j], wide_multiply(sums[j - 1], shift));
 }
 
-/* Restates the sums about other centres and scales, by the binomial theorem. */
+/*
+ * Restates the sums about other centres and scales, by the binomial theorem. They lie in the order:
+ * the weighted powers of x, those times y, and y squared. Scales are powers of two, so rescaling is
+ * exact.
+ */
 static void reframe(Wide *sums, int degree, const PointFrame *from, const PointFrame *to)
 {
     Wide *y_sums = sums + 2 * (size_t)degree + 1;
@@ -69,6 +81,7 @@ static void reframe(Wide *sums, int degree, const PointFrame *from, const PointF
     shift_powers(y_sums, degree, x_exponent, x_shift);
     if (y_shift.high == 0)
         return;
+    /* (y + s)^2 = y^2 + s * (2y + s), summed over the points. */
     *squares =
         wide_add(*squares, wide_multiply(y_shift, wide_add(wide_scale(y_sums[0], 2),
                                                            wide_multiply(y_shift, sums[0]))));
@@ -89,7 +102,10 @@ static Extent join_extents(Extent a, Extent b)
                     a.x_mean + (b.x_mean - a.x_mean) * (b.weight_total / total)};
 }
 
-/* A factor that was chosen for a reach of 0 says nothing, so reaches may also be too small. */
+/*
+ * Whether the factor brings the reach into [0.25, 1]. A reach may also be too small for its factor,
+ * since one that was chosen for a reach of 0 says nothing.
+ */
 static bool suits(double factor, double reach)
 {
     return reach == 0 || (reach * factor <= 1 && reach * factor >= 0.25);

@@ -118,6 +118,7 @@ static void write_bitmaps(Worker *worker, Arena *arena, const ItemView *columns,
         node->bitmaps[i] = bitmaps + (i + 1) * stride;
 }
 
+/* Writes each candidate's baskets into one array, as a counting sort would. */
 static void write_lists(Worker *worker, Arena *arena, const ItemView *columns,
                         const ColumnScratch *scratch, IdSpan baskets, AntecedentNode *node)
 {

@@ -56,6 +56,7 @@ static void split_as_found(Worker *owner, void *argument)
     itemsets_search(owner, &evaluator->baskets, &query, (Sink){split_itemset, evaluator, 0});
 }
 
+/* `sink_seconds` is what the CPU spends on each itemset, whichever device has found it. */
 static void run_on_device(Worker *owner, RuleEvaluator *evaluator, double sink_seconds,
                           WorkFunction search)
 {

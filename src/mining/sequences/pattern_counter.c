@@ -8,7 +8,10 @@
 /* From so many extensions on, one scan for all is faster than a scan for each. */
 #define SCANNED_TOGETHER 4
 
-/* Where one prefix of the last pattern ends. */
+/*
+ * Where one prefix of the last pattern ends, as a list or as the bitmap `ends`. `later` has the
+ * steps that may follow those ends, and is made only when a new step asks for it.
+ */
 typedef struct Prefix {
     uint32_t id;
     uint32_t count; /* NO_ID until it is asked for */
@@ -19,6 +22,10 @@ typedef struct Prefix {
     bool has_later;
 } Prefix;
 
+/*
+ * A thread's last pattern. The next one reuses the first `matched` prefixes as far as it shares
+ * them.
+ */
 typedef struct Prefixes {
     _Alignas(CACHE_LINE) VECTOR(Prefix) each; /* by length, less 1; they keep their memory */
     uint32_t matched;

@@ -31,6 +31,7 @@ typedef struct Preparation {
     uint64_t *times;
 } Preparation;
 
+/* Counts each sequence's events, and the steps that will be kept. */
 static void count_range(Worker *worker, void *argument, size_t sequence, size_t last)
 {
     const Preparation *preparation = argument;
@@ -72,6 +73,11 @@ static uint32_t advance(const TimeLimits *limits, TimeBound bound, bool verdict,
     return step;
 }
 
+/*
+ * Gives each step the first and the last step that may follow it, and the last that a match
+ * beginning at it may reach. All three only move forward from step to step, so this takes linear
+ * time.
+ */
 static void write_windows(Worker *worker, PrepareScratch *scratch, const TimeLimits *limits,
                           const uint64_t *times, uint32_t count, Window *windows)
 {

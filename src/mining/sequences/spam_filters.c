@@ -51,6 +51,10 @@ bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t 
 
     if (query->starts_with != NO_ID) {
         uint32_t end = step_end((IdSpan){ids, length}, 0);
+        /*
+         * A step's items ascend, so the first step can gain the item only while it is the last step
+         * and has not passed it.
+         */
         bool can_still_come = end == length && item_of(ids[end - 1]) < query->starts_with;
 
         if (!can_still_come && !has_item(ids, 0, end, query->starts_with))
@@ -62,6 +66,7 @@ bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t 
            may_win_ties(worker, spam, prefix, count);
 }
 
+/* Whether the item is a frequent extension, in the last step or as a new one. */
 static bool can_add(IdSpan extensions, uint32_t item)
 {
     return id_set_has(extensions, item) || id_set_has(extensions, item | NEW_STEP);
@@ -80,6 +85,9 @@ bool spam_can_complete(const Spam *spam, IdSpan prefix, IdSpan extensions)
         if (!has_item(prefix.ids, 0, prefix.count, item) && !can_add(extensions, item))
             return false;
     }
+    /*
+     * The last item can still be added, or it is in the last step already and that step can grow.
+     */
     return query->ends_with == NO_ID || can_add(extensions, query->ends_with) ||
            (extensions.count > 0 && !(extensions.ids[0] & NEW_STEP) &&
             has_item(prefix.ids, step_begin(prefix.ids, prefix.count), prefix.count,
@@ -114,6 +122,7 @@ bool has_required_items(const SequenceQuery *query, IdSpan pattern)
            (query->ends_with == NO_ID || has_item(pattern.ids, 0, pattern.count, query->ends_with));
 }
 
+/* `last_seen` has, for each item, the latest sequence that held it. */
 bool holds_required(const SequenceQuery *query, const uint32_t *last_seen, uint32_t sequence)
 {
     for (uint32_t i = 0; i < query->pattern.containing.count; i++)
@@ -159,6 +168,7 @@ void spam_choose_sequences(Worker *owner, Spam *spam)
             continue;
         searched[spam->searched.count++] = sequence;
         for (const Event *event = begin; event < end; event++) {
+            /* Clearing the mark makes an item count once, however often the sequence has it. */
             counts[event->item] += last_seen[event->item] == sequence;
             last_seen[event->item] = NO_ID;
         }

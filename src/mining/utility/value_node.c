@@ -3,6 +3,7 @@
 
 #include "containers/sort.h"
 
+/* Rows are narrowed again as long as more than 1 column in this many fails. */
 #define REPEATS_FROM_SHARE 16
 #define MERGED_FROM_ROWS 8
 
@@ -36,7 +37,10 @@ void value_node_project(Worker *worker, Arena *arena, const ValueNode *parent,
     }
 }
 
-/* Returns how many columns it met. */
+/*
+ * Adds each row's bound and weight to its columns, and returns how many columns it met. The sum of
+ * the bounds is the most that any itemset below the node with that column can be worth.
+ */
 static uint32_t tally_columns(Worker *worker, ValueScratch *scratch, uint32_t room,
                               const ValueNode *node)
 {
@@ -50,6 +54,7 @@ static uint32_t tally_columns(Worker *worker, ValueScratch *scratch, uint32_t ro
         for (uint32_t i = 0; i < row->length; i++) {
             ColumnTally *tally = &tallies[row->columns[i]];
 
+            /* Written always and kept only if new, as a branch here would be unpredictable. */
             touched[count] = row->columns[i];
             count += tally->count == 0;
             tally->worth += worth;
@@ -141,7 +146,10 @@ static void add_row(ValueRow *to, const ValueRow *row)
     }
 }
 
-/* The columns must be so few that a row is one word. */
+/*
+ * Rows with the same columns behave alike below the node, so they are added into one. The columns
+ * must be so few that a row is one word, which is then its key in a hash table.
+ */
 static void merge_rows(Worker *worker, Arena *arena, const ColumnTally *tallies, uint32_t columns,
                        ValueNode *node)
 {
@@ -171,7 +179,11 @@ static void merge_rows(Worker *worker, Arena *arena, const ColumnTally *tallies,
     arena_release(arena, mark);
 }
 
-/* Meanwhile `end_place` counts the rows that go on after the column. */
+/*
+ * Gives each extension its exact value, and a bound for the itemsets below it. Rows are read
+ * backwards, so that `gain` is what the later columns could add. Meanwhile `end_place` counts the
+ * rows that go on after the column.
+ */
 static void sum_extensions(Worker *worker, const ColumnTally *tallies, uint32_t room,
                            ValueNode *node)
 {
@@ -252,6 +264,7 @@ void value_node_open(Worker *worker, Arena *arena, ValueScratch *scratch, int64_
     uint32_t count = 0;
     size_t places = 0;
 
+    /* The highest bound goes first, as its results raise the floor soonest. */
     for (uint32_t i = 0; i < node->extension_count; i++)
         if (node->extensions[i].bound >= floor)
             order[count++] = (Keyed){~(uint64_t)node->extensions[i].bound, i};

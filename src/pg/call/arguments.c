@@ -8,6 +8,10 @@
 #include <math.h>
 #include "pg/common/elements.h"
 
+/*
+ * The C side's description of an argument that the catalog names. Its type must agree too, or a
+ * function that someone declared by hand could have a number read as a pointer.
+ */
 static const Parameter *find_parameter(const Parameter *const *parameters, const char *name,
                                        Oid type)
 {

@@ -28,6 +28,7 @@ void call_begin_mining(Call *call)
         gpu_require_cards(call->owner);
 }
 
+/* Renders all rows into the tuplestore that an ordinary function scan expects. */
 static void store_tuples(Call *call)
 {
     double start = clock_seconds();
@@ -45,6 +46,7 @@ static void note_shards(Call *call, const char *note)
             pg_mbcliplen(note, (int)strlen(note), SHARD_NOTE_BYTES - 1) + 1);
 }
 
+/* The job itself. A GPU that is insisted on starts in the background while the source is read. */
 static void mine_into_rows(Call *call, void *function)
 {
     if (call->job.options.device == DEVICE_GPU)
@@ -66,6 +68,7 @@ static void mine_into_rows(Call *call, void *function)
         store_tuples(call);
 }
 
+/* Keeps the call's figures for mine_last_run, and for EXPLAIN ANALYZE if that is running. */
 static void record_run(Call *call)
 {
     RunRecord *record = &call->record;
@@ -138,6 +141,9 @@ CachedText call_keep_text(Call *call, const char *text)
     return cached;
 }
 
+/*
+ * Quotes an item by the rules of array literals, so that a pattern's text reads back unambiguously.
+ */
 static CachedText quote_for_array(Call *call, CachedText cached)
 {
     const char *text = cached_string(cached);

@@ -8,6 +8,10 @@
 #include "pg/shards/column_types.h"
 #include "pg/shards/placement.h"
 
+/*
+ * One round trip. `request` is the same for all shards, and `shard` has what is particular to this
+ * one. `is_in_place` is false if a call meant for a shard has run on the coordinator.
+ */
 typedef struct Exchange {
     ChunkReader request;
     ChunkReader shard;
@@ -19,6 +23,7 @@ typedef struct Exchange {
     Datum reply;
 } Exchange;
 
+/* The shard's table and columns, and the rules that say which ids belong on this shard. */
 typedef struct Table {
     Oid id;
     List *columns;
@@ -37,6 +42,10 @@ static Table deserialize_table(ChunkReader *in)
     return table;
 }
 
+/*
+ * Counts from shards add up only if each list lies whole on one shard. A foreign partition's bounds
+ * are not enforced by its server, so every id is checked against them here.
+ */
 static void check_placement(Input *input, Table *table)
 {
     Values *keys = &input->keys;
@@ -58,6 +67,10 @@ static void check_placement(Input *input, Table *table)
     }
 }
 
+/*
+ * The sizes of what was read, and each item with its count. From these the coordinator picks the
+ * frequent items, and decides whether the shards ship their lists or count.
+ */
 static void serialize_summary(MessageWriter *out, Input *input)
 {
     const Dataset *dataset = &input->dataset;
@@ -103,6 +116,7 @@ static void open_table(Exchange *exchange, Held *held)
     check_placement(&held->call.input, &table);
 }
 
+/* Takes over the coordinator's numbering of the items, which names each by its text. */
 static void select_items(Held *held, ChunkReader *request)
 {
     Input *input = &held->call.input;
@@ -126,6 +140,7 @@ static void select_items(Held *held, ChunkReader *request)
     held->view = view_create(owner, &input->dataset, item_of_id, item_count);
 }
 
+/* The answerer is built for the first batch of counting, and kept for the later ones. */
 static void answer_questions(Held *held, ChunkReader *request, MessageWriter *out)
 {
     Worker *owner = request->worker;
@@ -141,6 +156,7 @@ static void answer_questions(Held *held, ChunkReader *request, MessageWriter *ou
     answer_batch(held->answerer, &questions, out);
 }
 
+/* Carries out one verb. SHIP and COUNT need the items selected, and the others come before that. */
 static void serve_held(Exchange *exchange, Held *held, MessageWriter *out)
 {
     ChunkReader *request = &exchange->request;

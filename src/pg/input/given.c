@@ -17,6 +17,7 @@ void given_init(Given *given, Call *call)
     VECTOR_PUSH(owner, &given->texts, call_keep_text(call, "NULL"));
 }
 
+/* The two sides of rules may have different element types, so there are two caches of spellings. */
 static KnownElements *known_of_type(Given *given, Oid type)
 {
     KnownElements *known = given->known;
@@ -120,6 +121,7 @@ static void take_row(Given *given, TupleTableSlot *slot,
             pfree(arrays[i]);
 }
 
+/* A rule is two lists in a row. One with a NULL side is skipped. */
 static void add_rule(Given *given, ArrayType *antecedent, ArrayType *consequent)
 {
     if (!consequent)

@@ -79,6 +79,10 @@ static void explain_source(Results *results, const Source *source)
     MemoryContextSwitchTo(caller);
 }
 
+/*
+ * Has the shards provide the lists if the source is sharded and they can. Otherwise it scans the
+ * rows.
+ */
 static void provide_rows(Call *call, Reading *reading, ShardUse shards)
 {
     ArrayType *excluded = array_argument(call->arguments, &excluding_parameter);
@@ -127,6 +131,7 @@ void read_input(Call *call, const Source *source, ReadRequest request, ShardUse 
         /* Shards can count, or drop rare items, only in plain baskets and sequences. */
         if (attribute.role != ROLE_TIME && attribute.role != ROLE_TIE)
             shards = (ShardUse){0};
+        /* A label that is the item column is not read twice. */
         if (attribute.role != ROLE_LABEL || attribute.column != request.item_column)
             request.attributes[kept++] = attribute;
     }

@@ -5,6 +5,10 @@
 
 #include "pg/common/errors.h"
 
+/*
+ * How rows spell a matrix: PAIRS is (row, column) for each one, CELLS is (row, column, value), ROWS
+ * is (row, array or bit string), and WIDE is (row, cell, cell, ...).
+ */
 typedef enum Layout {
     LAYOUT_UNKNOWN = -1,
     LAYOUT_PAIRS,
@@ -51,7 +55,6 @@ static void require_columns(const Source *source, int *roles, int count)
 /* Takes every column but the row id as a cell, labelled by its name. */
 static void read_wide(Call *call, const Source *source, ReadRequest request)
 {
-
     const char **names = MemoryContextAlloc(call->context, source->column_count * sizeof *names);
 
     if (source->column_count < 2)
@@ -112,6 +115,7 @@ static void read_cells(Call *call, const Source *source, int *roles, bool has_va
     read_input(call, source, request, (ShardUse){0});
 }
 
+/* Column labels are hardly ever fractions, but measurements often are. */
 static bool has_fraction(Values *numbers)
 {
     for (uint32_t id = numbers->first; numbers->field.type == NUMERICOID && id < numbers->end;
@@ -210,6 +214,10 @@ static void read_layout(Call *call, double threshold)
         keep_ones(&call->input, threshold);
 }
 
+/*
+ * Rows are numbered in the order of their ids, so the result does not depend on the order of
+ * reading.
+ */
 static void sort_rows(Input *input)
 {
     Worker *owner = input->space.owner;

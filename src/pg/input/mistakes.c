@@ -118,6 +118,7 @@ static bool is_flag(Values *items, uint32_t id)
     return find_id(items, two) == NO_ID;
 }
 
+/* Advises if most entries come from columns of 0 and 1, whose zeros would fill the result. */
 static void check_for_flags(Call *call, const Items *items)
 {
     Input *input = &call->input;
@@ -140,7 +141,11 @@ static void check_for_flags(Call *call, const Items *items)
                "For columns of 0 and 1, use one_hot_items instead of to_items.");
 }
 
-/* With groups, the counts are those of all groups together. */
+/*
+ * Prepares the advice for a call that returns no rows, if its threshold is the likely cause: too
+ * few items reach it, or minsup is above minconf, as if the two were swapped. With groups, the
+ * counts are those of all groups together.
+ */
 static void check_threshold(Call *call, const Items *items, const Thresholds *thresholds)
 {
     Input *input = &call->input;
@@ -189,6 +194,7 @@ static Bytes comparable(const char *text)
     return (Bytes){text, size};
 }
 
+/* The item with the smallest edit distance. The best so far bounds each later comparison. */
 static uint32_t nearest_id(Values *items, const char *text)
 {
     Bytes wanted = comparable(text);

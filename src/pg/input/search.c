@@ -74,6 +74,10 @@ Histogram search_for_lengths(const Items *items, const PatternQuery *query)
                    : itemsets_count(items->call->owner, &items->view, query);
 }
 
+/*
+ * A group numbers its items anew, so the items allowed on a side of a rule are translated. NULL
+ * allows any.
+ */
 static const IdSpan *side_in_part(Worker *owner, const Part *part, const IdSpan *side,
                                   IdSpan *storage)
 {
@@ -115,6 +119,7 @@ void search_for_partners(const Items *items, const RelatedQuery *query)
         related_mine(items->call->owner, &items->view, query, call_sink(items->call));
 }
 
+/* With a filter the search is for sequential rules, and without one for patterns. */
 typedef struct SequenceSearch {
     const TimeLimits *limits;
     SequenceQuery query;

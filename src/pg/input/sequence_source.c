@@ -98,6 +98,9 @@ static bool continues_session(const void *context, uint64_t earlier, uint64_t la
     return limits->allows(limits->context, SESSION_GAP, earlier, later);
 }
 
+/*
+ * Applies session_gap and then collapse_repeats, so that no repeat is dropped across two sessions.
+ */
 static void shape_sequences(Input *input, SequenceSource *source, bool collapses, bool keeps_ids)
 {
     Worker *owner = input->space.owner;
@@ -122,6 +125,9 @@ static void shape_sequences(Input *input, SequenceSource *source, bool collapses
                         dataset_collapse_repeats(owner, lists, limits->max_skip < UINT32_MAX));
 }
 
+/*
+ * Shards that count do the shaping themselves. It changes the counts, so they send a new summary.
+ */
 static void shape_on_shards(Gathering *gathering, SequenceSource *source, bool collapses)
 {
     MessageWriter *request = round_trip_begin(&gathering->trips, SHAPE);

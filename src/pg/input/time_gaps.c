@@ -30,6 +30,7 @@ Datum microseconds_in(Datum value)
                                whole_numeric(interval->time));
 }
 
+/* Times that are integers, dates or timestamps are stored so that a subtraction gives their gap. */
 static bool difference_allows(const void *context, TimeBound bound, uint64_t earlier,
                               uint64_t later)
 {
@@ -38,6 +39,10 @@ static bool difference_allows(const void *context, TimeBound bound, uint64_t ear
     return bound == MIN_GAP ? later - earlier >= limit : later - earlier <= limit;
 }
 
+/*
+ * Whole times have whole gaps, so a minimum rounds up and a maximum rounds down without changing
+ * any verdict.
+ */
 static uint64_t whole_difference(Datum bound, bool rounds_up)
 {
     Datum rounded = DirectFunctionCall1(rounds_up ? numeric_ceil : numeric_floor, bound);
@@ -47,6 +52,10 @@ static uint64_t whole_difference(Datum bound, bool rounds_up)
                                                     : strtoull(numeric_text(rounded), NULL, 10);
 }
 
+/*
+ * Other times are stored as ranks, and only the server can subtract them. find_edges has asked it
+ * beforehand, so that threads compare ranks alone.
+ */
 static bool rank_allows(const void *context, TimeBound bound, uint64_t earlier, uint64_t later)
 {
     const TimeScale *scale = context;
@@ -77,6 +86,7 @@ static int compare_gap(Oid type, Datum earlier, Datum later, Datum bound)
                : compare_numerics(numeric_gap(type, earlier, later), bound);
 }
 
+/* Whether a time is infinity or -infinity, which are stored as the extreme integers. */
 static bool is_endless(Oid type, uint64_t key)
 {
     int64 time = (int64)integer_key(key);
@@ -110,7 +120,10 @@ double time_between(Values *times, uint64_t earlier, uint64_t later)
     return gap / unit;
 }
 
-/* For each rank of time, the first rank that is on the other side of the bound. */
+/*
+ * For each rank of time, the first rank that is on the other side of the bound. That edge never
+ * moves back as the rank rises, so one pass with two cursors finds all of them.
+ */
 static uint32_t *find_edges(const TimeScale *scale, Values *times, TimeBound bound)
 {
     Workspace space = times->space;

@@ -163,6 +163,7 @@ static Node *create_scan(CustomScan *plan)
 
 static const CustomScanMethods scan_methods = {SCAN_NAME, create_scan};
 
+/* The scan has no relation of its own, so it lists the function's columns as its scan tuple. */
 static Plan *plan_scan(PlannerInfo *root, RelOptInfo *relation, CustomPath *path, List *targets,
                        List *clauses, List *children)
 {
@@ -191,6 +192,7 @@ Datum pg_mine_planner_support(PG_FUNCTION_ARGS)
     return pg_mine_rows_support(fcinfo);
 }
 
+/* Compares the C function and not a name, so that no other function can pass for a miner. */
 static bool is_our_support(Oid function)
 {
     FmgrInfo info;

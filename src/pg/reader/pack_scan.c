@@ -143,12 +143,17 @@ static TupleTableSlot *next_report(CustomScanState *node)
     if (scan->is_finished) {
         close_packer(scan);
     } else if (scan->job.quota.used > scan->buffer_bytes + scan->orders.memory_share) {
+        /* Its dictionaries have outgrown this worker's share, so it starts new ones. */
         close_packer(scan);
         open_packer(scan);
     }
     return finish_report(scan);
 }
 
+/*
+ * A plan reaches the workers as text, so structs travel in it as bytea constants. The copy is
+ * aligned.
+ */
 static const void *private_bytes(const CustomScan *plan, int index)
 {
     Bytes bytes = varlena_bytes(

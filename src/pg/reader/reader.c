@@ -21,6 +21,7 @@ int requested_column(const ReadRequest *request, Role role)
     return NO_COLUMN;
 }
 
+/* The field of a column whose values get ids. It also sets up the Values that give them back. */
 static Field typed_field(Values *values, Workspace space, const Source *source, int column,
                          bool of_elements)
 {
@@ -43,6 +44,10 @@ static Field number_field(Oid type, int place, const char *where)
     return field;
 }
 
+/*
+ * Groups and labels are only compared for equality, so they get ids. Times and tie-breakers need an
+ * order: an integer is kept as it is, and any other type gets ids that are ranked later.
+ */
 static Field attribute_field(Input *input, const Source *source, AttributeRequest request)
 {
     const SourceColumn *column = &source->columns[request.column];
@@ -145,6 +150,7 @@ static void join_equal_keys(Input *input, BuildOptions options)
     job_free(owner, lowest);
 }
 
+/* Some layouts allow a key in one row only. `key` is one that the builder met twice, or NULL. */
 static void refuse_repeat(Input *input, const StoredBytes *key, const char *hint)
 {
     if (!key)
@@ -212,7 +218,6 @@ void read_cell_array(Input *input, ArrayType *array, double threshold)
 
 const char *list_key_text(Input *input, uint32_t list)
 {
-
     return input->dataset.format.has_keys ? values_text(&input->keys, list)
                                           : position_text(input->space, list);
 }

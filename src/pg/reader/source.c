@@ -31,12 +31,14 @@ static void describe_columns(Source *source, TupleDesc description)
     }
 }
 
+/* The lock is kept to the end of the transaction, as a query's would be. */
 static void open_relation(Source *source, Oid id)
 {
     Relation relation = try_relation_open(id, AccessShareLock);
 
     if (!relation)
         FAIL(ERRCODE_UNDEFINED_TABLE, SOURCE_HINT, "relation with OID %u does not exist", id);
+    /* A table, view, materialized view, partitioned table or foreign table. */
     if (!strchr("rvmpf", relation->rd_rel->relkind))
         BAD_TYPE(SOURCE_HINT, "\"%s\" is not a table or view", RelationGetRelationName(relation));
     source->relation = quote_qualified_identifier(
@@ -100,6 +102,7 @@ static void explain_missing_name(void *unused)
                 "Give each table its schema, or make a view and pass 'name'::regclass.");
 }
 
+/* The query is analyzed but not run, which gives its columns and shows whether it writes. */
 static void open_query(Source *source, const char *text)
 {
     const RawStmt *statement = parse_one_select(text);
@@ -162,6 +165,9 @@ char *source_select(const Source *source, const int *columns, int count)
         appendStringInfoString(&query, "SELECT ");
         for (int i = 0; i < count; i++)
             appendStringInfo(&query, "%sq%d AS c%d", i > 0 ? ", " : "", columns[i], i);
+        /*
+         * The newline ends a trailing comment, and aliases by position cope with names that repeat.
+         */
         appendStringInfo(&query, " FROM (%s\n) AS query(", source->query);
         for (int i = 0; i < source->column_count; i++)
             appendStringInfo(&query, "q%d%s", i, i + 1 < source->column_count ? ", " : ")");

@@ -30,6 +30,7 @@ void values_sort(Values *values, uint32_t *ids, size_t count)
     job_free(owner, keyed);
 }
 
+/* Without a hash function all values collide, and the comparisons sort them out. */
 static uint64_t hash_of(Values *values, Datum value)
 {
     if (!values->hash)
@@ -146,6 +147,7 @@ uint32_t values_find(Values *values, Datum value)
         return dictionary_find_string(values->dictionary, bytes.data, bytes.size);
     }
 
+    /* A binary search in by_hash for the first equal spelling, which has the lowest id. */
     uint64_t hash = hash_of(values, value);
     uint32_t found = NO_ID;
     for (size_t low = 0, high = values->end - values->first; low < high;) {

@@ -113,6 +113,10 @@ Datum values_datum(Values *values, uint32_t id)
         return datum_of_key(string, values->field.length);
     if (values->field.length > 0)
         return PointerGetDatum(string->bytes);
+    /*
+     * The dictionary stores bare bytes. A value of variable length gets its header when it is first
+     * needed.
+     */
     if (!values->datums)
         values->datums = NEW_ZEROED(owner, Datum, values->end);
     if (!values->datums[id]) {
@@ -152,6 +156,7 @@ const char *values_text(Values *values, uint32_t id)
     return datum_text(values, values_datum(values, values_best_spelling(values, id)));
 }
 
+/* A list without an id is named by its position, counted from 1. */
 const char *position_text(Workspace space, uint64_t index)
 {
     char *text = MemoryContextAlloc(space.scratch, MAXINT8LEN + 1);

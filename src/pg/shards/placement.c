@@ -18,6 +18,11 @@ typedef enum RuleKind {
     RULE_KINDS,
 } RuleKind;
 
+/*
+ * A boundary in the order of ids, and whether the shard takes an id at it, and those between it and
+ * the next. The range [10, 20) is the cuts (10, yes, yes) and (20, no, no). The list (5) is the one
+ * cut (5, yes, no).
+ */
 typedef struct Cut {
     Datum value;
     bool accepts_equal;
@@ -61,6 +66,7 @@ static void serialize_cut(MessageWriter *out, TextWriter *writer, Cut cut)
     serialize_number(out, cut.accepts_greater);
 }
 
+/* The hash that the server gives a row of a table that is partitioned by one column. */
 static uint64 partition_hash(FmgrInfo *hash, Oid collation, Datum key)
 {
     Datum own = FunctionCall2Coll(hash, collation, key, UInt64GetDatum(HASH_PARTITION_SEED));
@@ -68,7 +74,9 @@ static uint64 partition_hash(FmgrInfo *hash, Oid collation, Datum key)
     return hash_combine64(0, DatumGetUInt64(own));
 }
 
-/* A shard has other OIDs for an enum's values, and so other hashes. It gets the values as a list.
+/*
+ * A shard has other OIDs for an enum's values, and so other hashes. It gets a list of the values
+ * that hash to it.
  */
 static void serialize_hashed_values(MessageWriter *out, PartitionKey key, PartitionBoundInfo bounds,
                                     int index)
@@ -89,6 +97,10 @@ static void serialize_hashed_values(MessageWriter *out, PartitionKey key, Partit
     serialize_number(out, false);
 }
 
+/*
+ * Walks the parent's bounds in order, and writes a cut wherever the verdict for partition `index`
+ * changes. So a default partition, which takes what the others leave, needs no case of its own.
+ */
 static void serialize_cuts(MessageWriter *out, PartitionBoundInfo bounds, Oid type, int index)
 {
     bool is_list = bounds->strategy == PARTITION_STRATEGY_LIST;
@@ -172,6 +184,7 @@ PlacementRule *deserialize_rule(ChunkReader *in, Oid type, SortSupport order)
     return rule;
 }
 
+/* A binary search for the last cut at or below the key. */
 static bool cuts_accept(const PlacementRule *rule, Datum key)
 {
     bool accepts = rule->accepts_lowest;

@@ -35,6 +35,10 @@ MessageWriter *round_trip_begin(RoundTrips *trips, Verb verb)
     return out;
 }
 
+/*
+ * Every reply begins with the protocol's version, the shard's number, and whether it ran on the
+ * shard.
+ */
 static void take_reply(void *context, TupleTableSlot *slot)
 {
     RunningTrip *trip = context;
@@ -71,6 +75,7 @@ static void take_reply(void *context, TupleTableSlot *slot)
     MemoryContextReset(trip->scratch);
 }
 
+/* One query sends the request to all shards, and returns a row with the reply of each. */
 static void send_request(RunningTrip *trip)
 {
     RoundTrips *trips = trip->trips;
@@ -98,7 +103,10 @@ static void send_request(RunningTrip *trip)
     }
 }
 
-/* postgres_fdw quotes the remote query of an error, and only that quotes a literal so early. */
+/*
+ * Which shard an error came from. postgres_fdw puts the failed remote query into the error's
+ * context, ahead of our own query, and it has that shard's literal in it.
+ */
 static uint32_t shard_in_error(const RunningTrip *trip, const ErrorData *error)
 {
     const ShardSet *set = &trip->trips->set;
@@ -114,6 +122,7 @@ static uint32_t shard_in_error(const RunningTrip *trip, const ErrorData *error)
     return trip->replying;
 }
 
+/* Raises the current error again, with the shard's name and without the binary request. */
 static void rethrow_with_shard(const RunningTrip *trip)
 {
     ErrorData *error = CopyErrorData();
@@ -159,6 +168,7 @@ void round_trip_run(RoundTrips *trips, ReplyFunction on_reply, void *context)
     SPI_finish();
 }
 
+/* A shard must compare and order values as the coordinator does, so its columns must be alike. */
 static void compare_columns(void *context, uint32_t shard, ChunkReader *body)
 {
     const ShardSet *set = context;

@@ -25,6 +25,7 @@ uint32_t deserialize_value(ChunkReader *in, Values *values, Dictionary *dictiona
     return id;
 }
 
+/* Whether every item's number, which is 1 more than the item, fits two bytes. */
 static bool has_narrow_items(size_t item_count)
 {
     return item_count < UINT16_MAX;
@@ -76,6 +77,7 @@ void send_lists(Input *input, const ItemView *view, Shipment *shipment, ChunkRea
     size_t most_bytes = deserialize_number(request, MOST_REPLY_BYTES);
     bool sends_keys = deserialize_number(request, dataset->keys != NULL);
     bool drops_entries = deserialize_flag(request);
+    /* A reply ends after the list that fills it, and the next round trip goes on from there. */
     IdVector room = {0};
 
     for (; shipment->next_list < dataset->count && out->bytes.count < most_bytes;
@@ -116,6 +118,7 @@ void send_lists(Input *input, const ItemView *view, Shipment *shipment, ChunkRea
     job_free(out->worker, room.data);
 }
 
+/* The coordinator's side. It packs the shipped lists as if a scan had read them. */
 typedef struct Receiver {
     Gathering *gathering;
     bool has_keys;
@@ -205,6 +208,7 @@ static void take_lists(void *context, uint32_t shard, ChunkReader *body)
     Values *keys = &receiver->gathering->input->keys;
 
     while (has_more(body)) {
+        /* If ids are not shipped, a running number keeps a list's entries together. */
         uint64_t word = htole64(receiver->lists++);
         Bytes key = receiver->packer.format.has_keys
                         ? (Bytes){(const char *)&word, sizeof(uint32_t)}

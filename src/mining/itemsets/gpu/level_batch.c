@@ -80,7 +80,10 @@ static void take_members(Worker *worker, Device *device, LevelData *data, size_t
     data->costs.offset = device_take(worker, device, count * sizeof(Sums));
 }
 
-/* Brings the query up to date for the members of the level at this depth. */
+/*
+ * Brings the query up to date for the members of the level at this depth, as a top k raises the
+ * threshold while the search runs.
+ */
 static void set_query(LevelStack *stack, size_t depth)
 {
     const Miner *miner = stack->miner;
@@ -92,6 +95,10 @@ static void set_query(LevelStack *stack, size_t depth)
     stack->launch.admission = query_admission(&miner->query.pattern, miner->query.bound);
 }
 
+/*
+ * Makes the new level the top of the stack. Running sums of its members' costs let the GPU cut
+ * batches.
+ */
 static void push_level(Worker *worker, LevelStack *stack, LevelFrame frame)
 {
     set_query(stack, stack->frames.count);
@@ -170,6 +177,10 @@ static bool must_shrink(const LevelStack *stack, LevelFrame *frame, size_t bytes
     return true;
 }
 
+/*
+ * Fills the new level's classes with their occurrence lists or their bitmaps. `totals` has the
+ * number of occurrences, and then that of words.
+ */
 static void write_classes(Worker *worker, LevelStack *stack, Sums totals, bool from_bitmaps)
 {
     LevelLaunch *launch = &stack->launch;
@@ -192,6 +203,10 @@ static void write_classes(Worker *worker, LevelStack *stack, Sums totals, bool f
             launch->cut.end_row - launch->cut.first_row);
 }
 
+/*
+ * When itemsets are only counted, the GPU returns how many rows have each number of perfect
+ * extensions.
+ */
 static void take_histogram(Worker *worker, const LevelStack *stack, const LevelSummary *summary)
 {
     Reporter *reporter = &stack->miner->reporters[worker->index];
@@ -207,7 +222,11 @@ static void take_histogram(Worker *worker, const LevelStack *stack, const LevelS
     }
 }
 
-/* Returns false, having changed nothing but the frame's limits, if the batch was too large. */
+/*
+ * Expands the next rows of the top level into a new level: counts their cells, makes a member of
+ * each frequent one, measures the classes and writes them. Returns false, having changed nothing
+ * but the frame's limits, if the batch was too large.
+ */
 static bool try_batch(Worker *worker, LevelStack *stack)
 {
     Device *device = stack->device;
@@ -249,6 +268,7 @@ static bool try_batch(Worker *worker, LevelStack *stack)
     stack->result_count = summary.results;
     stack->record_length = RECORD_HEADER + (uint32_t)depth + 1 + summary.most_perfect;
     frame->next_row = launch->cut.end_row;
+    /* A batch that had to shrink may grow again once there is room to spare. */
     if (bytes < share / 2)
         frame->most.first = MIN(2 * frame->most.first + 1, stack->most.first);
     if (depth == 0)

@@ -205,6 +205,7 @@ uint32_t *product_add(Worker *worker, const ProductCounter *counter, Product sha
     batch->cost += product_cost(counter, shape);
     VECTOR_PUSH(worker, &batch->products, shape);
     for (uint32_t row = shape.first_row; row < shape.first_row + shape.rows; row += side) {
+        /* A triangular product needs only the tiles left of its diagonal. */
         uint32_t end =
             shape.triangular ? MIN(row + side, shape.first_row + shape.rows) - 1 : shape.columns;
 
@@ -216,6 +217,7 @@ uint32_t *product_add(Worker *worker, const ProductCounter *counter, Product sha
     return VECTOR_EXTEND(worker, &batch->ids, ids);
 }
 
+/* The same range of words from every item's bitmap, which is one block of baskets. */
 static HostRows block_of(const BitMatrix *bitmaps, size_t first_word, size_t words)
 {
     return (HostRows){(const char *)(bitmaps->words + first_word), words * sizeof(uint64_t),

@@ -8,7 +8,7 @@
 
 #define MOST_LONG_MATCH_BYTES (64 * MEGABYTE)
 
-/* The sections, and each sequence's first bit. */
+/* The sections, and each sequence's first bit. A sequence that is not searched gets none. */
 static Sections lay_out(Worker *owner, Arena *arena, const Spam *spam, uint64_t *first_bits)
 {
     const Sequences *sequences = spam->sequences;
@@ -138,6 +138,7 @@ static void run_in_slices(Worker *worker, Device *device, const ExtensionCounter
     device->used = before;
 }
 
+/* Uploads a batch's tasks, and returns a launch that points at them and at the device's bitmaps. */
 static ExtensionLaunch place_batch(Worker *worker, Device *device, const ExtensionCounter *counter,
                                    TaskBatch batch)
 {

@@ -21,6 +21,7 @@ void fail_on_forged_state(void)
                  "this is not a valid state of a polynomial fit");
 }
 
+/* The state is laid out as an array of float8: the header, the sums and the pending points. */
 static FitState allocate_state(FitHeader header)
 {
     size_t count =
@@ -110,6 +111,7 @@ static void sum_on_gpu(Worker *owner, void *argument)
     memcpy(summing->sums, &copy, size);
 }
 
+/* A job is made only for the GPU, as it needs one for its memory and its failures. */
 static void sum_in_job(Call *call, void *summing)
 {
     JobOptions *options = &call->job.options;
