@@ -46,6 +46,7 @@ uint64_t select_word(Worker *worker, uint64_t *words, size_t count, size_t place
             count = cut;
             continue;
         }
+        /* The words equal to the pivot are set apart too, so that many ties cannot stall it. */
         cut = pivot == UINT64_MAX ? count
                                   : cut + move_smaller_first(words + cut, count - cut, pivot + 1);
         if (place < cut)
@@ -73,6 +74,7 @@ void sort_by_ranking(Worker *worker, const uint32_t *ids, size_t count, uint32_t
 
         memcpy(own, ids + first, sizeof own);
         for (size_t i = 0; i < count; i++) {
+            /* A true comparison of vectors is -1 in its lane. */
             smaller[0] -= own[0] > (int32_t)ids[i];
             smaller[1] -= own[1] > (int32_t)ids[i];
         }

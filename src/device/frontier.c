@@ -103,6 +103,9 @@ static bool take(Worker *worker, Frontier *frontier, IdVector *records)
     return records->count > 0;
 }
 
+/*
+ * An empty stack ends the search only when no thread is working, as a running batch may add more.
+ */
 static void expand(Worker *worker, void *argument)
 {
     Frontier *frontier = argument;

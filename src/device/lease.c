@@ -48,7 +48,10 @@ static void sleep_for(double seconds)
     pthread_cond_timedwait(&lease.wakeup, &lease.lock, &until);
 }
 
-/* It looks again by itself while the lease is pinned, which spares each small call a wake-up. */
+/*
+ * The watcher's thread: it stops the drivers once the GPU has been idle long enough. It looks again
+ * by itself while the lease is pinned, which spares each small call a wake-up.
+ */
 static void *watch(void *unused)
 {
     pthread_setname_np(pthread_self(), "pg_mine lease");

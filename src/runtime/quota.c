@@ -1,6 +1,7 @@
 /* Charging and refunding take no lock, unless the loan must change. */
 #include "runtime/quota.h"
 
+/* A quota borrows this much more than it needs, so that most charges touch nothing shared. */
 #define SLAB_BYTES (256 * KILOBYTE)
 
 void quota_init(Quota *quota, size_t limit, Quota *lender, const Account *account)

@@ -2,6 +2,7 @@
 #include "runtime/result_queue.h"
 
 #define BLOCK_BYTES (48 * KILOBYTE)
+/* Helpers wait once so many blocks are queued, so mining cannot outrun the backend's storing. */
 #define QUEUED_PER_THREAD 2
 
 /* Delivering is the one serial step, so it comes before the owner's own mining, for a while. */
@@ -24,6 +25,7 @@ void row_block_free(Worker *worker, RowBlock *block)
     budget_free(&worker->job->result_queue.blocks, block);
 }
 
+/* Hands a block's rows to the server, and empties it. */
 static void deliver(Worker *owner, RowBlock *block)
 {
     Job *job = owner->job;

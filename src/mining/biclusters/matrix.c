@@ -2,7 +2,10 @@
 #include "containers/sort.h"
 #include "mining/biclusters/bibit.h"
 
-/* The rounding is that of `missing::float8 / n_cols <= noise`. */
+/*
+ * For each number of columns, how many zeros a member row may have. The rounding is that of
+ * `missing::float8 / n_cols <= noise`.
+ */
 static const uint32_t *list_allowed_misses(Worker *owner, double noise, size_t columns)
 {
     uint32_t *allowed = NEW_ZEROED(owner, uint32_t, columns + 1);
@@ -12,6 +15,7 @@ static const uint32_t *list_allowed_misses(Worker *owner, double noise, size_t c
     return allowed;
 }
 
+/* A row with fewer ones than this can be in no bicluster. */
 static uint32_t fewest_ones(const Bibit *bibit)
 {
     const uint32_t *allowed = bibit->membership.allowed_misses;
@@ -53,6 +57,7 @@ static uint32_t *number_rows(Worker *owner, const Bibit *bibit, Dictionary *dist
     return numbers;
 }
 
+/* Transposes the matrix, one set bit at a time. */
 static void write_columns(Worker *owner, PairMatrix *matrix, size_t columns)
 {
     uint64_t *by_column = NEW_ZEROED(owner, uint64_t, columns * matrix->column_words);
@@ -96,6 +101,7 @@ void bibit_build_matrix(Worker *owner, Bibit *bibit)
         matrix.repeated_rows += counts.data[number] > 1;
         matrix.repeats += counts.data[number] - 1;
     }
+    /* Rows that repeat come first, so that only the first words of a set of rows need weights. */
     for (uint32_t number = 0, repeated = 0, single = matrix.repeated_rows; number < matrix.rows;
          number++) {
         const StoredBytes *bits = distinct.strings.data[number];
@@ -110,6 +116,7 @@ void bibit_build_matrix(Worker *owner, Bibit *bibit)
     matrix.weights = weights;
     write_columns(owner, &matrix, baskets->item_count);
 
+    /* Each distinct row lists the source's rows that it stands for. */
     uint32_t *firsts = list_cursors(owner, weights, matrix.rows);
     uint32_t *members = NEW(owner, uint32_t, matrix.rows + matrix.repeats);
     for (uint32_t row = 0; row < baskets->dataset->count; row++)

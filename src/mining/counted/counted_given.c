@@ -17,6 +17,10 @@ uint64_t *count_lists(Worker *owner, const Shards *shards, size_t count, ListSou
         for (batch_begin(owner, &batch); end < count && batch_room(&batch, 1) > 0; end++) {
             IdSpan ids = source(owner, context, end, &room);
 
+            /*
+             * Until the answers come, this is the list's cell. An empty list needs none: all have
+             * it.
+             */
             counts[end] =
                 ids.count == 0
                     ? UINT64_MAX
@@ -58,6 +62,10 @@ void counted_support(Worker *owner, const Shards *shards, const Dataset *sets,
     }
 }
 
+/*
+ * Set 3r is the antecedent of rule r, and 3r + 1 its consequent. They are neighbours, so 3r + 2 is
+ * both.
+ */
 static IdSpan rule_set(Worker *owner, const void *context, size_t index, IdVector *room)
 {
     const GivenLists *rules = context;

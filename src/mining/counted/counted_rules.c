@@ -56,7 +56,11 @@ static IdSpan uncounted_set(Worker *owner, const void *context, size_t index, Id
     return stored_set(store, store->sums.count + index);
 }
 
-/* The search has left out the subsets that lack a required item. */
+/*
+ * A rule needs the counts of its sides, but the search has left out the subsets that lack a
+ * required item. They are added here, and the loop goes on over those that it adds. Then the shards
+ * count them.
+ */
 static void add_subsets(Worker *owner, SumStore *store, IdSpan required)
 {
     IdVector room = {0};

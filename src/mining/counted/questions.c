@@ -23,6 +23,7 @@ uint32_t batch_room(const Batch *batch, size_t columns)
     size_t used = MAX(batch->cells, batch->questions.bytes.count * BYTES_PER_CELL);
     size_t rows = (batch->most_cells - MIN(used, batch->most_cells)) / columns;
 
+    /* An empty batch takes one row however wide it is, or the search could not go on. */
     return (uint32_t)MAX(rows, used == 0);
 }
 

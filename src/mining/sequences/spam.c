@@ -16,7 +16,10 @@ static void list_patterns(Worker *owner, const Spam *spam, void *unused)
         spam_on_cpu(owner, spam);
 }
 
-/* The counter is made when it is first needed, and then serves all rounds. */
+/*
+ * Under max_gap a sequence can hold a pattern and not a shorter part of it. Those sequences are the
+ * pair's exceptions. The counter is made when it is first needed, and then serves all rounds.
+ */
 typedef struct ExceptionCounting {
     const Sequences *sequences;
     uint32_t least_count;

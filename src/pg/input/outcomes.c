@@ -16,6 +16,7 @@ typedef struct Labelling {
     uint64_t *known;
 } Labelling;
 
+/* Ranges are whole words of lists, so that no two threads write one word. */
 static void label_range(Worker *worker, void *argument, size_t word, size_t end)
 {
     const Labelling *labelling = argument;
@@ -47,7 +48,9 @@ static uint32_t count_bits(const uint64_t *bits, size_t words)
     return count;
 }
 
-/* Returns which of the lists that stay have the label. */
+/*
+ * Drops the lists whose labels are all NULL. Returns which of the lists that stay have the label.
+ */
 static uint64_t *keep_known(Input *input, const Labelling *labelling, uint32_t known)
 {
     Worker *owner = input->space.owner;
@@ -81,6 +84,10 @@ static uint32_t entries_before(TimedList sequence, uint32_t id)
     return sequence.items.length;
 }
 
+/*
+ * When the label is an item, it must not predict itself. It leaves each basket, and a sequence ends
+ * before its first step with the label, as nothing later can have led to it.
+ */
 static void hide_label(Input *input, uint32_t id, bool has_sequences)
 {
     Worker *owner = input->space.owner;

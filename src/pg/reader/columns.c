@@ -37,6 +37,7 @@ static const char *spelling(const char *name, bool ignores_case)
 
 int find_column(const Source *source, const char *name, const char *hint)
 {
+    /* The exact spelling wins. Only if no column has it, case is ignored. */
     for (int ignores_case = 0; ignores_case <= 1; ignores_case++) {
         const char *wanted = spelling(name, ignores_case);
         int found = NO_COLUMN;
@@ -108,6 +109,7 @@ bool fill_by_position(const Source *source, int *roles, int count)
 {
     int in_shape = 0;
 
+    /* Positions say something only if there are exactly as many columns as roles. */
     for (int column = 0; column < source->column_count; column++)
         in_shape += !source->columns[column].is_auxiliary || has_role(roles, count, column);
     for (int role = 0, column = 0; role < count && in_shape == count; role++) {

@@ -30,6 +30,7 @@ static inline FitState own_state(FunctionCallInfo fcinfo)
     return copied_state(fcinfo, STATE_ARGUMENT);
 }
 
+/* The first row makes the state, and every later one must agree with it. */
 static inline FitState state_for_row(FunctionCallInfo fcinfo)
 {
     int degree = degree_argument(fcinfo);
@@ -51,6 +52,7 @@ Datum pg_mine_polyfit_add_row(PG_FUNCTION_ARGS)
     if (lacks_coordinate(fcinfo) ||
         (state.coordinates == 3 && !has_weight(PG_GETARG_FLOAT8(WEIGHT_ARGUMENT))))
         PG_RETURN_ARRAYTYPE_P(state.array);
+    /* Points wait in the state, one array for each coordinate, until SIMD can sum many at once. */
     place[0] = PG_GETARG_FLOAT8(X_ARGUMENT);
     place[state.capacity] = PG_GETARG_FLOAT8(Y_ARGUMENT);
     if (state.coordinates == 3)
