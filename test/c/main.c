@@ -260,7 +260,9 @@ static void with_opencl_faults(void **family)
     if (*family == &itemset_family)
         gpu_runtime_stop();
     armed_site = FAULT_OPENCL;
-    for (int seed = 0; seed < 4; seed++) {
+
+    /* A case can be empty, or draw a plan that needs no device, so more are drawn if need be. */
+    for (int seed = 0; seed < 4 || (struck == 0 && seed < 100); seed++) {
         CaseRun run;
 
         begin_run(&run, *family, (uint64_t)seed, seed % 2 ? DEVICE_AUTO : DEVICE_GPU,
