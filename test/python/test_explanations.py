@@ -183,3 +183,13 @@ def test_explained_roles(listener, call, roles):
 )
 def test_row_estimates(listener, call, rows):
     assert scan_of(listener, call, "COSTS")["Plan Rows"] == rows
+
+
+def test_a_syntax_error_points_into_the_source(db):
+    source = "SELECT 1, 2 FROM WHERE"
+    with pytest.raises(psycopg.errors.SyntaxError) as caught:
+        db.rows(f"SELECT * FROM frequent_itemsets('{source}', 0.5)")
+    error = caught.value.diag
+    assert error.statement_position is None
+    assert error.internal_query == source
+    assert int(error.internal_position) == source.index("WHERE") + 1

@@ -44,6 +44,18 @@ def test_a_forced_route_is_shown_and_gives_the_same_rows(planner, call, route):
     assert rows_of(planner, call) == expected != []
 
 
+@pytest.mark.parametrize("representation", ["lists", "bitmaps"])
+def test_antecedents_of_sparse_baskets_give_the_stored_rules(planner, representation):
+    draw = random.Random(2)
+    rows = [[draw.sample(range(400), 5)] for _ in range(1500)]
+    planner.create("sparse_baskets", "items int[]", rows * 2)
+    call = "association_rules('sparse_baskets', min_count => 2, top_k => 2000, min_len => 4)"
+    planner.set(debug_force="rules=stored")
+    expected = rows_of(planner, call)
+    planner.set(debug_force=f"rules=branch_and_bound, representation={representation}")
+    assert rows_of(planner, call) == expected != []
+
+
 @pytest.mark.parametrize("call", [BASKETS, RULES, SEQUENCES])
 def test_a_shown_plan_can_be_forced(planner, call):
     plan = plan_of(planner, call)
