@@ -41,11 +41,17 @@ void set_for_now(const char *name, const char *value)
     set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
+/*
+ * SPI returns in its own memory context, which ends when the source is closed. A caller that has
+ * chosen a longer-lived one must stay in that.
+ */
 SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types)
 {
+    MemoryContext caller = CurrentMemoryContext;
     SPIPlanPtr prepared =
         SPI_prepare_cursor(query, parameter_count, parameter_types, CURSOR_OPT_PARALLEL_OK);
 
+    MemoryContextSwitchTo(caller);
     if (!prepared)
         elog(ERROR, "could not prepare the source: %s", SPI_result_code_string(SPI_result));
     return prepared;

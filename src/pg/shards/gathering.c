@@ -193,6 +193,7 @@ Gathering *gather_from_shards(Reading *reading, ShardUse use, Oid schema, const 
         *refusal = find_shards(gathering, reading, use, schema);
         if (!*refusal)
             gather(gathering, reading, use);
+        assert(CurrentMemoryContext == reading->input->space.context);
         MemoryContextSwitchTo(caller);
     }
     if (*refusal && shard_way != SHARDS_AUTO)
