@@ -232,3 +232,20 @@ uint64_t *view_bitmaps(Worker *owner, const ItemView *view, size_t stride)
     job_free(owner, writing.tiles);
     return writing.bitmaps;
 }
+
+InvertedIndex index_pairs(Worker *owner, WordVector pairs, size_t count)
+{
+    uint32_t *starts = NEW_ZEROED(owner, uint32_t, count + 1);
+    uint32_t *seconds = NEW(owner, uint32_t, pairs.count);
+    uint32_t used = 0;
+
+    if (pairs.count >= NO_ID)
+        job_fail(owner, MINE_SIZE_LIMIT, "A hierarchy may relate at most 4294967294 pairs.");
+    sort_words(owner, pairs.data, pairs.count);
+    for (size_t first = 0, at = 0; first < count; starts[++first] = used)
+        for (; at < pairs.count && pairs.data[at] >> 32 == first; at++)
+            if (at == 0 || pairs.data[at] != pairs.data[at - 1])
+                seconds[used++] = (uint32_t)pairs.data[at];
+    job_free(owner, pairs.data);
+    return (InvertedIndex){starts, seconds};
+}

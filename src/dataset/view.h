@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "containers/vector.h"
 #include "dataset/dataset.h"
 
 typedef struct ItemView {
@@ -53,6 +54,15 @@ static inline IdSpan lists_holding(const InvertedIndex *index, uint32_t item)
     return (IdSpan){index->lists + index->starts[item],
                     index->starts[item + 1] - index->starts[item]};
 }
+
+/* Pairs of numbers, each as one word with the first in its upper half. */
+static inline uint64_t id_pair(uint32_t first, uint32_t second)
+{
+    return (uint64_t)first << 32 | second;
+}
+
+/* Lists the distinct seconds of each first, which is below `count`. It frees the pairs. */
+InvertedIndex index_pairs(Worker *owner, WordVector pairs, size_t count);
 
 /* A view with a list for each item, whose items are the numbers of the lists that hold it. */
 ItemView view_transpose(Worker *owner, const ItemView *view);

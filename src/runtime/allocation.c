@@ -70,3 +70,8 @@ void job_release(Worker *owner, MemoryMark mark)
 {
     budget_rollback(&owner->job->budget, mark);
 }
+
+void job_release_between(Worker *owner, MemoryMark first, MemoryMark end)
+{
+    budget_free_between(&owner->job->budget, first, end);
+}

@@ -178,10 +178,15 @@ uint64_t budget_mark(Budget *budget)
 
 void budget_rollback(Budget *budget, uint64_t mark)
 {
+    budget_free_between(budget, mark, UINT64_MAX);
+}
+
+void budget_free_between(Budget *budget, uint64_t first, uint64_t end)
+{
     lock_take(&budget->lock);
     for (BudgetBlock *block = budget->blocks, *next; block; block = next) {
         next = block->next;
-        if (block->serial >= mark) {
+        if (block->serial >= first && block->serial < end) {
             unlink_block(budget, block);
             return_to_system(block);
         }

@@ -34,3 +34,4 @@ void budget_free(Budget *budget, void *memory);
 /* budget_rollback frees the blocks that were first allocated after the mark. */
 uint64_t budget_mark(Budget *budget);
 void budget_rollback(Budget *budget, uint64_t mark);
+void budget_free_between(Budget *budget, uint64_t first, uint64_t end);

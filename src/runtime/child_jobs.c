@@ -37,16 +37,24 @@ static void fail_host(void *context)
     job_fail(child->host, child->job.status, child->job.detail);
 }
 
-static void pass_to_host(const Child *child, const RowBlock *block)
+static void note_rows(Job *job, uint32_t part, uint64_t rows)
 {
-    char *room = result_queue_reserve(child->host, block->used);
+    uint64_t own = MIN(rows, UINT32_MAX) << 32 | part;
 
-    memcpy(room, block->bytes, block->used);
-    result_queue_commit(child->host, room + block->used, block->rows);
-    child->host->block->part = child->part;
+    for (uint64_t known = job->heaviest_part; known < own;)
+        atomic_compare_exchange_weak(&job->heaviest_part, &known, own);
 }
 
-static void drop_newest_held(Child *child)
+static void pass_to_host(const Child *child, const RowBlock *block)
+{
+    note_rows(child->host->job, child->part, child->job.result_queue.delivered.rows);
+
+    char *room = result_queue_reserve(child->host, block->used);
+    memcpy(room, block->bytes, block->used);
+    result_queue_commit(child->host, room + block->used, block->rows);
+}
+
+static void drop_first_held(Child *child)
 {
     RowBlock *block = child->held;
 
@@ -55,9 +63,18 @@ static void drop_newest_held(Child *child)
     row_block_free(job_owner(&child->job), block);
 }
 
+/* The oldest block goes first, so that ranked rows keep their order. */
 static void release_held(Child *child)
 {
-    for (; child->held; drop_newest_held(child))
+    RowBlock *reversed = NULL;
+
+    for (RowBlock *block = child->held, *older; block; block = older) {
+        older = block->next;
+        block->next = reversed;
+        reversed = block;
+    }
+    child->held = reversed;
+    for (; child->held; drop_first_held(child))
         pass_to_host(child, child->held);
 }
 
@@ -84,7 +101,7 @@ static void retract(void *context, uint64_t kept)
 
     assert(child->job.result_queue.delivered.blocks - kept <= child->held_count);
     for (uint64_t count = child->job.result_queue.delivered.blocks; count > kept; count--)
-        drop_newest_held(child);
+        drop_first_held(child);
 }
 
 /* If anything fails, the host's job finds the child through `host->child` and destroys it. */
@@ -107,6 +124,7 @@ static void run_child(Worker *host, void *argument, size_t index, size_t end)
     children->search(job_owner(&child->job), host, children->argument, child->part);
     result_queue_flush(job_owner(&child->job));
     release_held(child);
+    note_rows(host->job, child->part, child->job.result_queue.delivered.rows);
     host->child = NULL;
     job_destroy(&child->job);
     job_step_done(host->job);
@@ -120,10 +138,12 @@ void run_child_jobs(Worker *owner, IdSpan parts, size_t large, ChildFunction sea
     assert(large <= parts.count);
     for (size_t index = 0; index < large; index++) {
         MemoryMark mark = job_mark(owner);
+        uint64_t rows_before = job->result_queue.delivered.rows;
 
         job->part = parts.ids[index];
         search(owner, owner, argument, parts.ids[index]);
         result_queue_flush(owner);
+        note_rows(job, parts.ids[index], job->result_queue.delivered.rows - rows_before);
         job_release(owner, mark);
     }
     job->part = NO_ID;

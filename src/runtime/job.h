@@ -119,6 +119,7 @@ struct Job {
     _Atomic MineStatus status;
     char detail[200];
     atomic_uint part; /* of those in child_jobs.h, the one that a failure is due to; or NO_ID */
+    atomic_uint_fast64_t heaviest_part; /* the most rows of one so far, and below them that part */
     int open_attempts;
     Trial *trial;
     const Trial *expired_trial;
@@ -213,6 +214,7 @@ void job_free(Worker *worker, const void *memory);
 typedef uint64_t MemoryMark;
 MemoryMark job_mark(Worker *owner);
 void job_release(Worker *owner, MemoryMark mark);
+void job_release_between(Worker *owner, MemoryMark first, MemoryMark end);
 
 /* The bytes that may still be allocated. */
 size_t job_room(Worker *worker);

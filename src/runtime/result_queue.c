@@ -16,8 +16,17 @@ RowBlock *row_block_create(Worker *worker, size_t capacity)
 
     if (!block)
         job_fail(worker, status, NULL);
-    *block = (RowBlock){.capacity = capacity, .part = NO_ID};
+    *block = (RowBlock){.capacity = capacity};
     return block;
+}
+
+/* The queue is short, as helpers wait once it has a few blocks. */
+static void row_block_append(RowBlock **list, RowBlock *block)
+{
+    while (*list)
+        list = &(*list)->next;
+    block->next = NULL;
+    *list = block;
 }
 
 void row_block_free(Worker *worker, RowBlock *block)
@@ -34,8 +43,11 @@ static void deliver(Worker *owner, RowBlock *block)
     if (block->rows == 0)
         return;
     if (job->options.max_results > 0 && delivered->rows + block->rows > job->options.max_results) {
-        if (block->part != NO_ID)
-            job->part = block->part;
+        uint64_t heaviest = job->heaviest_part;
+
+        /* The part whose rows have just passed the limit need not be the one to blame. */
+        if (heaviest > 0 && (job->part == NO_ID || heaviest >> 32 > job->options.max_results / 2))
+            job->part = (uint32_t)heaviest;
         job_fail(owner, MINE_RESULT_LIMIT, NULL);
     }
     job->hooks.deliver(job->hooks.context, block);
@@ -54,8 +66,7 @@ static void exchange_block(Worker *helper)
     job_lock(job);
     while (result_queue->queued >= QUEUED_PER_THREAD * job->threads)
         job_wait(helper);
-    helper->block->next = result_queue->queue;
-    result_queue->queue = helper->block;
+    row_block_append(&result_queue->queue, helper->block);
     result_queue->queued++;
     job_wake_owner(job);
     helper->block = result_queue->spare;

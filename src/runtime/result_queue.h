@@ -1,7 +1,8 @@
 /*
  * Carries finished rows from all workers to the job's owner, which delivers them to the host. Each
  * worker fills a block of its own. A helper that outruns the owner waits, so undelivered rows take
- * little memory. Rows are just bytes here.
+ * little memory. The rows of one worker arrive in the order in which it wrote them. Rows are just
+ * bytes here.
  */
 #pragma once
 
@@ -12,7 +13,6 @@ struct RowBlock {
     size_t capacity;
     size_t used;
     size_t rows;
-    uint32_t part; /* of the child job that wrote the last row, or NO_ID */
     char bytes[];
 };
 

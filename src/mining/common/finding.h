@@ -36,6 +36,8 @@ typedef struct Sink {
     void *context;
     /* Past this many findings the sink would fail, so a search may fail early. 0 is no limit. */
     uint64_t capacity;
+    /* If set, a top k hands its findings to these instead of `take`; see different.h. */
+    struct KeptResults *kept;
 } Sink;
 
 static inline void sink_put(Worker *worker, Sink sink, const Finding *finding)

@@ -7,6 +7,9 @@
 /* From so many entries on, a group keeps all threads busy, however large the others are. */
 #define LARGE_GROUP_ENTRIES MEGABYTE
 
+/* Where a higher count is needed, long baskets seldom share enough to be worth an early look. */
+#define SCREENED_UP_TO_COUNT 16
+
 #define SHORT_ROW_IDS 64
 
 typedef struct Seen {
@@ -33,6 +36,7 @@ typedef struct Grouping {
     InvertedIndex members;
     uint64_t *entries; /* per group */
     GroupScratch *scratch;
+    PartMiner mine;
 } Grouping;
 
 /* Where one group's findings go. */
@@ -102,6 +106,27 @@ static size_t pick_ids(Worker *owner, const Thresholds *thresholds, IdSpan count
     return kept;
 }
 
+/* Gives the part's query the part's own items. Returns false if it lacks what a result needs. */
+static bool translate_query(Worker *owner, Part *part)
+{
+    PatternQuery *query = &part->query;
+    PatternQuery given = *query;
+
+    if (given.containing.count > 0)
+        query->containing = part_items(owner, part, given.containing);
+    if (given.containing_any.count > 0)
+        query->containing_any = part_items(owner, part, given.containing_any);
+    if (given.conflicts) {
+        Conflicts *conflicts = NEW(owner, Conflicts, 1);
+
+        *conflicts = *given.conflicts;
+        conflicts->source_items = part->source_items;
+        query->conflicts = conflicts;
+    }
+    return query->containing.count == given.containing.count &&
+           (query->containing_any.count > 0) == (given.containing_any.count > 0);
+}
+
 /* `items` has the source's item for each id of the lists. `counts` is 0 where that is NO_ID. */
 static void mine_lists(Worker *owner, const Grouping *grouping, uint32_t group,
                        const Dataset *lists, const uint32_t *items, IdSpan counts)
@@ -126,10 +151,8 @@ static void mine_lists(Worker *owner, const Grouping *grouping, uint32_t group,
     part.source_items = source_items;
     part.sink = (Sink){pass_on, &(GroupOutput){grouping->sink, source_items, group},
                        grouping->sink.capacity};
-    if (thresholds->query.containing.count > 0)
-        part.query.containing = part_items(owner, &part, thresholds->query.containing);
-    if (part.query.containing.count == thresholds->query.containing.count)
-        grouping->query->mine(owner, &part, grouping->query->context);
+    if (translate_query(owner, &part))
+        grouping->mine(owner, &part, grouping->query->context);
 }
 
 /* A large group gets a copy of its lists, with the source's ids. */
@@ -294,6 +317,33 @@ static IdSpan order_groups(Worker *owner, const Grouping *grouping)
     return (IdSpan){order, count};
 }
 
+/* Screens the groups in which a few long lists are enough to make a result. */
+static void screen_groups(Worker *owner, Grouping *grouping, IdSpan order)
+{
+    const Thresholds *thresholds = &grouping->query->thresholds;
+    uint32_t length = alarming_length(&thresholds->query, grouping->sink.capacity);
+    IdVector suspects = {0};
+
+    for (uint32_t i = order.count; length < UINT32_MAX && i-- > 0;) {
+        IdSpan lists = lists_holding(&grouping->members, order.ids[i]);
+        uint64_t needed =
+            MAX(thresholds->min_count, count_for_support(thresholds->minsup, lists.count));
+        uint32_t long_ones = 0;
+
+        for (uint32_t at = 0; needed <= SCREENED_UP_TO_COUNT && at < lists.count; at++)
+            long_ones += dataset_list(grouping->source->dataset, lists.ids[at]).length >= length;
+        if (long_ones > 0 && long_ones >= needed &&
+            grouping->entries[order.ids[i]] < LARGE_GROUP_ENTRIES)
+            VECTOR_PUSH(owner, &suspects, order.ids[i]);
+        job_tick(owner, 5 * (size_t)lists.count + 20);
+    }
+    grouping->mine = grouping->query->screen;
+    if (suspects.count > 0)
+        run_child_jobs(owner, (IdSpan){suspects.data, (uint32_t)suspects.count}, 0, mine_group,
+                       grouping);
+    job_free(owner, suspects.data);
+}
+
 void groups_mine(Worker *owner, const ItemView *source, const GroupQuery *query, Sink sink)
 {
     Job *job = owner->job;
@@ -309,6 +359,9 @@ void groups_mine(Worker *owner, const ItemView *source, const GroupQuery *query,
     size_t large = order.count > 0 && job->options.device == DEVICE_GPU;
     while (large < order.count && grouping.entries[order.ids[large]] >= large_from)
         large++;
+    if (query->screen)
+        screen_groups(owner, &grouping, order);
+    grouping.mine = query->mine;
     run_child_jobs(owner, order, large, mine_group, &grouping);
     job_name_algorithm(owner, "%zu of %u groups side by side%s%s", order.count - large, order.count,
                        job->algorithm[0] ? ", the others by " : "", job->algorithm);

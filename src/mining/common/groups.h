@@ -29,10 +29,15 @@ static inline uint32_t part_item(const Part *part, uint32_t item)
 IdSpan part_items(Worker *owner, const Part *part, IdSpan items);
 
 typedef struct GroupQuery {
-
     size_t group_count;
     uint64_t min_total; /* at least 1 */
     Thresholds thresholds;
+
+    /*
+     * Fails if a part's result is certain to be too large, and may be NULL. Groups that look so get
+     * it before any is mined, since they are small and would come last.
+     */
+    PartMiner screen;
     PartMiner mine;
     const void *context;
 } GroupQuery;

@@ -34,7 +34,8 @@ TopK *top_k_create(Worker *worker, uint64_t k, TieOrder tie_order, Sink sink)
 {
     TopK *top = NEW(worker, TopK, 1);
 
-    *top = (TopK){k, tie_order, sink, PTHREAD_MUTEX_INITIALIZER};
+    *top = (TopK){k, tie_order, sink, sink.kept ? overlap_check_create(worker, sink.kept) : NULL,
+                  PTHREAD_MUTEX_INITIALIZER};
     return top;
 }
 
@@ -142,7 +143,9 @@ static MineStatus insert(Job *job, TopK *top, const Finding *finding)
 
 bool top_k_keep(Worker *worker, TopK *top, const Finding *finding)
 {
-    if (finding->score < top_k_floor(top))
+    if (finding->score < top_k_floor(top) ||
+        (top->check &&
+         (!top_k_would_keep(top, finding) || overlaps_kept(worker, top->check, finding))))
         return false;
 
     lock_take(&top->lock);
@@ -174,8 +177,17 @@ void top_k_finish(Worker *worker, TopK *top)
         sift_down(top, left - 1, last);
         job_tick(worker, 200);
     }
+    if (top->sink.kept) {
+        kept_results_take(top->sink.kept, top);
+        return;
+    }
     for (size_t i = 0; i < top->count; i++) {
         sink_put(worker, top->sink, &top->heap[i]->finding);
         job_tick(worker, 50);
     }
+}
+
+const Finding *top_k_finding(const TopK *top, size_t rank)
+{
+    return &top->heap[rank]->finding;
 }

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "mining/common/finding.h"
+#include "mining/common/overlap_check.h"
 #include "mining/common/score.h"
 
 /* Between findings of equal score: negative if `a` is the better one. */
@@ -23,6 +23,7 @@ typedef struct TopK {
     uint64_t k;
     TieOrder tie_order;
     Sink sink;
+    const OverlapCheck *check; /* if only findings that differ from kept ones may enter */
 
     pthread_mutex_t lock;
     Ranked **heap; /* the worst is first */
@@ -54,6 +55,9 @@ static inline bool top_k_offer(Worker *worker, TopK *top, const Finding *finding
 /* Passes the kept findings on, the best first. Nothing may be offered afterwards. */
 void top_k_finish(Worker *worker, TopK *top);
 
+/* After that, the finding of this rank, which counts from 0. */
+const Finding *top_k_finding(const TopK *top, size_t rank);
+
 /* What a search can be bounded by: `top`, or NULL if that has no k. */
 static inline const TopK *top_k_bound(const TopK *top)
 {
@@ -64,6 +68,12 @@ static inline const TopK *top_k_bound(const TopK *top)
 static inline uint64_t top_k_floor(const TopK *bound)
 {
     return bound ? atomic_load_explicit(&bound->floor, memory_order_relaxed) : 0;
+}
+
+/* The check of a top k of different results, or else NULL. `bound` may be NULL. */
+static inline const OverlapCheck *top_k_check(const TopK *bound)
+{
+    return bound ? bound->check : NULL;
 }
 
 typedef enum Chance {

@@ -241,7 +241,7 @@ static void pattern_round(Worker *owner, const void *context, uint64_t least, To
                  .bound = top_k_bound(top),
                  .sink = {offer_pattern, top},
                  .reported_below = UINT64_MAX,
-                 .best_patterns = NEW_PER_WORKER(owner, IdVector)};
+                 .filter_scratch = NEW_PER_WORKER(owner, FilterScratch)};
 
     search.least = least;
     spam.query.pattern.min_length = MAX(spam.query.pattern.min_length, spam.query.min_steps);

@@ -45,11 +45,12 @@ static void search(Worker *owner, const ItemView *baskets, Miner *miner, Itemset
         search_transposed(owner, miner, baskets);
         return;
     }
-    miner_report(owner, miner, &root.prefix, root.basket_count, root.column_count > 0);
+    if (!lacks_any(&miner->query.pattern, miner->query.pattern.containing))
+        miner_report(owner, miner, &root.prefix, root.basket_count, root.column_count > 0);
     if (root.first_child == root.column_count)
         return;
     if (miner_stops_at_child(miner, &root.prefix, INT32_MAX, 1))
-        for (uint32_t column = 0; column < root.column_count; column++)
+        for (uint32_t column = root.first_child; column < root.column_count; column++)
             miner_report_leaf(owner, miner, &root.prefix, root.items[column],
                               root.columns.item_counts[column]);
     else
@@ -68,11 +69,13 @@ static void mine(Worker *owner, void *argument)
     Mining *mining = argument;
     const PatternQuery *query = mining->query;
     TopK *top = top_k_create(owner, query->top_k, pattern_tie_order, mining->sink);
-    Miner miner = {{.pattern = *query, .bound = top_k_bound(top)}, mining->sink.take ? top : NULL};
+    Miner miner = {{.pattern = *query, .bound = top_k_bound(top)},
+                   mining->sink.take || mining->sink.kept ? top : NULL};
 
-    /* Levels would have to list every frequent itemset to find the closed, maximal or best. */
-    bool by_levels =
-        mining->method == BY_APRIORI && query->target == TARGET_ALL && query->top_k == 0;
+    /* Levels would have to list every frequent itemset to find the closed, maximal or best, or
+     * those that pass a filter on pairs or alternatives. */
+    bool by_levels = mining->method == BY_APRIORI && query->target == TARGET_ALL &&
+                     query->top_k == 0 && query->containing_any.count == 0 && !query->conflicts;
 
     search(owner, mining->baskets, &miner, by_levels ? BY_APRIORI : BY_FRONTIER_EXPANSION);
     if (miner.output)
@@ -134,28 +137,29 @@ static ItemView keep_containing(Worker *owner, const ItemView *baskets, IdSpan r
     return view_create(owner, selected, baskets->item_of_id, baskets->item_count);
 }
 
-/* Whether the root's own items include one of these. */
-static bool holds_any(const Prefix *prefix, IdSpan items)
+/*
+ * An item in all baskets is perfect, and so optional in each result. That will not do if it may be
+ * the one that a result needs of `any_of`, so such an item stays a column.
+ */
+static bool is_perfect_at_root(const ItemView *baskets, IdSpan any_of, uint32_t item)
 {
-    for (uint32_t i = 0; i < prefix->fixed + prefix->perfect; i++)
-        if (id_set_has(items, prefix->items[i]))
-            return true;
-    return false;
+    return baskets->item_counts[item] == baskets->dataset->count && !id_set_has(any_of, item);
 }
 
 /*
  * Numbers the columns. A child only ever adds columns that come before its own. So if a result
  * needs one of `any_of`, those are put last, and only they become children of the root.
  */
-static void order_columns(Worker *owner, const ItemView *baskets, uint32_t min_count, IdSpan any_of,
-                          Root *root)
+static void order_columns(Worker *owner, const ItemView *baskets, const PatternQuery *query,
+                          IdSpan any_of, Root *root)
 {
     const uint32_t *counts = baskets->item_counts;
     uint64_t *keys = NEW(owner, uint64_t, baskets->item_count);
     uint32_t columns = 0;
 
     for (uint32_t item = 0; item < baskets->item_count; item++) {
-        if (counts[item] < min_count || counts[item] == root->basket_count)
+        if (counts[item] < query->min_count || is_perfect_at_root(baskets, any_of, item) ||
+            conflicts_with_any(query->conflicts, item, query->containing))
             continue;
 
         bool is_child = any_of.count == 0 || id_set_has(any_of, item);
@@ -185,20 +189,19 @@ bool root_build(Worker *owner, const Miner *miner, const ItemView *all_baskets, 
     ItemView baskets =
         required.count > 0 ? keep_containing(owner, all_baskets, required) : *all_baskets;
 
-    *root = (Root){.basket_count = baskets.dataset->count};
-    if (root->basket_count < query->min_count || query->min_length > query->max_length)
+    *root = (Root){.basket_count = baskets.dataset->count, .conflicts = query->conflicts};
+    if (root->basket_count < query->min_count || query->min_length > query->max_length ||
+        has_conflict(query->conflicts, required))
         return false;
 
+    IdSpan any_of = lacks_any(query, required) ? query->containing_any : (IdSpan){0};
     uint32_t *items = NEW(owner, uint32_t, baskets.item_count);
     uint32_t perfect = 0;
     copy_ids(items, required.ids, required.count);
     for (uint32_t item = 0; item < baskets.item_count; item++)
-        if (baskets.item_counts[item] == root->basket_count && !id_set_has(required, item))
+        if (is_perfect_at_root(&baskets, any_of, item) && !id_set_has(required, item))
             items[required.count + perfect++] = item;
     root->prefix = (Prefix){NULL, items, required.count, perfect, required.count, perfect};
-
-    IdSpan any_of =
-        holds_any(&root->prefix, miner->query.any_of) ? (IdSpan){0} : miner->query.any_of;
-    order_columns(owner, &baskets, query->min_count, any_of, root);
+    order_columns(owner, &baskets, query, any_of, root);
     return true;
 }

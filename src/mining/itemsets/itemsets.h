@@ -9,8 +9,6 @@
 
 typedef struct ItemsetQuery {
     PatternQuery pattern;
-    /* If not empty, the search may skip the itemsets that have none of these. */
-    IdSpan any_of;
     /* If set, the search may skip the itemsets whose pattern_score is below its floor. */
     const TopK *bound;
     bool is_transposed; /* the items stand for baskets already */

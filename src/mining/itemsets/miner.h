@@ -58,6 +58,7 @@ typedef struct Root {
     uint32_t *column_of_item;
     uint64_t occurrences; /* of all columns in all baskets */
     Prefix prefix;
+    const Conflicts *conflicts; /* the query's */
 } Root;
 
 static inline Prefix prefix_extend(const Prefix *parent, const uint32_t *items, uint32_t perfect)
@@ -95,12 +96,16 @@ static inline bool miner_stops_at_child(const Miner *miner, const Prefix *prefix
 
 static inline uint32_t miner_min_count(const Miner *miner)
 {
-    return query_min_count(&miner->query.pattern, miner->query.bound);
+    return query_min_count(&miner->query.pattern, top_k_floor(miner->query.bound));
 }
 
 /* Reports a node's results. `extensible` says whether it has any candidate or closure item. */
 void miner_report(Worker *worker, const Miner *miner, const Prefix *prefix, uint64_t count,
                   bool extensible);
+
+/* Whether all results below a node overlap kept ones. None of them has a count below `least`. */
+bool miner_subtree_overlaps(Worker *worker, const Miner *miner, const Prefix *prefix,
+                            uint32_t count, uint32_t least);
 
 /* Reports the child that adds just `item`. */
 static inline void miner_report_leaf(Worker *worker, const Miner *miner, const Prefix *parent,

@@ -67,7 +67,8 @@ static bool should_transpose(const Job *job, const ItemsetQuery *query, const Ro
 
     /* A top k and these filters prune only a search of the items. */
     if (pattern->target != TARGET_CLOSED || query->is_transposed || query->bound ||
-        pattern->containing.count > 0 || pattern->max_length != UINT32_MAX)
+        pattern->containing.count > 0 || pattern->containing_any.count > 0 ||
+        pattern->max_length != UINT32_MAX)
         return false;
     if (plan_forced(job, CHOICE_ITEMSETS))
         return plan_forced(job, CHOICE_ITEMSETS) == ITEMSETS_TRANSPOSED;

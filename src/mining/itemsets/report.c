@@ -9,7 +9,7 @@
 typedef struct Family {
     const uint32_t *fixed;
     uint32_t fixed_count;
-    const uint32_t *optional;
+    uint32_t *optional;
     uint32_t optional_count;
     uint64_t count;
     uint32_t *picks;
@@ -102,36 +102,83 @@ static void merge_picks(const Family *family, uint32_t picked)
     copy_ids(out, family->fixed + taken, family->fixed_count - taken);
 }
 
-/* Fails at once if the family's smaller half alone is too large, rounding allowed for. */
-static void check_capacity(Worker *worker, const Miner *miner, uint32_t optional, uint32_t fewest,
-                           uint32_t most)
+/* Keeps the optional items that conflict with no fixed one, and if asked with no earlier one. */
+static uint32_t keep_compatible(const Conflicts *conflicts, const Family *family, bool each_other,
+                                uint32_t *kept)
 {
-    double combinations = 1;
-    double total = 0;
+    uint32_t count = 0;
 
-    for (uint32_t picked = 0; picked <= MIN(most, optional / 2); picked++) {
-        total += picked >= fewest ? combinations : 0;
-        combinations = combinations * (optional - picked) / (picked + 1);
+    for (uint32_t i = 0; i < family->optional_count; i++) {
+        uint32_t item = family->optional[i];
+
+        if (!conflicts_with_any(conflicts, item, (IdSpan){family->fixed, family->fixed_count}) &&
+            !(each_other && conflicts_with_any(conflicts, item, (IdSpan){kept, count})))
+            kept[count++] = item;
     }
-    if (total > 1.001 * (double)miner->output->sink.capacity)
-        job_fail(worker, MINE_RESULT_LIMIT, NULL);
+    return count;
 }
 
-/* Members come by length and then in item order, the order of top_k's ties. */
+/*
+ * Moves the picks on to the first combination, from this one on, that has no conflict. Returns
+ * false if none is left. If a pick conflicts with an earlier one, all ways to go on after it are
+ * skipped together.
+ */
+static bool skip_conflicts(Worker *worker, const Conflicts *conflicts, const Family *family,
+                           uint32_t picked)
+{
+    uint32_t *picks = family->picks;
+
+    for (uint32_t at = 0; conflicts && at < picked; at++) {
+        family->itemset[at] = family->optional[picks[at]];
+        if (!conflicts_with_any(conflicts, family->itemset[at], (IdSpan){family->itemset, at}))
+            continue;
+        for (uint32_t later = at + 1; later < picked; later++)
+            picks[later] = family->optional_count - (picked - later);
+        if (!next_combination(picks, picked, family->optional_count))
+            return false;
+        job_tick(worker, 10 * (size_t)picked * picked);
+        at = UINT32_MAX; /* all picks may have moved, so it starts over */
+    }
+    return true;
+}
+
+/*
+ * Members come by length and then in item order, the order of top_k's ties. They all have the same
+ * baskets, so a top k of different results needs only the first.
+ */
 static void emit_family(Worker *worker, const Miner *miner, const Family *family, uint32_t fewest,
                         uint32_t most)
 {
+    const Conflicts *conflicts = miner->query.pattern.conflicts;
+
     for (uint32_t picked = fewest; picked <= most; picked++) {
         uint32_t length = family->fixed_count + picked;
 
         fill_with_indexes(family->picks, picked);
+        if (!skip_conflicts(worker, conflicts, family, picked))
+            return;
         do {
             merge_picks(family, picked);
             if (!miner_admits(miner, family->count, length) ||
-                !emit(worker, miner, family->itemset, length, family->count))
+                !emit(worker, miner, family->itemset, length, family->count) ||
+                miner->output->check)
                 return;
-        } while (next_combination(family->picks, picked, family->optional_count));
+        } while (next_combination(family->picks, picked, family->optional_count) &&
+                 skip_conflicts(worker, conflicts, family, picked));
     }
+}
+
+bool miner_subtree_overlaps(Worker *worker, const Miner *miner, const Prefix *prefix,
+                            uint32_t count, uint32_t least)
+{
+    uint32_t *items = VECTOR_RESERVE(worker, &miner->reporters[worker->index].items, prefix->fixed);
+    uint32_t *end = items;
+
+    for (const Prefix *link = prefix; link; link = link->parent)
+        end = copy_ids(end, link->items, link->own_fixed);
+    return all_within_overlap(worker, miner->query.bound->check,
+                              &(Finding){{items, prefix->fixed}, count},
+                              MAX(least, miner_min_count(miner)));
 }
 
 void miner_report(Worker *worker, const Miner *miner, const Prefix *prefix, uint64_t count,
@@ -157,9 +204,15 @@ void miner_report(Worker *worker, const Miner *miner, const Prefix *prefix, uint
         return;
     }
 
+    if (query->conflicts)
+        family.optional_count = keep_compatible(query->conflicts, &family, false, family.optional);
+
     uint32_t fewest = query->min_length - MIN(query->min_length, fixed);
-    uint32_t most = MIN(optional, query->max_length - fixed);
-    if (optional > 16 && miner->output->sink.capacity > 0 && !miner->query.bound)
-        check_capacity(worker, miner, optional, fewest, most);
+    uint32_t most = MIN(family.optional_count, query->max_length - fixed);
+    uint64_t capacity = miner->output->sink.capacity;
+    if (optional > SMALL_FAMILY_ITEMS && capacity > 0 && !miner->query.bound &&
+        family_size(query, fixed, keep_compatible(query->conflicts, &family, true, family.picks)) >
+            (double)capacity)
+        job_fail(worker, MINE_RESULT_LIMIT, NULL);
     emit_family(worker, miner, &family, fewest, most);
 }

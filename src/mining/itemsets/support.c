@@ -230,3 +230,55 @@ void support_count_all(Worker *owner, const ItemView *baskets, const Dataset *se
     job_begin_steps(owner->job, divide_up(sets->count, SETS_PER_RANGE));
     parallel_for(owner, sets->count, SETS_PER_RANGE, count_range, &given);
 }
+
+/* Lists the baskets of findings, for a top k of different results. */
+
+typedef struct Listing {
+    const SupportIndex *index;
+    IdVector *rooms; /* per worker */
+} Listing;
+
+static const void *prepare_listing(Worker *owner, const void *input, size_t *total)
+{
+    const ItemView *baskets = input;
+
+    *total = baskets->dataset->count;
+    return support_index_build(owner, baskets);
+}
+
+static void *open_listing(Worker *owner, const void *index)
+{
+    Listing *listing = NEW(owner, Listing, 1);
+
+    *listing = (Listing){index, NEW_PER_WORKER(owner, IdVector)};
+    return listing;
+}
+
+static IdSpan list_rule(Worker *worker, void *opened, const Finding *rule)
+{
+    const Listing *listing = opened;
+    const uint32_t *counts = listing->index->counts;
+    uint32_t length = rule->ids.count + rule->other_ids.count;
+    uint32_t most = counts[rarest_item(counts, rule->ids.count > 0 ? rule->ids : rule->other_ids)];
+    uint32_t *items = VECTOR_RESERVE(worker, &listing->rooms[worker->index], (size_t)length + most);
+    uint32_t *baskets = copy_ids(copy_ids(items, rule->ids.ids, rule->ids.count),
+                                 rule->other_ids.ids, rule->other_ids.count);
+
+    return (IdSpan){baskets,
+                    support_list(worker, listing->index, (IdSpan){items, length}, baskets)};
+}
+
+static IdSpan list_itemset(Worker *worker, void *opened, const Finding *itemset)
+{
+    return list_rule(worker, opened, &(Finding){itemset->ids});
+}
+
+BasketLister itemset_lister(const ItemView *baskets)
+{
+    return (BasketLister){baskets, prepare_listing, open_listing, list_itemset};
+}
+
+BasketLister rule_lister(const ItemView *baskets)
+{
+    return (BasketLister){baskets, prepare_listing, open_listing, list_rule};
+}

@@ -1,6 +1,7 @@
 /* Counts any given itemset, frequent or not. */
 #pragma once
 
+#include "mining/common/different.h"
 #include "mining/itemsets/itemsets.h"
 
 typedef struct SupportIndex SupportIndex;
@@ -32,3 +33,7 @@ const uint64_t *support_bitmap(const SupportIndex *index, uint32_t item);
  */
 void support_count_all(Worker *owner, const ItemView *baskets, const Dataset *sets,
                        const uint32_t *item_of_id, Sink sink);
+
+/* These list the baskets that hold a finding's ids, or those and its other ids too. */
+BasketLister itemset_lister(const ItemView *baskets);
+BasketLister rule_lister(const ItemView *baskets);

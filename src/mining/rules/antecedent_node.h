@@ -14,6 +14,8 @@ typedef struct AntecedentNode {
     IdSpan antecedent;
     IdSpan consequent;
     uint32_t consequent_count;
+    uint32_t count;       /* of the baskets with both sides */
+    uint32_t unavoidable; /* at least so many counterexamples have every candidate too */
     Counterexamples counterexamples;
 
     uint32_t candidate_count;
@@ -29,6 +31,15 @@ typedef struct AntecedentNode {
     const uint32_t *lists;
     const size_t *starts;
 } AntecedentNode;
+
+/* For dropping candidates, before their lists are written. */
+static inline void move_candidate(AntecedentNode *node, uint32_t from, uint32_t to)
+{
+    node->columns[to] = node->columns[from];
+    node->counts[to] = node->counts[from];
+    if (node->bitmaps)
+        node->bitmaps[to] = node->bitmaps[from];
+}
 
 /* One thread's arrays over all columns, for counting baskets that come as lists. */
 typedef struct ColumnScratch {

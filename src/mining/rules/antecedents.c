@@ -5,7 +5,9 @@
  * The bound is this: a longer antecedent cannot raise a rule's count, and at best it leaves no
  * counterexample. Say that a => z holds in 30 baskets, and z in 100 of 1,000. Then no rule below it
  * has a count above 30 or a lift above 10. If the top k so far are all better, the subtree is left.
- * It is also left if all of its rules would be redundant; see counterexamples.h.
+ * It is also left if all of its rules would be redundant; see counterexamples.h. And if two of the
+ * counterexamples hold every item that the antecedent could still gain, no rule below it has a
+ * confidence above 30 / 32 (Bayardo, Agrawal and Gunopulos).
  *
  * Only good rules with high counts make that bound cut anything, so a top k is sought in rounds.
  */
@@ -13,6 +15,10 @@
 
 #include "containers/sort.h"
 #include "mining/rules/antecedent_node.h"
+
+/* A subtree of fewer candidates is searched faster than its unavoidable counterexamples are
+ * counted. */
+#define BOUNDED_FROM_CANDIDATES 4
 
 typedef struct SearchScratch {
     ColumnScratch columns;
@@ -36,40 +42,91 @@ typedef struct AntecedentSearch {
     IdSpan items_in_order;      /* the same, ascending */
     AntecedentNode all_baskets; /* the columns that have bitmaps in the index */
 
-    /* This round finds the rules with counts from min_count up to below found_from. */
-    uint32_t min_count;
+    bool counterexamples_matter; /* to a filter or to the ranking */
+
+    /* This round finds the rules with counts from its threshold up to below found_from. */
+    uint32_t threshold;
     uint32_t found_from;
     uint32_t column_end;
+    atomic_bool *was_cut_short; /* a rule may have been lost just for its length */
 } AntecedentSearch;
+
+/* The count that a rule needs by now. Under a ranking by count, that is the floor's too. */
+static uint32_t least_count(const AntecedentSearch *search)
+{
+    bool by_count = search->evaluator->query->filter.rank_by == RANK_BY_COUNT;
+
+    return (uint32_t)MAX(search->threshold, by_count ? score_count(top_k_floor(search->bound)) : 0);
+}
+
+/* It writes only a change, since all threads may be noting the same. */
+static void note_length_limit(const AntecedentSearch *search)
+{
+    if (!atomic_load_explicit(search->was_cut_short, memory_order_relaxed))
+        *search->was_cut_short = true;
+}
+
+/* The items that an antecedent can still gain. */
+typedef struct Pool {
+    IdSpan items;         /* ascending, if there is a top k */
+    bool has_any;         /* of `containing_any` */
+    uint32_t unavoidable; /* counterexamples that hold all of them */
+} Pool;
+
+static bool rule_lacks_any(const AntecedentSearch *search, const Finding *rule)
+{
+    return lacks_any(search->query, rule->ids) && lacks_any(search->query, rule->other_ids);
+}
+
+/* All items, for a rule whose own candidates are not counted yet. */
+static Pool whole_pool(const AntecedentSearch *search, const AntecedentNode *node)
+{
+    return (Pool){search->items_in_order, true, node->unavoidable};
+}
+
+/* Among ties, the best antecedent of this length would gain the first items of the pool. */
+static bool may_win_ties(Worker *worker, const AntecedentSearch *search, Finding best,
+                         uint32_t length, IdSpan pool)
+{
+    uint32_t *room = VECTOR_RESERVE(worker, &search->scratch[worker->index].best, length);
+    IdSpan given = best.ids;
+
+    for (uint32_t i = 0; i < pool.count && best.ids.count < length; i++)
+        if (!id_set_has(best.other_ids, pool.ids[i]) && !id_set_has(given, pool.ids[i]))
+            best.ids = id_set_with(best.ids, pool.ids[i], room);
+    job_tick(worker, 20 * (size_t)length);
+    return best.ids.count == length && top_k_would_keep(search->bound, &best);
+}
 
 /*
  * Whether any rule can be a result whose antecedent has the given one, and at least `more` further
- * items from `pool`. Among ties the best would have the first items of the pool.
+ * items from the pool.
  */
 static bool may_lead_to_result(Worker *worker, const AntecedentSearch *search, const Finding *rule,
-                               uint32_t more, IdSpan pool)
+                               uint32_t more, Pool from)
 {
-    uint32_t length =
-        MAX(rule->ids.count + more + rule->other_ids.count, search->query->min_length);
+    const RuleFilter *filter = &search->evaluator->query->filter;
+    bool needs_more = rule_lacks_any(search, rule);
+    uint32_t length = MAX(rule->ids.count + MAX(more, needs_more) + rule->other_ids.count,
+                          search->query->min_length);
     uint32_t antecedent_length = length - rule->other_ids.count;
     uint32_t count = MIN(rule->count, search->found_from - 1);
-    uint64_t score =
-        rule_score(&search->evaluator->query->filter,
-                   flawless_counts(search->evaluator, count, rule->consequent_count), length);
+    RuleCounts counts = flawless_counts(search->evaluator, count, rule->consequent_count);
+
+    counts.antecedent += from.unavoidable;
+
+    uint64_t score = rule_score(filter, counts, length);
     Chance chance = top_k_chance(search->bound, score, count);
-
-    if (length > search->query->max_length || antecedent_length - rule->ids.count > pool.count)
+    if (chance == CANNOT_ENTER || antecedent_length - rule->ids.count > from.items.count ||
+        (needs_more && !from.has_any) || (from.unavoidable > 0 && !rule_passes(filter, counts)) ||
+        (chance == DEPENDS_ON_ITEMS &&
+         !may_win_ties(worker, search,
+                       (Finding){rule->ids, count, .other_ids = rule->other_ids, score},
+                       antecedent_length, from.items)))
         return false;
-    if (chance != DEPENDS_ON_ITEMS)
-        return chance == MAY_ENTER;
-
-    uint32_t *room = VECTOR_RESERVE(worker, &search->scratch[worker->index].best, length);
-    Finding best = {rule->ids, count, .other_ids = rule->other_ids, score};
-    for (uint32_t i = 0; i < pool.count && best.ids.count < antecedent_length; i++)
-        if (!id_set_has(rule->other_ids, pool.ids[i]) && !id_set_has(rule->ids, pool.ids[i]))
-            best.ids = id_set_with(best.ids, pool.ids[i], room);
-    job_tick(worker, 20 * (size_t)length);
-    return best.ids.count == antecedent_length && top_k_would_keep(search->bound, &best);
+    if (length > search->query->max_length)
+        note_length_limit(search);
+    return length <= search->query->max_length;
 }
 
 /* Sets the count of an antecedent that has one more item than the node's, unless that is idle. */
@@ -100,7 +157,7 @@ static bool visit_rule(Worker *worker, const AntecedentSearch *search, Finding *
         if (has_idle_item(worker, evaluator, rule))
             return false;
     }
-    if (rule->count < search->found_from &&
+    if (rule->count < search->found_from && !rule_lacks_any(search, rule) &&
         rule->ids.count + rule->other_ids.count >= search->query->min_length)
         evaluate_rule(worker, evaluator, rule);
     return !non_redundant || rule->antecedent_count > rule->count;
@@ -112,17 +169,86 @@ static Finding rule_of(const AntecedentNode *node, IdSpan antecedent, uint32_t c
     return (Finding){antecedent, count, 0, node->consequent_count, node->consequent};
 }
 
-/* The items of a node's candidates. Their order matters only to a top k. */
-static IdSpan pool_of(Worker *worker, const AntecedentSearch *search, const AntecedentNode *node)
+/* Drops the candidates that the rule has already, or that conflict with one of its items. */
+static void drop_unfit_candidates(const AntecedentSearch *search, AntecedentNode *node)
 {
-    uint32_t *pool =
-        VECTOR_RESERVE(worker, &search->scratch[worker->index].pool, node->candidate_count);
+    const Conflicts *conflicts = search->query->conflicts;
+    uint32_t kept = 0;
 
-    for (uint32_t i = 0; i < node->candidate_count; i++)
-        pool[i] = search->items[node->columns[i]];
+    for (uint32_t i = 0; i < node->candidate_count; i++) {
+        uint32_t item = search->items[node->columns[i]];
+
+        if (!id_set_has(node->consequent, item) &&
+            !conflicts_with_any(conflicts, item, node->consequent) &&
+            !conflicts_with_any(conflicts, item, node->antecedent))
+            move_candidate(node, i, kept++);
+    }
+    node->candidate_count = kept;
+}
+
+/* Counts the counterexamples that hold the whole pool. `items` has room for both sides after it. */
+static uint32_t count_unavoidable(Worker *worker, const AntecedentSearch *search,
+                                  const AntecedentNode *node, uint32_t *items)
+{
+    const SupportIndex *index = search->evaluator->index;
+    IdSpan longest = {items, node->candidate_count + node->antecedent.count};
+
+    copy_ids(copy_ids(items + node->candidate_count, node->antecedent.ids, node->antecedent.count),
+             node->consequent.ids, node->consequent.count);
+
+    uint32_t count = support_count(worker, index, longest);
+    longest.count += node->consequent.count;
+    return count > 0 ? count - support_count(worker, index, longest) : 0;
+}
+
+static Pool pool_of(Worker *worker, const AntecedentSearch *search, AntecedentNode *node)
+{
+    size_t length = (size_t)node->antecedent.count + node->consequent.count;
+    uint32_t *items = VECTOR_RESERVE(worker, &search->scratch[worker->index].pool,
+                                     node->candidate_count + length);
+    IdSpan pool = {items, node->candidate_count};
+
+    for (uint32_t i = 0; i < pool.count; i++)
+        items[i] = search->items[node->columns[i]];
     if (search->bound)
-        sort_ids(worker, pool, node->candidate_count);
-    return (IdSpan){pool, node->candidate_count};
+        sort_ids(worker, items, pool.count);
+    if (search->counterexamples_matter && pool.count >= BOUNDED_FROM_CANDIDATES &&
+        length + 1 < search->query->max_length)
+        node->unavoidable = count_unavoidable(worker, search, node, items);
+    return (Pool){pool, !lacks_any(search->query, pool), node->unavoidable};
+}
+
+/*
+ * For a top k of different results: whether the rule's last item changes neither of the node's
+ * counts. Then each rule with it has a twin without it, which has the same baskets and is shorter.
+ */
+static bool has_shorter_twins(Worker *worker, const AntecedentSearch *search,
+                              const AntecedentNode *node, Finding *rule, uint32_t item)
+{
+    Finding shorter = rule_of(node, node->antecedent, node->count);
+
+    if (rule->count < node->count || shorter.ids.count == 0 ||
+        shorter.ids.count + shorter.other_ids.count < search->query->min_length ||
+        (rule_lacks_any(search, &shorter) && id_set_has(search->query->containing_any, item)))
+        return false;
+    if (rule->antecedent_count == 0)
+        rule->antecedent_count = itemset_count(worker, search->evaluator, rule->ids);
+    return rule->antecedent_count == itemset_count(worker, search->evaluator, shorter.ids);
+}
+
+/* For the same: whether every rule below the node overlaps a result that is kept. */
+static bool subtree_overlaps(Worker *worker, const AntecedentSearch *search,
+                             const AntecedentNode *node)
+{
+    Finding rule = rule_of(node, node->antecedent, node->count);
+    uint32_t left = node->count;
+
+    /* A contrast's baskets are those of its antecedent, of which the node knows nothing. */
+    if (search->evaluator->query->is_contrast)
+        return false;
+    for (uint32_t i = 0; i < node->candidate_count; i++)
+        left -= MIN(left, node->count - node->counts[i]);
+    return all_within_overlap(worker, search->bound->check, &rule, MAX(left, least_count(search)));
 }
 
 /*
@@ -132,27 +258,26 @@ static void visit_candidates(Worker *worker, const AntecedentSearch *search, Ant
 {
     uint32_t *room = VECTOR_RESERVE(worker, &search->scratch[worker->index].antecedent,
                                     node->antecedent.count + 1);
-    IdSpan pool = pool_of(worker, search, node);
+    bool wants_different = top_k_check(search->bound) != NULL;
     uint32_t kept = 0;
 
+    drop_unfit_candidates(search, node);
+    if (wants_different && node->candidate_count > 0 && subtree_overlaps(worker, search, node))
+        node->candidate_count = 0;
+
+    Pool pool = pool_of(worker, search, node);
     for (uint32_t i = 0; i < node->candidate_count; i++) {
         uint32_t item = search->items[node->columns[i]];
-
-        if (id_set_has(node->consequent, item))
-            continue;
-
         Finding rule = rule_of(node, id_set_with(node->antecedent, item, room), node->counts[i]);
+
         job_tick(worker, 20 + rule.ids.count);
         if (!may_lead_to_result(worker, search, &rule, 0, pool) ||
             (node->counterexamples.baskets && is_idle_by_bitmaps(worker, search, node, i, &rule)) ||
+            (wants_different && has_shorter_twins(worker, search, node, &rule, item)) ||
             !visit_rule(worker, search, &rule) ||
             !may_lead_to_result(worker, search, &rule, 1, pool))
             continue;
-        node->columns[kept] = node->columns[i];
-        node->counts[kept] = node->counts[i];
-        if (node->bitmaps)
-            node->bitmaps[kept] = node->bitmaps[i];
-        kept++;
+        move_candidate(node, i, kept++);
     }
     node->candidate_count = kept;
     node->search = (SearchNode){1, MAX(kept, 1)};
@@ -172,7 +297,8 @@ static SearchNode *open_from_lists(Worker *worker, Arena *arena, const Anteceden
 {
     ColumnScratch *scratch = &search->scratch[worker->index].columns;
 
-    count_in_lists(worker, arena, &search->columns, scratch, baskets, end, search->min_count, node);
+    count_in_lists(worker, arena, &search->columns, scratch, baskets, end, least_count(search),
+                   node);
     visit_candidates(worker, search, node);
     if (unless_empty(node))
         write_candidates(worker, arena, &search->columns, scratch, baskets, node);
@@ -225,8 +351,10 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
     Finding rule = rule_of(node, node->antecedent,
                            both.count > consequent.count ? itemset_count(worker, evaluator, both)
                                                          : consequent_count);
-    if (rule.count < search->min_count || !side_allows(evaluator->query->antecedent_in, rule.ids) ||
-        !may_lead_to_result(worker, search, &rule, rule.ids.count == 0, search->items_in_order) ||
+    node->count = rule.count;
+    if (rule.count < least_count(search) || has_conflict(search->query->conflicts, both) ||
+        !side_allows(evaluator->query->antecedent_in, rule.ids) ||
+        !may_lead_to_result(worker, search, &rule, rule.ids.count == 0, whole_pool(search, node)) ||
         (rule.ids.count > 0 && !visit_rule(worker, search, &rule)))
         return NULL;
 
@@ -239,7 +367,7 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
     const uint64_t *dense = dense_baskets(worker, arena, search, both, rule.count);
     if (dense) {
         count_in_bitmaps(worker, arena, &search->all_baskets, dense, search->column_end,
-                         search->min_count, node);
+                         least_count(search), node);
         visit_candidates(worker, search, node);
         return unless_empty(node);
     }
@@ -270,12 +398,15 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
         .antecedent = id_set_with(parent->antecedent, search->items[parent->columns[child]],
                                   ARENA_NEW(worker, arena, uint32_t, parent->antecedent.count + 1)),
         .consequent = parent->consequent,
-        .consequent_count = parent->consequent_count};
+        .consequent_count = parent->consequent_count,
+        .count = parent->counts[child],
+        .unavoidable = parent->unavoidable};
 
     /* The top k may have got better since the parent kept this candidate. */
     Finding rule = rule_of(node, node->antecedent, parent->counts[child]);
     if (node->antecedent.count + node->consequent.count + child < search->query->min_length ||
-        !may_lead_to_result(worker, search, &rule, 1, search->items_in_order))
+        node->count < least_count(search) ||
+        !may_lead_to_result(worker, search, &rule, 1, whole_pool(search, node)))
         return NULL;
     if (parent->counterexamples.baskets)
         node->counterexamples =
@@ -289,7 +420,7 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     uint64_t *baskets = arena_push_words(worker, arena, parent->words);
     const uint64_t *own = parent->bitmaps[child];
     worker->bits->mask(baskets, parent->baskets ? parent->baskets : own, own, parent->words);
-    count_in_bitmaps(worker, arena, parent, baskets, child, search->min_count, node);
+    count_in_bitmaps(worker, arena, parent, baskets, child, least_count(search), node);
     visit_candidates(worker, search, node);
     return unless_empty(node);
 }
@@ -363,6 +494,8 @@ static void search_consequent(Worker *worker, void *context, const Finding *item
     const AntecedentSearch *search = context;
     Arena *arena = &search->scratch[worker->index].arena;
 
+    if (itemset->ids.count + 1 == search->query->max_length)
+        note_length_limit(search);
     if (!may_be_consequent(search->evaluator, itemset->ids, itemset->count))
         return;
     search_alone(worker, arena,
@@ -377,21 +510,23 @@ static void search_longer_consequents(Worker *owner, AntecedentSearch *search)
     uint32_t most =
         MIN(search->evaluator->query->max_consequent_length, search->query->max_length - 1);
 
+    if (most == 1 && search->evaluator->query->max_consequent_length > 1)
+        note_length_limit(search);
     if (most > 1)
         itemsets_search(owner, &search->consequent_items,
-                        &(ItemsetQuery){{search->min_count, TARGET_ALL, 2, most}},
+                        &(ItemsetQuery){{least_count(search), TARGET_ALL, 2, most,
+                                         .conflicts = search->query->conflicts}},
                         (Sink){search_consequent, search});
 }
 
-/* The best rule that is left has no counterexample, and the rarest consequent. */
-static bool rarer_rules_may_enter(const AntecedentSearch *search)
+/* The best rule below this count has no counterexample, and the rarest consequent. */
+static bool rarer_rules_may_enter(const AntecedentSearch *search, uint64_t below)
 {
     const RuleFilter *filter = &search->evaluator->query->filter;
-    uint32_t count = MIN(search->found_from - 1, search->min_count);
-    RuleCounts counts = flawless_counts(search->evaluator, count, search->query->min_count);
+    RuleCounts counts = flawless_counts(search->evaluator, below - 1, search->query->min_count);
 
-    return search->found_from > search->query->min_count && count >= search->query->min_count &&
-           top_k_chance(search->bound, rule_score(filter, counts, 2), count) != CANNOT_ENTER;
+    return below > search->query->min_count &&
+           top_k_chance(search->bound, rule_score(filter, counts, 2), counts.both) != CANNOT_ENTER;
 }
 
 /* Finds the rules whose counts lie between this round's threshold and the last one's. */
@@ -399,23 +534,56 @@ static bool search_round(Worker *owner, void *context, Round round)
 {
     AntecedentSearch *search = context;
 
-    search->min_count = (uint32_t)round.threshold;
+    search->threshold = (uint32_t)round.threshold;
+    search->found_from = (uint32_t)MIN(search->found_from, round.previous);
+    search->column_end = 0;
     while (search->column_end < search->columns.item_count &&
-           search->columns.item_counts[search->column_end] >= search->min_count)
+           search->columns.item_counts[search->column_end] >= round.threshold)
         search->column_end++;
     search->root = (SearchNode){0, search->consequents.count};
     search_run(owner, &search->root, expand, search);
     search_longer_consequents(owner, search);
-    search->found_from = search->min_count;
-    return rarer_rules_may_enter(search);
+    return rarer_rules_may_enter(search, round.threshold);
+}
+
+/*
+ * The highest lifts belong to the rarest consequents, so a falling threshold would come to them
+ * last. What makes them hard to find is that a search dives into long antecedents before it has a
+ * floor. So here the rounds go by length: 2, 3, 4, 6, 9 and so on.
+ */
+static void search_by_length(Worker *owner, AntecedentSearch *search)
+{
+    const PatternQuery *whole = search->query;
+    PatternQuery lengths = *whole;
+    Round round = {whole->min_count, UINT64_MAX, true};
+
+    search->query = &lengths;
+    lengths.max_length = 1;
+    do {
+        lengths.min_length = MAX(lengths.max_length + 1, whole->min_length);
+        lengths.max_length = MIN(lengths.max_length + lengths.max_length / 2, whole->max_length);
+        lengths.max_length = MAX(lengths.max_length, lengths.min_length);
+        *search->was_cut_short = false;
+        search_round(owner, search, round);
+    } while (*search->was_cut_short && lengths.max_length < whole->max_length);
+    search->query = whole;
 }
 
 /* Finds the query's rules whose counts are below `found_from`. */
 static void search_counts(Worker *owner, const RuleEvaluator *evaluator, const PatternQuery *query,
                           uint32_t found_from)
 {
-    AntecedentSearch search = {evaluator, query, top_k_bound(evaluator->top),
-                               NEW_PER_WORKER(owner, SearchScratch), .found_from = found_from};
+    const RuleFilter *filter = &evaluator->query->filter;
+    atomic_bool was_cut_short;
+    AntecedentSearch search = {evaluator,
+                               query,
+                               top_k_bound(evaluator->top),
+                               NEW_PER_WORKER(owner, SearchScratch),
+                               .counterexamples_matter = filter->rank_by != RANK_BY_COUNT ||
+                                                         filter->min_confidence > 0 ||
+                                                         filter->min_lift > 0,
+                               .found_from = found_from,
+                               .was_cut_short = &was_cut_short};
     const IdSpan *side = evaluator->query->consequent_in;
     uint32_t highest = 0;
 
@@ -423,10 +591,14 @@ static void search_counts(Worker *owner, const RuleEvaluator *evaluator, const P
     search.consequent_items =
         side ? view_restrict(owner, &evaluator->baskets, *side, *side) : evaluator->baskets;
     order_columns(owner, &search);
-    search.min_count = MIN(highest, found_from);
-    if (rarer_rules_may_enter(&search))
-        search_in_rounds(owner,
-                         (Descent){search.bound ? search.min_count / 2 : 0, query->min_count, 2},
+    highest = MIN(highest, found_from - 1);
+    if (MAX(query->min_length, 2) > query->max_length ||
+        !rarer_rules_may_enter(&search, (uint64_t)highest + 1))
+        return;
+    if (search.bound && filter->rank_by == RANK_BY_LIFT)
+        search_by_length(owner, &search);
+    else
+        search_in_rounds(owner, (Descent){search.bound ? highest / 2 : 0, query->min_count, 2},
                          search_round, &search);
 }
 

@@ -90,7 +90,8 @@ static inline bool may_be_consequent(const RuleEvaluator *evaluator, IdSpan item
 /* Whether the search for itemsets also finds every subset of those that it finds. */
 static inline bool finds_all_subsets(const RuleQuery *query)
 {
-    return query->pattern.containing.count == 0 && !query->consequent_in;
+    return query->pattern.containing.count == 0 && query->pattern.containing_any.count == 0 &&
+           !query->consequent_in;
 }
 
 typedef struct RulePlan {

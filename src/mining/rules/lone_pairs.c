@@ -13,7 +13,7 @@ bool may_take_lone_pairs(const RuleQuery *query)
 
     return pattern->top_k > 0 && query->filter.rank_by == RANK_BY_COUNT &&
            pattern->min_count == 1 && pattern->min_length <= 2 && pattern->max_length >= 2 &&
-           pattern->containing.count == 0 && !query->consequent_in && query->filter.min_lift <= 1;
+           finds_all_subsets(query) && query->filter.min_lift <= 1;
 }
 
 /* Lists the items that lie in just one of the baskets. `tally` is zero before and after. */
@@ -68,7 +68,8 @@ void offer_lone_pairs(Worker *owner, const RuleEvaluator *evaluator)
                                         tally + view->item_count);
 
         for (uint32_t i = 0; i < partners.count; i++)
-            if (partners.ids[i] != item)
+            if (partners.ids[i] != item &&
+                !items_conflict(query->pattern.conflicts, item, partners.ids[i]))
                 evaluate_rule(owner, evaluator,
                               &(Finding){best.ids, 1, count, .other_ids = {partners.ids + i, 1}});
     }

@@ -45,9 +45,10 @@ static bool lift_rules_out_many_consequents(const RuleEvaluator *evaluator)
 static bool has_useful_bounds(const RuleEvaluator *evaluator)
 {
     const RuleQuery *query = evaluator->query;
-    bool is_ranked = query->pattern.top_k > 0 &&
-                     (query->filter.rank_by != RANK_BY_COUNT || query->filter.min_lift > 1 ||
-                      evaluator->baskets.dataset->count <= FEW_BASKETS);
+    bool is_ranked =
+        query->pattern.top_k > 0 &&
+        (query->filter.rank_by != RANK_BY_COUNT || query->filter.min_lift > 1 ||
+         query->pattern.limits_overlap || evaluator->baskets.dataset->count <= FEW_BASKETS);
 
     if (query->pattern.top_k > 0 && !is_ranked && query->max_consequent_length > 1)
         return false;

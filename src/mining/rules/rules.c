@@ -25,15 +25,23 @@ static void split_stored(Worker *worker, void *argument, size_t begin, size_t en
     }
 }
 
+/* An itemset without any allowed consequent gives no rule, so the search can skip it. */
+static ItemsetQuery itemsets_of_rules(const RuleQuery *rules)
+{
+    ItemsetQuery query = {.pattern = rules->pattern};
+
+    if (rules->consequent_in && query.pattern.containing_any.count == 0)
+        query.pattern.containing_any = *rules->consequent_in;
+    return query;
+}
+
 /* One attempt to store all frequent itemsets of two or more items. */
 static void store_itemsets(Worker *owner, void *argument)
 {
     RuleEvaluator *evaluator = argument;
-    ItemsetQuery query = {.pattern = evaluator->query->pattern};
+    ItemsetQuery query = itemsets_of_rules(evaluator->query);
 
     query.pattern.min_length = 2;
-    if (evaluator->query->consequent_in)
-        query.any_of = *evaluator->query->consequent_in;
     itemsets_search(owner, &evaluator->baskets, &query,
                     store_sink(owner, &evaluator->store, evaluator->baskets.item_count,
                                evaluator->store_limit));
@@ -45,12 +53,10 @@ static void split_as_found(Worker *owner, void *argument)
 {
     RuleEvaluator *evaluator = argument;
     const RuleQuery *rules = evaluator->query;
-    ItemsetQuery query = {.pattern = rules->pattern};
+    ItemsetQuery query = itemsets_of_rules(rules);
 
     evaluator_begin_attempt(owner, evaluator);
     query.pattern.min_length = MAX(query.pattern.min_length, 2);
-    if (rules->consequent_in)
-        query.any_of = *rules->consequent_in;
     if (rules->filter.rank_by == RANK_BY_COUNT)
         query.bound = top_k_bound(evaluator->top);
     itemsets_search(owner, &evaluator->baskets, &query, (Sink){split_itemset, evaluator, 0});

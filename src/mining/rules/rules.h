@@ -16,6 +16,10 @@ typedef struct RuleQuery {
 
 void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *query, Sink sink);
 
+/* Fails at once if one long itemset proves more rules than `capacity`; see itemsets/oversized.h. */
+void refuse_too_many_rules(Worker *owner, const ItemView *baskets, const RuleQuery *query,
+                           uint64_t capacity);
+
 /* It runs on the CPU. A finding's other id is of no use. */
 void contrast_itemsets_mine(Worker *owner, const ItemView *baskets, const PatternQuery *query,
                             const Contrast *contrast, Sink sink);

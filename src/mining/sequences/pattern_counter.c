@@ -2,8 +2,6 @@
 #include "mining/sequences/pattern_counter.h"
 
 #include "mining/sequences/cpu/node.h"
-#include "containers/sort.h"
-#include "runtime/threads.h"
 
 /* From so many extensions on, one scan for all is faster than a scan for each. */
 #define SCANNED_TOGETHER 4
@@ -34,7 +32,7 @@ typedef struct Prefixes {
     IdVector longer;
     SpamScratch scans;
 
-    /* For counting exceptions: where the longer pattern ends. */
+    /* For comparing two patterns: where the first ends. */
     WordVector kept_ends;
     IdVector kept_sequences;
 } Prefixes;
@@ -169,25 +167,33 @@ static uint32_t exceptions_in_bitmaps(Worker *worker, const PatternCounter *coun
     return bitmaps_count_sequences(worker, layout, either) - count;
 }
 
+/* The list's sequences, which last until the next call. */
+static IdSpan sequences_in_list(Worker *worker, const PatternCounter *counter, OccurrenceList list)
+{
+    IdVector *sequences = &counter->prefixes[worker->index].kept_sequences;
+
+    sequences->count = 0;
+    for (const Occurrence *at = list.begin; at != list.end; at++)
+        if (at == list.begin || at[-1].sequence != at->sequence)
+            VECTOR_PUSH(worker, sequences, at->sequence);
+    return (IdSpan){sequences->data, (uint32_t)sequences->count};
+}
+
 static uint32_t exceptions_in_lists(Worker *worker, const PatternCounter *counter,
                                     OccurrenceList longer_ends, IdSpan shorter)
 {
-    IdVector *sequences = &counter->prefixes[worker->index].kept_sequences;
+    IdSpan sequences = sequences_in_list(worker, counter, longer_ends);
     uint32_t exceptions = 0;
 
-    sequences->count = 0;
-    for (const Occurrence *at = longer_ends.begin; at != longer_ends.end; at++)
-        if (at == longer_ends.begin || at[-1].sequence != at->sequence)
-            VECTOR_PUSH(worker, sequences, at->sequence);
     pattern_count(worker, counter, shorter);
 
     /* Both lists are in the order of their sequences. */
     OccurrenceList ends = last_counted(worker, counter, shorter)->list;
-    job_tick(worker, (size_t)(ends.end - ends.begin) + sequences->count);
-    for (size_t i = 0; i < sequences->count; i++) {
-        while (ends.begin != ends.end && ends.begin->sequence < sequences->data[i])
+    job_tick(worker, (size_t)(ends.end - ends.begin) + sequences.count);
+    for (size_t i = 0; i < sequences.count; i++) {
+        while (ends.begin != ends.end && ends.begin->sequence < sequences.ids[i])
             ends.begin++;
-        exceptions += ends.begin == ends.end || ends.begin->sequence != sequences->data[i];
+        exceptions += ends.begin == ends.end || ends.begin->sequence != sequences.ids[i];
     }
     return exceptions;
 }
@@ -230,92 +236,70 @@ void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdS
             counts[i] = pattern_count(worker, counter, (IdSpan){longer, pattern.count + 1});
 }
 
-/* Patterns are counted in the order of their first ids, so that neighbours share their prefixes. */
-
-#define RANGES_PER_THREAD 8
-
-typedef struct Counting {
-    const Sequences *sequences;
-    const GivenLists *patterns;
-    Sink sink;
-    const PatternCounter *counter;
-    Keyed *order;
-} Counting;
-
-IdSpan given_pattern(Worker *worker, const GivenLists *patterns, size_t index, IdVector *room)
+/* Where the pattern that this thread has just counted ends, in either form. */
+static Bytes last_ends(Worker *worker, const PatternCounter *counter, IdSpan pattern)
 {
-    IdSpan given = given_ids(patterns, index, 1);
-    uint32_t *ids = VECTOR_RESERVE(worker, room, given.count);
-    uint32_t length = 0;
+    const Prefix *whole = last_counted(worker, counter, pattern);
+    const Layout *layout = counter->root.layout;
 
-    for (uint32_t i = 0, first = 0; i < given.count; i++) {
-        ids[length++] = patterns->item_of_id[item_of(given.ids[i])];
-        if (i + 1 < given.count && !(given.ids[i + 1] & NEW_STEP))
-            continue;
-        length = first + sort_distinct_ids(worker, ids + first, length - first);
-        ids[first] |= NEW_STEP;
-        first = length;
-    }
-    job_tick(worker, 20 * (size_t)given.count);
-    return (IdSpan){ids, length};
+    return layout ? (Bytes){(const char *)whole->ends, layout->sections.words * sizeof(uint64_t)}
+                  : (Bytes){(const char *)whole->list.begin,
+                            (size_t)(whole->list.end - whole->list.begin) * sizeof(Occurrence)};
 }
 
-uint32_t rarest_in_pattern(const Sequences *sequences, IdSpan pattern)
+bool patterns_end_alike(Worker *worker, const PatternCounter *counter, IdSpan one, IdSpan other)
 {
-    uint32_t rarest = item_of(pattern.ids[0]);
+    uint32_t count = pattern_count(worker, counter, other);
+    Bytes ends = last_ends(worker, counter, other);
+    char *kept = (char *)VECTOR_RESERVE(worker, &counter->prefixes[worker->index].kept_ends,
+                                        ends.size / sizeof(uint64_t) + 1);
 
-    for (uint32_t i = 1; i < pattern.count; i++)
-        if (sequences->item_counts[item_of(pattern.ids[i])] < sequences->item_counts[rarest])
-            rarest = item_of(pattern.ids[i]);
-    return rarest;
+    copy_bytes(kept, ends.data, ends.size);
+    if (pattern_count(worker, counter, one) != count)
+        return false;
+
+    Bytes own = last_ends(worker, counter, one);
+    return own.size == ends.size && same_bytes(own.data, kept, own.size);
 }
 
-/* Packs as many of the pattern's first ids as fit a word, to sort patterns by. */
-static uint64_t leading_ids(IdSpan pattern, size_t item_count)
+/* In bitmaps a sequence is known by the number of its section. Some sections are spare. */
+static const void *prepare_listing(Worker *owner, const void *input, size_t *total)
 {
-    int bits = WORD_BITS - __builtin_clzll(2 * item_count);
-    uint64_t key = 0;
+    const Sequences *sequences = input;
+    const PatternCounter *counter =
+        pattern_counter_create(owner, sequences, sequences->item_counts, 1);
+    const Layout *layout = counter->root.layout;
 
-    for (int i = 0; i < (int)MIN(pattern.count, (uint32_t)(WORD_BITS / bits)); i++)
-        key |= (2 * (uint64_t)item_of(pattern.ids[i]) + pattern.ids[i] / NEW_STEP + 1)
-               << (WORD_BITS - (i + 1) * bits);
-    return key;
+    *total = layout ? layout->sections.long_count : sequences->count;
+    for (uint32_t word = 0; layout && word < layout->sections.short_words; word++)
+        *total += (size_t)__builtin_popcountll(layout->sections.ends[word]);
+    return counter;
 }
 
-static void count_range(Worker *worker, void *argument, size_t at, size_t end)
+static void *open_listing(Worker *owner, const void *index)
 {
-    const Counting *counting = argument;
-    const Sequences *sequences = counting->sequences;
-    IdVector room = {0};
+    PatternCounter *counter = memcpy(NEW(owner, PatternCounter, 1), index, sizeof *counter);
 
-    for (; at < end; at++) {
-        uint32_t index = counting->order[at].value;
-        IdSpan pattern = given_pattern(worker, counting->patterns, index, &room);
-        Finding found = {given_ids(counting->patterns, index, 1)};
-
-        if (sequences->item_counts[rarest_in_pattern(sequences, pattern)] > 0)
-            found.count = pattern_count(worker, counting->counter, pattern);
-        sink_put(worker, counting->sink, &found);
-        job_step_done(worker->job);
-    }
-    job_free(worker, room.data);
+    counter->prefixes = NEW_PER_WORKER(owner, Prefixes);
+    return counter;
 }
 
-void patterns_count(Worker *owner, const Sequences *sequences, const GivenLists *patterns,
-                    Sink sink)
+static IdSpan list_pattern(Worker *worker, void *opened, const Finding *pattern)
 {
-    Counting counting = {sequences, patterns, sink,
-                         pattern_counter_create(owner, sequences, sequences->item_counts, 1),
-                         NEW(owner, Keyed, patterns->count)};
-    IdVector room = {0};
+    const PatternCounter *counter = opened;
+    uint32_t count = pattern_count(worker, counter, pattern->ids);
+    const Prefix *whole = last_counted(worker, counter, pattern->ids);
 
-    for (uint32_t i = 0; i < patterns->count; i++)
-        counting.order[i] = (Keyed){
-            leading_ids(given_pattern(owner, patterns, i, &room), sequences->item_count), i};
-    sort_keyed(owner, counting.order, patterns->count);
-    job_name_algorithm(owner, "shared prefixes, on the CPU alone");
-    job_begin_steps(owner->job, patterns->count);
-    parallel_for(owner, patterns->count,
-                 patterns->count / RANGES_PER_THREAD / (size_t)owner->job->threads + 1, count_range,
-                 &counting);
+    if (!counter->root.layout)
+        return sequences_in_list(worker, counter, whole->list);
+
+    uint32_t *room =
+        VECTOR_RESERVE(worker, &counter->prefixes[worker->index].kept_sequences, count + 1);
+    bitmaps_list_sections(&counter->root.layout->sections, whole->ends, room);
+    return (IdSpan){room, count};
+}
+
+BasketLister sequence_lister(const Sequences *sequences)
+{
+    return (BasketLister){sequences, prepare_listing, open_listing, list_pattern};
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "mining/sequences/sequences.h"
+#include "mining/common/different.h"
 #include "mining/common/given_lists.h"
 
 typedef struct PatternCounter PatternCounter;
@@ -23,6 +24,12 @@ uint32_t pattern_count_exceptions(Worker *worker, const PatternCounter *counter,
 /* Fills the zeroed `counts` for the pattern with each id added. Any item may be in no sequence. */
 void pattern_count_extensions(Worker *worker, const PatternCounter *counter, IdSpan pattern,
                               IdSpan ids, uint32_t *counts);
+
+/* Whether the two patterns end in just the same places, with as much of their span left. */
+bool patterns_end_alike(Worker *worker, const PatternCounter *counter, IdSpan one, IdSpan other);
+
+/* Lists the sequences of findings. What it opens is a PatternCounter. */
+BasketLister sequence_lister(const Sequences *sequences);
 
 /* The rest is for patterns that a user has given. */
 

@@ -31,12 +31,16 @@ SequencePlan choose_sequence_plan(const Job *job, const Spam *spam)
     const SequenceQuery *query = &spam->query;
     Target target = query->pattern.target;
     bool is_filtered = query->pattern.min_length > 2 || query->min_steps > 1 ||
-                       has_item_filter(query) || spam->makes_rules;
+                       has_item_filter(query) || spam->rule_filter || query->pattern.limits_overlap;
+    bool by_lift = spam->rule_filter && spam->rule_filter->rank_by == RANK_BY_LIFT;
     SequencePlan plan = {0};
 
-    /* A maximal pattern depends on the threshold that it is evaluated under, so it has no rounds.
+    /*
+     * A maximal pattern depends on the threshold that it is evaluated under, and the best lifts are
+     * those of the rarest rules. So neither has rounds.
      */
-    if (spam->bound && (target == TARGET_CLOSED || (target == TARGET_ALL && is_filtered)))
+    if (spam->bound && !by_lift &&
+        (target == TARGET_CLOSED || (target == TARGET_ALL && is_filtered)))
         plan.first_threshold = largest_of(spam->item_counts, spam->sequences->item_count);
     if (target != TARGET_ALL) {
         plan.by_containment = job->device_count > 0 || spam->sequences->windows;

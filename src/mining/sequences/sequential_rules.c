@@ -62,7 +62,8 @@ static void split_pattern(Worker *worker, void *context, const Finding *pattern)
         count_step(worker, mining, (IdSpan){ids.ids + split, ids.count - split});
     if (mining->antecedents && rule_passes(mining->filter, counts) &&
         rule_score(mining->filter, counts, ids.count) >= top_k_floor(mining->top) &&
-        !has_required_items(mining->query, (IdSpan){ids.ids, split}))
+        (!has_required_items(mining->query, (IdSpan){ids.ids, split}) ||
+         count_steps(ids) == mining->query->min_steps))
         rule.antecedent_count = counts.antecedent =
             pattern_count(worker, mining->antecedents, (IdSpan){ids.ids, split});
     rule.score = rule_score(mining->filter, counts, ids.count);
@@ -73,18 +74,25 @@ static void split_pattern(Worker *worker, void *context, const Finding *pattern)
 static void mine(Worker *owner, void *argument)
 {
     RuleMining *mining = argument;
-    Spam spam = {mining->sequences, *mining->query, .makes_rules = true,
+    Spam spam = {mining->sequences, *mining->query, .rule_filter = mining->filter,
                  .sink = {split_pattern, mining}};
 
     mining->top = top_k_create(owner, spam.query.pattern.top_k, pattern_tie_order, mining->sink);
     mining->caches = NEW_PER_WORKER(owner, CountCache);
-    spam.query.pattern.min_length = MAX(spam.query.pattern.min_length, 2);
-    if (mining->filter->rank_by == RANK_BY_COUNT)
-        spam.bound = top_k_bound(mining->top);
+    spam.query.min_steps = MAX(spam.query.min_steps, 2);
+    spam.bound = top_k_bound(mining->top);
+
+    /* A rule without a counterexample is best, and for lift one whose consequent is as rare as can
+     * be. */
+    uint64_t least = spam.query.pattern.min_count;
+    if (spam.bound && mining->filter->rank_by != RANK_BY_COUNT)
+        spam.best_score = rule_score(
+            mining->filter, (RuleCounts){least, least, least, mining->sequences->count}, 0);
     spam_choose_sequences(owner, &spam);
     mining->antecedents = NULL;
     if (spam.searched.count < mining->sequences->count &&
-        (spam.query.ends_with != NO_ID || spam.query.pattern.containing.count > 0))
+        (spam.query.ends_with != NO_ID || spam.query.pattern.containing.count > 0 ||
+         spam.query.pattern.containing_any.count > 0 || spam.query.min_steps > 2))
         mining->antecedents = pattern_counter_create(owner, mining->sequences, spam.item_counts,
                                                      spam.query.pattern.min_count);
     spam_search(owner, &spam);

@@ -68,7 +68,7 @@ static bool search_round(Worker *owner, void *context, Round round)
         spam_by_containment(owner, spam, source);
     else
         list_patterns(owner, spam, NULL);
-    return top_k_floor(spam->bound) == 0;
+    return spam_floor(spam) == 0;
 }
 
 /* Each step has an item, and without item sets just one. */
@@ -94,8 +94,10 @@ void spam_search(Worker *owner, Spam *spam)
     SequencePlan plan = choose_sequence_plan(owner->job, spam);
     if (plan.samples_insertions)
         spam->masks = position_masks_create(owner, spam->sequences, spam->searched);
-    spam->best_patterns = NEW_PER_WORKER(owner, IdVector);
-    search_in_rounds(owner, (Descent){plan.first_threshold, query->min_count, 4}, search_round,
+    spam->filter_scratch = NEW_PER_WORKER(owner, FilterScratch);
+    search_in_rounds(owner,
+                     (Descent){plan.first_threshold, query->min_count, spam->best_score ? 2 : 4},
+                     search_round,
                      &(SpamRounds){spam, plan.by_containment, {spam->sequences, query->min_count}});
 }
 

@@ -5,12 +5,20 @@
 #include "mining/common/thresholds.h"
 #include "mining/sequences/cpu/position_masks.h"
 
+typedef struct FilterScratch {
+    _Alignas(CACHE_LINE) IdVector pattern;
+    uint32_t longest; /* of the patterns that this thread has reported */
+} FilterScratch;
+
 typedef struct Spam {
     const Sequences *sequences;
-    SequenceQuery query; /* its top_k is the sink's business */
-    const TopK *bound;   /* patterns whose pattern_score is below its floor may be skipped */
-    bool makes_rules;
+    SequenceQuery query;           /* its top_k is the sink's business */
+    const TopK *bound;             /* patterns below spam_floor may be skipped */
+    const RuleFilter *rule_filter; /* NULL unless the patterns become rules */
     Sink sink;
+
+    /* If not 0, `bound` ranks by a measure of rules, and this is the best score that it has. */
+    uint64_t best_score;
 
     /* The sequences that hold every item the filters ask for, and the items' counts in them. */
     IdSpan searched;
@@ -21,18 +29,34 @@ typedef struct Spam {
     /* A search for all patterns may leave out those that do not matter to this target. */
     Target listed_for;
 
-    uint64_t reported_below; /* an earlier round has reported the patterns of higher counts */
-    IdVector *best_patterns; /* per worker */
+    uint64_t reported_below;       /* an earlier round has reported the patterns of higher counts */
+    FilterScratch *filter_scratch; /* per worker */
 } Spam;
+
+/*
+ * The pattern_score that a result needs by now. Rules that are ranked by a measure have one only
+ * once all of the top k have the best measure there is, as their counts decide from then on.
+ */
+static inline uint64_t spam_floor(const Spam *spam)
+{
+    if (spam->best_score == 0)
+        return top_k_floor(spam->bound);
+    return spam->bound->floor == spam->best_score
+               ? pattern_score(spam->bound->floor_count, UINT32_MAX)
+               : 0;
+}
 
 static inline bool spam_admits(const Spam *spam, uint64_t count, uint32_t length)
 {
-    return query_admits(&spam->query.pattern, spam->bound, count, length);
+    const PatternQuery *query = &spam->query.pattern;
+
+    return admits((Admission){query->min_length, query->max_length, spam_floor(spam)}, count,
+                  length);
 }
 
 static inline uint32_t spam_min_count(const Spam *spam)
 {
-    return query_min_count(&spam->query.pattern, spam->bound);
+    return query_min_count(&spam->query.pattern, spam_floor(spam));
 }
 
 /* Whether a backward extension of this count prunes, though it ends in more places than its
@@ -60,10 +84,19 @@ static inline uint32_t joining_count(const Spam *spam, uint32_t count, uint32_t 
 bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count);
 
 /*
- * Whether a longer pattern can have the items that the filters ask for. `extensions` ascend, and
- * include all of the prefix's frequent ones.
+ * Whether a longer pattern can have the items and steps that the filters ask for. `extensions`
+ * ascend, and include all of the prefix's frequent ones.
  */
 bool spam_can_complete(const Spam *spam, IdSpan prefix, IdSpan extensions);
+
+/*
+ * For a top k of different results: whether no pattern that goes on from this one can be kept, as
+ * it overlaps a kept result or has a better twin.
+ */
+bool spam_subtree_repeats(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count);
+
+/* Whether one of the query's filters names the item. */
+bool query_names_item(const SequenceQuery *query, uint32_t item);
 
 bool has_item_filter(const SequenceQuery *query);
 bool query_accepts(const SequenceQuery *query, const uint32_t *ids, uint32_t length);

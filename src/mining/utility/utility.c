@@ -50,7 +50,8 @@ static void report(Worker *worker, const ValueSearch *search, IdSpan items, uint
 {
     job_tick(worker, 20 + items.count);
     if (value >= search->least && count >= search->query->min_count &&
-        items.count >= search->query->min_length && items.count <= search->query->max_length)
+        items.count >= search->query->min_length && items.count <= search->query->max_length &&
+        !lacks_any(search->query, items))
         top_k_offer(worker, search->top,
                     &(Finding){items, count, .score = (uint64_t)value, .payload = PAYLOAD(value)});
 }
@@ -92,19 +93,31 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     const Extension *extension = &parent->extensions[child];
     uint32_t length = parent->items.count + 1;
 
-    if (extension->bound < floor_of(search) ||
+    if (extension->bound < floor_of(search) || extension->column > parent->last_column ||
         !may_win_ties(worker, arena, search, length + 1, extension->bound))
         return NULL;
 
     ValueScratch *scratch = scratch_of(worker, search);
     ValueNode *node = ARENA_NEW(worker, arena, ValueNode, 1);
     *node = (ValueNode){.items = id_set_with(parent->items, search->items[extension->column],
-                                             ARENA_NEW(worker, arena, uint32_t, length))};
+                                             ARENA_NEW(worker, arena, uint32_t, length)),
+                        .last_column = NO_ID};
+    if (lacks_any(query, node->items) ||
+        (search->top->check &&
+         all_within_overlap(worker, search->top->check, &(Finding){node->items, extension->count},
+                            query->min_count)))
+        return NULL;
     value_node_project(worker, arena, parent, extension, node);
     value_node_count(worker, arena, scratch,
                      (ValueNeeds){floor_of(search), query->min_count, query->max_length - length},
                      false, node);
     report_extensions(worker, search, node);
+
+    /* An itemset without a gainful column has a twin with it, of the same baskets and more value.
+     */
+    if (search->top->check && node->extension_count > 0 &&
+        length + node->extension_count <= query->max_length)
+        node->last_column = first_gainful_column(worker, node, extension->count);
     if (length + 1 < query->max_length && length + node->extension_count >= query->min_length)
         value_node_open(worker, arena, scratch, floor_of(search), node);
     return node->search.end > 0 ? &node->search : NULL;
@@ -121,8 +134,13 @@ static bool search_round(Worker *owner, void *context, Round round)
     report_extensions(owner, search, &search->root);
     search->opened.search.next = 0;
     search_run(owner, &search->opened.search, expand, search);
-    search->least = MAX(search->least, (int64_t)top_k_floor(search->top));
-    return search->least < search->threshold;
+
+    /* Only a full top k tells a search for different results to go on, so it must be free to fill.
+     */
+    int64_t floor = (int64_t)top_k_floor(search->top);
+    if (!search->top->check)
+        search->least = MAX(search->least, floor);
+    return MAX(search->least, floor) < search->threshold;
 }
 
 void utility_mine(Worker *owner, const ItemView *baskets, LineValues values,

@@ -289,3 +289,29 @@ void value_node_open(Worker *worker, Arena *arena, ValueScratch *scratch, int64_
     node->extensions = children;
     node->extension_count = count;
 }
+
+static bool gains_by(const ValueRow *row, uint32_t column)
+{
+    uint32_t at = id_set_find((IdSpan){row->columns, row->length}, column);
+
+    return at != NO_ID && row->values[at] > 0;
+}
+
+uint32_t first_gainful_column(Worker *worker, const ValueNode *node, uint32_t count)
+{
+    const ValueRow *end = node->rows + node->row_count;
+    uint32_t weight = 0;
+
+    for (const ValueRow *row = node->rows; row < end; row++)
+        weight += row->weight;
+    for (uint32_t i = 0; weight == count && i < node->rows->length; i++) {
+        const ValueRow *row = node->rows;
+
+        while (row < end && gains_by(row, node->rows->columns[i]))
+            row++;
+        if (row == end)
+            return node->rows->columns[i];
+        job_tick(worker, 20 * (size_t)(row - node->rows + 1));
+    }
+    return NO_ID;
+}

@@ -52,6 +52,7 @@ typedef struct ValueNode {
     Extension *extensions;
     uint32_t extension_count;
     const ValuePlace *places;
+    uint32_t last_column; /* no child adds a later one */
 } ValueNode;
 
 typedef struct ColumnTally {
@@ -90,3 +91,6 @@ void value_node_count(Worker *worker, Arena *arena, ValueScratch *scratch, Value
 /* Keeps the extensions whose bound reaches `floor` as children, the most promising first. */
 void value_node_open(Worker *worker, Arena *arena, ValueScratch *scratch, int64_t floor,
                      ValueNode *node);
+
+/* The first column that adds value in each of the node's `count` baskets, or NO_ID. */
+uint32_t first_gainful_column(Worker *worker, const ValueNode *node, uint32_t count);

@@ -76,7 +76,7 @@ static int64_t kth_single_value(Worker *owner, const ItemView *baskets, const Pa
     size_t count = baskets->item_count;
 
     if (query->top_k == 0 || query->top_k > count || query->min_length > 1 ||
-        query->containing.count > 0)
+        query->containing.count > 0 || query->containing_any.count > 0 || query->limits_overlap)
         return 0;
 
     uint64_t *values = NEW(owner, uint64_t, count);
@@ -89,8 +89,9 @@ static int64_t kth_single_value(Worker *owner, const ItemView *baskets, const Pa
     return value;
 }
 
+/* The items of which a result needs one come first, so that a result begins with one of them. */
 static uint32_t *order_columns(Worker *owner, RootBuilding *building, const ItemSums *sums,
-                               ValueNeeds needs)
+                               IdSpan any_of, ValueNeeds needs)
 {
     const ItemView *baskets = building->baskets;
     Keyed *order = NEW(owner, Keyed, baskets->item_count);
@@ -101,7 +102,8 @@ static uint32_t *order_columns(Worker *owner, RootBuilding *building, const Item
         if (id_set_has(building->required, item))
             order[count++] = (Keyed){0, item};
         else if (sums[item].worth >= needs.value && baskets->item_counts[item] >= needs.count)
-            order[count++] = (Keyed){(uint64_t)sums[item].worth, item};
+            order[count++] = (Keyed){
+                (uint64_t)sums[item].worth | (id_set_has(any_of, item) ? 0 : HIGHEST_BIT), item};
     }
     sort_keyed(owner, order, count);
     building->column_of_item = new_id_map(owner, baskets->item_count);
@@ -173,13 +175,13 @@ const uint32_t *value_root_build(Worker *owner, const ItemView *baskets, LineVal
 
     needs->value = MAX(needs->value, kth_value);
 
-    const uint32_t *items = order_columns(owner, &building, sums, *needs);
+    const uint32_t *items = order_columns(owner, &building, sums, query->containing_any, *needs);
     job_free(owner, sums);
     building.columns = NEW(owner, uint32_t, dataset_entries(dataset));
     building.values = NEW(owner, int64_t, dataset_entries(dataset));
     building.rows = NEW(owner, ValueRow, dataset->count);
     parallel_for(owner, dataset->count, BASKETS_PER_RANGE, write_range, &building);
-    *root = (ValueNode){.items = query->containing, .rows = building.rows};
+    *root = (ValueNode){.items = query->containing, .rows = building.rows, .last_column = NO_ID};
     for (size_t basket = 0; basket < dataset->count; basket++)
         if (building.rows[basket].weight > 0)
             root->rows[root->row_count++] = building.rows[basket];

@@ -22,6 +22,20 @@ static const char *name_failed_group(const Call *call)
                        : psprintf(", in group \"%s\"", TextDatumGetCString(name.value));
 }
 
+/* A share that suits a large source may come to a count of 1 in a small one, or in a group. */
+static const char *describe_threshold(const Call *call)
+{
+    if (call->min_count == 0 || call->job.status != MINE_RESULT_LIMIT)
+        return NULL;
+
+    bool is_group = call->job.part != NO_ID;
+    uint64_t total = is_group ? call->results->groups[call->job.part].total : call_total(call);
+    return psprintf("The threshold amounts to a count of " UINT64_FORMAT " out of " UINT64_FORMAT
+                    "%s.",
+                    Max(call->min_count, count_for_support(call->minsup, total)), total,
+                    is_group ? " in that group" : "");
+}
+
 static void raise_failure(void *context)
 {
     const Call *call = context;
@@ -30,7 +44,7 @@ static void raise_failure(void *context)
     fail_as_job_did(&call->job,
                     call->phase == MINING && call->narrowing_hint ? call->narrowing_hint
                                                                   : SMALLER_SOURCE_HINT,
-                    name_failed_group(call));
+                    name_failed_group(call), describe_threshold(call));
 }
 
 /* Runs server code from a hook, while helpers may be at work. */
@@ -80,6 +94,9 @@ static void send_progress(Call *call, const void *unused)
             errmsg("%s: %s, about %d%% done, %lld patterns so far", call->record.function,
                    phase_names[call->phase], (int)(100 * progress.fraction_done),
                    (long long)progress.results),
+            call->phase == MINING && call->narrowing_hint
+                ? errhint("%s. That shortens the search.", call->narrowing_hint)
+                : 0,
             errhidecontext(true));
     call->next_notice = clock_seconds() + progress_interval_ms / 1e3;
 }

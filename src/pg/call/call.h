@@ -22,14 +22,17 @@ struct Call {
 
     Results *results; /* NULL in a job that returns no rows */
 
-    Input input;               /* the source that is mined */
-    Gathering *gathering;      /* set if shards have read it */
+    Input input;                 /* the source that is mined */
+    struct Hierarchy *hierarchy; /* NULL if none is given */
+    Gathering *gathering;        /* set if shards have read it */
     const char *shard_refusal; /* why they have not, if some of its rows came from other servers */
 
     RunRecord record;
     Phase phase;
     const char *shortfall;      /* if set, why the threshold may leave no rows */
     const char *narrowing_hint; /* the arguments that would shrink the search, if there are any */
+    double minsup;              /* these two tell what count a group needs */
+    uint64_t min_count;
     double start;
     double next_notice;
 };

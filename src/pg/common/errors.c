@@ -1,7 +1,8 @@
 /* The SQL error for each way in which a job can fail. */
 #include "pg/common/errors.h"
 
-void fail_as_job_did(const Job *job, const char *narrowing, const char *where)
+void fail_as_job_did(const Job *job, const char *narrowing, const char *where,
+                     const char *threshold)
 {
     const char *detail = job->detail;
 
@@ -22,10 +23,11 @@ void fail_as_job_did(const Job *job, const char *narrowing, const char *where)
         FAIL(ERRCODE_OUT_OF_MEMORY, "Lower pg_mine.memory_limit to what the machine can give.",
              "the system refused memory for mining");
     case MINE_RESULT_LIMIT:
-        FAIL(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-             psprintf("%s; or raise pg_mine.max_results.", narrowing),
-             "the result has more than pg_mine.max_results (%llu) rows%s",
-             (unsigned long long)job->options.max_results, where);
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("the result has more than pg_mine.max_results (%llu) rows%s",
+                       (unsigned long long)job->options.max_results, where),
+                threshold ? errdetail("%s", threshold) : 0,
+                errhint("%s; or raise pg_mine.max_results.", narrowing));
     case MINE_SIZE_LIMIT:
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("the data is too large for pg_mine"), errdetail("%s", detail),

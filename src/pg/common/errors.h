@@ -17,6 +17,7 @@
 
 /*
  * For a limit, `narrowing` begins the hint with what the caller could change to stay below it, and
- * `where` ends the message.
+ * `where` ends the message. `threshold` tells what that came to, and may be NULL.
  */
-_Noreturn void fail_as_job_did(const Job *job, const char *narrowing, const char *where);
+_Noreturn void fail_as_job_did(const Job *job, const char *narrowing, const char *where,
+                               const char *threshold);

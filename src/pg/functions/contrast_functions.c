@@ -3,9 +3,12 @@
 
 #include <math.h>
 
+#include "mining/itemsets/support.h"
 #include "mining/rules/rules.h"
+#include "mining/sequences/pattern_counter.h"
 #include "pg/common/errors.h"
 #include "pg/common/fisher.h"
+#include "pg/input/hierarchy.h"
 #include "pg/input/outcomes.h"
 #include "pg/output/renderers.h"
 
@@ -99,7 +102,7 @@ static void tell_of_dropped(const ChanceFilter *filter)
 
 static Thresholds check_arguments(Arguments arguments, Contrast *contrast)
 {
-    Thresholds thresholds = filters_from_arguments(arguments);
+    Thresholds thresholds = filters_from_arguments(arguments, DEFAULT_TOP_K);
     bool by_lift = choice_argument(arguments, &contrast_rank_by_parameter) > 0;
 
     if (!text_argument(arguments, &label_parameter))
@@ -108,8 +111,6 @@ static Thresholds check_arguments(Arguments arguments, Contrast *contrast)
     if (by_lift && !has_threshold(arguments))
         BAD_ARGUMENT("Pass minsup or min_count, or use rank_by => 'leverage'.",
                      "rank_by 'lift' needs a threshold besides top_k");
-    if (thresholds.query.top_k == 0)
-        thresholds.query.top_k = DEFAULT_TOP_K;
     *contrast = (Contrast){.filter.rank_by = by_lift ? RANK_BY_CONFIDENCE : RANK_BY_LEVERAGE};
     return thresholds;
 }
@@ -136,6 +137,11 @@ static bool apply_label(Call *call, bool has_sequences, Thresholds *thresholds, 
            outcomes.label_total < input->dataset.count;
 }
 
+static void mine_itemsets(Worker *owner, const Part *part, const void *contrast)
+{
+    contrast_itemsets_mine(owner, &part->view, &part->query, contrast, part->sink);
+}
+
 static void contrast_itemsets(Call *call)
 {
     Contrast contrast;
@@ -143,17 +149,33 @@ static void contrast_itemsets(Call *call)
     ChanceFilter filter = {call, float_argument(call->arguments, &alpha_parameter)};
     Items items;
 
+    read_hierarchy(call, &thresholds.query);
     read_baskets(call, (ShardUse){0});
 
     bool may_have_results = apply_label(call, false, &thresholds, &contrast, &items);
     call_begin_mining(call);
     if (may_have_results)
-        contrast_itemsets_mine(call->owner, &items.view, &thresholds.query, &contrast,
-                               (Sink){filter_by_chance, &filter});
+        mine_different(call->owner,
+                       &(Part){items.view, NULL, thresholds.query, {filter_by_chance, &filter}},
+                       itemset_lister(&items.view), mine_itemsets, &contrast);
     tell_of_dropped(&filter);
 }
 
 DEFINE_MINER(contrast_itemsets, columns, contrast_itemsets)
+
+typedef struct SequenceContrast {
+    const Sequences *sequences;
+    SequenceQuery query;
+    const Contrast *contrast;
+} SequenceContrast;
+
+static void mine_sequences(Worker *owner, const Part *part, const void *context)
+{
+    SequenceContrast search = *(const SequenceContrast *)context;
+
+    search.query.pattern = part->query;
+    contrast_sequences_mine(owner, search.sequences, &search.query, search.contrast, part->sink);
+}
 
 static void contrast_sequences(Call *call)
 {
@@ -171,10 +193,11 @@ static void contrast_sequences(Call *call)
     call_begin_mining(call);
 
     Sequences sequences = sequences_prepare(call->owner, &items.view, &source.scale.limits, false);
-    query.pattern = thresholds.query;
     if (may_have_results)
-        contrast_sequences_mine(call->owner, &sequences, &query, &contrast,
-                                (Sink){filter_by_chance, &filter});
+        mine_different(call->owner,
+                       &(Part){items.view, NULL, thresholds.query, {filter_by_chance, &filter}},
+                       sequence_lister(&sequences), mine_sequences,
+                       &(SequenceContrast){&sequences, query, &contrast});
     tell_of_dropped(&filter);
 }
 

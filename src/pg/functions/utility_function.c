@@ -2,6 +2,7 @@
 #include "pg/common/numerics.h"
 #include "pg/input/search.h"
 
+#include "mining/itemsets/support.h"
 #include "mining/utility/utility.h"
 #include "pg/common/errors.h"
 #include "pg/input/amounts.h"
@@ -19,9 +20,21 @@ static void check_arguments(Arguments arguments, Argument least, const PatternQu
         BAD_ARGUMENT("Pass a number above 0, or top_k instead.", "min_value must be positive");
 }
 
+typedef struct Worth {
+    LineValues values;
+    int64_t least;
+} Worth;
+
+static void mine(Worker *owner, const Part *part, const void *context)
+{
+    const Worth *worth = context;
+
+    utility_mine(owner, &part->view, worth->values, &part->query, worth->least, part->sink);
+}
+
 static void high_utility_itemsets(Call *call)
 {
-    Thresholds thresholds = filters_from_arguments(call->arguments);
+    Thresholds thresholds = filters_from_arguments(call->arguments, 0);
     Argument least = any_argument(call->arguments, &min_value_parameter);
     Items items;
 
@@ -35,8 +48,9 @@ static void high_utility_itemsets(Call *call)
                                : "Raise min_value or min_count, or pass max_len or top_k";
     call_begin_mining(call);
     if (may_have_results)
-        utility_mine(call->owner, &items.view, values, &thresholds.query,
-                     least.is_given ? least_amount(call, least.value) : 1, call_sink(call));
+        mine_different(call->owner, &(Part){items.view, NULL, thresholds.query, call_sink(call)},
+                       itemset_lister(&items.view), mine,
+                       &(Worth){values, least.is_given ? least_amount(call, least.value) : 1});
 }
 
 DEFINE_MINER(high_utility_itemsets, itemset_columns, high_utility_itemsets)

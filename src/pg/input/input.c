@@ -125,6 +125,11 @@ void read_input(Call *call, const Source *source, ReadRequest request, ShardUse 
     bool is_grouped = requested_column(&request, ROLE_GROUP) != NO_COLUMN;
     int kept = 0;
 
+    /* Shards count only for the plainest searches, and a rare item may have a frequent ancestor. */
+    shards.may_count &= !any_argument(call->arguments, &max_overlap_parameter).is_given &&
+                        !array_argument(call->arguments, &containing_any_parameter);
+    if (call->hierarchy)
+        shards = (ShardUse){0};
     for (int i = 0; i < request.attribute_count; i++) {
         AttributeRequest attribute = request.attributes[i];
 

@@ -1,6 +1,9 @@
 /* Ranks and renders items, and finds those that arguments name. */
 #include "pg/input/items.h"
 
+#include "parser/parse_coerce.h"
+
+#include "pg/input/hierarchy.h"
 #include "pg/input/mistakes.h"
 
 Items items_select(Call *call, const uint32_t *id_counts, uint32_t floor)
@@ -11,17 +14,20 @@ Items items_select(Call *call, const uint32_t *id_counts, uint32_t floor)
     uint32_t *ids = NEW(call->owner, uint32_t, id_count);
     uint32_t *item_of_id = new_id_map(call->owner, id_count);
     uint32_t count = 0;
+    uint32_t own = 0; /* the rest are ancestors, whose ids are in order already */
 
     for (uint32_t id = 0; id < id_count; id++) {
         ids[count] = id;
         count += id_counts[id] >= floor;
+        own = call->hierarchy && id >= values->end ? own : count;
     }
-    values_sort(values, ids, count);
+    values_sort(values, ids, own);
 
     CachedText *texts = call_keep(call, count, sizeof(CachedText));
     for (uint32_t item = 0; item < count; item++) {
         item_of_id[ids[item]] = item;
-        texts[item] = call_keep_text(call, values_text(values, ids[item]));
+        texts[item] = call_keep_text(call, item < own ? values_text(values, ids[item])
+                                                      : ancestor_text(call->hierarchy, ids[item]));
     }
     job_free(call->owner, ids);
     call->results->current.texts = texts;
@@ -43,13 +49,19 @@ static uint32_t item_of_found(const Items *items, uint32_t id)
     return id == NO_ID ? NO_ID : items->view.item_of_id[id];
 }
 
-static uint32_t find_named_id(Values *values, const Parameter *parameter, const char *text)
+static uint32_t find_named_id(Call *call, const Parameter *parameter, const char *text)
 {
-    uint32_t id = find_id(values, text);
+    Values *items = &call->input.items;
+    Level *level = call->hierarchy ? level_named_in(call->hierarchy, text) : NULL;
+    uint32_t id = level ? find_ancestor(level, text) : NO_ID;
 
+    /* An item of the source may begin as an ancestor does, if it is text. */
+    if (id == NO_ID && (!level || TypeCategory(items->field.type) == TYPCATEGORY_STRING))
+        id = find_id(items, text);
     if (id == NO_ID)
-        advise_of_unknown_item(values, parameter, text);
-    MemoryContextReset(values->space.scratch);
+        advise_of_unknown_item(level ? &level->values : items, parameter, text,
+                               level ? strlen(level->name) + 1 : 0);
+    MemoryContextReset(call->scratch);
     return id;
 }
 
@@ -57,17 +69,15 @@ bool items_find(const Items *items, const Parameter *parameter, uint32_t *item)
 {
     const char *text = text_argument(items->call->arguments, parameter);
 
-    *item = text ? item_of_found(items, find_named_id(&items->call->input.items, parameter, text))
-                 : NO_ID;
+    *item = text ? item_of_found(items, find_named_id(items->call, parameter, text)) : NO_ID;
     return !text || *item != NO_ID;
 }
 
 IdSpan find_ids(Call *call, const Parameter *parameter)
 {
-    Values *values = &call->input.items;
     ArrayType *texts = array_argument(call->arguments, parameter);
     Elements elements = texts ? elements_of(texts) : (Elements){0};
-    uint32_t *ids = new_id_map(values->space.owner, elements.count);
+    uint32_t *ids = new_id_map(call->owner, elements.count);
 
     for (int i = 0; i < elements.count; i++) {
         Datum element;
@@ -76,7 +86,7 @@ IdSpan find_ids(Call *call, const Parameter *parameter)
             continue;
 
         char *name = TextDatumGetCString(element);
-        ids[i] = find_named_id(values, parameter, name);
+        ids[i] = find_named_id(call, parameter, name);
         pfree(name);
     }
     return (IdSpan){ids, elements.count};

@@ -160,7 +160,7 @@ static void check_threshold(Call *call, const Items *items, const Thresholds *th
 
     if (needed <= 1 || (!is_suspect && !has_groups(call)))
         return;
-    for (uint32_t id = input->items.first; id < input->items.end; id++)
+    for (uint32_t id = NULL_ID + 1; id < input->dataset.id_count; id++)
         highest = Max(highest, lists_with(call, id));
     if (highest > 0 && (is_suspect || highest < needed))
         call->shortfall = MemoryContextStrdup(
@@ -214,14 +214,17 @@ static uint32_t nearest_id(Values *items, const char *text)
     return nearest;
 }
 
-void advise_of_unknown_item(Values *items, const Parameter *parameter, const char *text)
+void advise_of_unknown_item(Values *items, const Parameter *parameter, const char *text,
+                            size_t prefix)
 {
     if (items->first >= items->end || !advice_is_due(UNKNOWN_ITEM))
         return;
 
     char *unknown = cited(text);
+    char *level = pnstrdup(text, prefix);
+    char *nearest = psprintf("%s%s", level, spelling_of(items, nearest_id(items, text + prefix)));
     advise(UNKNOWN_ITEM,
            psprintf("%s names %s, which is not in the source; the nearest item is %s",
-                    parameter->name, unknown, cited(spelling_of(items, nearest_id(items, text)))),
+                    parameter->name, unknown, cited(nearest)),
            "Spell the item as the source does, with its case and its spaces.");
 }

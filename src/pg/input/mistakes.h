@@ -13,5 +13,7 @@ void check_baskets(Call *call);
 /* Once the frequent items are known. It may set the call's shortfall. */
 void check_frequent_items(Call *call, const Items *items, const Thresholds *thresholds);
 
-/* For an argument's item that the source lacks. */
-void advise_of_unknown_item(Values *items, const Parameter *parameter, const char *text);
+/* For an argument's item that the source lacks. An ancestor's value follows a prefix of this
+ * length. */
+void advise_of_unknown_item(Values *items, const Parameter *parameter, const char *text,
+                            size_t prefix);

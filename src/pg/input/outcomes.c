@@ -3,6 +3,7 @@
 
 #include "dataset/steps.h"
 #include "pg/common/advice.h"
+#include "pg/input/hierarchy.h"
 #include "pg/input/items.h"
 #include "runtime/threads.h"
 
@@ -119,6 +120,15 @@ static uint32_t find_label(Call *call)
     return id;
 }
 
+static uint32_t count_distinct(const Dataset *lists)
+{
+    uint32_t count = 0;
+
+    for (size_t id = 0; id < lists->id_count; id++)
+        count += lists->id_counts[id] > 0;
+    return count;
+}
+
 Outcomes find_outcomes(Call *call, bool has_sequences)
 {
     Input *input = &call->input;
@@ -141,9 +151,15 @@ Outcomes find_outcomes(Call *call, bool has_sequences)
                 errhint("To count them among the others, give them a label with coalesce."));
         outcomes.labelled = keep_known(input, &labelling, known);
     }
-    for (size_t id = 0; id < input->dataset.id_count; id++)
-        outcomes.distinct_items += input->dataset.id_counts[id] > 0;
+    outcomes.distinct_items = count_distinct(&input->dataset);
     if (place == ITEM_COLUMN)
         hide_label(input, labelling.id, has_sequences);
+
+    /* Only now, as the label's own ancestors would give it away. */
+    if (call->hierarchy) {
+        outcomes.distinct_items -= count_distinct(&input->dataset);
+        add_ancestors(call);
+        outcomes.distinct_items += count_distinct(&input->dataset);
+    }
     return outcomes;
 }

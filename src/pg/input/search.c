@@ -3,6 +3,7 @@
 
 #include "mining/common/groups.h"
 #include "mining/rules/given_rules.h"
+#include "mining/itemsets/oversized.h"
 #include "mining/itemsets/support.h"
 #include "mining/sequences/pattern_counter.h"
 #include "pg/output/records.h"
@@ -28,18 +29,18 @@ static size_t describe_groups(Call *call)
     return names->end;
 }
 
-/* Runs a miner on the whole source, or on each of its groups. */
-static void mine_parts(const Items *items, const Thresholds *thresholds, PartMiner mine,
-                       const void *context)
+/* Runs a miner on the whole source, or on each of its groups. `screen` is as in groups.h. */
+static void mine_parts(const Items *items, const Thresholds *thresholds, PartMiner screen,
+                       PartMiner mine, const void *context)
 {
     Call *call = items->call;
     int64 min_total = integer_argument(call->arguments, &min_total_parameter);
 
     if (has_groups(call))
-        groups_mine(
-            call->owner, &items->view,
-            &(GroupQuery){describe_groups(call), Max(min_total, 1), *thresholds, mine, context},
-            call_sink(call));
+        groups_mine(call->owner, &items->view,
+                    &(GroupQuery){describe_groups(call), Max(min_total, 1), *thresholds, screen,
+                                  mine, context},
+                    call_sink(call));
     else
         mine(call->owner, &(Part){items->view, NULL, thresholds->query, call_sink(call)}, context);
 }
@@ -50,9 +51,20 @@ static const CountedSource *counted_source(Call *call, const ItemView *view)
     return counting_shards(call) ? count_on_shards(call->gathering, view) : NULL;
 }
 
-static void mine_itemsets(Worker *owner, const Part *part, const void *method)
+static void screen_itemsets(Worker *owner, const Part *part, const void *unused)
+{
+    refuse_too_many_itemsets(owner, &part->view, &part->query, part->sink.capacity);
+}
+
+static void itemset_pass(Worker *owner, const Part *part, const void *method)
 {
     itemsets_mine(owner, &part->view, &part->query, *(const ItemsetMethod *)method, part->sink);
+}
+
+static void mine_itemsets(Worker *owner, const Part *part, const void *method)
+{
+    screen_itemsets(owner, part, NULL);
+    mine_different(owner, part, itemset_lister(&part->view), itemset_pass, method);
 }
 
 void search_for_itemsets(const Items *items, const Thresholds *thresholds, ItemsetMethod method)
@@ -63,7 +75,7 @@ void search_for_itemsets(const Items *items, const Thresholds *thresholds, Items
         counted_itemsets_mine(items->call->owner, counted, &thresholds->query,
                               call_sink(items->call));
     else
-        mine_parts(items, thresholds, mine_itemsets, &method);
+        mine_parts(items, thresholds, screen_itemsets, mine_itemsets, &method);
 }
 
 Histogram search_for_lengths(const Items *items, const PatternQuery *query)
@@ -74,28 +86,44 @@ Histogram search_for_lengths(const Items *items, const PatternQuery *query)
                    : itemsets_count(items->call->owner, &items->view, query);
 }
 
-/*
- * A group numbers its items anew, so the items allowed on a side of a rule are translated. NULL
- * allows any.
- */
-static const IdSpan *side_in_part(Worker *owner, const Part *part, const IdSpan *side,
-                                  IdSpan *storage)
+/* A group numbers its items anew, so those allowed on a side of a rule are translated. */
+static const IdSpan *side_in_part(Worker *owner, const Part *part, const IdSpan *side)
 {
+    IdSpan *own = side ? NEW(owner, IdSpan, 1) : NULL;
+
     if (side)
-        *storage = part_items(owner, part, *side);
-    return side ? storage : NULL;
+        *own = part_items(owner, part, *side);
+    return own;
 }
 
-static void mine_rules(Worker *owner, const Part *part, const void *context)
+static RuleQuery rule_query_in_part(Worker *owner, const Part *part, const RuleQuery *given)
 {
-    RuleQuery query = *(const RuleQuery *)context;
-    IdSpan antecedents;
-    IdSpan consequents;
+    RuleQuery query = *given;
 
     query.pattern = part->query;
-    query.antecedent_in = side_in_part(owner, part, query.antecedent_in, &antecedents);
-    query.consequent_in = side_in_part(owner, part, query.consequent_in, &consequents);
+    query.antecedent_in = side_in_part(owner, part, query.antecedent_in);
+    query.consequent_in = side_in_part(owner, part, query.consequent_in);
+    return query;
+}
+
+static void screen_rules(Worker *owner, const Part *part, const void *given)
+{
+    RuleQuery query = rule_query_in_part(owner, part, given);
+
+    refuse_too_many_rules(owner, &part->view, &query, part->sink.capacity);
+}
+
+static void rule_pass(Worker *owner, const Part *part, const void *given)
+{
+    RuleQuery query = rule_query_in_part(owner, part, given);
+
     rules_mine(owner, &part->view, &query, part->sink);
+}
+
+static void mine_rules(Worker *owner, const Part *part, const void *given)
+{
+    screen_rules(owner, part, given);
+    mine_different(owner, part, rule_lister(&part->view), rule_pass, given);
 }
 
 void search_for_rules(const Items *items, const Thresholds *thresholds, RuleQuery query)
@@ -106,7 +134,7 @@ void search_for_rules(const Items *items, const Thresholds *thresholds, RuleQuer
     if (counted)
         counted_rules_mine(items->call->owner, counted, &query, call_sink(items->call));
     else
-        mine_parts(items, thresholds, mine_rules, &query);
+        mine_parts(items, thresholds, screen_rules, mine_rules, &query);
 }
 
 void search_for_partners(const Items *items, const RelatedQuery *query)
@@ -124,6 +152,7 @@ typedef struct SequenceSearch {
     const TimeLimits *limits;
     SequenceQuery query;
     const RuleFilter *filter;
+    Sequences sequences; /* of the part in hand */
 } SequenceSearch;
 
 /* Returns false if the part lacks the item. */
@@ -132,20 +161,27 @@ static bool find_in_part(const Part *part, uint32_t *item)
     return *item == NO_ID || (*item = part_item(part, *item)) != NO_ID;
 }
 
-static void mine_sequences(Worker *owner, const Part *part, const void *context)
+static void sequence_pass(Worker *owner, const Part *part, const void *context)
 {
     const SequenceSearch *search = context;
     SequenceQuery query = search->query;
 
     query.pattern = part->query;
-    if (!find_in_part(part, &query.starts_with) || !find_in_part(part, &query.ends_with))
-        return;
-
-    Sequences sequences = sequences_prepare(owner, &part->view, search->limits, false);
     if (search->filter)
-        sequential_rules_mine(owner, &sequences, &query, search->filter, part->sink);
+        sequential_rules_mine(owner, &search->sequences, &query, search->filter, part->sink);
     else
-        sequences_mine(owner, &sequences, &query, part->sink);
+        sequences_mine(owner, &search->sequences, &query, part->sink);
+}
+
+static void mine_sequences(Worker *owner, const Part *part, const void *context)
+{
+    SequenceSearch search = *(const SequenceSearch *)context;
+
+    if (!find_in_part(part, &search.query.starts_with) ||
+        !find_in_part(part, &search.query.ends_with))
+        return;
+    search.sequences = sequences_prepare(owner, &part->view, search.limits, false);
+    mine_different(owner, part, sequence_lister(&search.sequences), sequence_pass, &search);
 }
 
 void search_for_sequences(const Items *items, const Thresholds *thresholds,
@@ -157,7 +193,8 @@ void search_for_sequences(const Items *items, const Thresholds *thresholds,
     if (counted)
         counted_sequences_mine(items->call->owner, counted, &query, limits, call_sink(items->call));
     else
-        mine_parts(items, thresholds, mine_sequences, &(SequenceSearch){limits, query, filter});
+        mine_parts(items, thresholds, NULL, mine_sequences,
+                   &(SequenceSearch){limits, query, filter});
 }
 
 void count_given_sets(Call *call, const ItemView *view, const Dataset *sets,

@@ -6,6 +6,7 @@
 #include "pg/common/advice.h"
 #include "pg/common/errors.h"
 #include "pg/shards/gathering.h"
+#include "pg/input/hierarchy.h"
 #include "pg/input/mistakes.h"
 
 /* A value above 1 is mostly a count or a percentage, so the hint offers both. */
@@ -23,7 +24,7 @@ static double minsup_argument(Arguments arguments)
                  "minsup must be a fraction above 0 and at most 1, not %g", minsup);
 }
 
-Thresholds filters_from_arguments(Arguments arguments)
+Thresholds filters_from_arguments(Arguments arguments, int64 default_top_k)
 {
     Thresholds thresholds = {.minsup = minsup_argument(arguments)};
     PatternQuery *query = &thresholds.query;
@@ -31,10 +32,18 @@ Thresholds filters_from_arguments(Arguments arguments)
 
     thresholds.min_count = Max(min_count, 1);
     query->min_count = (uint32_t)CLAMP(min_count, 1, INT32_MAX);
-    query->top_k = integer_argument(arguments, &top_k_parameter);
+    query->top_k = integer_argument(arguments, &top_k_parameter) ?: default_top_k;
     query->target = choice_argument(arguments, &target_parameter);
     query->min_length = (uint32_t)integer_argument(arguments, &min_len_parameter);
     query->max_length = (uint32_t)integer_argument(arguments, &max_len_parameter);
+    query->max_overlap = float_argument(arguments, &max_overlap_parameter);
+    query->limits_overlap = any_argument(arguments, &max_overlap_parameter).is_given;
+    if (query->limits_overlap && query->max_overlap == 1)
+        BAD_ARGUMENT(
+            "Pass the share of their baskets that two results may have in common, such as 0.5.",
+            "max_overlap must be below 1");
+    if (query->limits_overlap && query->top_k == 0)
+        BAD_ARGUMENT("Pass top_k too.", "max_overlap needs top_k");
     integer_argument(arguments, &min_total_parameter);
     return thresholds;
 }
@@ -47,7 +56,7 @@ bool has_threshold(Arguments arguments)
 
 Thresholds thresholds_from_arguments(Arguments arguments)
 {
-    Thresholds thresholds = filters_from_arguments(arguments);
+    Thresholds thresholds = filters_from_arguments(arguments, 0);
     const PatternQuery *query = &thresholds.query;
 
     if (!has_threshold(arguments) && query->top_k == 0)
@@ -58,7 +67,9 @@ Thresholds thresholds_from_arguments(Arguments arguments)
         BAD_ARGUMENT("Pass minsup or min_count, or use target => 'closed'.",
                      "target 'maximal' needs a threshold besides top_k");
     thresholds.singles_are_results = query->target == TARGET_ALL && query->min_length == 1 &&
-                                     !array_argument(arguments, &containing_parameter);
+                                     !query->limits_overlap &&
+                                     !array_argument(arguments, &containing_parameter) &&
+                                     !array_argument(arguments, &containing_any_parameter);
     return thresholds;
 }
 
@@ -84,6 +95,8 @@ Thresholds rule_thresholds_from_arguments(Arguments arguments, RuleFilter *filte
  */
 static const char *narrowing_hint(Arguments arguments, const PatternQuery *query)
 {
+    if (query->top_k > 0 && query->target == TARGET_ALL)
+        return "Raise minsup or min_count, or lower top_k or max_len";
     if (query->top_k > 0)
         return "Raise minsup or min_count, or lower top_k";
     if (!has_parameter(arguments, &top_k_parameter))
@@ -120,6 +133,11 @@ bool thresholds_apply(Call *call, Thresholds *thresholds, Items *items)
     IdSpan excluded = find_ids(call, &excluding_parameter);
 
     call->narrowing_hint = narrowing_hint(call->arguments, query);
+    if (has_groups(call))
+        call->narrowing_hint =
+            psprintf("%s; or leave small groups out with min_total", call->narrowing_hint);
+    call->minsup = thresholds->minsup;
+    call->min_count = thresholds->min_count;
     copy_ids(counts, input->dataset.id_counts, id_count);
     for (uint32_t i = 0; i < excluded.count; i++)
         if (excluded.ids[i] != NO_ID)
@@ -135,13 +153,21 @@ bool thresholds_apply(Call *call, Thresholds *thresholds, Items *items)
         call->record.needed_count =
             (int64)(counting_shards(call) ? call->gathering->least : query->min_count);
     check_frequent_items(call, items, thresholds);
-    return items_find_all(items, &containing_parameter, &query->containing) &&
+    if (call->hierarchy)
+        query->conflicts = hierarchy_conflicts(call, &items->view);
+
+    bool lacks_all = items_allowed(items, &containing_any_parameter, &query->containing_any) &&
+                     query->containing_any.count == 0;
+    return items_find_all(items, &containing_parameter, &query->containing) && !lacks_all &&
            items->view.item_count > 0;
 }
 
 bool read_frequent_baskets(Call *call, Thresholds *thresholds, Items *items)
 {
+    read_hierarchy(call, &thresholds->query);
     read_baskets(call, (ShardUse){true, thresholds});
+    if (call->hierarchy)
+        add_ancestors(call);
 
     bool may_have_results = thresholds_apply(call, thresholds, items);
     call_begin_mining(call);

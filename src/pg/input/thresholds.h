@@ -11,12 +11,12 @@
 bool has_threshold(Arguments arguments);
 
 /* These check the arguments, before anything is read. All but the first demand a threshold. */
-Thresholds filters_from_arguments(Arguments arguments);
+Thresholds filters_from_arguments(Arguments arguments, int64 default_top_k);
 Thresholds thresholds_from_arguments(Arguments arguments);
 Thresholds rule_thresholds_from_arguments(Arguments arguments, RuleFilter *filter);
 
 /*
- * Turns minsup into a count, selects the items, and applies `excluding` and `containing`. Returns
+ * Turns minsup into a count, selects the items, and applies the filters that name any. Returns
  * false if there can be no result. With groups, the count is left for each to work out.
  */
 bool thresholds_apply(Call *call, Thresholds *thresholds, Items *items);

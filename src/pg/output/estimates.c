@@ -46,8 +46,8 @@ static char **argument_names(const FuncExpr *call)
 
 static bool is_source(const char *name)
 {
-    static const char *const sources[] = {"source", "matrix",  "itemsets",
-                                          "rules",  "baskets", "patterns"};
+    static const char *const sources[] = {"source",  "matrix",   "itemsets", "rules",
+                                          "baskets", "patterns", "hierarchy"};
 
     for (size_t i = 0; i < lengthof(sources); i++)
         if (strcmp(name, sources[i]) == 0)

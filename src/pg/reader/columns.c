@@ -18,8 +18,7 @@ static char *describe(const Source *source)
     return list.data;
 }
 
-static _Noreturn void fail_listing_columns(const Source *source, int code, const char *problem,
-                                           const char *hint)
+void fail_listing_columns(const Source *source, int code, const char *problem, const char *hint)
 {
     ereport(ERROR, errcode(code), errmsg("%s", problem),
             errdetail("The source's columns are (%s).", describe(source)), errhint("%s", hint));

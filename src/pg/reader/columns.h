@@ -51,3 +51,7 @@ static inline bool is_bit_string(Oid type)
 
 /* The error lists the source's columns. */
 _Noreturn void fail_on_shape(const Source *source, const char *problem, const char *hint);
+
+/* The same with any SQLSTATE. */
+_Noreturn void fail_listing_columns(const Source *source, int code, const char *problem,
+                                    const char *hint);

@@ -40,7 +40,7 @@ static void check_interrupts(void *unused)
 
 static void raise_failure(void *scan)
 {
-    fail_as_job_did(&((PackScan *)scan)->job, SMALLER_SOURCE_HINT, "");
+    fail_as_job_did(&((PackScan *)scan)->job, SMALLER_SOURCE_HINT, "", NULL);
 }
 
 static void end_job(void *scan)

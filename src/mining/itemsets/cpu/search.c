@@ -7,6 +7,31 @@ typedef struct CpuSearch {
     ListScratch *scratch; /* per worker */
 } CpuSearch;
 
+/* The parent has dropped the columns that conflict with its own items, so only the new one is left.
+ */
+static uint32_t drop_conflicts(const Conflicts *conflicts, const Node *parent, uint32_t child,
+                               uint64_t *columns, uint32_t count)
+{
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        columns[kept] = columns[i];
+        kept +=
+            !items_conflict(conflicts, parent->items[child], parent->items[(uint32_t)columns[i]]);
+    }
+    return kept;
+}
+
+/* No itemset below a node loses more baskets than all its candidates do together. */
+static uint32_t count_with_all(uint32_t count, const uint64_t *candidates, uint32_t candidate_count)
+{
+    uint32_t left = count;
+
+    for (uint32_t i = 0; i < candidate_count; i++)
+        left -= MIN(left, count - count_of(candidates[i]));
+    return left;
+}
+
 Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                        uint32_t child, uint64_t *kept, uint32_t kept_count)
 {
@@ -17,6 +42,9 @@ Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const N
     uint32_t candidates = 0;
 
     added[0] = parent->items[child];
+    if (miner->query.pattern.conflicts)
+        kept_count =
+            drop_conflicts(miner->query.pattern.conflicts, parent, child, kept, kept_count);
     for (uint32_t i = 0; i < kept_count; i++) {
         uint64_t counted = kept[i];
         bool is_perfect = count_of(counted) == count;
@@ -35,6 +63,10 @@ Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const N
     Prefix prefix = prefix_extend(&parent->prefix, added, perfect);
     miner_report(worker, miner, &prefix, count, columns > 0);
     if (candidates == 0 || !miner_wants_child(miner, &prefix, count - 1, candidates - 1))
+        return NULL;
+    if (top_k_check(miner->query.bound) &&
+        miner_subtree_overlaps(worker, miner, &prefix, count,
+                               count_with_all(count, kept, candidates)))
         return NULL;
 
     /* Rare items lead, so that subtrees are small. Lists keep the order that their rows are in. */

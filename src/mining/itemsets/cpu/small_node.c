@@ -87,6 +87,7 @@ bool search_if_small(Worker *worker, const Miner *miner, const Node *node)
     /* The root is left to the search, which may have to skip some of its children or yield. */
     if (!node->prefix.parent || node->candidate_count > MOST_CANDIDATES ||
         node->words > MOST_WORDS || miner_tests_closure(miner) || miner->query.bound ||
+        miner->query.pattern.conflicts ||
         node->prefix.fixed + node->candidate_count > miner->query.pattern.max_length ||
         !plan_switch(worker->job, CHOICE_SMALL_NODES, true))
         return false;

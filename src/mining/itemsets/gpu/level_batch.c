@@ -26,6 +26,31 @@ size_t level_root_bytes(size_t columns, size_t occurrences)
            occurrences * sizeof(SegmentOccurrence);
 }
 
+size_t level_conflict_bytes(const Conflicts *conflicts, size_t columns)
+{
+    return conflicts
+               ? (columns + conflicts->item_count + 1 + conflicts->starts[conflicts->item_count]) *
+                     sizeof(uint32_t)
+               : 0;
+}
+
+static void place_conflicts(Worker *worker, LevelStack *stack, const Conflicts *conflicts)
+{
+    const Root *root = stack->root;
+    LevelLaunch *launch = &stack->launch;
+    uint32_t *items = NEW(worker, uint32_t, root->column_count);
+    size_t item_count = launch->tagged_items = conflicts->item_count;
+
+    for (uint32_t column = 0; column < root->column_count; column++)
+        items[column] = tagged_item(conflicts, root->items[column]);
+    launch->column_items.offset =
+        device_place(worker, stack->device, items, root->column_count * sizeof *items);
+    launch->tag_starts.offset =
+        device_place(worker, stack->device, conflicts->starts, (item_count + 1) * sizeof *items);
+    launch->tags.offset = device_place(worker, stack->device, conflicts->tags,
+                                       conflicts->starts[item_count] * sizeof *items);
+}
+
 void level_stack_init(Worker *worker, LevelStack *stack, size_t cells, uint32_t root_words,
                       PoolOffset resident)
 {
@@ -46,6 +71,8 @@ void level_stack_init(Worker *worker, LevelStack *stack, size_t cells, uint32_t 
     launch->hits.offset = device_take(worker, device, cells * sizeof(Hit));
     launch->column_counts.offset = device_place(worker, device, root->columns.item_counts,
                                                 root->column_count * sizeof(uint32_t));
+    if (root->conflicts)
+        place_conflicts(worker, stack, root->conflicts);
     stack->cub_scratch = device_take(worker, device, SUMS_SCRATCH_BYTES(cells + 1));
     stack->most = (Sums){cells, MOST_WORK};
     *data = (LevelData){
@@ -161,6 +188,7 @@ static uint32_t count_rows(Worker *worker, LevelStack *stack, const LevelFrame *
     device_zero(worker, stack->device, launch->counts.offset, 2 * bytes);
     run(worker, stack, &tally_occurrence_kernel, summary.cut.occurrences);
     run(worker, stack, &count_cell_kernel, frame->has_bitmaps ? summary.cut.cells : 0);
+    run(worker, stack, &drop_conflict_kernel, launch->tagged_items > 0 ? summary.cut.cells : 0);
     device_launch(worker, stack->device, &select_kernel, &select);
     fetch_summary(worker, stack, &summary);
     return summary.hits;

@@ -35,6 +35,9 @@ typedef struct LevelStack {
 size_t level_scratch_bytes(size_t cells);
 size_t level_root_bytes(size_t columns, size_t occurrences);
 
+/* What the conflicts take on a device. They may be NULL. */
+size_t level_conflict_bytes(const Conflicts *conflicts, size_t columns);
+
 /* `root_words` is the length of the root's bitmaps, or 0 if `resident` has its entries. */
 void level_stack_init(Worker *worker, LevelStack *stack, size_t cells, uint32_t root_words,
                       PoolOffset resident);

@@ -134,6 +134,12 @@ typedef struct LevelLaunch {
     IN_POOL(const uint32_t) column_counts;
     uint32_t root_words;
 
+    /* If there are conflicts: their tags, and the item by which those know each column. */
+    uint32_t tagged_items;
+    IN_POOL(const uint32_t) column_items;
+    IN_POOL(const uint32_t) tag_starts;
+    IN_POOL(const uint32_t) tags;
+
     /* For records: all levels from the root to `to`. */
     IN_POOL(const LevelData) path;
     uint32_t depth;
@@ -148,6 +154,7 @@ typedef struct LevelLaunch {
     X(cut_batch, LevelLaunch)                                                                      \
     X(tally_occurrence, LevelLaunch)                                                               \
     X(count_cell, LevelLaunch)                                                                     \
+    X(drop_conflict, LevelLaunch)                                                                  \
     X(make_member, LevelLaunch)                                                                    \
     X(classify_row, LevelLaunch)                                                                   \
     X(measure_member, LevelLaunch)                                                                 \

@@ -1,6 +1,7 @@
 /* The kernels of the search by levels, in the order in which a batch runs them. */
 #pragma once
 
+#include "mining/common/conflict_tags.h"
 #include "mining/itemsets/gpu/level_data.h"
 
 /* A counted cell that has become a candidate or a closure item holds this and that member's number.
@@ -272,13 +273,34 @@ ANY_DEVICE void count_cell(const LevelLaunch *launch, size_t cell)
     AT(launch, counts)[cell] = count;
 }
 
+/* The member of `from` that a counted cell pairs its row with. */
+ANY_DEVICE uint32_t partner_of_cell(const LevelLaunch *launch, const RowTable *table, uint32_t cell)
+{
+    return table->first_member +
+           (table->cells < table->width ? AT(launch, keys)[cell] - 1 : cell - table->first_cell);
+}
+
+/* Clears the count of a pair that conflicts, so that it becomes no member and is never extended. */
+ANY_DEVICE void drop_conflict(const LevelLaunch *launch, size_t cell)
+{
+    if (AT(launch, counts)[cell] < launch->min_count)
+        return;
+
+    RowTable table = table_with_cell(launch, cell);
+    GLOBAL const Member *members = AT(launch, from.members);
+    GLOBAL const uint32_t *items = AT(launch, column_items);
+    uint32_t partner = partner_of_cell(launch, &table, (uint32_t)cell);
+
+    if (tags_conflict(AT(launch, tag_starts), AT(launch, tags), launch->tagged_items,
+                      items[members[table.row].column], items[members[partner].column]))
+        AT(launch, counts)[cell] = 0;
+}
+
 ANY_DEVICE void make_member(const LevelLaunch *launch, size_t index)
 {
     Hit hit = AT(launch, hits)[index];
     RowTable table = table_with_cell(launch, hit.cell);
-    uint32_t source =
-        table.first_member +
-        (table.cells < table.width ? AT(launch, keys)[hit.cell] - 1 : hit.cell - table.first_cell);
+    uint32_t source = partner_of_cell(launch, &table, hit.cell);
     GLOBAL const Member *partner = &AT(launch, from.members)[source];
     bool is_closure_item = source > table.row || partner->kind == CLOSURE_ITEM;
     bool is_perfect = hit.count == AT(launch, from.members)[table.row].count;

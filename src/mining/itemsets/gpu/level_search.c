@@ -64,6 +64,7 @@ static size_t least_bytes(const Job *job, const Root *root)
 
     return resident_bytes(job, root) + level_scratch_bytes(fewest_cells(root)) +
            unpacking_bytes(&root->columns) + LEAST_WORKING_BYTES +
+           level_conflict_bytes(root->conflicts, root->column_count) +
            4 * level_root_bytes(root->column_count, highest_count);
 }
 

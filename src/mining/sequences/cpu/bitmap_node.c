@@ -88,6 +88,25 @@ uint32_t bitmaps_count_sequences(Worker *worker, const Layout *layout, const uin
     return count;
 }
 
+void bitmaps_list_sections(const Sections *sections, const uint64_t *bits, uint32_t *numbers)
+{
+    uint32_t first = 0;
+
+    for (uint32_t word = 0; word < sections->short_words; word++) {
+        int width_shift = __builtin_ctz((unsigned)__builtin_ctzll(sections->ends[word]) + 1);
+
+        for (uint64_t rest = occupied_sections(bits[word], sections->ends[word]); rest;
+             rest &= rest - 1)
+            *numbers++ = first + ((uint32_t)__builtin_ctzll(rest) >> width_shift);
+        first += WORD_BITS >> width_shift;
+    }
+    for (uint32_t i = 0; i < sections->long_count; i++) {
+        *numbers = first + i;
+        numbers += first_live_word(bits, sections->long_starts[i], sections->long_starts[i + 1]) <
+                   sections->long_starts[i + 1];
+    }
+}
+
 uint32_t bitmaps_list_supporters(const SpamNode *node, uint32_t most, uint32_t *supporters)
 {
     uint32_t count = 0;

@@ -160,6 +160,9 @@ void bitmaps_set_later(Worker *worker, Arena *arena, SpamNode *node);
 
 uint32_t bitmaps_count_sequences(Worker *worker, const Layout *layout, const uint64_t *ends);
 
+/* Lists the numbers of the sections that have any bit. It needs a spare place. */
+void bitmaps_list_sections(const Sections *sections, const uint64_t *bits, uint32_t *numbers);
+
 /* Sets the child's `ends`, which the two functions after this one need. */
 void bitmaps_extend(Worker *worker, Arena *arena, const SpamNode *parent, uint32_t extension,
                     SpamNode *node);
