@@ -48,15 +48,15 @@ static void *prepare_fit(Random *random, Results *expected)
     return input;
 }
 
-typedef struct Part {
+typedef struct Piece {
     int degree;
     Points points;
     FitStorage storage;
-} Part;
+} Piece;
 
 static void sum_part(Worker *owner, void *argument)
 {
-    Part *part = argument;
+    Piece *part = argument;
 
     fit_init(&part->storage.sums, part->degree);
     if (owner->job->device_count > 0)
@@ -68,8 +68,8 @@ static void sum_part(Worker *owner, void *argument)
 static void fit_points(Worker *owner, const void *argument, Results *results)
 {
     const FitCase *input = argument;
-    Part parts[] = {{input->degree, points_piece(input->points, 0, input->split)},
-                    {input->degree, points_piece(input->points, input->split, SIZE_MAX)}};
+    Piece parts[] = {{input->degree, points_piece(input->points, 0, input->split)},
+                     {input->degree, points_piece(input->points, input->split, SIZE_MAX)}};
     Record record = {0};
     Fit fit;
 

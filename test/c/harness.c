@@ -1,6 +1,9 @@
 /* Result lists and random queries. */
 #include "harness.h"
 
+#define BASKET_WORDS (MAX_CASE_LISTS / 32 + 1)
+#define BRANCHES 6
+
 void put_ids(Record *record, IdSpan ids)
 {
     for (uint32_t i = 0; i < ids.count; i++)
@@ -67,6 +70,49 @@ void results_keep_best(Results *results, uint64_t top_k)
         results_truncate(results, top_k);
 }
 
+/* They follow its words, as a count and a bitmap. */
+void results_add_baskets(Results *results, IdSpan baskets)
+{
+    StoredRecord **record = &results->records[results->count - 1];
+    size_t length = (*record)->length;
+
+    *record = realloc(*record, (length + 2 + BASKET_WORDS) * sizeof(uint32_t));
+
+    uint32_t *bits = memset((*record)->ids + length + 1, 0, BASKET_WORDS * sizeof *bits);
+    bits[-1] = baskets.count;
+    for (uint32_t i = 0; i < baskets.count; i++)
+        bits[baskets.ids[i] / 32] |= 1U << baskets.ids[i] % 32;
+}
+
+static double overlap_of(const StoredRecord *a, const StoredRecord *b)
+{
+    uint32_t shared = 0;
+
+    for (uint32_t i = 1; i <= BASKET_WORDS; i++)
+        shared += (uint32_t)__builtin_popcount(a->ids[a->length + i] & b->ids[b->length + i]);
+    return (double)shared / (a->ids[a->length] + b->ids[b->length] - shared);
+}
+
+void results_keep_wanted(Results *results, const PatternQuery *query)
+{
+    size_t kept = 0;
+
+    results_keep_best(results, 0);
+    for (size_t i = 0; i < results->count && (query->top_k == 0 || kept < query->top_k); i++) {
+        StoredRecord *record = results->records[i];
+        bool is_different = true;
+
+        for (size_t earlier = 0; query->limits_overlap && earlier < kept; earlier++)
+            is_different &= overlap_of(record, results->records[earlier]) <= query->max_overlap;
+        if (is_different) {
+            results->records[i] = results->records[kept];
+            results->records[kept++] = record;
+        }
+    }
+    results_truncate(results, kept);
+    results->is_ranked = query->top_k > 0;
+}
+
 IdSpan pick_set(Random *random, uint32_t *storage, uint32_t most, uint32_t limit)
 {
     IdSpan set = {storage, 0};
@@ -78,7 +124,7 @@ IdSpan pick_set(Random *random, uint32_t *storage, uint32_t most, uint32_t limit
     return set;
 }
 
-PatternQuery pick_query(Random *random, uint32_t *storage, uint32_t items, uint32_t total)
+PatternQuery pick_query(Random *random, QueryRoom *room, uint32_t items, uint32_t total)
 {
     PatternQuery query = {.min_count =
                               pick(random, 1, chance(random, 70) ? total / 16 + 2 : total / 2 + 1)};
@@ -88,8 +134,70 @@ PatternQuery pick_query(Random *random, uint32_t *storage, uint32_t items, uint3
     query.max_length = chance(random, 25) ? pick(random, 1, 5) : UINT32_MAX;
     query.top_k = chance(random, 35) ? pick(random, 1, 40) : 0;
     if (chance(random, 20))
-        query.containing = pick_set(random, storage, 2, items);
+        query.containing = pick_set(random, room->containing, 2, items);
+    if (chance(random, 20))
+        query.containing_any = pick_set(random, room->any_of, 4, items);
+    query.limits_overlap = query.top_k > 0 && chance(random, 50);
+    query.max_overlap = pick(random, 0, 9) / 10.0;
     return query;
+}
+
+/* Each item gets up to two ancestors and two branches. */
+void pick_conflicts(Random *random, QueryRoom *room, uint32_t items, PatternQuery *query)
+{
+    uint32_t branches[MAX_CASE_ITEMS] = {0};
+    uint32_t branch_share = chance(random, 50) ? 50 : 0;
+    uint32_t used = 0;
+
+    if (query->target != TARGET_ALL || !chance(random, 35))
+        return;
+    for (uint32_t item = 0; item < items; room->starts[++item] = used) {
+        for (uint32_t i = 0, above = item; i < 2 && above + 1 < items && chance(random, 50); i++) {
+            room->tags[used++] = above = pick(random, above + 1, items - 1);
+            room->clashes[item][above] = true;
+        }
+        for (uint32_t i = 0, next = 0; i < 2 && next < BRANCHES && chance(random, branch_share);
+             i++) {
+            next = pick(random, next, BRANCHES - 1);
+            room->tags[used++] = items + next;
+            branches[item] |= 1U << next++;
+        }
+        for (uint32_t earlier = 0; earlier < item; earlier++)
+            room->clashes[earlier][item] |= (branches[earlier] & branches[item]) != 0;
+    }
+    room->conflicts = (Conflicts){room->starts, room->tags, items};
+    query->conflicts = &room->conflicts;
+}
+
+static uint32_t count_held(IdSpan ids, IdSpan wanted)
+{
+    uint32_t held = 0;
+
+    for (uint32_t i = 0; i < wanted.count; i++) {
+        uint32_t at = 0;
+
+        while (at < ids.count && item_of(ids.ids[at]) != wanted.ids[i])
+            at++;
+        held += at < ids.count;
+    }
+    return held;
+}
+
+bool has_wanted_items(const PatternQuery *query, const QueryRoom *room, IdSpan ids)
+{
+    for (uint32_t i = 0; query->conflicts && i < ids.count * ids.count; i++)
+        if (room->clashes[ids.ids[i / ids.count]][ids.ids[i % ids.count]])
+            return false;
+    return ids.count >= query->min_length && ids.count <= query->max_length &&
+           count_held(ids, query->containing) == query->containing.count &&
+           (query->containing_any.count == 0 || count_held(ids, query->containing_any) > 0);
+}
+
+void mine_rows(Worker *owner, const ItemView *view, const PatternQuery *query, BasketLister lister,
+               PartMiner pass, const void *context)
+{
+    mine_different(owner, &(Part){*view, NULL, *query, row_sink(owner->job)}, lister, pass,
+                   context);
 }
 
 RuleFilter pick_rule_filter(Random *random)
@@ -117,6 +225,7 @@ Contrast pick_contrast(Random *random, uint64_t *labelled, uint32_t total, Patte
     query->target = TARGET_ALL;
     query->min_length = 1;
     query->top_k = pick(random, 1, chance(random, 50) ? 4 : 60);
+    query->limits_overlap = chance(random, 40);
     return contrast;
 }
 

@@ -6,10 +6,12 @@
 #include "dataset/builder.h"
 #include "dataset/view.h"
 #include "mining/common/rule_filter.h"
-#include "mining/common/pattern.h"
+#include "mining/common/different.h"
 #include "mining/common/rows.h"
 
 #define MAX_RECORD 2048
+#define MAX_CASE_LISTS 4200
+#define MAX_CASE_ITEMS 100
 
 typedef struct Random {
     uint64_t state;
@@ -45,6 +47,7 @@ typedef struct Results {
     StoredRecord **records;
     size_t count;
     size_t capacity;
+    bool is_ranked; /* the engine must give them in this order */
 } Results;
 
 static inline void put(Record *record, uint32_t word)
@@ -59,9 +62,36 @@ void results_truncate(Results *results, size_t count);
 void results_clear(Results *results);
 void results_keep_best(Results *results, uint64_t top_k);
 
+/* Gives the last record its baskets or sequences, which a query that limits the overlap needs. */
+void results_add_baskets(Results *results, IdSpan baskets);
+
+/* Keeps the query's top k, going down the ranking as max_overlap is defined. */
+void results_keep_wanted(Results *results, const PatternQuery *query);
+
+/* What a query points to. `clashes` has the conflicts pair by pair, apart from their tags. */
+typedef struct QueryRoom {
+    uint32_t containing[2];
+    uint32_t any_of[4];
+    Conflicts conflicts;
+    uint32_t starts[MAX_CASE_ITEMS + 1];
+    uint32_t tags[4 * MAX_CASE_ITEMS];
+    bool clashes[MAX_CASE_ITEMS][MAX_CASE_ITEMS];
+} QueryRoom;
+
 /* Up to `most` distinct ids below `limit`, in `storage`. */
 IdSpan pick_set(Random *random, uint32_t *storage, uint32_t most, uint32_t limit);
-PatternQuery pick_query(Random *random, uint32_t *storage, uint32_t items, uint32_t total);
+PatternQuery pick_query(Random *random, QueryRoom *room, uint32_t items, uint32_t total);
+
+/* At times gives a query of target all a hierarchy's conflicts. */
+void pick_conflicts(Random *random, QueryRoom *room, uint32_t items, PatternQuery *query);
+
+/* Whether an itemset or a pattern has the length and the items that the query asks for. */
+bool has_wanted_items(const PatternQuery *query, const QueryRoom *room, IdSpan ids);
+
+/* Runs one pass of a miner, or as many as max_overlap takes, and has the rows written. */
+void mine_rows(Worker *owner, const ItemView *view, const PatternQuery *query, BasketLister lister,
+               PartMiner pass, const void *context);
+
 RuleFilter pick_rule_filter(Random *random);
 
 /* `labelled` is zeroed, and `total` at least 2. It leaves the query only what a contrast takes. */

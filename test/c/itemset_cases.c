@@ -10,7 +10,8 @@ typedef struct ItemsetCase {
     RuleQuery query;
     ItemsetMethod method;
     IdSpan sides[2];
-    uint32_t storage[3][MAX_TABLE_COLUMNS];
+    uint32_t storage[2][MAX_TABLE_COLUMNS];
+    QueryRoom room;
 } ItemsetCase;
 
 /* Each record is a count and then the items. Returns false if there are too many. */
@@ -45,7 +46,8 @@ static ItemsetCase *pick_case(Random *random, bool is_small_group, Results *freq
 
     table_fill(random, &input->table, rows, columns,
                is_wide ? pick(random, 3, 25) : pick(random, 15, 80));
-    *query = pick_query(random, input->storage[0], columns, rows);
+    *query = pick_query(random, &input->room, columns, rows);
+    pick_conflicts(random, &input->room, columns, query);
     if (is_small_group) {
         query->min_count = 1;
         query->top_k = pick(random, 1, 4 * columns);
@@ -67,12 +69,6 @@ static bool has_all(IdSpan set, IdSpan wanted)
     return found == wanted.count;
 }
 
-static bool passes_filters(const PatternQuery *query, IdSpan items)
-{
-    return items.count >= query->min_length && items.count <= query->max_length &&
-           has_all(items, query->containing);
-}
-
 static IdSpan items_in(const StoredRecord *record)
 {
     return (IdSpan){record->ids + 1, record->length - 1};
@@ -91,7 +87,7 @@ static bool is_wanted(const ItemsetCase *input, const Results *frequent,
             has_all(items_in(other), items_in(itemset)))
             return false;
     }
-    return passes_filters(&input->query.pattern, items_in(itemset));
+    return has_wanted_items(&input->query.pattern, &input->room, items_in(itemset));
 }
 
 static void add_itemset(const void *unused, const Finding *itemset, Results *results)
@@ -111,14 +107,23 @@ static void *prepare_itemsets(Random *random, Results *expected)
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};
     ItemsetCase *input = pick_case(random, false, &frequent);
 
-    for (size_t i = 0; i < frequent.count; i++)
-        if (is_wanted(input, &frequent, frequent.records[i]))
-            add_itemset(input,
-                        &(Finding){items_in(frequent.records[i]), frequent.records[i]->ids[0]},
-                        expected);
-    results_keep_best(expected, input->query.pattern.top_k);
+    for (size_t i = 0; i < frequent.count; i++) {
+        IdSpan items = items_in(frequent.records[i]);
+
+        if (!is_wanted(input, &frequent, frequent.records[i]))
+            continue;
+        add_itemset(input, &(Finding){items, frequent.records[i]->ids[0]}, expected);
+        table_add_baskets(&input->table, items, &input->query.pattern, expected);
+    }
+    results_keep_wanted(expected, &input->query.pattern);
     results_clear(&frequent);
     return input;
+}
+
+static void itemset_pass(Worker *owner, const Part *part, const void *input)
+{
+    itemsets_mine(owner, &part->view, &part->query, ((const ItemsetCase *)input)->method,
+                  part->sink);
 }
 
 static void mine_itemsets(Worker *owner, const void *argument, Results *results)
@@ -127,7 +132,8 @@ static void mine_itemsets(Worker *owner, const void *argument, Results *results)
     ItemView baskets = table_baskets(owner, &input->table);
 
     (void)results;
-    itemsets_mine(owner, &baskets, &input->query.pattern, input->method, row_sink(owner->job));
+    mine_rows(owner, &baskets, &input->query.pattern, itemset_lister(&baskets), itemset_pass,
+              input);
 }
 
 const Family itemset_family = {"itemsets", prepare_itemsets, mine_itemsets, add_itemset,
@@ -172,6 +178,7 @@ static void *prepare_histogram(Random *random, Results *expected)
     Record histogram = {.length = MOST_LENGTH + 1};
 
     input->query.pattern.top_k = 0;
+    input->query.pattern.conflicts = NULL;
     for (size_t i = 0; i < frequent.count; i++)
         histogram.words[frequent.records[i]->length - 1] +=
             is_wanted(input, &frequent, frequent.records[i]);
@@ -264,8 +271,10 @@ static void split_by_definition(const ItemsetCase *input, IdSpan items, Results 
              part = (part - 1) & left)
             passes = count_subset(input, items, part | right, counts) * rule.antecedent_count <
                      rule.count * count_subset(input, items, part, counts);
-        if (passes)
-            add_rule(input, &rule, expected);
+        if (!passes)
+            continue;
+        add_rule(input, &rule, expected);
+        table_add_baskets(&input->table, items, &query->pattern, expected);
     }
 }
 
@@ -284,15 +293,23 @@ static void *prepare_rules(Random *random, Results *expected)
     query->non_redundant = chance(random, 30);
     for (int side = 0; side < 2; side++)
         input->sides[side] =
-            pick_set(random, input->storage[1 + side], input->table.columns, input->table.columns);
+            pick_set(random, input->storage[side], input->table.columns, input->table.columns);
     query->antecedent_in = chance(random, 25) ? &input->sides[0] : NULL;
     query->consequent_in = chance(random, 35) ? &input->sides[1] : NULL;
     for (size_t i = 0; i < frequent.count; i++)
-        if (passes_filters(&query->pattern, items_in(frequent.records[i])))
+        if (has_wanted_items(&query->pattern, &input->room, items_in(frequent.records[i])))
             split_by_definition(input, items_in(frequent.records[i]), expected);
-    results_keep_best(expected, query->pattern.top_k);
+    results_keep_wanted(expected, &query->pattern);
     results_clear(&frequent);
     return input;
+}
+
+static void rule_pass(Worker *owner, const Part *part, const void *input)
+{
+    RuleQuery query = ((const ItemsetCase *)input)->query;
+
+    query.pattern = part->query;
+    rules_mine(owner, &part->view, &query, part->sink);
 }
 
 static void mine_rules(Worker *owner, const void *argument, Results *results)
@@ -301,7 +318,7 @@ static void mine_rules(Worker *owner, const void *argument, Results *results)
     ItemView baskets = table_baskets(owner, &input->table);
 
     (void)results;
-    rules_mine(owner, &baskets, &input->query, row_sink(owner->job));
+    mine_rows(owner, &baskets, &input->query.pattern, rule_lister(&baskets), rule_pass, input);
 }
 
 const Family rule_family = {"rules", prepare_rules, mine_rules, add_rule, .hands_over = true};

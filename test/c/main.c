@@ -139,7 +139,8 @@ static MineStatus execute(CaseRun *run)
     if (status != MINE_OK)
         return status;
 
-    results_keep_best(&run->found, 0);
+    if (!run->expected.is_ranked)
+        results_keep_best(&run->found, 0);
     bool agrees = run->found.count == run->expected.count;
     for (size_t i = 0; agrees && i < run->found.count; i++)
         agrees = compare_ids(run->found.records[i]->ids, run->found.records[i]->length,

@@ -1,18 +1,16 @@
 /* Sequential patterns, rules, matches and contrasts, each by its definition. */
 #include "sequence_input.h"
 
-static bool passes_filters(const SequenceQuery *query, IdSpan ids)
-{
-    Steps steps = steps_of(ids);
-    uint32_t missing = 0;
+#include "mining/sequences/pattern_counter.h"
 
-    for (uint32_t i = 0; i < query->pattern.containing.count; i++)
-        missing |= 1U << query->pattern.containing.ids[i];
-    for (uint32_t step = 0; step < steps.count; step++)
-        missing &= ~steps.masks[step];
+static bool passes_filters(const SequenceCase *input, IdSpan ids)
+{
+    const SequenceQuery *query = &input->query;
+    Steps steps = steps_of(ids);
+
     return steps.count >= MAX(query->min_steps, 1) &&
-           (query->max_steps == 0 || steps.count <= query->max_steps) && missing == 0 &&
-           ids.count >= query->pattern.min_length && ids.count <= query->pattern.max_length &&
+           (query->max_steps == 0 || steps.count <= query->max_steps) &&
+           has_wanted_items(&query->pattern, &input->room, ids) &&
            (query->starts_with == NO_ID || steps.masks[0] >> query->starts_with & 1) &&
            (query->ends_with == NO_ID || steps.masks[steps.count - 1] >> query->ends_with & 1);
 }
@@ -65,6 +63,20 @@ static void add_pattern(const void *unused, const Finding *pattern, Results *res
     results_add(results, &record);
 }
 
+/* Gives the last result the sequences that match the pattern. */
+static void add_sequences(const SequenceCase *input, IdSpan ids, Results *expected)
+{
+    Steps pattern = steps_of(ids);
+    uint32_t places[MAX_PATTERN];
+    uint32_t matching[MAX_SEQUENCES];
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; input->query.pattern.limits_overlap && i < input->count; i++)
+        if (find_match(input, &pattern, &input->sequences[i], places))
+            matching[count++] = i;
+    results_add_baskets(expected, (IdSpan){matching, count});
+}
+
 static void expect_pattern(const SequenceCase *input, const StoredRecord *record, Results *expected)
 {
     IdSpan ids = ids_in(record);
@@ -73,6 +85,7 @@ static void expect_pattern(const SequenceCase *input, const StoredRecord *record
     for (uint32_t i = 0; i < ids.count; i++)
         spread[i] = among_fillers(input, ids.ids[i]);
     add_pattern(input, &(Finding){{spread, ids.count}, record->ids[0]}, expected);
+    add_sequences(input, ids, expected);
 }
 
 /* No filter names a filler, and no longer pattern absorbs one. */
@@ -81,8 +94,8 @@ static void expect_fillers(const SequenceCase *input, Results *expected)
     const SequenceQuery *query = &input->query;
 
     if (query->pattern.min_length > 1 || query->min_steps > 1 ||
-        query->pattern.containing.count > 0 || query->starts_with != NO_ID ||
-        query->ends_with != NO_ID)
+        query->pattern.containing.count > 0 || query->pattern.containing_any.count > 0 ||
+        query->starts_with != NO_ID || query->ends_with != NO_ID)
         return;
     for (uint32_t item = 0; item < input->items * (input->fillers + 1); item++)
         if (is_filler(input, item))
@@ -98,14 +111,15 @@ static SequenceCase *prepare_among(Random *random, uint32_t item_count, Results 
     SequenceCase *input = pick_sequence_case(random, &frequent);
 
     input->fillers = MAX(item_count / input->items, 1) - 1;
+    input->query.pattern.limits_overlap &= input->fillers == 0;
     for (size_t i = 0; i < frequent.count; i++) {
         const StoredRecord *record = frequent.records[i];
 
-        if (passes_filters(&input->query, ids_in(record)) && !is_absorbed(input, &frequent, record))
+        if (passes_filters(input, ids_in(record)) && !is_absorbed(input, &frequent, record))
             expect_pattern(input, record, expected);
     }
     expect_fillers(input, expected);
-    results_keep_best(expected, input->query.pattern.top_k);
+    results_keep_wanted(expected, &input->query.pattern);
     results_clear(&frequent);
     return input;
 }
@@ -121,20 +135,52 @@ static void *prepare_many_items(Random *random, Results *expected)
     return prepare_among(random, pick(random, 48, 256), expected);
 }
 
+/* With a filter it is for rules, and with a contrast for that. */
+typedef struct SequenceMining {
+    Sequences sequences;
+    SequenceQuery query;
+    const RuleFilter *filter;
+    const Contrast *contrast;
+} SequenceMining;
+
+static void run_pass(Worker *owner, const Part *part, const void *context)
+{
+    const SequenceMining *mining = context;
+    SequenceQuery query = mining->query;
+
+    query.pattern = part->query;
+    if (mining->contrast)
+        contrast_sequences_mine(owner, &mining->sequences, &query, mining->contrast, part->sink);
+    else if (mining->filter)
+        sequential_rules_mine(owner, &mining->sequences, &query, mining->filter, part->sink);
+    else
+        sequences_mine(owner, &mining->sequences, &query, part->sink);
+}
+
+static void run_passes(Worker *owner, SequenceMining mining)
+{
+    mine_rows(owner, mining.sequences.view, &mining.query.pattern,
+              sequence_lister(&mining.sequences), run_pass, &mining);
+}
+
 static void mine_patterns(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
     Sequences sequences = load_sequences(owner, input, false);
     SequenceQuery query = input->query;
     uint32_t containing[MAX_ITEMS];
+    uint32_t any_of[MAX_ITEMS];
 
     (void)results;
     for (uint32_t i = 0; i < query.pattern.containing.count; i++)
         containing[i] = among_fillers(input, query.pattern.containing.ids[i]);
+    for (uint32_t i = 0; i < query.pattern.containing_any.count; i++)
+        any_of[i] = among_fillers(input, query.pattern.containing_any.ids[i]);
     query.pattern.containing.ids = containing;
+    query.pattern.containing_any.ids = any_of;
     query.starts_with = among_fillers(input, query.starts_with);
     query.ends_with = among_fillers(input, query.ends_with);
-    sequences_mine(owner, &sequences, &query, row_sink(owner->job));
+    run_passes(owner, (SequenceMining){sequences, query});
 }
 
 const Family sequence_family = {"sequences", prepare_patterns, mine_patterns, add_pattern,
@@ -154,6 +200,12 @@ static void add_rule(const void *argument, const Finding *rule, Results *results
     results_add(results, &record);
 }
 
+static void expect_rule(const SequenceCase *input, IdSpan ids, RuleCounts counts, Results *expected)
+{
+    add_rule(input, &(Finding){ids, counts.both, counts.antecedent, counts.consequent}, expected);
+    add_sequences(input, ids, expected);
+}
+
 static void *prepare_rules(Random *random, Results *expected)
 {
     Results frequent = {PTHREAD_MUTEX_INITIALIZER};
@@ -164,17 +216,16 @@ static void *prepare_rules(Random *random, Results *expected)
         IdSpan ids = ids_in(frequent.records[i]);
         uint32_t split = step_begin(ids.ids, ids.count);
 
-        if (split == 0 || !passes_filters(&input->query, ids))
+        if (split == 0 || !passes_filters(input, ids))
             continue;
 
         RuleCounts counts = {
             frequent.records[i]->ids[0], count_matches(input, (IdSpan){ids.ids, split}),
             count_matches(input, (IdSpan){ids.ids + split, ids.count - split}), input->count};
         if (passes_rule_filter(&input->filter, counts))
-            add_rule(input, &(Finding){ids, counts.both, counts.antecedent, counts.consequent},
-                     expected);
+            expect_rule(input, ids, counts, expected);
     }
-    results_keep_best(expected, input->query.pattern.top_k);
+    results_keep_wanted(expected, &input->query.pattern);
     results_clear(&frequent);
     return input;
 }
@@ -185,7 +236,7 @@ static void mine_rules(Worker *owner, const void *argument, Results *results)
     Sequences sequences = load_sequences(owner, input, false);
 
     (void)results;
-    sequential_rules_mine(owner, &sequences, &input->query, &input->filter, row_sink(owner->job));
+    run_passes(owner, (SequenceMining){sequences, input->query, &input->filter});
 }
 
 const Family sequential_rule_family = {"sequential rules", prepare_rules, mine_rules, add_rule,
@@ -335,11 +386,10 @@ static void *prepare_contrast(Random *random, Results *expected)
 
         if (counts.both >= input->query.pattern.min_count &&
             counts.both * counts.total > counts.antecedent * counts.consequent &&
-            passes_filters(&input->query, ids) && beats_smaller_ones(input, ids, counts))
-            add_rule(input, &(Finding){ids, counts.both, counts.antecedent, counts.consequent},
-                     expected);
+            passes_filters(input, ids) && beats_smaller_ones(input, ids, counts))
+            expect_rule(input, ids, counts, expected);
     }
-    results_keep_best(expected, input->query.pattern.top_k);
+    results_keep_wanted(expected, &input->query.pattern);
     results_clear(&frequent);
     return input;
 }
@@ -350,8 +400,7 @@ static void mine_contrast(Worker *owner, const void *argument, Results *results)
     Sequences sequences = load_sequences(owner, input, false);
 
     (void)results;
-    contrast_sequences_mine(owner, &sequences, &input->query, &input->contrast,
-                            row_sink(owner->job));
+    run_passes(owner, (SequenceMining){sequences, input->query, NULL, &input->contrast});
 }
 
 const Family sequence_contrast_family = {"contrast sequences", prepare_contrast, mine_contrast,

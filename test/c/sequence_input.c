@@ -138,7 +138,7 @@ SequenceCase *pick_sequence_case(Random *random, Results *frequent)
         input->limits.given[bound] = chance(random, limit_share);
         input->bounds[bound] = pick(random, 0, 4 + 4 * bound);
     }
-    *query = pick_query(random, input->storage, input->items, input->count);
+    *query = pick_query(random, &input->room, input->items, input->count);
     input->query.starts_with = chance(random, 15) ? pick(random, 0, input->items - 1) : NO_ID;
     input->query.ends_with = chance(random, 15) ? pick(random, 0, input->items - 1) : NO_ID;
     input->query.min_steps = chance(random, 15) ? pick(random, 1, 4) : 0;

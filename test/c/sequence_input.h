@@ -25,7 +25,7 @@ typedef struct SequenceCase {
     uint32_t bounds[TIME_BOUND_COUNT];
     SequenceQuery query;
     RuleFilter filter;
-    uint32_t storage[MAX_ITEMS];
+    QueryRoom room;
     uint32_t matched[MAX_PATTERN];
     uint32_t matched_length;
     bool matches_prefixes;

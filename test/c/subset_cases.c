@@ -9,7 +9,7 @@
 typedef struct SetCase {
     Table table;
     PatternQuery query;
-    uint32_t storage[MOST_ITEMS];
+    QueryRoom room;
 
     int64_t values[MOST_BASKETS][MOST_ITEMS];
     int64_t min_value;
@@ -25,7 +25,7 @@ static SetCase *pick_case(Random *random)
     uint32_t rows = pick(random, 2, chance(random, 15) ? MOST_BASKETS : 40);
 
     table_fill(random, &input->table, rows, columns, pick(random, 1, 70));
-    input->query = pick_query(random, input->storage, columns, rows / 4);
+    input->query = pick_query(random, &input->room, columns, rows / 4);
     input->query.target = TARGET_ALL;
     return input;
 }
@@ -35,13 +35,9 @@ static IdSpan set_of(uint32_t mask, uint32_t *storage)
     return (IdSpan){storage, (uint32_t)list_bits(&(uint64_t){mask}, 1, storage)};
 }
 
-static bool passes_filters(const PatternQuery *query, IdSpan set, uint32_t count)
+static bool passes_filters(const SetCase *input, IdSpan set, uint32_t count)
 {
-    for (uint32_t i = 0; i < query->containing.count; i++)
-        if (!id_set_has(set, query->containing.ids[i]))
-            return false;
-    return count >= query->min_count && set.count >= query->min_length &&
-           set.count <= query->max_length;
+    return count >= input->query.min_count && has_wanted_items(&input->query, &input->room, set);
 }
 
 static void add_valued(const void *unused, const Finding *found, Results *results)
@@ -77,11 +73,25 @@ static void *prepare_valued(Random *random, Results *expected)
         for (uint32_t i = 0; i < count * set.count; i++)
             value += input->values[rows[i / set.count]][items[i % set.count]];
 
-        if (value >= input->min_value && passes_filters(&input->query, set, count))
-            add_valued(NULL, &(Finding){set, count, .payload = PAYLOAD(value)}, expected);
+        if (value < input->min_value || !passes_filters(input, set, count))
+            continue;
+        add_valued(NULL, &(Finding){set, count, .payload = PAYLOAD(value)}, expected);
+        results_add_baskets(expected, (IdSpan){rows, count});
     }
-    results_keep_best(expected, input->query.top_k);
+    results_keep_wanted(expected, &input->query);
     return input;
+}
+
+typedef struct Worth {
+    LineValues values;
+    int64_t least;
+} Worth;
+
+static void valued_pass(Worker *owner, const Part *part, const void *context)
+{
+    const Worth *worth = context;
+
+    utility_mine(owner, &part->view, worth->values, &part->query, worth->least, part->sink);
 }
 
 /* Every third cell comes as two lines, and each line has a value of its own. */
@@ -118,8 +128,8 @@ static void mine_valued(Worker *owner, const void *argument, Results *results)
         dataset_assemble((DatasetFormat){.column_count = 1}, table->rows,
                          (Column){starts, sizeof *starts}, &column, counts, table->columns + 1);
     ItemView baskets = view_create(owner, &dataset, item_of_id, table->columns);
-    utility_mine(owner, &baskets, (LineValues){{lines, sizeof *lines}, values}, &input->query,
-                 input->min_value, row_sink(owner->job));
+    mine_rows(owner, &baskets, &input->query, itemset_lister(&baskets), valued_pass,
+              &(Worth){{{lines, sizeof *lines}, values}, input->min_value});
 }
 
 const Family utility_family = {"valuable itemsets", prepare_valued, mine_valued, add_valued,
@@ -145,6 +155,7 @@ static void *prepare_contrast(Random *random, Results *expected)
     RuleCounts all[1 << MOST_ITEMS];
 
     input->contrast = pick_contrast(random, input->labelled, total, &input->query);
+    pick_conflicts(random, &input->room, input->table.columns, &input->query);
     for (uint32_t mask = 1; mask < 1U << input->table.columns; mask++) {
         uint32_t items[MOST_ITEMS];
         uint32_t rows[MOST_BASKETS + 1];
@@ -162,12 +173,19 @@ static void *prepare_contrast(Random *random, Results *expected)
 
             is_result &= smaller.both * counts.antecedent < counts.both * smaller.antecedent;
         }
-        if (is_result && passes_filters(&input->query, set, counts.both))
-            add_contrast(input, &(Finding){set, counts.both, counts.antecedent, counts.consequent},
-                         expected);
+        if (!is_result || !passes_filters(input, set, counts.both))
+            continue;
+        add_contrast(input, &(Finding){set, counts.both, counts.antecedent, counts.consequent},
+                     expected);
+        results_add_baskets(expected, (IdSpan){rows, counts.antecedent});
     }
-    results_keep_best(expected, input->query.top_k);
+    results_keep_wanted(expected, &input->query);
     return input;
+}
+
+static void contrast_pass(Worker *owner, const Part *part, const void *contrast)
+{
+    contrast_itemsets_mine(owner, &part->view, &part->query, contrast, part->sink);
 }
 
 static void mine_contrast(Worker *owner, const void *argument, Results *results)
@@ -176,7 +194,8 @@ static void mine_contrast(Worker *owner, const void *argument, Results *results)
     ItemView baskets = table_baskets(owner, &input->table);
 
     (void)results;
-    contrast_itemsets_mine(owner, &baskets, &input->query, &input->contrast, row_sink(owner->job));
+    mine_rows(owner, &baskets, &input->query, itemset_lister(&baskets), contrast_pass,
+              &input->contrast);
 }
 
 const Family set_contrast_family = {"contrast itemsets", prepare_contrast, mine_contrast,

@@ -43,6 +43,15 @@ uint32_t table_count(const Table *table, IdSpan columns, uint32_t *rows)
     return count;
 }
 
+void table_add_baskets(const Table *table, IdSpan columns, const PatternQuery *query,
+                       Results *results)
+{
+    uint32_t rows[MAX_TABLE_ROWS + 1];
+
+    if (query->limits_overlap)
+        results_add_baskets(results, (IdSpan){rows, table_count(table, columns, rows)});
+}
+
 ItemView table_baskets(Worker *owner, const Table *table)
 {
     Loader loader;

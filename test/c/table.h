@@ -2,9 +2,9 @@
 #pragma once
 
 #include "harness.h"
-#include "mining/itemsets/itemsets.h"
+#include "mining/itemsets/support.h"
 
-#define MAX_TABLE_ROWS 4200
+#define MAX_TABLE_ROWS MAX_CASE_LISTS
 #define MAX_TABLE_COLUMNS 260
 
 typedef struct Table {
@@ -18,6 +18,10 @@ void table_fill(Random *random, Table *table, uint32_t rows, uint32_t columns, u
 
 /* Lists the rows that have all of `columns`, if `rows` is not NULL, and counts them. */
 uint32_t table_count(const Table *table, IdSpan columns, uint32_t *rows);
+
+/* Gives the last result the rows that have these columns, if the query needs them. */
+void table_add_baskets(const Table *table, IdSpan columns, const PatternQuery *query,
+                       Results *results);
 
 /* Ids differ from items and come twice at times, as from a reader. */
 ItemView table_baskets(Worker *owner, const Table *table);

@@ -29,7 +29,7 @@ typedef struct TotalCase {
     Miner miner;
     RuleQuery rules;
     RelatedQuery related;
-    uint32_t storage[ITEMS];
+    QueryRoom room;
 
     bool is_copied;
     const Answerer *answerer;
@@ -142,7 +142,11 @@ static void copies_multiply_all_counts(void **unused)
 
         table_fill(&random, &input.table, pick(&random, 40, 4000), ITEMS, pick(&random, 20, 70));
         input.miner = seed % 3;
-        input.rules = (RuleQuery){pick_query(&random, input.storage, ITEMS, input.table.rows)};
+        input.rules = (RuleQuery){pick_query(&random, &input.room, ITEMS, input.table.rows)};
+
+        /* Shards that only count serve neither of these. */
+        input.rules.pattern.containing_any.count = 0;
+        input.rules.pattern.limits_overlap = false;
         if (input.miner == RULES) {
             input.rules.pattern.target = TARGET_ALL;
             input.rules.filter = pick_rule_filter(&random);

@@ -122,11 +122,21 @@ static PatternQuery column_query(const Bibit *bibit)
                           UINT32_MAX};
 }
 
+static uint64_t least_area(const void *bibit)
+{
+    return bibit_floor(bibit);
+}
+
 static void mine_column_sets(Worker *owner, void *argument)
 {
     Bibit *bibit = argument;
     ItemsetQuery query = {.pattern = column_query(bibit)};
 
+    /* With noise a bicluster has more rows than its columns' count. */
+    if (bibit->query->top_k > 0 && !bibit->membership.allowed_misses) {
+        query.least_area = least_area;
+        query.area_context = bibit;
+    }
     bibit_begin_attempt(owner, bibit);
     itemsets_search(owner, bibit->baskets, &query, (Sink){check_column_set, bibit, 0});
     job_name_algorithm(owner, "column sets by %s", owner->job->algorithm);

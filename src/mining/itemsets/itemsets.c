@@ -3,6 +3,8 @@
 #include "containers/sort.h"
 #include "mining/itemsets/miner.h"
 
+#define LONG_BASKET 2048
+
 typedef struct Mining {
     const ItemView *baskets;
     const PatternQuery *query;
@@ -147,6 +149,30 @@ static bool is_perfect_at_root(const ItemView *baskets, IdSpan any_of, uint32_t 
 }
 
 /*
+ * Of items with the same baskets, only the last can begin a closed set. A long basket has thousands
+ * of such, so they are put side by side by a hash of their baskets, where the search sees it at
+ * once.
+ */
+static const uint32_t *hash_baskets_if_long(Worker *owner, const ItemView *baskets)
+{
+    const Dataset *dataset = baskets->dataset;
+    uint32_t *hashes = NEW_ZEROED(owner, uint32_t, baskets->item_count + 1);
+    bool has_long = false;
+
+    for (size_t basket = 0; baskets->item_count > LONG_BASKET && basket < dataset->count; basket++)
+        has_long |= dataset_list(dataset, basket).length > LONG_BASKET;
+    for (size_t basket = 0; has_long && basket < dataset->count; basket++) {
+        IdList list = dataset_list(dataset, basket);
+        uint32_t hash = (uint32_t)hash_word(basket);
+
+        for (uint32_t i = 0; i < list.length; i++)
+            hashes[MIN(baskets->item_of_id[list_id(list, i)], baskets->item_count)] += hash;
+        job_tick(owner, 2 * (size_t)list.length + 5);
+    }
+    return hashes;
+}
+
+/*
  * Numbers the columns. A child only ever adds columns that come before its own. So if a result
  * needs one of `any_of`, those are put last, and only they become children of the root.
  */
@@ -154,7 +180,9 @@ static void order_columns(Worker *owner, const ItemView *baskets, const PatternQ
                           IdSpan any_of, Root *root)
 {
     const uint32_t *counts = baskets->item_counts;
-    uint64_t *keys = NEW(owner, uint64_t, baskets->item_count);
+    const uint32_t *hashes =
+        query->target == TARGET_ALL ? NULL : hash_baskets_if_long(owner, baskets);
+    Keyed *keys = NEW(owner, Keyed, baskets->item_count);
     uint32_t columns = 0;
 
     for (uint32_t item = 0; item < baskets->item_count; item++) {
@@ -163,22 +191,24 @@ static void order_columns(Worker *owner, const ItemView *baskets, const PatternQ
             continue;
 
         bool is_child = any_of.count == 0 || id_set_has(any_of, item);
+        uint32_t tie = hashes && hashes[item] ? hashes[item] : item;
         keys[columns++] =
-            (uint64_t)is_child << 63 | (uint64_t)(INT32_MAX - counts[item]) << 32 | item;
+            (Keyed){(uint64_t)is_child << 63 | id_pair(INT32_MAX - counts[item], tie), item};
         root->first_child += !is_child;
     }
-    sort_words(owner, keys, columns);
+    sort_keyed(owner, keys, columns);
     root->column_count = columns;
     root->items = NEW(owner, uint32_t, columns);
     root->column_of_item = new_id_map(owner, baskets->item_count);
     for (uint32_t column = 0; column < columns; column++) {
-        uint32_t item = (uint32_t)keys[column];
+        uint32_t item = keys[column].value;
 
         root->items[column] = item;
         root->occurrences += counts[item];
         root->column_of_item[item] = column;
     }
     root->columns = view_renumber(owner, baskets, root->column_of_item, columns);
+    job_free(owner, hashes);
     job_free(owner, keys);
 }
 
@@ -189,7 +219,9 @@ bool root_build(Worker *owner, const Miner *miner, const ItemView *all_baskets, 
     ItemView baskets =
         required.count > 0 ? keep_containing(owner, all_baskets, required) : *all_baskets;
 
-    *root = (Root){.basket_count = baskets.dataset->count, .conflicts = query->conflicts};
+    *root = (Root){.basket_count = baskets.dataset->count,
+                   .conflicts = query->conflicts,
+                   .prunes_on_host = query->limits_overlap || miner->query.least_area};
     if (root->basket_count < query->min_count || query->min_length > query->max_length ||
         has_conflict(query->conflicts, required))
         return false;

@@ -11,6 +11,9 @@ typedef struct ItemsetQuery {
     PatternQuery pattern;
     /* If set, the search may skip the itemsets whose pattern_score is below its floor. */
     const TopK *bound;
+    /* If set, it may skip those whose count times their length is below what this returns. */
+    uint64_t (*least_area)(const void *context);
+    const void *area_context;
     bool is_transposed; /* the items stand for baskets already */
 } ItemsetQuery;
 

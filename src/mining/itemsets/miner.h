@@ -59,6 +59,7 @@ typedef struct Root {
     uint64_t occurrences; /* of all columns in all baskets */
     Prefix prefix;
     const Conflicts *conflicts; /* the query's */
+    bool prunes_on_host;        /* by bounds that a GPU's search by levels knows nothing of */
 } Root;
 
 static inline Prefix prefix_extend(const Prefix *parent, const uint32_t *items, uint32_t perfect)

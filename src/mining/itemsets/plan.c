@@ -41,7 +41,7 @@ static bool prefers_levels(const Job *job, const Root *root)
         return plan_forced(job, CHOICE_ITEMSETS) == ITEMSETS_BY_LEVELS;
     if (plan_forced(job, CHOICE_REPRESENTATION))
         return plan_forced(job, CHOICE_REPRESENTATION) == LISTS;
-    return !plan_forced(job, CHOICE_GPU_KERNEL) &&
+    return !plan_forced(job, CHOICE_GPU_KERNEL) && !root->prunes_on_host &&
            (words_for(root->basket_count) < PRODUCTS_FROM_WORDS ||
             root_density(root) < PRODUCTS_FROM_DENSITY);
 }
@@ -133,7 +133,7 @@ DevicePlan itemsets_device_plan(Job *job, const ItemView *baskets, const Pattern
     const CostProfile *costs = gpu_costs(&job->options);
     const Dataset *dataset = baskets->dataset;
     double words = (double)words_for(dataset->count);
-    Root root = {*baskets, dataset->count};
+    Root root = {*baskets, dataset->count, .prunes_on_host = query->limits_overlap};
     DevicePlan plan = {mine,
                        mine,
                        argument,

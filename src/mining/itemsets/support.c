@@ -23,21 +23,21 @@ struct SupportIndex {
 
 /*
  * Testing a bit is much faster than searching a list, so rarer items get a bitmap too if that is
- * cheap.
+ * cheap: all of them, or else those whose bitmaps would not be nearly empty.
  */
 static size_t least_count_with_bitmap(Worker *owner, const ItemView *baskets, size_t words)
 {
+    size_t room = MIN(job_room(owner) / 8, MOST_BYTES_PER_OCCURRENCE * view_count_sum(baskets));
+    size_t most = room / sizeof(uint64_t) / MAX(words, 1);
     size_t least = words / RARER_WITH_BITMAP + 1;
-    size_t bytes = 0;
-    size_t occurrences = 0;
+    size_t present = 0;
+    size_t common = 0;
 
     for (size_t item = 0; item < baskets->item_count; item++) {
-        bytes += baskets->item_counts[item] >= least ? words * sizeof(uint64_t) : 0;
-        occurrences += baskets->item_counts[item];
+        present += baskets->item_counts[item] > 0;
+        common += baskets->item_counts[item] >= least;
     }
-    return bytes <= MIN(job_room(owner) / 8, MOST_BYTES_PER_OCCURRENCE * occurrences)
-               ? MIN(least, words)
-               : words;
+    return present <= most ? MIN(1, words) : common <= most ? MIN(least, words) : words;
 }
 
 SupportIndex *support_index_build(Worker *owner, const ItemView *baskets)

@@ -191,9 +191,23 @@ ALWAYS_INLINE Node *expand_rows(Worker *worker, Arena *arena, const Miner *miner
     return node->bitmaps ? bitmap_node_finish(worker, arena, miner, node) : node;
 }
 
+/* Whether the next column has just the same rows, and so is a perfect closure item of the child. */
+static bool equals_next_column(const Node *node, uint32_t child)
+{
+    uint32_t count = node->counts[child];
+
+    return child + 1 < node->search.end && node->counts[child + 1] == count &&
+           node->ends[child] - node->starts[child] == count &&
+           node->ends[child + 1] - node->starts[child + 1] == count &&
+           memcmp(node->occurrences + node->starts[child],
+                  node->occurrences + node->starts[child + 1], count * sizeof(uint32_t)) == 0;
+}
+
 Node *list_node_expand(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                        uint32_t child, ListScratch *scratch)
 {
+    if (miner_tests_closure(miner) && equals_next_column(parent, child))
+        return NULL;
     return parent->rows.width == sizeof(uint16_t)
                ? expand_rows(worker, arena, miner, parent, child, scratch, sizeof(uint16_t))
                : expand_rows(worker, arena, miner, parent, child, scratch, sizeof(uint32_t));

@@ -32,6 +32,21 @@ static uint32_t count_with_all(uint32_t count, const uint64_t *candidates, uint3
     return left;
 }
 
+/* An itemset that gains j candidates is no more frequent than the j-th most frequent of them. */
+static bool may_reach_area(Worker *worker, Arena *arena, const Miner *miner, const Prefix *prefix,
+                           const uint64_t *candidates, uint32_t count)
+{
+    uint64_t least = miner->query.least_area(miner->query.area_context);
+    uint64_t *sorted =
+        memcpy(ARENA_NEW(worker, arena, uint64_t, count), candidates, count * sizeof *sorted);
+
+    sort_words(worker, sorted, count);
+    for (uint32_t i = 0; i < count; i++)
+        if ((uint64_t)(prefix->fixed + prefix->perfect + i + 1) * count_of(sorted[i]) >= least)
+            return true;
+    return false;
+}
+
 Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const Node *parent,
                        uint32_t child, uint64_t *kept, uint32_t kept_count)
 {
@@ -63,6 +78,8 @@ Node *node_from_counts(Worker *worker, Arena *arena, const Miner *miner, const N
     Prefix prefix = prefix_extend(&parent->prefix, added, perfect);
     miner_report(worker, miner, &prefix, count, columns > 0);
     if (candidates == 0 || !miner_wants_child(miner, &prefix, count - 1, candidates - 1))
+        return NULL;
+    if (miner->query.least_area && !may_reach_area(worker, arena, miner, &prefix, kept, candidates))
         return NULL;
     if (top_k_check(miner->query.bound) &&
         miner_subtree_overlaps(worker, miner, &prefix, count,

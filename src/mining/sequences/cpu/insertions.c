@@ -196,3 +196,46 @@ bool has_lasting_insertion(Worker *worker, InsertionCheck *check, const uint32_t
     check->ends_earliest = true;
     return any_gap_has_insertion(worker, check, ids, length, supporters, supporters.count);
 }
+
+/* The event at which the pattern's earliest match has its last item. */
+static uint32_t earliest_end(const Event *events, uint32_t at, uint32_t end, IdSpan pattern)
+{
+    for (uint32_t first = 0, next; first < pattern.count; first = next) {
+        next = step_end(pattern, first);
+        at = find_step(events, first > 0 ? next_step(events, at, end) : at, end,
+                       (IdSpan){pattern.ids + first, next - first});
+    }
+    while (events[at].item != item_of(pattern.ids[pattern.count - 1]))
+        at++;
+    return at;
+}
+
+IdSpan with_shared_rest(Worker *worker, Arena *arena, const Sequences *sequences, IdSpan pattern,
+                        IdSpan supporters)
+{
+    const Event *events = sequences->events;
+    uint32_t *rest = NULL;
+    uint32_t length = 0;
+
+    for (uint32_t i = 0; i < supporters.count; i++) {
+        const uint32_t *bounds = sequences->first_events + supporters.ids[i];
+        uint32_t first = earliest_end(events, bounds[0], bounds[1], pattern) + 1;
+
+        job_tick(worker, 3 * (size_t)(bounds[1] - bounds[0]));
+        if (i == 0) {
+            length = bounds[1] - first;
+            rest = copy_ids(ARENA_NEW(worker, arena, uint32_t, pattern.count + length), pattern.ids,
+                            pattern.count);
+        }
+        if (bounds[1] - first != length)
+            return (IdSpan){0};
+        for (uint32_t at = first; at < bounds[1]; at++) {
+            uint32_t id = events[at].item | (events[at].step > events[at - 1].step ? NEW_STEP : 0);
+
+            if (i > 0 && rest[at - first] != id)
+                return (IdSpan){0};
+            rest[at - first] = id;
+        }
+    }
+    return rest ? (IdSpan){rest - pattern.count, pattern.count + length} : (IdSpan){0};
+}

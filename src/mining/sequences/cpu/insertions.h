@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "runtime/arena.h"
 #include "mining/sequences/sequences.h"
 
 typedef struct InsertionCheck InsertionCheck;
@@ -24,3 +25,10 @@ bool has_insertion(Worker *worker, InsertionCheck *check, const uint32_t *ids, u
 /* Whether one insertion keeps all sequences of the pattern and of every pattern that it begins. */
 bool has_lasting_insertion(Worker *worker, InsertionCheck *check, const uint32_t *ids,
                            uint32_t length, IdSpan supporters);
+
+/*
+ * The pattern with all that follows its earliest match, if that is the same in all its sequences.
+ * Else the result is empty.
+ */
+IdSpan with_shared_rest(Worker *worker, Arena *arena, const Sequences *sequences, IdSpan pattern,
+                        IdSpan supporters);

@@ -20,6 +20,7 @@ typedef struct Scan {
     uint32_t touched_count;
     size_t events;
     bool keeps_all; /* else only a sequence's first occurrence can matter */
+    bool skips_item_steps;
     Occurrence *out;
     uint32_t followed_id;
 } Scan;
@@ -76,7 +77,8 @@ ALWAYS_INLINE void scan_sequence(Scan *scan, Pass pass, const Occurrence *first,
     uint32_t at = first->event + 1;
 
     /* I-steps: the rest of each step at which the pattern ends. */
-    for (const Occurrence *from = first; sequences->has_item_sets && from <= last; from++)
+    for (const Occurrence *from = first;
+         sequences->has_item_sets && !scan->skips_item_steps && from <= last; from++)
         for (uint32_t next = from->event + 1;
              next < end && events[next].step == events[from->event].step; next++)
             meet(scan, pass, events[next].item, (Occurrence){sequence, next, from->last_step});
@@ -205,6 +207,22 @@ void scan_count_given(Worker *worker, const Spam *spam, SpamScratch *scratch, Oc
     job_tick(worker, 3 * (size_t)ids.count);
 }
 
+/* Where steps are wide and few, this takes far less than counting the I-steps too. */
+static bool has_frequent_step(Worker *worker, const Spam *spam, SpamScratch *scratch,
+                              OccurrenceList list)
+{
+    Scan scan = new_scan(spam, scratch);
+    uint32_t highest = 0;
+
+    scan.skips_item_steps = true;
+    scan_list(worker, &scan, TALLY, list);
+    for (uint32_t i = 0; i < scan.touched_count; i++) {
+        highest = MAX(highest, scan.tallies[tally_slot(scan.touched[i])].count);
+        scan.tallies[tally_slot(scan.touched[i])] = (ExtensionTally){0};
+    }
+    return highest >= spam_min_count(spam);
+}
+
 size_t scan_count(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *scratch,
                   OccurrenceList list, SpamNode *node)
 {
@@ -212,6 +230,9 @@ size_t scan_count(Worker *worker, Arena *arena, const Spam *spam, SpamScratch *s
     uint32_t min_count = spam_min_count(spam);
     uint32_t frequent = 0;
 
+    if (node->needs_step && spam->sequences->has_item_sets &&
+        !has_frequent_step(worker, spam, scratch, list))
+        return 0;
     scan_list(worker, &scan, TALLY, list);
     for (uint32_t i = 0; i < scan.touched_count; i++) {
         ExtensionTally *tally = &scan.tallies[tally_slot(scan.touched[i])];

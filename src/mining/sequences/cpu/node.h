@@ -51,6 +51,7 @@ typedef struct SpamNode {
     uint32_t length;
     uint32_t count;
     uint32_t prefix_count;
+    bool needs_step; /* it has too few steps to be a result */
 
     /* The extensions in ascending order: the I-steps, then the S-steps. */
     uint32_t extension_count;

@@ -152,6 +152,33 @@ static void report_unless_absorbed(Worker *worker, const Spam *spam, SpamScratch
         spam_report(worker, spam, &(Finding){{ids, node->length}, node->count});
 }
 
+/*
+ * If a pattern's sequences all go on in the same way, the pattern with that whole rest absorbs
+ * every other in the subtree. Then this reports it, unless something fits in before, and returns
+ * true.
+ */
+static bool ends_in_shared_rest(Worker *worker, Arena *arena, const CpuSpam *search,
+                                const SpamNode *node, Ends ends, const uint32_t *ids)
+{
+    SpamScratch *scratch = &search->scratch[worker->index];
+    const Spam *spam = search->spam;
+
+    for (uint32_t i = 0; i < node->extension_count; i++)
+        if (node->counts[i] < node->count)
+            return false;
+    if (node->extension_count == 0)
+        return false;
+
+    IdSpan supporters = list_supporters(worker, scratch, node, ends, node->count);
+    IdSpan whole =
+        with_shared_rest(worker, arena, spam->sequences, (IdSpan){ids, node->length}, supporters);
+    if (whole.count > 0)
+        report_unless_absorbed(worker, spam, scratch,
+                               &(SpamNode){.length = whole.count, .count = node->count}, whole.ids,
+                               supporters);
+    return whole.count > 0;
+}
+
 /* Visits one extension: prunes it, counts its own extensions, evaluates it, and projects it. */
 static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
                           uint32_t child)
@@ -183,6 +210,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     if (!spam_may_lead_on(worker, spam, (IdSpan){ids, node->length}, node->count))
         return NULL;
 
+    node->needs_step = spam->query.min_steps > 1 &&
+                       count_steps((IdSpan){ids, node->length}) < spam->query.min_steps;
     job_note_nodes(worker, 1, parent->extension_count);
 
     Ends ends = {0};
@@ -218,7 +247,9 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
         report_unless_absorbed(worker, spam, scratch, node, ids, supporters);
 
     /* Only a node with children to search needs its extensions' lists. */
-    bool is_open = open_node(worker, arena, spam, node, ids);
+    bool is_open =
+        !(tests_closure && ends_in_shared_rest(worker, arena, search, node, ends, ids)) &&
+        open_node(worker, arena, spam, node, ids);
     if (parent->table && is_open)
         steps_deliver(worker, arena, spam, scratch, ends.steps, node);
     else if (parent->occurrences && is_open)
