@@ -20,6 +20,7 @@ from bench import (
     reading,
     retail,
     shards,
+    short_lists,
     stalls,
     strategies,
 )
@@ -32,6 +33,7 @@ BENCHMARKS = {
         *(peers.counting, peers.listing, peers.higher_listing, peers.rules, peers.sequences),
         *(peers.selective_rules, peers.few_baskets, questions.questions),
         *(retail.related, retail.recommending, retail.retail_questions, retail.efim),
+        *(short_lists.short_lists, short_lists.bounds),
         *(groups.groups, paths.path_questions, paths.shaping, paths.funnels),
         *(overheads.returning, overheads.top_k, overheads.small_calls),
         *(reading.reading, reading.random_reading, reading.array_reading),

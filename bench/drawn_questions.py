@@ -4,10 +4,13 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bench import public_data
+from bench import large_tables, public_data
 from bench.database import Session
+from bench.measure import Bench
 
 Arguments = dict[str, object]
+
+GROCER_SHARE = 1 / 200
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Source:
     """Those that reach the lower threshold, from the most frequent on."""
     gaps: tuple[object, ...] | None
     """Time limits that mean something here, from tight to loose. Baskets have none."""
+    columns: tuple[str, str] = ("basket", "items")
+    """Those of the id and of the items."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,8 @@ def frequent_items(session: Session, function: str, table: str, count: int) -> l
     return [item for (item,) in session.rows(f"SELECT items[1] FROM {call} ORDER BY count DESC, 1")]
 
 
-def load_sources(session: Session) -> Iterator[Source]:
+def load_sources(bench: Bench) -> Iterator[Source]:
+    session = bench.session
     for kind in "itemsets", "sequences":
         listed: dict[str, list[int]] = {}
         for answer in public_data.answers(kind):
@@ -62,11 +68,41 @@ def load_sources(session: Session) -> Iterator[Source]:
             else:
                 table = public_data.load_events(session, dataset)
                 items = frequent_items(session, "spam_mine", table, low)
-            if len(items) > 4:
-                yield Source(table, span, items, None if kind == "itemsets" else (1, 3, 10, 50))
+            if len(items) > 4 and kind == "itemsets":
+                yield Source(table, span, items, None)
+            elif len(items) > 4:
+                yield Source(table, span, items, (1, 3, 10, 50), ("sequence", "item"))
     loans = public_data.load_loans(session)
     days = ("'1 hour'", "'2 days'", "'10 days'", "'30 days'")
-    yield Source(loans, (1500, 5000), frequent_items(session, "spam_mine", loans, 1500), days)
+    items = frequent_items(session, "spam_mine", loans, 1500)
+    yield Source(loans, (1500, 5000), items, days, ("case_id", "activity"))
+
+    # Each invoice is one wide step.
+    session.run(
+        'CREATE TABLE IF NOT EXISTS purchases AS SELECT "CustomerID" AS customer,'
+        f' "InvoiceDate" AS at, "StockCode" AS item FROM {public_data.load_online_retail(session)}'
+        ' WHERE "CustomerID" IS NOT NULL'
+    )
+    items = frequent_items(session, "spam_mine", "purchases", 60)
+    yield Source("purchases", (60, 200), items, days, ("customer", "item"))
+
+    grocer = large_tables.GROCERS[2].create(replace(bench, scale=GROCER_SHARE))
+    session.run(
+        "CREATE TABLE IF NOT EXISTS small_grocer AS SELECT basket, array_agg(item) items"
+        f" FROM {grocer} GROUP BY basket; DROP TABLE {grocer}"
+    )
+    items = frequent_items(session, "frequent_itemsets", "small_grocer", 2)
+    yield Source("small_grocer", (2, 8), items, None)
+
+
+def draw_hierarchy(draw: random.Random, source: Source) -> str:
+    """An argument, with any that it needs. Each aisle has about ten items."""
+    aisles = len(source.items) // 10 + 2
+    levels = draw.choice(("", ", levels => '{item,aisle}'", ", across => 'aisle'"))
+    return (
+        f"$h$SELECT item, hash % {aisles} aisle, hash % {aisles} / 5 hall FROM"
+        f" (SELECT item, abs(hashtext(item)) hash FROM {source.table}_items) t$h${levels}"
+    )
 
 
 def draw_question(draw: random.Random, source: Source) -> Question:
@@ -82,6 +118,7 @@ def draw_question(draw: random.Random, source: Source) -> Question:
         "min_len": draw.randint(2, 6),
         "max_len": draw.randint(2, 5),
         "containing": items(2),
+        "containing_any": items(6),
         "excluding": items(3),
     }
     low, high = source.counts
@@ -116,6 +153,11 @@ def draw_question(draw: random.Random, source: Source) -> Question:
         )
         if not needs_threshold and draw.random() < 0.7:
             del base["min_count"]
+        if draw.random() < 0.25:
+            base["max_overlap"] = draw.choice((0.2, 0.5, 0.8))
+            base["top_k"] = draw.choice((5, 20))
+    if not source.gaps and base.get("target", "'all'") == "'all'" and draw.random() < 0.12:
+        base["hierarchy"] = draw_hierarchy(draw, source)
     names = draw.sample(sorted(offered), draw.choice((0, 1, 1, 1, 2, 2, 3)))
     return Question(function, source, base, {name: offered[name] for name in names})
 
@@ -123,14 +165,23 @@ def draw_question(draw: random.Random, source: Source) -> Question:
 def as_other_function(draw: random.Random, question: Question) -> Question:
     """Asks a function for groups, values, labels, partners or given patterns."""
     source, base = question.source, question.base
-    id, item = ("case_id", "activity") if source.table == "loans" else ("sequence", "item")
-    id = id if source.gaps else "basket"
+    id, item = source.columns
 
     def keeping(*names: str) -> Arguments:
         return {name: value for name, value in question.filters.items() if name in names}
 
     limits = ("min_gap", "max_gap", "max_span", "max_skip")
-    kind = draw.choice(("by", "contrast", "given", "one call"))
+    kind = draw.choice(("by", "tiny groups", "contrast", "given", "one call"))
+    different: Arguments = {"max_overlap": 0.5} if "max_overlap" in base else {}
+    if kind == "tiny groups":
+        # No count that suits the whole table can be reached in groups of one to five.
+        extra = f"SELECT *, {id} / {draw.randint(1, 5)} g FROM {{}} t WHERE {id} % 5000 < 100"
+        return replace(
+            question,
+            function=f"{question.function}_by",
+            base=base | {"group_col": "'g'", "min_count": draw.choice((1, 2))},
+            extra=extra,
+        )
     if kind == "by":
         extra = f"SELECT *, {id} % {draw.choice((2, 50))} g FROM {{}} t"
         return replace(
@@ -150,8 +201,8 @@ def as_other_function(draw: random.Random, question: Question) -> Question:
         return Question(
             "contrast_sequences" if source.gaps else "contrast_itemsets",
             source,
-            {"label_col": "'l'", "label": "'t'", "top_k": draw.choice((1, 20, 100))},
-            keeping("max_len", "containing", "excluding", *limits),
+            {"label_col": "'l'", "label": "'t'", "top_k": draw.choice((1, 20, 100))} | different,
+            keeping("max_len", "containing", "containing_any", "excluding", *limits),
             f"SELECT *, {holds} AND {id} % 3 > 0 l FROM {{}} t",
         )
     if kind == "given":
@@ -180,8 +231,8 @@ def as_other_function(draw: random.Random, question: Question) -> Question:
     return Question(
         "high_utility_itemsets",
         source,
-        {"value_col": "'v'", "top_k": draw.choice((1, 10, 100, 1000))},
-        keeping("min_len", "max_len", "containing", "excluding"),
+        {"value_col": "'v'", "top_k": draw.choice((1, 10, 100, 1000))} | different,
+        keeping("min_len", "max_len", "containing", "containing_any", "excluding"),
         "SELECT basket, item, abs(hashtext(item::text)) % 20 * (basket % 7 - 1) v"
         " FROM {}, unnest(items) item",
     )

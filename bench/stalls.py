@@ -110,7 +110,10 @@ def stalls(bench: Bench) -> None:
     """Calls that take far longer than a wider or an easier one, on one thread and for up to 2 s."""
     need_public_data()
     session = bench.session
-    sources = list(load_sources(session))
+    sources = list(load_sources(bench))
+    for source in sources:
+        session.create(f"{source.table}_items", "item text", zip(source.items))
+    stalled: set[int] = set()
     kinds: Counter[str] = Counter()
     count = bench.scaled(QUESTIONS + OTHER_QUESTIONS)
     print_heading("kind", "call", "seconds", "faster", "seconds")
@@ -122,5 +125,6 @@ def stalls(bench: Bench) -> None:
                 question = as_other_function(draw, question)
             for kind, seconds, faster, fast_seconds in find_stalls(session, question):
                 kinds[kind] += 1
+                stalled.add(seed)
                 print_row(kind, f"`{question}`", seconds, faster, fast_seconds)
-    print(f"\n{count} calls; stalls by kind: {dict(kinds)}")
+    print(f"\n{len(stalled)} of {count} calls stall; by kind: {dict(kinds)}")

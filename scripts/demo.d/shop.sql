@@ -54,6 +54,16 @@ SELECT (row_number() OVER (ORDER BY product COLLATE "C"))::int AS product_id, pr
        CASE product WHEN 'gin' THEN 19 ELSE 0.4 * length(product) END AS price
 FROM order_lines GROUP BY product;
 
+CREATE TABLE aisles AS
+SELECT unnest(products) AS product, aisle, department FROM (VALUES
+    ('fresh', 'fruit', '{apples, avocado, bananas, lemons, lime}'::text[]),
+    ('fresh', 'vegetables', '{basil, onions, tomatoes}'),
+    ('fresh', 'dairy', '{butter, eggs, milk, parmesan, yoghurt}'),
+    ('pantry', 'staples', '{black beans, bread, flour, rice, spaghetti, sugar, tortillas}'),
+    ('pantry', 'treats', '{chocolate, crisps, honey, jam}'),
+    ('drinks', 'hot drinks', '{coffee, tea}'),
+    ('drinks', 'bar', '{gin, tonic water}')) shelves(department, aisle, products);
+
 -- Orders with both eggs and flour are cancelled more often than the others.
 CREATE TABLE sales AS
 SELECT order_id, product, store, price * (1 + order_id % 2) AS amount,
@@ -68,5 +78,5 @@ SELECT gene, condition, 1.6 * (random() - 0.5) + CASE
            WHEN gene % 5 = 2 AND condition % 6 IN (2, 4) THEN -2 ELSE 0 END AS level
 FROM (SELECT 1 + n / 24, 1 + n % 24 FROM generate_series(0, 1439) n) cells(gene, condition);
 
-ANALYZE orders, order_lines, clicks, purchases, samples, products, sales, expression;
+ANALYZE orders, order_lines, clicks, purchases, samples, products, aisles, sales, expression;
 RESET client_min_messages;

@@ -77,6 +77,12 @@ LIMITS = [
 ]
 ENDS = ["", "", "starts_with => '1'", "ends_with => '0'", "containing => '{{2}}'", "max_steps => 2"]
 
+SHORT_LISTS = [
+    "top_k => 12, max_overlap => 0.2",
+    "top_k => 3, containing_any => '{{i9,i12}}'",
+    "0.12, hierarchy => 'SELECT item, right(item, 1) < ''5'' AS low FROM lines'",
+]
+
 
 def calls(function, columns, arguments):
     return [f"{function}('{{}}', {each}, {columns})" for each in arguments]
@@ -121,12 +127,16 @@ SHIPPED = {
         *calls("rule_support", LINES, ["'given_rules', value_col => 'amount'"]),
         *calls("high_utility_itemsets", LINES, ["value_col => 'amount', top_k => 10"]),
         *calls("contrast_itemsets", LINES, ["'store', '2', alpha => 1"]),
+        *calls("frequent_itemsets", LINES, SHORT_LISTS),
+        *calls("association_rules", LINES, SHORT_LISTS),
     ],
     "events": [
         *calls("sequential_rules", EVENTS, drawn(7, ["0.05, 0.1"], LIMITS)),
         *calls("spam_mine_by", EVENTS, ["'won', top_k => 9, order_col => 'tie'"]),
         *calls("contrast_sequences", EVENTS, ["'won', '1', max_len => 3, alpha => 1"]),
         *calls("pattern_matches", EVENTS, ["'given_paths', session_gap => '2 days'"]),
+        *calls("spam_mine", EVENTS, ["top_k => 9, max_overlap => 0.4"]),
+        *calls("spam_mine", EVENTS, ["top_k => 3, containing_any => '{{4,5}}'"]),
         *calls("funnel", EVENTS, ["'{{0,1,2}}'"]),
     ],
     "spelled": ["sequence_matches('{}', '{{1,2}}')"],

@@ -34,6 +34,7 @@ struct KeptResults {
     IdVector rare_sizes;
 
     const TopK *shortlist; /* of the running pass */
+    uint64_t ceiling;      /* the floor of the one before */
 };
 
 typedef struct CheckScratch {
@@ -61,6 +62,11 @@ OverlapCheck *overlap_check_create(Worker *owner, const KeptResults *kept)
 void *overlap_check_lister(const OverlapCheck *check)
 {
     return check->lister;
+}
+
+uint64_t overlap_check_ceiling(const OverlapCheck *check)
+{
+    return check ? check->kept->ceiling : 0;
 }
 
 /*
@@ -239,7 +245,8 @@ void mine_different(Worker *owner, const Part *part, BasketLister lister, PartMi
 
         /* A shortlist that never had a floor has turned nothing away. */
         MemoryMark after = job_mark(owner);
-        has_more = top_k_floor(kept.shortlist) > 0;
+        kept.ceiling = top_k_floor(kept.shortlist);
+        has_more = kept.ceiling > 0;
         wanted -= kept.shortlist ? keep_different(owner, &kept, wanted, part->sink) : 0;
         job_release_between(owner, before, after);
     }

@@ -12,6 +12,9 @@ OverlapCheck *overlap_check_create(Worker *owner, const KeptResults *kept);
 /* What the lister's `open` has made for this check. */
 void *overlap_check_lister(const OverlapCheck *check);
 
+/* Earlier passes have dealt with every higher score. It is 0 in the first. `check` may be NULL. */
+uint64_t overlap_check_ceiling(const OverlapCheck *check);
+
 /*
  * Whether a kept result overlaps every set of at least `least` of the finding's baskets. That holds
  * for a whole subtree, whose results have only some of its root's baskets.

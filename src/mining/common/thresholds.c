@@ -66,14 +66,11 @@ void search_in_rounds(Worker *owner, Descent descent, RoundFunction search, void
     uint64_t previous = UINT64_MAX;
 
     for (uint64_t next = descent.first;;) {
-        Round round = {MAX(next, descent.lowest), previous, next <= descent.lowest};
+        Round round = {MAX(next, descent.lowest), previous, next <= descent.lowest, &next};
 
-        if (!search(owner, context, round) || round.is_last)
+        next -= divide_up(next, descent.pace);
+        if (!search(owner, context, round) || (round.is_last && next <= descent.lowest))
             return;
-        previous = next;
-        if (next > descent.slow_from)
-            next = MAX(next - divide_up(next, descent.pace), descent.slow_from);
-        else
-            next--;
+        previous = round.threshold;
     }
 }

@@ -29,14 +29,14 @@ uint64_t needed_sum(Worker *worker, const Thresholds *thresholds, const uint64_t
 typedef struct Descent {
     uint64_t first;
     uint64_t lowest;
-    unsigned pace;      /* each round lowers the threshold by this part of it: 2 halves it */
-    uint64_t slow_from; /* from here down, each round lowers it by 1 */
+    unsigned pace; /* each round lowers the threshold by this part of it: 2 halves it */
 } Descent;
 
 typedef struct Round {
     uint64_t threshold;
     uint64_t previous; /* UINT64_MAX in the first round */
     bool is_last;      /* its threshold is the lowest */
+    uint64_t *next; /* the threshold that the pace leads to; a round that knows better may set it */
 } Round;
 
 /* Offers the results that reach the threshold. Returns whether lower ones may be needed too. */

@@ -113,8 +113,7 @@ static uint32_t meet_bitmaps(Worker *worker, const SupportIndex *index, IdSpan i
     return count;
 }
 
-/* Keeps the baskets whose bit is set, and returns how many those are. */
-static uint32_t keep_in_bitmap(uint32_t *baskets, uint32_t count, const uint64_t *bitmap)
+uint32_t keep_in_bitmap(uint32_t *baskets, uint32_t count, const uint64_t *bitmap)
 {
     uint32_t kept = 0;
 

@@ -24,6 +24,9 @@ static inline uint32_t support_count(Worker *worker, const SupportIndex *index, 
 /* Also writes those baskets to `baskets`, which needs room for all of the rarest item's. */
 uint32_t support_list(Worker *worker, const SupportIndex *index, IdSpan items, uint32_t *baskets);
 
+/* Keeps the baskets whose bit is set, and returns how many those are. */
+uint32_t keep_in_bitmap(uint32_t *baskets, uint32_t count, const uint64_t *bitmap);
+
 /* The item's baskets, or NULL if it is too rare to have a bitmap. */
 const uint64_t *support_bitmap(const SupportIndex *index, uint32_t item);
 

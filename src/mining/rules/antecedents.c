@@ -8,63 +8,14 @@
  * It is also left if all of its rules would be redundant; see counterexamples.h. And if two of the
  * counterexamples hold every item that the antecedent could still gain, no rule below it has a
  * confidence above 30 / 32 (Bayardo, Agrawal and Gunopulos).
- *
- * Only good rules with high counts make that bound cut anything, so a top k is sought in rounds.
  */
-#include "mining/rules/evaluator.h"
+#include "mining/rules/antecedent_search.h"
 
 #include "containers/sort.h"
-#include "mining/rules/antecedent_node.h"
 
 /* A subtree of fewer candidates is searched faster than its unavoidable counterexamples are
  * counted. */
 #define BOUNDED_FROM_CANDIDATES 4
-
-typedef struct SearchScratch {
-    ColumnScratch columns;
-    IdVector antecedent;
-    IdVector best;
-    IdVector pool;
-    Arena arena; /* for longer consequents */
-} SearchScratch;
-
-typedef struct AntecedentSearch {
-    const RuleEvaluator *evaluator;
-    const PatternQuery *query;
-    const TopK *bound;
-    SearchScratch *scratch; /* per worker */
-    SearchNode root;
-    IdSpan consequents;        /* the single ones */
-    ItemView consequent_items; /* for longer ones */
-
-    ItemView columns;
-    uint32_t *items;            /* by column */
-    IdSpan items_in_order;      /* the same, ascending */
-    AntecedentNode all_baskets; /* the columns that have bitmaps in the index */
-
-    bool counterexamples_matter; /* to a filter or to the ranking */
-
-    /* This round finds the rules with counts from its threshold up to below found_from. */
-    uint32_t threshold;
-    uint32_t found_from;
-    uint32_t column_end;
-    atomic_bool *was_cut_short; /* a rule may have been lost just for its length */
-} AntecedentSearch;
-
-/* The count that a rule needs by now. Under a ranking by count, that is the floor's too. */
-static uint32_t least_count(const AntecedentSearch *search)
-{
-    bool by_count = search->evaluator->query->filter.rank_by == RANK_BY_COUNT;
-
-    return (uint32_t)MAX(search->threshold, by_count ? score_count(top_k_floor(search->bound)) : 0);
-}
-
-/* It writes only a change, since all threads may be noting the same. */
-static void note_length_limit(const AntecedentSearch *search)
-{
-    if (!atomic_load_explicit(search->was_cut_short, memory_order_relaxed))
-        *search->was_cut_short = true;
-}
 
 /* The items that an antecedent can still gain. */
 typedef struct Pool {
@@ -191,6 +142,20 @@ static uint32_t count_unavoidable(Worker *worker, const AntecedentSearch *search
                                   const AntecedentNode *node, uint32_t *items)
 {
     const SupportIndex *index = search->evaluator->index;
+    const Counterexamples *own = &node->counterexamples;
+    uint32_t unavoidable = 0;
+
+    for (uint32_t i = 0; own->list && i < own->count; i++) {
+        uint32_t held = 0;
+
+        while (held < node->candidate_count &&
+               test_bit(search->all_baskets.bitmaps[node->columns[held]], own->list[i]))
+            held++;
+        unavoidable += held == node->candidate_count;
+    }
+    if (own->list)
+        return unavoidable;
+
     IdSpan longest = {items, node->candidate_count + node->antecedent.count};
 
     copy_ids(copy_ids(items + node->candidate_count, node->antecedent.ids, node->antecedent.count),
@@ -329,9 +294,8 @@ static const uint64_t *dense_baskets(Worker *worker, Arena *arena, const Anteced
     return baskets;
 }
 
-/* A consequent's first antecedent is the required items but for itself, and may be empty. */
-static SearchNode *open_consequent(Worker *worker, Arena *arena, const AntecedentSearch *search,
-                                   IdSpan consequent, uint32_t consequent_count)
+SearchNode *open_consequent(Worker *worker, Arena *arena, const AntecedentSearch *search,
+                            IdSpan consequent, uint32_t consequent_count)
 {
     const RuleEvaluator *evaluator = search->evaluator;
     IdSpan required = search->query->containing;
@@ -376,14 +340,13 @@ static SearchNode *open_consequent(Worker *worker, Arena *arena, const Anteceden
         ARENA_NEW(worker, arena, uint32_t, evaluator->baskets.item_counts[consequent.ids[0]]);
     IdSpan tids = {baskets, support_list(worker, evaluator->index, both, baskets)};
 
+    if (search->has_column)
+        tids.count = keep_in_bitmap(baskets, tids.count, search->has_column);
     return open_from_lists(worker, arena, search, tids, search->column_end, node);
 }
 
-/*
- * A child of the root takes a consequent. Any other adds one candidate to its parent's antecedent.
- */
-static SearchNode *expand(Worker *worker, Arena *arena, void *context, const SearchNode *searched,
-                          uint32_t child)
+SearchNode *expand_antecedent(Worker *worker, Arena *arena, void *context,
+                              const SearchNode *searched, uint32_t child)
 {
     const AntecedentSearch *search = context;
     const AntecedentNode *parent = (const AntecedentNode *)searched;
@@ -423,202 +386,4 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     count_in_bitmaps(worker, arena, parent, baskets, child, least_count(search), node);
     visit_candidates(worker, search, node);
     return unless_empty(node);
-}
-
-/* Numbers the items that an antecedent may gain, from the most frequent on. */
-static void order_columns(Worker *owner, AntecedentSearch *search)
-{
-    const RuleEvaluator *evaluator = search->evaluator;
-    const ItemView *baskets = &evaluator->baskets;
-    uint32_t *in_order = NEW(owner, uint32_t, baskets->item_count);
-    uint64_t *keys = NEW(owner, uint64_t, baskets->item_count);
-    uint32_t *column_of_item = new_id_map(owner, baskets->item_count);
-    AntecedentNode *all = &search->all_baskets;
-    uint32_t count = 0;
-
-    for (uint32_t item = 0; item < baskets->item_count; item++) {
-        if (baskets->item_counts[item] < search->query->min_count ||
-            id_set_has(search->query->containing, item) ||
-            !side_allows(evaluator->query->antecedent_in, (IdSpan){&item, 1}))
-            continue;
-        in_order[count] = item;
-        keys[count++] = with_count(item, baskets->item_counts[item]);
-    }
-    sort_words(owner, keys, count);
-    search->items_in_order = (IdSpan){in_order, count};
-    search->items = NEW(owner, uint32_t, count);
-    *all = (AntecedentNode){.columns = NEW(owner, uint32_t, count),
-                            .bitmaps = NEW(owner, const uint64_t *, count),
-                            .words = words_for(baskets->dataset->count)};
-    for (uint32_t column = 0; column < count; column++) {
-        uint32_t item = search->items[column] = (uint32_t)keys[column];
-
-        column_of_item[item] = all->columns[column] = column;
-        all->bitmaps[column] = support_bitmap(evaluator->index, item);
-        all->candidate_count += all->bitmaps[column] != NULL;
-    }
-    search->columns = view_renumber(owner, baskets, column_of_item, count);
-    job_free(owner, column_of_item);
-    job_free(owner, keys);
-}
-
-/* Those with the best prospects come first: rare ones for lift, else frequent ones. */
-static IdSpan order_consequents(Worker *owner, AntecedentSearch *search, uint32_t *highest_count)
-{
-    const RuleEvaluator *evaluator = search->evaluator;
-    const RuleFilter *filter = &evaluator->query->filter;
-    uint64_t *keys = NEW(owner, uint64_t, evaluator->baskets.item_count);
-    uint32_t kept = 0;
-
-    for (uint32_t item = 0; item < evaluator->baskets.item_count; item++) {
-        uint32_t count = evaluator->baskets.item_counts[item];
-
-        if (count >= search->query->min_count &&
-            may_be_consequent(evaluator, (IdSpan){&item, 1}, count))
-            keys[kept++] = with_count(item, filter->rank_by == RANK_BY_LIFT ? ~count : count);
-        if (side_allows(evaluator->query->consequent_in, (IdSpan){&item, 1}))
-            *highest_count = MAX(*highest_count, count);
-    }
-    sort_words(owner, keys, kept);
-
-    uint32_t *items = NEW(owner, uint32_t, kept);
-    for (uint32_t i = 0; i < kept; i++)
-        items[i] = (uint32_t)keys[i];
-    job_free(owner, keys);
-    return (IdSpan){items, kept};
-}
-
-/* A sink for frequent itemsets, which searches each one as a consequent. */
-static void search_consequent(Worker *worker, void *context, const Finding *itemset)
-{
-    const AntecedentSearch *search = context;
-    Arena *arena = &search->scratch[worker->index].arena;
-
-    if (itemset->ids.count + 1 == search->query->max_length)
-        note_length_limit(search);
-    if (!may_be_consequent(search->evaluator, itemset->ids, itemset->count))
-        return;
-    search_alone(worker, arena,
-                 open_consequent(worker, arena, search, itemset->ids, itemset->count), expand,
-                 context);
-    arena_release(arena, (ArenaMark){0});
-}
-
-/* They are frequent itemsets, and the thread that finds one searches its antecedents. */
-static void search_longer_consequents(Worker *owner, AntecedentSearch *search)
-{
-    uint32_t most =
-        MIN(search->evaluator->query->max_consequent_length, search->query->max_length - 1);
-
-    if (most == 1 && search->evaluator->query->max_consequent_length > 1)
-        note_length_limit(search);
-    if (most > 1)
-        itemsets_search(owner, &search->consequent_items,
-                        &(ItemsetQuery){{least_count(search), TARGET_ALL, 2, most,
-                                         .conflicts = search->query->conflicts}},
-                        (Sink){search_consequent, search});
-}
-
-/* The best rule below this count has no counterexample, and the rarest consequent. */
-static bool rarer_rules_may_enter(const AntecedentSearch *search, uint64_t below)
-{
-    const RuleFilter *filter = &search->evaluator->query->filter;
-    RuleCounts counts = flawless_counts(search->evaluator, below - 1, search->query->min_count);
-
-    return below > search->query->min_count &&
-           top_k_chance(search->bound, rule_score(filter, counts, 2), counts.both) != CANNOT_ENTER;
-}
-
-/* Finds the rules whose counts lie between this round's threshold and the last one's. */
-static bool search_round(Worker *owner, void *context, Round round)
-{
-    AntecedentSearch *search = context;
-
-    search->threshold = (uint32_t)round.threshold;
-    search->found_from = (uint32_t)MIN(search->found_from, round.previous);
-    search->column_end = 0;
-    while (search->column_end < search->columns.item_count &&
-           search->columns.item_counts[search->column_end] >= round.threshold)
-        search->column_end++;
-    search->root = (SearchNode){0, search->consequents.count};
-    search_run(owner, &search->root, expand, search);
-    search_longer_consequents(owner, search);
-    return rarer_rules_may_enter(search, round.threshold);
-}
-
-/*
- * The highest lifts belong to the rarest consequents, so a falling threshold would come to them
- * last. What makes them hard to find is that a search dives into long antecedents before it has a
- * floor. So here the rounds go by length: 2, 3, 4, 6, 9 and so on.
- */
-static void search_by_length(Worker *owner, AntecedentSearch *search)
-{
-    const PatternQuery *whole = search->query;
-    PatternQuery lengths = *whole;
-    Round round = {whole->min_count, UINT64_MAX, true};
-
-    search->query = &lengths;
-    lengths.max_length = 1;
-    do {
-        lengths.min_length = MAX(lengths.max_length + 1, whole->min_length);
-        lengths.max_length = MIN(lengths.max_length + lengths.max_length / 2, whole->max_length);
-        lengths.max_length = MAX(lengths.max_length, lengths.min_length);
-        *search->was_cut_short = false;
-        search_round(owner, search, round);
-    } while (*search->was_cut_short && lengths.max_length < whole->max_length);
-    search->query = whole;
-}
-
-/* Finds the query's rules whose counts are below `found_from`. */
-static void search_counts(Worker *owner, const RuleEvaluator *evaluator, const PatternQuery *query,
-                          uint32_t found_from)
-{
-    const RuleFilter *filter = &evaluator->query->filter;
-    atomic_bool was_cut_short;
-    AntecedentSearch search = {evaluator,
-                               query,
-                               top_k_bound(evaluator->top),
-                               NEW_PER_WORKER(owner, SearchScratch),
-                               .counterexamples_matter = filter->rank_by != RANK_BY_COUNT ||
-                                                         filter->min_confidence > 0 ||
-                                                         filter->min_lift > 0,
-                               .found_from = found_from,
-                               .was_cut_short = &was_cut_short};
-    const IdSpan *side = evaluator->query->consequent_in;
-    uint32_t highest = 0;
-
-    search.consequents = order_consequents(owner, &search, &highest);
-    search.consequent_items =
-        side ? view_restrict(owner, &evaluator->baskets, *side, *side) : evaluator->baskets;
-    order_columns(owner, &search);
-    highest = MIN(highest, found_from - 1);
-    if (MAX(query->min_length, 2) > query->max_length ||
-        !rarer_rules_may_enter(&search, (uint64_t)highest + 1))
-        return;
-    if (search.bound && filter->rank_by == RANK_BY_LIFT)
-        search_by_length(owner, &search);
-    else
-        search_in_rounds(owner, (Descent){search.bound ? highest / 2 : 0, query->min_count, 2},
-                         search_round, &search);
-}
-
-void search_antecedents(Worker *owner, RuleEvaluator *evaluator)
-{
-    PatternQuery query = evaluator->query->pattern;
-    bool takes_lone_pairs =
-        may_take_lone_pairs(evaluator->query) && plan_switch(owner->job, CHOICE_LONE_PAIRS, true);
-
-    evaluator_begin_attempt(owner, evaluator);
-
-    /* Rules with a count of 1 come last: the lone pairs, and then any longer ones. */
-    query.min_count += takes_lone_pairs;
-    search_counts(owner, evaluator, &query, UINT32_MAX);
-    if (takes_lone_pairs) {
-        offer_lone_pairs(owner, evaluator);
-        query.min_count = 1;
-        query.min_length = 3;
-        if (query_admits(&query, evaluator->top, 1, query.min_length))
-            search_counts(owner, evaluator, &query, 2);
-    }
-    job_name_algorithm(owner, "branch and bound, on the CPU alone");
 }

@@ -1,6 +1,9 @@
 /* Idle items are found as in Murakami and Uno's search for minimal hitting sets. */
 #include "mining/rules/counterexamples.h"
 
+/* Testing one bit takes as long as intersecting so many words. */
+#define WORDS_PER_BIT 4
+
 /* Narrows `baskets` to those with all items. Returns false if one of them has no bitmap. */
 static bool intersect_items(Worker *worker, const SupportIndex *index, IdSpan items, size_t words,
                             uint64_t *baskets)
@@ -37,9 +40,23 @@ Counterexamples counterexamples_of(Worker *worker, Arena *arena, const SupportIn
                              tracks_items};
 }
 
+static Counterexamples listed_with(Worker *worker, Arena *arena, Counterexamples from,
+                                   const uint64_t *item)
+{
+    uint32_t *list = ARENA_NEW(worker, arena, uint32_t, from.count);
+
+    copy_ids(list, from.list, from.count);
+    from.count = keep_in_bitmap(list, from.count, item);
+    from.list = list;
+    return from;
+}
+
 Counterexamples counterexamples_with(Worker *worker, Arena *arena, const Counterexamples *from,
                                      const uint64_t *item)
 {
+    if (from->list)
+        return listed_with(worker, arena, *from, item);
+
     size_t words = from->words;
     size_t item_count = from->item_count + from->tracks_items;
     uint64_t *baskets = arena_push_words(worker, arena, (item_count + 1) * words);
@@ -51,15 +68,22 @@ Counterexamples counterexamples_with(Worker *worker, Arena *arena, const Counter
     for (size_t word = 0; from->tracks_items && word < words; word++)
         ruled_out[from->item_count * words + word] = from->baskets[word] & ~item[word];
     job_tick(worker, (item_count + 1) * words);
-    return (Counterexamples){baskets,  words, count, from->tracks_items, (uint32_t)item_count,
-                             ruled_out};
+
+    bool are_few = !from->tracks_items && (size_t)count * WORDS_PER_BIT <= words;
+    uint32_t *list = are_few ? ARENA_NEW(worker, arena, uint32_t, count + 1) : NULL;
+    if (list)
+        list_bits(baskets, words, list);
+    return (Counterexamples){baskets,   words, count, from->tracks_items, (uint32_t)item_count,
+                             ruled_out, list};
 }
 
 uint32_t count_counterexamples(Worker *worker, const Counterexamples *from, const uint64_t *item)
 {
     uint32_t count = 0;
 
-    if (from->count > 0)
+    for (uint32_t i = 0; from->list && i < from->count; i++)
+        count += test_bit(item, from->list[i]);
+    if (from->count > 0 && !from->list)
         worker->bits->count_shared(from->baskets, (BitmapRange){&item, 1, 0, from->words}, &count);
     job_tick(worker, from->words);
     return count;

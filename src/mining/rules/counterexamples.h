@@ -22,6 +22,9 @@ typedef struct Counterexamples {
     bool tracks_items;
     uint32_t item_count;
     const uint64_t *ruled_out;
+
+    /* Otherwise, once they are few, this lists them, and `baskets` is no longer narrowed. */
+    const uint32_t *list;
 } Counterexamples;
 
 /* Those of a first rule. They are not kept if one of its items has no bitmap. */

@@ -30,6 +30,7 @@ typedef struct RuleEvaluator {
     const SupportIndex *index;
     ItemsetStore store;
     StoreLimit store_limit;
+    uint32_t too_high; /* if not 0, a threshold that is known to leave the top k unfilled */
 
     /* Made anew by evaluator_begin_attempt. */
     TopK *top;

@@ -20,6 +20,7 @@
  */
 #define OCCURRENCES_PER_LISTED_ITEMSET 2
 #define LONGER_CONSEQUENTS_COST 8
+#define CACHE_MISS_COST 4
 #define MOST_LISTED_ITEMSETS (2 * MEGABYTE)
 
 /*
@@ -96,12 +97,17 @@ RulePlan choose_rule_plan(const Job *job, const RuleEvaluator *evaluator)
                           work_worth_listing(evaluator, has_all_subsets)};
 
     bool may_bound = plan.fallback == RULES_BOUNDED;
+
+    /* Under a filter, a streamed search would list the rarest itemsets until its top k is full. */
+    bool may_go_deep = (may_bound || query->filter.min_confidence > 0) && !query->antecedent_in;
     if (forced != UNDECIDED && forced != RULES_IN_ROUNDS)
         plan.route = forced;
     else if (goes_by_count && has_all_subsets &&
-             (forced || (may_bound && is_large_and_sparse(&evaluator->baskets))))
+             (forced || (may_go_deep && is_large_and_sparse(&evaluator->baskets))))
         plan.route = RULES_IN_ROUNDS;
     else if (!goes_by_count && (may_bound || has_all_subsets))
         plan.route = RULES_STORED;
+    if (plan.route == RULES_IN_ROUNDS)
+        plan.store_limit.work_per_thread *= CACHE_MISS_COST;
     return plan;
 }

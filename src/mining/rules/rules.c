@@ -1,11 +1,13 @@
 /* Follows a plan for association rules. plan.c describes its routes. */
+#include <math.h>
+
 #include "mining/rules/evaluator.h"
 #include "runtime/threads.h"
 
 #define ITEMSETS_PER_RANGE 512
 
-/* From this count down, each step multiplies the itemsets, so rounds take single steps. */
-#define LOW_COUNT 6
+/* Storing this many itemsets for each occurrence takes about as long as passing over the data. */
+#define ITEMSETS_WORTH_A_PASS 0.125
 
 /* The itemsets are numbered through all parts. */
 static void split_stored(Worker *worker, void *argument, size_t begin, size_t end)
@@ -99,24 +101,56 @@ static bool store_and_split(Worker *owner, RuleEvaluator *evaluator)
     return true;
 }
 
+typedef struct StoredRounds {
+    RuleEvaluator *evaluator;
+    uint64_t too_low; /* a threshold at which the store got full, or 0 */
+} StoredRounds;
+
+/*
+ * Once most occurrences are of frequent items, each round costs a pass over the data, however few
+ * itemsets it finds. Then the next aims at as many as are worth a pass, and at least twice as many.
+ * In sparse baskets they grow with about the cube of the step.
+ */
+static uint64_t next_threshold(const ItemView *baskets, uint64_t threshold, size_t itemsets)
+{
+    double all = (double)view_count_sum(baskets);
+    double frequent = 0;
+
+    for (size_t item = 0; item < baskets->item_count; item++)
+        frequent += baskets->item_counts[item] >= threshold ? baskets->item_counts[item] : 0;
+
+    double growth = MAX(ITEMSETS_WORTH_A_PASS * all / (double)(itemsets + 1), 2);
+    return (uint64_t)((double)threshold / (frequent < all / 2 ? 4 : MIN(cbrt(growth), 16)));
+}
+
 /* Each round starts afresh. It leaves the evaluator a top k only if that is the result. */
 static bool store_round(Worker *owner, void *context, Round round)
 {
-    RuleEvaluator *evaluator = context;
+    StoredRounds *rounds = context;
+    RuleEvaluator *evaluator = rounds->evaluator;
     RuleEvaluator own = *evaluator;
     RuleQuery query = *evaluator->query;
     MemoryMark mark = job_mark(owner);
 
     own.query = &query;
     query.pattern.min_count = (uint32_t)round.threshold;
-    if (!store_and_split(owner, &own))
-        return false;
-    if (own.top->count < query.pattern.top_k && !round.is_last) {
-        job_release(owner, mark);
-        return true;
+    if (!store_and_split(owner, &own)) {
+        /* After one step too far, a shorter one is tried. */
+        bool is_first_failure = rounds->too_low == 0;
+
+        rounds->too_low = round.threshold;
+        *round.next = (uint64_t)sqrt((double)round.threshold * evaluator->too_high);
+        return is_first_failure && *round.next > round.threshold;
     }
-    evaluator->top = own.top;
-    return false;
+    if (own.top->count == query.pattern.top_k || round.is_last) {
+        evaluator->top = own.top;
+        return false;
+    }
+    evaluator->too_high = (uint32_t)round.threshold;
+    *round.next =
+        MAX(next_threshold(&own.baskets, round.threshold, own.store.count), rounds->too_low + 1);
+    job_release(owner, mark);
+    return *round.next < round.threshold;
 }
 
 /* Returns false if the route has had to give up. */
@@ -129,9 +163,8 @@ static bool follow_route(Worker *owner, RuleEvaluator *evaluator, RuleRoute rout
         uint32_t highest =
             largest_of(evaluator->baskets.item_counts, evaluator->baskets.item_count);
 
-        search_in_rounds(owner,
-                         (Descent){highest / 2, evaluator->query->pattern.min_count, 2, LOW_COUNT},
-                         store_round, evaluator);
+        search_in_rounds(owner, (Descent){highest / 2, evaluator->query->pattern.min_count, 2},
+                         store_round, &(StoredRounds){evaluator});
         return evaluator->top != NULL;
     }
     evaluator->index = support_index_build(owner, &evaluator->baskets);

@@ -166,6 +166,7 @@ static void evaluate(Worker *worker, const ContrastSearch *search, const Contras
     if (worth >= search->threshold && worth < search->found_from &&
         make_finding(search, node->pattern, counts, &found) &&
         top_k_chance(search->top, found.score, found.count) != CANNOT_ENTER &&
+        !(search->top->check && overlaps_kept(worker, search->top->check, &found)) &&
         !is_redundant(worker, search, node))
         top_k_offer(worker, search->top, &found);
 }
@@ -369,6 +370,13 @@ void contrast_sequences_mine(Worker *owner, const Sequences *sequences, const Se
 
     job_name_algorithm(owner, "branch and bound, on the CPU alone");
     search.threshold = one * open_root(owner, &search.arena, &search) + 1;
+
+    /* A later pass for different results goes on where the last one ended, which was slow. */
+    uint64_t ceiling = overlap_check_ceiling(search.top->check);
+    if (ceiling > 0 && ranks_by_excess(&search)) {
+        search.threshold = (int64_t)(ceiling - excess_score(0)) + 1;
+        search.effort = 4 * SHARES_FROM_SCANS * (size_t)sequences->first_events[sequences->count];
+    }
     if (query->pattern.max_length > 1 && lesser_may_enter(&search))
         search_in_rounds(
             owner, (Descent){search.threshold / 2, MAX(one * query->pattern.min_count - 1, 1), 2},
