@@ -123,7 +123,14 @@ def stalls(bench: Bench) -> None:
             question = draw_question(draw, draw.choice(sources))
             if seed >= bench.scaled(QUESTIONS):
                 question = as_other_function(draw, question)
-            for kind, seconds, faster, fast_seconds in find_stalls(session, question):
+
+            # The time that the source's own query takes is no part of a stall.
+            timed = question
+            if question.extra:
+                rows = question.extra.format(question.source.table)
+                session.run(f"DROP TABLE IF EXISTS drawn; CREATE TEMP TABLE drawn AS {rows}")
+                timed = replace(question, extra="TABLE drawn")
+            for kind, seconds, faster, fast_seconds in find_stalls(session, timed):
                 kinds[kind] += 1
                 stalled.add(seed)
                 print_row(kind, f"`{question}`", seconds, faster, fast_seconds)

@@ -236,3 +236,16 @@ def test_progress(db, expected, name, phase):
     db.set(progress_interval="20ms")
     stop(db, LONG[name], "timeout", 1.5)
     assert any(f"{phase}, about" in notice and "patterns so far" in notice for notice in db.notices)
+
+
+def test_progress_says_what_would_shorten_the_search(db, expected):
+    hints = []
+
+    def note(notice):
+        hints.append(notice.message_hint or "")
+
+    db.set(progress_interval="20ms")
+    db.connection.add_notice_handler(note)
+    stop(db, LONG["count_itemsets"], "timeout", 1.5)
+    db.connection.remove_notice_handler(note)
+    assert any("min_count" in hint for hint in hints)

@@ -12,6 +12,7 @@ typedef struct EvaluatorScratch {
     CountCache cache;
     IdVector sides; /* for the caller */
     IdVector subset;
+    size_t streamed; /* itemsets */
 } EvaluatorScratch;
 
 /* Counts for an evaluator that has no baskets. */
@@ -97,7 +98,7 @@ static inline bool finds_all_subsets(const RuleQuery *query)
 
 typedef struct RulePlan {
     RuleRoute route;
-    RuleRoute fallback; /* if the store gets full */
+    RuleRoute fallback; /* if the route passes its limit, or the memory */
     StoreLimit store_limit;
 } RulePlan;
 

@@ -9,8 +9,8 @@
  *   in rounds         A top k by count in a large, sparse table stores the itemsets of falling
  *                     thresholds, since branch and bound would read its baskets in random order.
  *
- * Nobody can tell beforehand how many itemsets there are. So the two routes that store them have a
- * limit on their work, and another route to fall back on.
+ * Nobody can tell beforehand how many itemsets there are. So a route that lists them may have a
+ * limit on its work, and another route to fall back on.
  */
 #include "mining/rules/evaluator.h"
 
@@ -107,6 +107,14 @@ RulePlan choose_rule_plan(const Job *job, const RuleEvaluator *evaluator)
         plan.route = RULES_IN_ROUNDS;
     else if (!goes_by_count && (may_bound || has_all_subsets))
         plan.route = RULES_STORED;
+
+    /* If most rules fail the filter, the top k stays open, and only bounds on the rules can help.
+     */
+    if (!forced && goes_by_count && plan.route == RULES_STREAMED &&
+        query->filter.min_confidence > 0 && query->max_consequent_length == 1 &&
+        query->pattern.max_length > 2)
+        plan = (RulePlan){RULES_STREAMED, RULES_BOUNDED,
+                          work_worth_listing(evaluator, has_all_subsets)};
     if (plan.route == RULES_IN_ROUNDS)
         plan.store_limit.work_per_thread *= CACHE_MISS_COST;
     return plan;

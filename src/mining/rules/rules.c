@@ -50,6 +50,17 @@ static void store_itemsets(Worker *owner, void *argument)
     store_index(owner, &evaluator->store);
 }
 
+/* It has the limit of a store, though it keeps nothing. */
+static void split_within_limit(Worker *worker, void *context, const Finding *itemset)
+{
+    RuleEvaluator *evaluator = context;
+
+    if (itemset->ids.count > 2 && (double)++evaluator->scratch[worker->index].streamed >
+                                      evaluator->store_limit.work_per_thread)
+        evaluator->store.is_full = true;
+    split_itemset(worker, evaluator, itemset);
+}
+
 /* One attempt of the streamed route. */
 static void split_as_found(Worker *owner, void *argument)
 {
@@ -61,7 +72,7 @@ static void split_as_found(Worker *owner, void *argument)
     query.pattern.min_length = MAX(query.pattern.min_length, 2);
     if (rules->filter.rank_by == RANK_BY_COUNT)
         query.bound = top_k_bound(evaluator->top);
-    itemsets_search(owner, &evaluator->baskets, &query, (Sink){split_itemset, evaluator, 0});
+    itemsets_search(owner, &evaluator->baskets, &query, (Sink){split_within_limit, evaluator, 0});
 }
 
 /* `sink_seconds` is what the CPU spends on each itemset, whichever device has found it. */
@@ -76,6 +87,11 @@ static void run_on_device(Worker *owner, RuleEvaluator *evaluator, double sink_s
 static void store_on_device(Worker *owner, void *argument)
 {
     run_on_device(owner, argument, STORING_SECONDS, store_itemsets);
+}
+
+static void stream_on_device(Worker *owner, void *argument)
+{
+    run_on_device(owner, argument, SPLITTING_SECONDS, split_as_found);
 }
 
 static bool store_is_full(void *store)
@@ -167,12 +183,19 @@ static bool follow_route(Worker *owner, RuleEvaluator *evaluator, RuleRoute rout
                          store_round, &(StoredRounds){evaluator});
         return evaluator->top != NULL;
     }
-    evaluator->index = support_index_build(owner, &evaluator->baskets);
-    if (route == RULES_BOUNDED)
+    if (!evaluator->index)
+        evaluator->index = support_index_build(owner, &evaluator->baskets);
+    if (route == RULES_BOUNDED) {
         search_antecedents(owner, evaluator);
-    else
-        run_on_device(owner, evaluator, SPLITTING_SECONDS, split_as_found);
-    return true;
+        return true;
+    }
+    evaluator->store.is_full = false;
+
+    MineStatus status =
+        job_attempt(owner, stream_on_device, evaluator, &(Trial){store_is_full, &evaluator->store});
+    if (status != MINE_OK && status != MINE_ABANDONED)
+        job_fail(owner, status, owner->job->detail);
+    return status == MINE_OK;
 }
 
 void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, Sink sink)
@@ -189,7 +212,9 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
 
     RulePlan plan = choose_rule_plan(owner->job, &evaluator);
     evaluator.store_limit = plan.store_limit;
-    if (!follow_route(owner, &evaluator, plan.route))
+    if (!follow_route(owner, &evaluator, plan.route)) {
+        evaluator.store_limit.work_per_thread = INFINITY;
         follow_route(owner, &evaluator, plan.fallback);
+    }
     top_k_finish(owner, evaluator.top);
 }

@@ -91,9 +91,10 @@ bool spam_can_complete(const Spam *spam, IdSpan prefix, IdSpan extensions);
 
 /*
  * For a top k of different results: whether no pattern that goes on from this one can be kept, as
- * it overlaps a kept result or has a better twin.
+ * it overlaps a kept result or has a better twin. `count_before` is that without its last item.
  */
-bool spam_subtree_repeats(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count);
+bool spam_subtree_repeats(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count,
+                          uint64_t count_before);
 
 /* Whether one of the query's filters names the item. */
 bool query_names_item(const SequenceQuery *query, uint32_t item);

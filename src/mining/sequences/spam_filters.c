@@ -68,8 +68,7 @@ bool spam_may_lead_on(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t 
         count_missing(query->pattern.containing, ids, length) ?: lacks_any(&query->pattern, prefix);
     return (uint64_t)length + missing <= query->pattern.max_length &&
            steps_allow(query, prefix, query->pattern.max_length - length) &&
-           may_win_ties(worker, spam, prefix, count) &&
-           !(top_k_check(spam->bound) && spam_subtree_repeats(worker, spam, prefix, count));
+           may_win_ties(worker, spam, prefix, count);
 }
 
 /* Whether the item is a frequent extension, in the last step or as a new one. */

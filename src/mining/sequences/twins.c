@@ -66,8 +66,13 @@ static bool rules_have_twins(Worker *worker, const Spam *spam, IdSpan prefix)
             ends_alike_without(worker, spam, last_step, last_step.count - 2));
 }
 
-bool spam_subtree_repeats(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count)
+bool spam_subtree_repeats(Worker *worker, const Spam *spam, IdSpan prefix, uint64_t count,
+                          uint64_t count_before)
 {
+    /* The tests cost more than a node does, and repeats abound only where items leave the count as
+     * it is. */
+    if (!top_k_check(spam->bound) || count < count_before)
+        return false;
     return all_within_overlap(worker, spam->bound->check, &(Finding){prefix, count},
                               spam_min_count(spam)) ||
            (spam->query.pattern.target == TARGET_ALL &&

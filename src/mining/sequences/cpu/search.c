@@ -207,7 +207,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     for (const SpamNode *link = node; link->length > 0; link = link->parent)
         ids[link->length - 1] = link->id;
     job_tick(worker, node->length);
-    if (!spam_may_lead_on(worker, spam, (IdSpan){ids, node->length}, node->count))
+    if (!spam_may_lead_on(worker, spam, (IdSpan){ids, node->length}, node->count) ||
+        spam_subtree_repeats(worker, spam, (IdSpan){ids, node->length}, node->count, parent->count))
         return NULL;
 
     node->needs_step = spam->query.min_steps > 1 &&

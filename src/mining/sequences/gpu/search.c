@@ -263,10 +263,11 @@ static void extend(Worker *worker, const DeviceSpam *search, const Counted *coun
                                i < first_step ? pending->prefix_count : pending->count};
 
             ids[pending->length] = frequent.ids[i];
-            if (queues)
-                put_extension(worker, search, &pattern, frequent, first_step, i);
-            else
+            if (!queues)
                 spam_report(worker, search->spam, &pattern);
+            else if (!spam_subtree_repeats(worker, search->spam, pattern.ids, pattern.count,
+                                           pending->count))
+                put_extension(worker, search, &pattern, frequent, first_step, i);
         }
     }
 }
