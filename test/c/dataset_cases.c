@@ -16,7 +16,6 @@ typedef struct TestRow {
 } TestRow;
 
 typedef struct DatasetCase {
-
     DatasetFormat format;
     ListForm form;
     bool has_times;

@@ -39,7 +39,7 @@ SET pg_mine.max_results = 5;
 SELECT refuses(call, '54000', hint || '; or raise pg_mine.max_results.') FROM (VALUES
     ($$frequent_itemsets('twins', 0.02)$$, $$Raise minsup or min_count, or pass max_len, top_k or target => 'closed'$$),
     ($$frequent_itemsets('twins', 0.02, target => 'closed')$$, 'Raise minsup or min_count, or pass top_k'),
-    ($$spam_mine('same', top_k => 9)$$, 'Raise minsup or min_count, or lower top_k'),
+    ($$spam_mine('same', top_k => 9)$$, 'Raise minsup or min_count, or lower top_k or max_len'),
     ($$association_rules('twins', 0.02, max_len => 2)$$, 'Raise minsup or min_count, or pass max_len or top_k'),
     ($$bibit('twins', 2, 1)$$, 'Raise mnr or mnc, or pass top_k'),
     ($$itemset_support('twins', 'SELECT ARRAY[item] FROM twins')$$, 'Pass a smaller source')) hints(call, hint);

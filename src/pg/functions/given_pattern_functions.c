@@ -70,7 +70,6 @@ static void note_match(Worker *worker, void *matches, size_t sequence, const uin
 static void write_match(Call *call, SequenceSource *source, IdSpan pattern, const uint64_t *match,
                         uint32_t step_count)
 {
-
     MemoryContext caller = MemoryContextSwitchTo(call->scratch);
     Datum *times = palloc(step_count * sizeof *times);
     const char *id = list_key_text(&call->input, source->origins ? source->origins[match[0]]

@@ -81,7 +81,6 @@ static bool open_next_block(Results *results)
 
 bool results_next(Results *results, Datum *values, bool *nulls)
 {
-
     if (unlikely(results->next == results->end) && !open_next_block(results))
         return false;
     results->next = read_row(results->next, &results->current.row);
