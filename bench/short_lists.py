@@ -36,7 +36,8 @@ def load_tables(bench: Bench) -> None:
     taxonomy = csv.reader(public_data.lines("itemsets/groceries_taxonomy.csv")[1:])
     session.create("taxonomy", "labels text, level2 text, level1 text", taxonomy)
     genes = (line.split("\t") for line in public_data.lines("matrices/yeast_gasch_prelic.txt")[1:])
-    session.create("gasch", "cells float8[]", ([list(map(float, gene[1:]))] for gene in genes))
+    rows = ((gene[0], list(map(float, gene[1:]))) for gene in genes)
+    session.create("gasch", "gene text, cells float8[]", rows)
     for table, query in TABLES.items():
         session.run(f"CREATE TABLE IF NOT EXISTS {table} AS {query}")
     session.run("VACUUM ANALYZE")
