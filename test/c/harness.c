@@ -193,13 +193,6 @@ bool has_wanted_items(const PatternQuery *query, const QueryRoom *room, IdSpan i
            (query->containing_any.count == 0 || count_held(ids, query->containing_any) > 0);
 }
 
-void mine_rows(Worker *owner, const ItemView *view, const PatternQuery *query, BasketLister lister,
-               PartMiner pass, const void *context)
-{
-    mine_different(owner, &(Part){*view, NULL, *query, row_sink(owner->job)}, lister, pass,
-                   context);
-}
-
 RuleFilter pick_rule_filter(Random *random)
 {
     RuleFilter filter = {.min_confidence = pick(random, 0, 10) / 10.0};

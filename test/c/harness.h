@@ -6,7 +6,7 @@
 #include "dataset/builder.h"
 #include "dataset/view.h"
 #include "mining/common/rule_filter.h"
-#include "mining/common/different.h"
+#include "mining/common/pattern.h"
 #include "mining/common/rows.h"
 
 #define MAX_RECORD 2048
@@ -87,10 +87,6 @@ void pick_conflicts(Random *random, QueryRoom *room, uint32_t items, PatternQuer
 
 /* Whether an itemset or a pattern has the length and the items that the query asks for. */
 bool has_wanted_items(const PatternQuery *query, const QueryRoom *room, IdSpan ids);
-
-/* Runs one pass of a miner, or as many as max_overlap takes, and has the rows written. */
-void mine_rows(Worker *owner, const ItemView *view, const PatternQuery *query, BasketLister lister,
-               PartMiner pass, const void *context);
 
 RuleFilter pick_rule_filter(Random *random);
 

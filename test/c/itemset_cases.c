@@ -120,20 +120,13 @@ static void *prepare_itemsets(Random *random, Results *expected)
     return input;
 }
 
-static void itemset_pass(Worker *owner, const Part *part, const void *input)
-{
-    itemsets_mine(owner, &part->view, &part->query, ((const ItemsetCase *)input)->method,
-                  part->sink);
-}
-
 static void mine_itemsets(Worker *owner, const void *argument, Results *results)
 {
     const ItemsetCase *input = argument;
     ItemView baskets = table_baskets(owner, &input->table);
 
     (void)results;
-    mine_rows(owner, &baskets, &input->query.pattern, itemset_lister(&baskets), itemset_pass,
-              input);
+    itemsets_mine(owner, &baskets, &input->query.pattern, input->method, row_sink(owner->job));
 }
 
 const Family itemset_family = {"itemsets", prepare_itemsets, mine_itemsets, add_itemset,
@@ -304,21 +297,13 @@ static void *prepare_rules(Random *random, Results *expected)
     return input;
 }
 
-static void rule_pass(Worker *owner, const Part *part, const void *input)
-{
-    RuleQuery query = ((const ItemsetCase *)input)->query;
-
-    query.pattern = part->query;
-    rules_mine(owner, &part->view, &query, part->sink);
-}
-
 static void mine_rules(Worker *owner, const void *argument, Results *results)
 {
     const ItemsetCase *input = argument;
     ItemView baskets = table_baskets(owner, &input->table);
 
     (void)results;
-    mine_rows(owner, &baskets, &input->query.pattern, rule_lister(&baskets), rule_pass, input);
+    rules_mine(owner, &baskets, &input->query, row_sink(owner->job));
 }
 
 const Family rule_family = {"rules", prepare_rules, mine_rules, add_rule, .hands_over = true};

@@ -1,8 +1,6 @@
 /* Sequential patterns, rules, matches and contrasts, each by its definition. */
 #include "sequence_input.h"
 
-#include "mining/sequences/pattern_counter.h"
-
 static bool passes_filters(const SequenceCase *input, IdSpan ids)
 {
     const SequenceQuery *query = &input->query;
@@ -135,34 +133,6 @@ static void *prepare_many_items(Random *random, Results *expected)
     return prepare_among(random, pick(random, 48, 256), expected);
 }
 
-/* With a filter it is for rules, and with a contrast for that. */
-typedef struct SequenceMining {
-    Sequences sequences;
-    SequenceQuery query;
-    const RuleFilter *filter;
-    const Contrast *contrast;
-} SequenceMining;
-
-static void run_pass(Worker *owner, const Part *part, const void *context)
-{
-    const SequenceMining *mining = context;
-    SequenceQuery query = mining->query;
-
-    query.pattern = part->query;
-    if (mining->contrast)
-        contrast_sequences_mine(owner, &mining->sequences, &query, mining->contrast, part->sink);
-    else if (mining->filter)
-        sequential_rules_mine(owner, &mining->sequences, &query, mining->filter, part->sink);
-    else
-        sequences_mine(owner, &mining->sequences, &query, part->sink);
-}
-
-static void run_passes(Worker *owner, SequenceMining mining)
-{
-    mine_rows(owner, mining.sequences.view, &mining.query.pattern,
-              sequence_lister(&mining.sequences), run_pass, &mining);
-}
-
 static void mine_patterns(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
@@ -180,7 +150,7 @@ static void mine_patterns(Worker *owner, const void *argument, Results *results)
     query.pattern.containing_any.ids = any_of;
     query.starts_with = among_fillers(input, query.starts_with);
     query.ends_with = among_fillers(input, query.ends_with);
-    run_passes(owner, (SequenceMining){sequences, query});
+    sequences_mine(owner, &sequences, &query, row_sink(owner->job));
 }
 
 const Family sequence_family = {"sequences", prepare_patterns, mine_patterns, add_pattern,
@@ -236,7 +206,7 @@ static void mine_rules(Worker *owner, const void *argument, Results *results)
     Sequences sequences = load_sequences(owner, input, false);
 
     (void)results;
-    run_passes(owner, (SequenceMining){sequences, input->query, &input->filter});
+    sequential_rules_mine(owner, &sequences, &input->query, &input->filter, row_sink(owner->job));
 }
 
 const Family sequential_rule_family = {"sequential rules", prepare_rules, mine_rules, add_rule,
@@ -400,7 +370,8 @@ static void mine_contrast(Worker *owner, const void *argument, Results *results)
     Sequences sequences = load_sequences(owner, input, false);
 
     (void)results;
-    run_passes(owner, (SequenceMining){sequences, input->query, NULL, &input->contrast});
+    contrast_sequences_mine(owner, &sequences, &input->query, &input->contrast,
+                            row_sink(owner->job));
 }
 
 const Family sequence_contrast_family = {"contrast sequences", prepare_contrast, mine_contrast,

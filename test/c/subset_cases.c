@@ -82,18 +82,6 @@ static void *prepare_valued(Random *random, Results *expected)
     return input;
 }
 
-typedef struct Worth {
-    LineValues values;
-    int64_t least;
-} Worth;
-
-static void valued_pass(Worker *owner, const Part *part, const void *context)
-{
-    const Worth *worth = context;
-
-    utility_mine(owner, &part->view, worth->values, &part->query, worth->least, part->sink);
-}
-
 /* Every third cell comes as two lines, and each line has a value of its own. */
 static void mine_valued(Worker *owner, const void *argument, Results *results)
 {
@@ -128,8 +116,8 @@ static void mine_valued(Worker *owner, const void *argument, Results *results)
         dataset_assemble((DatasetFormat){.column_count = 1}, table->rows,
                          (Column){starts, sizeof *starts}, &column, counts, table->columns + 1);
     ItemView baskets = view_create(owner, &dataset, item_of_id, table->columns);
-    mine_rows(owner, &baskets, &input->query, itemset_lister(&baskets), valued_pass,
-              &(Worth){{{lines, sizeof *lines}, values}, input->min_value});
+    utility_mine(owner, &baskets, (LineValues){{lines, sizeof *lines}, values}, &input->query,
+                 input->min_value, row_sink(owner->job));
 }
 
 const Family utility_family = {"valuable itemsets", prepare_valued, mine_valued, add_valued,
@@ -183,19 +171,13 @@ static void *prepare_contrast(Random *random, Results *expected)
     return input;
 }
 
-static void contrast_pass(Worker *owner, const Part *part, const void *contrast)
-{
-    contrast_itemsets_mine(owner, &part->view, &part->query, contrast, part->sink);
-}
-
 static void mine_contrast(Worker *owner, const void *argument, Results *results)
 {
     const SetCase *input = argument;
     ItemView baskets = table_baskets(owner, &input->table);
 
     (void)results;
-    mine_rows(owner, &baskets, &input->query, itemset_lister(&baskets), contrast_pass,
-              &input->contrast);
+    contrast_itemsets_mine(owner, &baskets, &input->query, &input->contrast, row_sink(owner->job));
 }
 
 const Family set_contrast_family = {"contrast itemsets", prepare_contrast, mine_contrast,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness.h"
-#include "mining/itemsets/support.h"
+#include "mining/itemsets/itemsets.h"
 
 #define MAX_TABLE_ROWS MAX_CASE_LISTS
 #define MAX_TABLE_COLUMNS 260

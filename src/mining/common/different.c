@@ -220,34 +220,33 @@ static uint64_t keep_different(Worker *owner, KeptResults *kept, uint64_t wanted
     return count;
 }
 
-void mine_different(Worker *owner, const Part *part, BasketLister lister, PartMiner mine,
-                    const void *context)
+void mine_different(Worker *owner, const PatternQuery *query, Sink sink, BasketLister lister,
+                    MiningPass mine, const void *context)
 {
-    if (!part->query.limits_overlap) {
-        mine(owner, part, context);
+    if (!query->limits_overlap) {
+        mine(owner, context, query, sink);
         return;
     }
 
-    KeptResults kept = {lister, .max_overlap = part->query.max_overlap};
+    KeptResults kept = {lister, .max_overlap = query->max_overlap};
     uint64_t longest = MIN(LONGEST_SHORTLIST, owner->job->options.max_results ?: UINT64_MAX);
-    uint64_t wanted = part->query.top_k;
+    uint64_t wanted = query->top_k;
     uint64_t surplus = plan_switch(owner->job, CHOICE_SHORT_LISTS, false) ? 1 : FIRST_SURPLUS;
-    Part pass = *part;
+    PatternQuery pass = *query;
 
     kept.index = lister.prepare(owner, lister.input, &kept.total);
-    pass.sink = (Sink){.kept = &kept};
     for (bool has_more = true; has_more && wanted > 0; surplus = MIN(4 * surplus, MOST_SURPLUS)) {
         MemoryMark before = job_mark(owner);
 
-        pass.query.top_k = MIN(MIN(wanted, longest) * surplus, longest);
+        pass.top_k = MIN(MIN(wanted, longest) * surplus, longest);
         kept.shortlist = NULL;
-        mine(owner, &pass, context);
+        mine(owner, context, &pass, (Sink){.kept = &kept});
 
         /* A shortlist that never had a floor has turned nothing away. */
         MemoryMark after = job_mark(owner);
         kept.ceiling = top_k_floor(kept.shortlist);
         has_more = kept.ceiling > 0;
-        wanted -= kept.shortlist ? keep_different(owner, &kept, wanted, part->sink) : 0;
+        wanted -= kept.shortlist ? keep_different(owner, &kept, wanted, sink) : 0;
         job_release_between(owner, before, after);
     }
 }

@@ -18,7 +18,7 @@
  */
 #pragma once
 
-#include "mining/common/groups.h"
+#include "mining/common/pattern.h"
 
 /* How to list the baskets or sequences of a finding. Any numbering below `total` will do. */
 typedef struct BasketLister {
@@ -31,6 +31,10 @@ typedef struct BasketLister {
     IdSpan (*list)(Worker *worker, void *opened, const Finding *finding);
 } BasketLister;
 
-/* Runs the miner on the part: in passes if its query limits the overlap, and else just once. */
-void mine_different(Worker *owner, const Part *part, BasketLister lister, PartMiner mine,
-                    const void *context);
+/* One search. It takes the query and the sink from here, and all else from its context. */
+typedef void (*MiningPass)(Worker *owner, const void *context, const PatternQuery *query,
+                           Sink sink);
+
+/* Runs as many passes as a query that limits the overlap needs, and else just one. */
+void mine_different(Worker *owner, const PatternQuery *query, Sink sink, BasketLister lister,
+                    MiningPass mine, const void *context);

@@ -14,7 +14,7 @@ typedef struct PatternQuery {
     IdSpan containing;
     IdSpan containing_any;      /* empty is no demand */
     const Conflicts *conflicts; /* may be NULL; only for itemsets of target all, and their rules */
-    bool limits_overlap;        /* then mine_different runs the miner */
+    bool limits_overlap;        /* then the top k are different ones; see different.h */
     double max_overlap;
 } PatternQuery;
 

@@ -2,6 +2,7 @@
 #include "mining/itemsets/cpu/node.h"
 #include "containers/sort.h"
 #include "mining/itemsets/miner.h"
+#include "mining/itemsets/support.h"
 
 #define LONG_BASKET 2048
 
@@ -96,10 +97,18 @@ static void mine_on_best_device(Worker *owner, Mining *mining)
     run_on_best_device(owner, plan);
 }
 
+static void mine_pass(Worker *owner, const void *context, const PatternQuery *query, Sink sink)
+{
+    const Mining *whole = context;
+
+    mine_on_best_device(owner, &(Mining){whole->baskets, query, whole->method, sink});
+}
+
 void itemsets_mine(Worker *owner, const ItemView *baskets, const PatternQuery *query,
                    ItemsetMethod method, Sink sink)
 {
-    mine_on_best_device(owner, &(Mining){baskets, query, method, sink, {0}});
+    mine_different(owner, query, sink, itemset_lister(baskets), mine_pass,
+                   &(Mining){baskets, .method = method});
 }
 
 Histogram itemsets_count(Worker *owner, const ItemView *baskets, const PatternQuery *query)

@@ -23,19 +23,30 @@ static IdSpan labelled_items(Worker *owner, const ItemView *baskets, const Contr
     return (IdSpan){counts, count};
 }
 
+static void mine_pass(Worker *owner, const void *context, const PatternQuery *pattern, Sink sink)
+{
+    RuleEvaluator evaluator = *(const RuleEvaluator *)context;
+    RuleQuery query = *evaluator.query;
+
+    query.pattern = *pattern;
+    query.pattern.max_length += pattern->max_length < UINT32_MAX;
+    evaluator.query = &query;
+    evaluator.sink = sink;
+    search_antecedents(owner, &evaluator);
+    top_k_finish(owner, evaluator.top);
+}
+
 void contrast_itemsets_mine(Worker *owner, const ItemView *baskets, const PatternQuery *pattern,
                             const Contrast *contrast, Sink sink)
 {
     IdSpan items = labelled_items(owner, baskets, contrast, pattern->min_count);
     uint32_t label;
     RuleQuery query = {*pattern, contrast->filter, 1, &items, &(IdSpan){&label, 1}, true, true};
-    RuleEvaluator evaluator = {view_restrict(owner, baskets, items, items), &query, sink};
+    RuleEvaluator evaluator = {view_restrict(owner, baskets, items, items), &query};
     SupportIndex *index = support_index_build(owner, &evaluator.baskets);
 
     label = support_index_add_label(owner, index, &evaluator.baskets, contrast->labelled,
                                     contrast->label_total);
     evaluator.index = index;
-    query.pattern.max_length += pattern->max_length < UINT32_MAX;
-    search_antecedents(owner, &evaluator);
-    top_k_finish(owner, evaluator.top);
+    mine_different(owner, pattern, sink, itemset_lister(baskets), mine_pass, &evaluator);
 }

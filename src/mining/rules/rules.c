@@ -198,17 +198,14 @@ static bool follow_route(Worker *owner, RuleEvaluator *evaluator, RuleRoute rout
     return status == MINE_OK;
 }
 
-void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, Sink sink)
+static void mine_pass(Worker *owner, const void *context, const PatternQuery *pattern, Sink sink)
 {
-    RuleQuery query = with_implied_lengths(*given);
-    RuleEvaluator evaluator = {*baskets, &query, sink};
+    RuleEvaluator evaluator = *(const RuleEvaluator *)context;
+    RuleQuery query = *evaluator.query;
 
-    if ((query.antecedent_in && query.antecedent_in->count == 0) ||
-        query.max_consequent_length == 0)
-        return;
-    if (query.antecedent_in && query.consequent_in)
-        evaluator.baskets =
-            view_restrict(owner, baskets, *query.antecedent_in, *query.consequent_in);
+    query.pattern = *pattern;
+    evaluator.query = &query;
+    evaluator.sink = sink;
 
     RulePlan plan = choose_rule_plan(owner->job, &evaluator);
     evaluator.store_limit = plan.store_limit;
@@ -217,4 +214,18 @@ void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, 
         follow_route(owner, &evaluator, plan.fallback);
     }
     top_k_finish(owner, evaluator.top);
+}
+
+void rules_mine(Worker *owner, const ItemView *baskets, const RuleQuery *given, Sink sink)
+{
+    RuleQuery query = with_implied_lengths(*given);
+    RuleEvaluator evaluator = {*baskets, &query};
+
+    if ((query.antecedent_in && query.antecedent_in->count == 0) ||
+        query.max_consequent_length == 0)
+        return;
+    if (query.antecedent_in && query.consequent_in)
+        evaluator.baskets =
+            view_restrict(owner, baskets, *query.antecedent_in, *query.consequent_in);
+    mine_different(owner, &query.pattern, sink, rule_lister(baskets), mine_pass, &evaluator);
 }

@@ -99,12 +99,23 @@ static void mine(Worker *owner, void *argument)
     top_k_finish(owner, mining->top);
 }
 
+static void mine_pass(Worker *owner, const void *context, const PatternQuery *pattern, Sink sink)
+{
+    RuleMining mining = *(const RuleMining *)context;
+    SequenceQuery query = *mining.query;
+
+    query.pattern = *pattern;
+    mining.query = &query;
+    mining.sink = sink;
+    spam_run(owner, mining.sequences, pattern, mine, &mining);
+}
+
 void sequential_rules_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
                            const RuleFilter *filter, Sink sink)
 {
-    RuleMining mining = {sequences, query, filter, sink};
+    RuleMining mining = {sequences, query, filter};
 
     if (sequences->has_item_sets)
         mining.tids = view_invert(owner, sequences->view);
-    spam_run(owner, sequences, &query->pattern, mine, &mining);
+    mine_different(owner, &query->pattern, sink, sequence_lister(sequences), mine_pass, &mining);
 }

@@ -122,8 +122,18 @@ static void mine(Worker *owner, void *argument)
     top_k_finish(owner, top);
 }
 
+static void mine_pass(Worker *owner, const void *context, const PatternQuery *query, Sink sink)
+{
+    Spam spam = *(const Spam *)context;
+
+    spam.query.pattern = *query;
+    spam.sink = sink;
+    spam_run(owner, spam.sequences, query, mine, &spam);
+}
+
 void sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
                     Sink sink)
 {
-    spam_run(owner, sequences, &query->pattern, mine, &(Spam){sequences, *query, .sink = sink});
+    mine_different(owner, &query->pattern, sink, sequence_lister(sequences), mine_pass,
+                   &(Spam){sequences, *query});
 }

@@ -3,6 +3,7 @@
  * basket, so a top k is sought in rounds of falling thresholds. Each round starts afresh.
  */
 #include "mining/common/thresholds.h"
+#include "mining/itemsets/support.h"
 #include "mining/utility/value_node.h"
 
 typedef struct ValueSearch {
@@ -143,18 +144,24 @@ static bool search_round(Worker *owner, void *context, Round round)
     return MAX(search->least, floor) < search->threshold;
 }
 
-void utility_mine(Worker *owner, const ItemView *baskets, LineValues values,
-                  const PatternQuery *query, int64_t min_value, Sink sink)
+typedef struct ValuedBaskets {
+    const ItemView *baskets;
+    LineValues values;
+    int64_t min_value;
+} ValuedBaskets;
+
+static void mine_pass(Worker *owner, const void *context, const PatternQuery *query, Sink sink)
 {
-    ValueNeeds needs = {min_value, query->min_count,
+    const ValuedBaskets *input = context;
+    ValueNeeds needs = {input->min_value, query->min_count,
                         query->max_length - MIN(query->containing.count, query->max_length)};
-    ValueSearch search = {query, .column_count = baskets->item_count,
+    ValueSearch search = {query, .column_count = input->baskets->item_count,
                           NEW_PER_WORKER(owner, ValueScratch), sink};
     ValueNode *root = &search.root;
     Arena arena = {0};
 
     job_name_algorithm(owner, "EFIM, on the CPU alone");
-    search.items = value_root_build(owner, baskets, values, query, &needs, root);
+    search.items = value_root_build(owner, input->baskets, input->values, query, &needs, root);
     search.least = needs.value;
     search.required.count = root->row_count;
     for (uint32_t i = 0; i < root->row_count; i++)
@@ -171,4 +178,11 @@ void utility_mine(Worker *owner, const ItemView *baskets, LineValues values,
         query->top_k > 0 && search.opened.search.end > 0 ? search.opened.extensions[0].bound : 0;
     search_in_rounds(owner, (Descent){highest / 2, search.least, 2}, search_round, &search);
     top_k_finish(owner, search.top);
+}
+
+void utility_mine(Worker *owner, const ItemView *baskets, LineValues values,
+                  const PatternQuery *query, int64_t min_value, Sink sink)
+{
+    mine_different(owner, query, sink, itemset_lister(baskets), mine_pass,
+                   &(ValuedBaskets){baskets, values, min_value});
 }

@@ -3,9 +3,7 @@
 
 #include <math.h>
 
-#include "mining/itemsets/support.h"
 #include "mining/rules/rules.h"
-#include "mining/sequences/pattern_counter.h"
 #include "pg/common/errors.h"
 #include "pg/common/fisher.h"
 #include "pg/input/hierarchy.h"
@@ -137,11 +135,6 @@ static bool apply_label(Call *call, bool has_sequences, Thresholds *thresholds, 
            outcomes.label_total < input->dataset.count;
 }
 
-static void mine_itemsets(Worker *owner, const Part *part, const void *contrast)
-{
-    contrast_itemsets_mine(owner, &part->view, &part->query, contrast, part->sink);
-}
-
 static void contrast_itemsets(Call *call)
 {
     Contrast contrast;
@@ -155,27 +148,12 @@ static void contrast_itemsets(Call *call)
     bool may_have_results = apply_label(call, false, &thresholds, &contrast, &items);
     call_begin_mining(call);
     if (may_have_results)
-        mine_different(call->owner,
-                       &(Part){items.view, NULL, thresholds.query, {filter_by_chance, &filter}},
-                       itemset_lister(&items.view), mine_itemsets, &contrast);
+        contrast_itemsets_mine(call->owner, &items.view, &thresholds.query, &contrast,
+                               (Sink){filter_by_chance, &filter});
     tell_of_dropped(&filter);
 }
 
 DEFINE_MINER(contrast_itemsets, columns, contrast_itemsets)
-
-typedef struct SequenceContrast {
-    const Sequences *sequences;
-    SequenceQuery query;
-    const Contrast *contrast;
-} SequenceContrast;
-
-static void mine_sequences(Worker *owner, const Part *part, const void *context)
-{
-    SequenceContrast search = *(const SequenceContrast *)context;
-
-    search.query.pattern = part->query;
-    contrast_sequences_mine(owner, search.sequences, &search.query, search.contrast, part->sink);
-}
 
 static void contrast_sequences(Call *call)
 {
@@ -193,11 +171,10 @@ static void contrast_sequences(Call *call)
     call_begin_mining(call);
 
     Sequences sequences = sequences_prepare(call->owner, &items.view, &source.scale.limits, false);
+    query.pattern = thresholds.query;
     if (may_have_results)
-        mine_different(call->owner,
-                       &(Part){items.view, NULL, thresholds.query, {filter_by_chance, &filter}},
-                       sequence_lister(&sequences), mine_sequences,
-                       &(SequenceContrast){&sequences, query, &contrast});
+        contrast_sequences_mine(call->owner, &sequences, &query, &contrast,
+                                (Sink){filter_by_chance, &filter});
     tell_of_dropped(&filter);
 }
 

@@ -2,7 +2,6 @@
 #include "pg/common/numerics.h"
 #include "pg/input/search.h"
 
-#include "mining/itemsets/support.h"
 #include "mining/utility/utility.h"
 #include "pg/common/errors.h"
 #include "pg/input/amounts.h"
@@ -18,18 +17,6 @@ static void check_arguments(Arguments arguments, Argument least, const PatternQu
     if (least.is_given &&
         (numeric_is_nan(DatumGetNumeric(least.value)) || numeric_sign_of(least.value) <= 0))
         BAD_ARGUMENT("Pass a number above 0, or top_k instead.", "min_value must be positive");
-}
-
-typedef struct Worth {
-    LineValues values;
-    int64_t least;
-} Worth;
-
-static void mine(Worker *owner, const Part *part, const void *context)
-{
-    const Worth *worth = context;
-
-    utility_mine(owner, &part->view, worth->values, &part->query, worth->least, part->sink);
 }
 
 static void high_utility_itemsets(Call *call)
@@ -48,9 +35,8 @@ static void high_utility_itemsets(Call *call)
                                : "Raise min_value or min_count, or pass max_len or top_k";
     call_begin_mining(call);
     if (may_have_results)
-        mine_different(call->owner, &(Part){items.view, NULL, thresholds.query, call_sink(call)},
-                       itemset_lister(&items.view), mine,
-                       &(Worth){values, least.is_given ? least_amount(call, least.value) : 1});
+        utility_mine(call->owner, &items.view, values, &thresholds.query,
+                     least.is_given ? least_amount(call, least.value) : 1, call_sink(call));
 }
 
 DEFINE_MINER(high_utility_itemsets, itemset_columns, high_utility_itemsets)

@@ -56,15 +56,10 @@ static void screen_itemsets(Worker *owner, const Part *part, const void *unused)
     refuse_too_many_itemsets(owner, &part->view, &part->query, part->sink.capacity);
 }
 
-static void itemset_pass(Worker *owner, const Part *part, const void *method)
-{
-    itemsets_mine(owner, &part->view, &part->query, *(const ItemsetMethod *)method, part->sink);
-}
-
 static void mine_itemsets(Worker *owner, const Part *part, const void *method)
 {
     screen_itemsets(owner, part, NULL);
-    mine_different(owner, part, itemset_lister(&part->view), itemset_pass, method);
+    itemsets_mine(owner, &part->view, &part->query, *(const ItemsetMethod *)method, part->sink);
 }
 
 void search_for_itemsets(const Items *items, const Thresholds *thresholds, ItemsetMethod method)
@@ -113,17 +108,12 @@ static void screen_rules(Worker *owner, const Part *part, const void *given)
     refuse_too_many_rules(owner, &part->view, &query, part->sink.capacity);
 }
 
-static void rule_pass(Worker *owner, const Part *part, const void *given)
+static void mine_rules(Worker *owner, const Part *part, const void *given)
 {
     RuleQuery query = rule_query_in_part(owner, part, given);
 
+    refuse_too_many_rules(owner, &part->view, &query, part->sink.capacity);
     rules_mine(owner, &part->view, &query, part->sink);
-}
-
-static void mine_rules(Worker *owner, const Part *part, const void *given)
-{
-    screen_rules(owner, part, given);
-    mine_different(owner, part, rule_lister(&part->view), rule_pass, given);
 }
 
 void search_for_rules(const Items *items, const Thresholds *thresholds, RuleQuery query)
@@ -152,7 +142,6 @@ typedef struct SequenceSearch {
     const TimeLimits *limits;
     SequenceQuery query;
     const RuleFilter *filter;
-    Sequences sequences; /* of the part in hand */
 } SequenceSearch;
 
 /* Returns false if the part lacks the item. */
@@ -161,27 +150,20 @@ static bool find_in_part(const Part *part, uint32_t *item)
     return *item == NO_ID || (*item = part_item(part, *item)) != NO_ID;
 }
 
-static void sequence_pass(Worker *owner, const Part *part, const void *context)
+static void mine_sequences(Worker *owner, const Part *part, const void *context)
 {
     const SequenceSearch *search = context;
     SequenceQuery query = search->query;
 
     query.pattern = part->query;
-    if (search->filter)
-        sequential_rules_mine(owner, &search->sequences, &query, search->filter, part->sink);
-    else
-        sequences_mine(owner, &search->sequences, &query, part->sink);
-}
-
-static void mine_sequences(Worker *owner, const Part *part, const void *context)
-{
-    SequenceSearch search = *(const SequenceSearch *)context;
-
-    if (!find_in_part(part, &search.query.starts_with) ||
-        !find_in_part(part, &search.query.ends_with))
+    if (!find_in_part(part, &query.starts_with) || !find_in_part(part, &query.ends_with))
         return;
-    search.sequences = sequences_prepare(owner, &part->view, search.limits, false);
-    mine_different(owner, part, sequence_lister(&search.sequences), sequence_pass, &search);
+
+    Sequences sequences = sequences_prepare(owner, &part->view, search->limits, false);
+    if (search->filter)
+        sequential_rules_mine(owner, &sequences, &query, search->filter, part->sink);
+    else
+        sequences_mine(owner, &sequences, &query, part->sink);
 }
 
 void search_for_sequences(const Items *items, const Thresholds *thresholds,

@@ -7,6 +7,7 @@
  * make that cut anything, so they are sought in rounds. idle_items.c and cancelling.c tighten it.
  */
 #include "mining/sequences/contrast/node.h"
+#include "mining/sequences/pattern_counter.h"
 
 /* Shares are kept once the search has scanned so many times as many events as there are. */
 #define SHARES_FROM_SCANS 8
@@ -359,12 +360,23 @@ static bool search_round(Worker *owner, void *context, Round round)
     return lesser_may_enter(search);
 }
 
-void contrast_sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
-                             const Contrast *contrast, Sink sink)
+typedef struct LabelledSequences {
+    const Sequences *sequences;
+    const SequenceQuery *query;
+    const Contrast *contrast;
+} LabelledSequences;
+
+static void mine_pass(Worker *owner, const void *context, const PatternQuery *pattern, Sink sink)
 {
-    ContrastSearch search = {sides_create(owner, sequences, query, contrast), query,
-                             &contrast->filter,
-                             top_k_create(owner, query->pattern.top_k, pattern_tie_order, sink),
+    const LabelledSequences *input = context;
+    const Sequences *sequences = input->sequences;
+    SequenceQuery query = *input->query;
+
+    query.pattern = *pattern;
+
+    ContrastSearch search = {sides_create(owner, sequences, &query, input->contrast), &query,
+                             &input->contrast->filter,
+                             top_k_create(owner, pattern->top_k, pattern_tie_order, sink),
                              .scratch = NEW_PER_WORKER(owner, ContrastScratch)};
     int64_t one = search.sides.totals[OTHERS]; /* what one labelled sequence is worth */
 
@@ -377,9 +389,16 @@ void contrast_sequences_mine(Worker *owner, const Sequences *sequences, const Se
         search.threshold = (int64_t)(ceiling - excess_score(0)) + 1;
         search.effort = 4 * SHARES_FROM_SCANS * (size_t)sequences->first_events[sequences->count];
     }
-    if (query->pattern.max_length > 1 && lesser_may_enter(&search))
-        search_in_rounds(
-            owner, (Descent){search.threshold / 2, MAX(one * query->pattern.min_count - 1, 1), 2},
-            search_round, &search);
+    if (pattern->max_length > 1 && lesser_may_enter(&search))
+        search_in_rounds(owner,
+                         (Descent){search.threshold / 2, MAX(one * pattern->min_count - 1, 1), 2},
+                         search_round, &search);
     top_k_finish(owner, search.top);
+}
+
+void contrast_sequences_mine(Worker *owner, const Sequences *sequences, const SequenceQuery *query,
+                             const Contrast *contrast, Sink sink)
+{
+    mine_different(owner, &query->pattern, sink, sequence_lister(sequences), mine_pass,
+                   &(LabelledSequences){sequences, query, contrast});
 }
