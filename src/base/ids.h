@@ -9,6 +9,12 @@ typedef struct IdSpan {
     uint32_t count;
 } IdSpan;
 
+/* Two numbers as one word, which sorts by the first. */
+static inline uint64_t id_pair(uint32_t first, uint32_t second)
+{
+    return (uint64_t)first << 32 | second;
+}
+
 /* The id's position, or NO_ID. */
 static inline uint32_t id_set_find(IdSpan set, uint32_t id)
 {

@@ -55,13 +55,8 @@ static inline IdSpan lists_holding(const InvertedIndex *index, uint32_t item)
                     index->starts[item + 1] - index->starts[item]};
 }
 
-/* Pairs of numbers, each as one word with the first in its upper half. */
-static inline uint64_t id_pair(uint32_t first, uint32_t second)
-{
-    return (uint64_t)first << 32 | second;
-}
-
-/* Lists the distinct seconds of each first, which is below `count`. It frees the pairs. */
+/* Takes id_pairs, and frees them. Lists the distinct seconds of each first, which is below `count`.
+ */
 InvertedIndex index_pairs(Worker *owner, WordVector pairs, size_t count);
 
 /* A view with a list for each item, whose items are the numbers of the lists that hold it. */

@@ -39,7 +39,7 @@ static void fail_host(void *context)
 
 static void note_rows(Job *job, uint32_t part, uint64_t rows)
 {
-    uint64_t own = MIN(rows, UINT32_MAX) << 32 | part;
+    uint64_t own = id_pair((uint32_t)MIN(rows, UINT32_MAX), part);
 
     for (uint64_t known = job->heaviest_part; known < own;)
         atomic_compare_exchange_weak(&job->heaviest_part, &known, own);

@@ -41,7 +41,6 @@ typedef struct CheckScratch {
     _Alignas(CACHE_LINE) uint64_t *bitmap; /* zero between checks, like the tally */
     IdVector tally;                        /* the shared baskets, for each rare result */
     IdVector touched;
-    IdVector shared;
 } CheckScratch;
 
 struct OverlapCheck {
@@ -88,7 +87,6 @@ static bool overlaps_frequent(Worker *worker, const OverlapCheck *check, IdSpan 
     const KeptResults *kept = check->kept;
     CheckScratch *scratch = &check->scratch[worker->index];
     size_t words = words_for(kept->total);
-    uint32_t *shared = VECTOR_RESERVE(worker, &scratch->shared, kept->bitmaps.count);
     bool overlaps = false;
 
     if (!scratch->bitmap)
@@ -97,13 +95,14 @@ static bool overlaps_frequent(Worker *worker, const OverlapCheck *check, IdSpan 
         set_bit(scratch->bitmap, baskets.ids[i]);
     for (size_t i = 0; i < kept->bitmaps.count && !overlaps; i++) {
         uint32_t size = kept->frequent_sizes.data[i];
+        uint32_t shared;
 
         /* Sizes that are far apart settle it without counting. */
         if (!must_overlap(kept, size, baskets.count, MIN(size, baskets.count), least))
             continue;
         worker->bits->count_shared(scratch->bitmap,
-                                   (BitmapRange){kept->bitmaps.data + i, 1, 0, words}, shared);
-        overlaps = must_overlap(kept, size, baskets.count, *shared, least);
+                                   (BitmapRange){kept->bitmaps.data + i, 1, 0, words}, &shared);
+        overlaps = must_overlap(kept, size, baskets.count, shared, least);
         job_tick(worker, words);
     }
     for (uint32_t i = 0; i < baskets.count; i++)

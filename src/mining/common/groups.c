@@ -95,7 +95,7 @@ static size_t pick_ids(Worker *owner, const Thresholds *thresholds, IdSpan count
     size_t kept = 0;
 
     for (uint32_t id = 0; id < counts.count; id++) {
-        picked[count] = (uint64_t)items[id] << 32 | id;
+        picked[count] = id_pair(items[id], id);
         count += counts.ids[id] >= min_count;
         higher += counts.ids[id] > min_count;
     }

@@ -157,20 +157,27 @@ static bool is_perfect_at_root(const ItemView *baskets, IdSpan any_of, uint32_t 
     return baskets->item_counts[item] == baskets->dataset->count && !id_set_has(any_of, item);
 }
 
+static bool has_long_basket(const ItemView *baskets)
+{
+    const Dataset *dataset = baskets->dataset;
+
+    for (size_t basket = 0; baskets->item_count > LONG_BASKET && basket < dataset->count; basket++)
+        if (dataset_list(dataset, basket).length > LONG_BASKET)
+            return true;
+    return false;
+}
+
 /*
  * Of items with the same baskets, only the last can begin a closed set. A long basket has thousands
- * of such, so they are put side by side by a hash of their baskets, where the search sees it at
- * once.
+ * of such items. Sorting by a hash of their baskets puts them side by side, where the search can
+ * tell at once that they are equal.
  */
-static const uint32_t *hash_baskets_if_long(Worker *owner, const ItemView *baskets)
+static const uint32_t *hash_baskets(Worker *owner, const ItemView *baskets)
 {
     const Dataset *dataset = baskets->dataset;
     uint32_t *hashes = NEW_ZEROED(owner, uint32_t, baskets->item_count + 1);
-    bool has_long = false;
 
-    for (size_t basket = 0; baskets->item_count > LONG_BASKET && basket < dataset->count; basket++)
-        has_long |= dataset_list(dataset, basket).length > LONG_BASKET;
-    for (size_t basket = 0; has_long && basket < dataset->count; basket++) {
+    for (size_t basket = 0; basket < dataset->count; basket++) {
         IdList list = dataset_list(dataset, basket);
         uint32_t hash = (uint32_t)hash_word(basket);
 
@@ -189,8 +196,9 @@ static void order_columns(Worker *owner, const ItemView *baskets, const PatternQ
                           IdSpan any_of, Root *root)
 {
     const uint32_t *counts = baskets->item_counts;
-    const uint32_t *hashes =
-        query->target == TARGET_ALL ? NULL : hash_baskets_if_long(owner, baskets);
+    const uint32_t *hashes = query->target != TARGET_ALL && has_long_basket(baskets)
+                                 ? hash_baskets(owner, baskets)
+                                 : NULL;
     Keyed *keys = NEW(owner, Keyed, baskets->item_count);
     uint32_t columns = 0;
 
@@ -200,7 +208,7 @@ static void order_columns(Worker *owner, const ItemView *baskets, const PatternQ
             continue;
 
         bool is_child = any_of.count == 0 || id_set_has(any_of, item);
-        uint32_t tie = hashes && hashes[item] ? hashes[item] : item;
+        uint32_t tie = hashes ? hashes[item] : item;
         keys[columns++] =
             (Keyed){(uint64_t)is_child << 63 | id_pair(INT32_MAX - counts[item], tie), item};
         root->first_child += !is_child;

@@ -43,11 +43,6 @@ typedef struct Trie {
     atomic_bool *absorbed;
 } Trie;
 
-static uint64_t node_word(uint32_t parent, uint32_t id)
-{
-    return (uint64_t)parent << 32 | id;
-}
-
 /* A sink that keeps each frequent pattern until the trie is built. */
 static void keep_pattern(Worker *worker, void *context, const Finding *pattern)
 {
@@ -88,10 +83,10 @@ static void build_trie(Worker *owner, Trie *trie)
             uint32_t node = NO_ID;
 
             for (uint32_t i = 0; i < record[0]; i++)
-                node = dictionary_add_word(owner, &trie->nodes, node_word(node, record[3 + i]));
+                node = dictionary_add_word(owner, &trie->nodes, id_pair(node, record[3 + i]));
             VECTOR_RESERVE(owner, &trie->facts, trie->nodes.count)
             [node] = (TrieNode){load_word(record + 1), record[0]};
-            VECTOR_PUSH(owner, &order, node_word(~record[0], node));
+            VECTOR_PUSH(owner, &order, id_pair(~record[0], node));
             job_tick(owner, 30 * (size_t)record[0]);
         }
         job_free(owner, scratch->found.data);
@@ -137,7 +132,7 @@ static uint32_t node_without(const Trie *trie, IdSpan pattern, uint32_t gone)
     for (uint32_t i = 0; i < pattern.count; i++) {
         uint32_t id = pattern.ids[i] | (i == gone + 1 ? pattern.ids[gone] & NEW_STEP : 0);
 
-        if (i != gone && (node = dictionary_find_word(&trie->nodes, node_word(node, id))) == NO_ID)
+        if (i != gone && (node = dictionary_find_word(&trie->nodes, id_pair(node, id))) == NO_ID)
             break;
     }
     return node;
@@ -171,7 +166,7 @@ static void absorb_without_new_gaps(Worker *worker, void *argument, size_t index
 static void follow(Worker *worker, const Trie *trie, IdVector *from, size_t count, uint32_t id)
 {
     for (size_t i = 0; i < count; i++) {
-        uint32_t child = dictionary_find_word(&trie->nodes, node_word(from->data[i], id));
+        uint32_t child = dictionary_find_word(&trie->nodes, id_pair(from->data[i], id));
 
         if (child != NO_ID)
             VECTOR_PUSH(worker, &trie->scratch[worker->index].in_step, child);
@@ -203,7 +198,7 @@ static void absorb_into(Worker *worker, const Trie *trie, uint32_t node, Finding
             if (!trie->source.count_exceptions)
                 absorb(trie, part, pattern.count);
             else if (may_absorb(trie, part, pattern.count))
-                VECTOR_PUSH(worker, &scratch->doubtful, node_word(node, part));
+                VECTOR_PUSH(worker, &scratch->doubtful, id_pair(node, part));
             if (trie->facts.data[part].length < max_length)
                 VECTOR_PUSH(worker, &scratch->matched, part);
         }

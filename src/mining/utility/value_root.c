@@ -128,7 +128,7 @@ static ValueRow write_row(Worker *worker, const RootBuilding *building, size_t b
         uint32_t item = baskets->item_of_id[list_id(list, i)];
 
         if (item != NO_ID && building->column_of_item[item] != NO_ID)
-            order[count++] = (uint64_t)building->column_of_item[item] << 32 | i;
+            order[count++] = id_pair(building->column_of_item[item], i);
     }
     sort_words(worker, order, count);
     for (uint32_t i = 0; i < count;) {
