@@ -7,8 +7,7 @@
 #include "containers/vector.h"
 #include "mining/common/plan.h"
 
-/* A shortlist has so many results for each that is still wanted, and more after a pass fell short.
- */
+/* The results in a shortlist for each that is still wanted. It grows after each pass. */
 #define FIRST_SURPLUS 8
 #define MOST_SURPLUS 512
 #define LONGEST_SHORTLIST (1U << 18)
@@ -70,7 +69,9 @@ uint64_t overlap_check_ceiling(const OverlapCheck *check)
 
 /*
  * Of `size` baskets, a kept result has `shared`. A subset of `least` of them overlaps it least if
- * it takes all the others, and fills up with shared ones.
+ * it takes all the others, and fills up with shared ones. Say that a node is in 100 baskets, that a
+ * kept result of 90 has 80 of them, and that a result needs 85. Then each result below the node
+ * shares at least 85 - 20 baskets with the kept one, of at most 90 + 20 that have either.
  */
 static bool must_overlap(const KeptResults *kept, uint32_t kept_size, uint32_t size,
                          uint32_t shared, uint32_t least)

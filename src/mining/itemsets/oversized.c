@@ -59,8 +59,7 @@ static Sample take_sample(Worker *owner, const ItemView *baskets, const PatternQ
     return sample;
 }
 
-/* Among the first so many baskets, adds the required items and then the commonest, while they fit.
- */
+/* In the first `basket_count`, adds the required items and then the commonest that fit. */
 static LongItemset grow_itemset(Worker *owner, const Sample *sample, uint32_t basket_count)
 {
     const PatternQuery *query = sample->query;

@@ -1,5 +1,4 @@
-/* What the search for antecedents shares with the rounds that run it. antecedents.c has the idea.
- */
+/* What antecedents.c, which has the idea, shares with the rounds that run it. */
 #pragma once
 
 #include "mining/rules/antecedent_node.h"
@@ -26,8 +25,9 @@ typedef struct AntecedentSearch {
     uint32_t *items;            /* by column */
     IdSpan items_in_order;      /* the same, ascending */
     AntecedentNode all_baskets; /* the columns that have bitmaps in the index */
-    const uint64_t
-        *has_column; /* if the antecedent's items are limited, a bit for each basket with any */
+
+    /* If the antecedent's items are limited, a bit for each basket that has any of them. */
+    const uint64_t *has_column;
 
     bool counterexamples_matter; /* to a filter or to the ranking */
 
@@ -57,7 +57,6 @@ static inline void note_length_limit(const AntecedentSearch *search)
 SearchNode *open_consequent(Worker *worker, Arena *arena, const AntecedentSearch *search,
                             IdSpan consequent, uint32_t consequent_count);
 
-/* A child of the root takes a consequent. Any other adds one candidate to its parent's antecedent.
- */
+/* A child of the root takes a consequent. Any other adds a candidate to the antecedent. */
 SearchNode *expand_antecedent(Worker *worker, Arena *arena, void *context,
                               const SearchNode *searched, uint32_t child);

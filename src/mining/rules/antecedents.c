@@ -13,8 +13,7 @@
 
 #include "containers/sort.h"
 
-/* A subtree of fewer candidates is searched faster than its unavoidable counterexamples are
- * counted. */
+/* With fewer candidates, searching is faster than counting the unavoidable counterexamples. */
 #define BOUNDED_FROM_CANDIDATES 4
 
 /* The items that an antecedent can still gain. */

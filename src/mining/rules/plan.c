@@ -108,8 +108,7 @@ RulePlan choose_rule_plan(const Job *job, const RuleEvaluator *evaluator)
     else if (!goes_by_count && (may_bound || has_all_subsets))
         plan.route = RULES_STORED;
 
-    /* If most rules fail the filter, the top k stays open, and only bounds on the rules can help.
-     */
+    /* If most rules fail the filter, the top k stays open, and only branch and bound can help. */
     if (!forced && goes_by_count && plan.route == RULES_STREAMED &&
         query->filter.min_confidence > 0 && query->max_consequent_length == 1 &&
         query->pattern.max_length > 2)

@@ -114,7 +114,9 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
                      false, node);
     report_extensions(worker, search, node);
 
-    /* An itemset without a gainful column has a twin with it, of the same baskets and more value.
+    /*
+     * Say that an item adds value in every one of the node's baskets. Then each longer itemset
+     * without it has a twin with it, which has the same baskets and is worth more.
      */
     if (search->top->check && node->extension_count > 0 &&
         length + node->extension_count <= query->max_length)
@@ -136,8 +138,7 @@ static bool search_round(Worker *owner, void *context, Round round)
     search->opened.search.next = 0;
     search_run(owner, &search->opened.search, expand, search);
 
-    /* Only a full top k tells a search for different results to go on, so it must be free to fill.
-     */
+    /* Only a full top k makes mine_different run another pass, so nothing may keep it short. */
     int64_t floor = (int64_t)top_k_floor(search->top);
     if (!search->top->check)
         search->least = MAX(search->least, floor);

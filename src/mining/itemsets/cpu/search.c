@@ -7,8 +7,7 @@ typedef struct CpuSearch {
     ListScratch *scratch; /* per worker */
 } CpuSearch;
 
-/* The parent has dropped the columns that conflict with its own items, so only the new one is left.
- */
+/* Only the child's new item can conflict, as the parent has dropped all that its own items do. */
 static uint32_t drop_conflicts(const Conflicts *conflicts, const Node *parent, uint32_t child,
                                uint64_t *columns, uint32_t count)
 {
