@@ -77,14 +77,9 @@ def load_sources(bench: Bench) -> Iterator[Source]:
     items = frequent_items(session, "spam_mine", loans, 1500)
     yield Source(loans, (1500, 5000), items, days, ("case_id", "activity"))
 
-    # Each invoice is one wide step.
-    session.run(
-        'CREATE TABLE IF NOT EXISTS purchases AS SELECT "CustomerID" AS customer,'
-        f' "InvoiceDate" AS at, "StockCode" AS item FROM {public_data.load_online_retail(session)}'
-        ' WHERE "CustomerID" IS NOT NULL'
-    )
-    items = frequent_items(session, "spam_mine", "purchases", 60)
-    yield Source("purchases", (60, 200), items, days, ("customer", "item"))
+    purchases = public_data.load_purchases(session)
+    items = frequent_items(session, "spam_mine", purchases, 60)
+    yield Source(purchases, (60, 200), items, days, ("customer", "item"))
 
     grocer = large_tables.GROCERS[2].create(replace(bench, scale=GROCER_SHARE))
     session.run(

@@ -25,11 +25,9 @@ def path_questions(bench: Bench) -> None:
     public_data.load_loans(session)
     session.run(
         """CREATE TABLE IF NOT EXISTS common_paths AS
-            SELECT items, steps FROM spam_mine('loans', top_k => 1000);
-        CREATE TABLE IF NOT EXISTS outcomes AS
-            SELECT *, bool_or(activity = 'A_DECLINED') OVER (PARTITION BY case_id) declined
-            FROM loans"""
+            SELECT items, steps FROM spam_mine('loans', top_k => 1000)"""
     )
+    public_data.load_loan_outcomes(session)
     session.run("VACUUM ANALYZE loans, common_paths, outcomes")
     calls = [
         "pattern_support('loans', 'common_paths')",

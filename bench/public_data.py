@@ -118,6 +118,15 @@ def load_loans(session: Session) -> str:
     return "loans"
 
 
+def load_loan_outcomes(session: Session) -> str:
+    """The same, with a label that says whether the case was declined."""
+    session.run(
+        "CREATE TABLE IF NOT EXISTS outcomes AS SELECT *, bool_or(activity = 'A_DECLINED')"
+        f" OVER (PARTITION BY case_id) declined FROM {load_loans(session)}"
+    )
+    return "outcomes"
+
+
 def load_online_retail(session: Session) -> str:
     if not session.has_table("online_retail"):
         session.run(
@@ -130,3 +139,13 @@ def load_online_retail(session: Session) -> str:
             copy.write("\n".join(lines("online_retail.csv")))
         session.run("VACUUM ANALYZE online_retail")
     return "online_retail"
+
+
+def load_purchases(session: Session) -> str:
+    """Online Retail as each customer's sequence, in which an invoice is one wide step."""
+    session.run(
+        'CREATE TABLE IF NOT EXISTS purchases AS SELECT "CustomerID" AS customer,'
+        f' "InvoiceDate" AS at, "StockCode" AS item FROM {load_online_retail(session)}'
+        ' WHERE "CustomerID" IS NOT NULL'
+    )
+    return "purchases"

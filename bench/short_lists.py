@@ -14,14 +14,10 @@ AISLES = (
 GASCH = "bibit('gasch', threshold => 1, top_k => 10"
 
 TABLES = {
-    "customers": 'SELECT "CustomerID" c, "InvoiceDate" t, "StockCode" s FROM online_retail'
-    ' WHERE "CustomerID" IS NOT NULL',
-    "customers_by_country": 'SELECT "CustomerID" c, "InvoiceDate" t, "StockCode" s, "Country" g'
+    "purchases_by_country": 'SELECT "CustomerID" c, "InvoiceDate" t, "StockCode" s, "Country" g'
     ' FROM online_retail WHERE "CustomerID" IS NOT NULL',
     "november": 'SELECT "InvoiceNo", "StockCode" FROM online_retail'
     """ WHERE date_trunc('month', "InvoiceDate") = '2011-11-01'""",
-    "outcomes": "SELECT *, bool_or(activity = 'A_DECLINED') OVER (PARTITION BY case_id) declined"
-    " FROM loans",
     "groceries_by_hand": "TABLE groceries_lines UNION SELECT basket, 'level2=' || level2"
     " FROM groceries_lines JOIN taxonomy ON item = labels ORDER BY 1",
 }
@@ -31,6 +27,8 @@ def load_tables(bench: Bench) -> None:
     need_public_data()
     session = bench.session
     questions.load_tables(session)
+    public_data.load_loan_outcomes(session)
+    public_data.load_purchases(session)
     public_data.load_basket_arrays(session, "chess")
     public_data.load_basket_lines(session, "groceries")
     taxonomy = csv.reader(public_data.lines("itemsets/groceries_taxonomy.csv")[1:])
@@ -80,10 +78,10 @@ def bounds(bench: Bench) -> None:
         "frequent_itemsets('november', top_k => 1)": [
             f"{RETAIL.format(0.005).replace('invoices', 'november')})"
         ],
-        "spam_mine('customers', top_k => 1)": [
-            "sequential_rules('customers', top_k => 5, session_gap => '30 minutes')",
-            "sequential_rules('customers', top_k => 5, max_gap => '1 day')",
-            "sequential_rules_by('customers_by_country', 'g', top_k => 5)",
+        "spam_mine('purchases', top_k => 1)": [
+            "sequential_rules('purchases', top_k => 5, session_gap => '30 minutes')",
+            "sequential_rules('purchases', top_k => 5, max_gap => '1 day')",
+            "sequential_rules_by('purchases_by_country', 'g', top_k => 5)",
         ],
         "spam_mine('loans', top_k => 1)": [
             "sequential_rules('loans', 0.01, top_k => 20, rank_by => 'confidence')"
