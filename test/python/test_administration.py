@@ -115,7 +115,9 @@ def test_calls_share_the_threads(db):
         early = first.enter_context(running(db, ENDLESS, setup))
         wait_until(lambda: helpers_of(db, early) == 2)
         with running(db, ENDLESS, setup) as late:
-            wait_until(lambda: progress(db, late)[0]["threads"] == 2)
+            # A helper is counted before it starts, and has its name only once it runs.
+            wait_until(lambda: helpers_of(db, late) == 1)
+            assert progress(db, late)[0]["threads"] == 2
             db.run(f"{setup}; SET pg_mine.debug_force = eager_threads; {digest(SHORT[0])}")
             assert db.last_run()["threads"] == 1
             assert (helpers_of(db, late), db.row(HELD)[0]) == (1, 3)

@@ -1,7 +1,7 @@
 """A call that is stopped at any moment leaves nothing behind."""
 
 import random
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -34,21 +34,27 @@ def descriptors(session):
     return sum("/base/" not in link or "pgsql_tmp" in link for link in links)
 
 
-def stop(db, call, way, delay):
+def signal_once_running(pid, way, delay):
+    """A backend ignores a cancel that comes before its statement does."""
     with Session() as other:
-        timer = threading.Timer(delay, other.run, [f"SELECT pg_{way}_backend({db.pid})"])
+        state = "SELECT state FROM pg_stat_activity WHERE pid = %s"
+        wait_until(lambda: other.value(state, pid) == "active")
+        time.sleep(delay)
+        other.run(f"SELECT pg_{way}_backend({pid})")
+
+
+def stop(db, call, way, delay):
+    with ThreadPoolExecutor() as pool:
         if way == "timeout":
             db.run(f"SET statement_timeout = {round(1000 * delay) + 20}")
         else:
-            timer.start()
+            pool.submit(signal_once_running, db.pid, way, delay)
         with pytest.raises(
             psycopg.errors.AdminShutdown if way == "terminate" else psycopg.errors.QueryCanceled
         ):
             db.run(f"SELECT count(*) FROM {call}" if call[0] != "(" else f"SELECT * FROM {call}")
-        if way == "timeout":
-            db.run("RESET statement_timeout")
-        else:
-            timer.join()
+    if way == "timeout":
+        db.run("RESET statement_timeout")
 
 
 @pytest.fixture(scope="module", params=["cpu", "emulated", "gpu"])
