@@ -149,3 +149,12 @@ def load_purchases(session: Session) -> str:
         ' WHERE "CustomerID" IS NOT NULL'
     )
     return "purchases"
+
+
+def load_flights(session: Session) -> None:
+    columns = """month int, day int, hour int, carrier text, origin text, dest text, distance int,
+        manufacturer text, seats float8, temp float8, wind_speed float8, precip float8,
+        visib float8, humid float8, arr_delay float8"""
+    if not session.has_table("flights"):
+        rows = csv.reader(lines("flights.csv")[1:])
+        session.create("flights", columns, ([cell or None for cell in row] for row in rows))

@@ -8,6 +8,7 @@
 #include "mining/biclusters/kernels.h"
 #include "mining/itemsets/gpu/kernels.h"
 #include "mining/polyfit/kernels.h"
+#include "mining/segments/kernels.h"
 #include "mining/sequences/kernels.h"
 
 /* Ampere to Hopper multiply 1-bit matrices in hardware. Blackwell emulates that, slowly. */
@@ -27,3 +28,4 @@ cudaError_t launch_slices(const SliceLaunch &launch, cudaStream_t stream);
 cudaError_t launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream);
 cudaError_t launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream);
 cudaError_t launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream);
+cudaError_t launch_cube_fill(const CubeFillLaunch &launch, cudaStream_t stream);

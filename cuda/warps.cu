@@ -2,6 +2,7 @@
 #include "launch.cuh"
 #include "mining/biclusters/pair_kernel.h"
 #include "mining/polyfit/sum_kernel.h"
+#include "mining/segments/fill_kernel.h"
 #include "mining/sequences/gpu/extension_kernel.h"
 
 namespace
@@ -37,6 +38,14 @@ __global__ void __launch_bounds__(WARP_LANES)
     sum_shares(&launch, blockIdx.x, room);
 }
 
+__global__ void __launch_bounds__(GROUP_THREADS)
+    fill_cubes(const __grid_constant__ CubeFillLaunch launch)
+{
+    __shared__ LocalCells room;
+
+    fill_cube_from_rows(&launch, blockIdx.x, blockIdx.y, &room);
+}
+
 } // namespace
 
 cudaError_t launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream)
@@ -58,5 +67,13 @@ cudaError_t launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream)
     sum_points<<<dim3(POWER_SUM_BLOCKS, power_sum_runs(launch.degree)), WARP_LANES, 0, stream>>>(
         launch);
     sum_blocks<<<POWER_SUM_COUNT(launch.degree), WARP_LANES, 0, stream>>>(launch);
+    return cudaGetLastError();
+}
+
+cudaError_t launch_cube_fill(const CubeFillLaunch &launch, cudaStream_t stream)
+{
+    dim3 grid(launch.cube_count, divide_up(launch.rows, ROWS_PER_GROUP));
+
+    fill_cubes<<<grid, GROUP_THREADS, 0, stream>>>(launch);
     return cudaGetLastError();
 }

@@ -5,6 +5,7 @@
 #include "geometry.h"
 #include "mining/biclusters/pair_kernel.h"
 #include "mining/itemsets/gpu/tile_kernel.h"
+#include "mining/segments/fill_kernel.h"
 #include "mining/sequences/gpu/extension_kernel.h"
 #include "scans.cl"
 
@@ -96,6 +97,14 @@ KERNEL(find_pairs, RowPairLaunch, WARP_LANES)
     if (OWN_LANE == 0)
         total = 0;
     find_first_pairs(&warp, launch, get_group_id(0));
+}
+
+KERNEL(fill_cubes, CubeFillLaunch, GROUP_THREADS)
+{
+    UNPACK(fill_cubes, CubeFillLaunch);
+    LOCAL LocalCells room;
+
+    fill_cube_from_rows(launch, get_group_id(0), get_group_id(1), &room);
 }
 
 /* For measuring a card. The result is written so that the work cannot be left out. */

@@ -72,6 +72,15 @@ static Passes plan_power_sums(const void *launch)
                      {"sum_blocks", WARP_LANES, {(size_t)POWER_SUM_COUNT(degree), 1}}}};
 }
 
+static Passes plan_cube_fill(const void *argument)
+{
+    const CubeFillLaunch *launch = argument;
+
+    return (Passes){{{"fill_cubes",
+                      GROUP_THREADS,
+                      {launch->cube_count, divide_up(launch->rows, ROWS_PER_GROUP)}}}};
+}
+
 #define DEFINE_PLAN(function, Launch)                                                              \
     static Passes plan_##function(const void *launch)                                              \
     {                                                                                              \
@@ -89,6 +98,7 @@ static const Launcher launchers[] = {
     {"extensions", sizeof(ExtensionLaunch), plan_extensions},
     {"row_pairs", sizeof(RowPairLaunch), plan_row_pairs},
     {"power_sums", sizeof(PowerSumLaunch), plan_power_sums, DOUBLE_PROGRAM},
+    {"fill_cubes", sizeof(CubeFillLaunch), plan_cube_fill},
     ELEMENTWISE_KERNELS(LIST_PLAN)};
 
 const Launcher *find_launcher(const Kernel *kernel)

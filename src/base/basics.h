@@ -5,6 +5,7 @@
 #ifdef IN_OPENCL_C
 #define GLOBAL __global
 #define LOCAL __local
+#define uint8_t uchar
 #define uint16_t ushort
 #define uint32_t uint
 #define uint64_t ulong

@@ -13,6 +13,14 @@ typedef enum SimdLevel {
     SIMD_AVX512,
 } SimdLevel;
 
+/* Of the functions NAME_portable, NAME_avx2 and NAME_avx512, the one for a level. */
+#ifdef __x86_64__
+#define AT_SIMD_LEVEL(level, name)                                                                 \
+    ((level) == SIMD_AVX512 ? name##_avx512 : (level) == SIMD_AVX2 ? name##_avx2 : name##_portable)
+#else
+#define AT_SIMD_LEVEL(level, name) ((void)(level), name##_portable)
+#endif
+
 /* The bitmaps that one bitmap is met with, and the words to look at. */
 typedef struct BitmapRange {
     const uint64_t *const *bitmaps;

@@ -22,6 +22,7 @@ typedef enum ChunkKind {
     CHUNK_BEGIN,
     CHUNK_VALUES,
     CHUNK_RUNS,
+    CHUNK_COLUMN, /* of a wide table; see wide/column_chunks.h */
 } ChunkKind;
 
 typedef struct ChunkHeader {

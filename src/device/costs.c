@@ -16,6 +16,7 @@ const CostProfile hopper_costs = {
     .row_pairs = {.call = 0.002, .speedup = 300, .speedup_with_noise = 25},
     .power_sums = {.call = 100e-6, .point = 3.2e-9},
     .related = {.pair = 0.08e-9},
+    .cubes = {.row = 1.5e-12, .segment = 5e-12},
 };
 
 const CostProfile opencl_costs = {
@@ -33,6 +34,7 @@ const CostProfile opencl_costs = {
     .row_pairs = {.call = 0.003, .speedup = 200, .speedup_with_noise = 20},
     .power_sums = {.call = 200e-6, .point = 4e-9},
     .related = {.pair = 0.12e-9},
+    .cubes = {.row = 2e-12, .segment = 7e-12},
 };
 
 CostProfile costs_slowed(const CostProfile *costs, double times)
@@ -52,5 +54,7 @@ CostProfile costs_slowed(const CostProfile *costs, double times)
     slow.row_pairs.speedup_with_noise /= times;
     slow.power_sums.point *= times;
     slow.related.pair *= times;
+    slow.cubes.row *= times;
+    slow.cubes.segment *= times;
     return slow;
 }

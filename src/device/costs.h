@@ -30,6 +30,9 @@ typedef struct CostProfile {
     struct {
         double pair;
     } related;
+    struct {
+        double row, segment; /* in one cube */
+    } cubes;
 } CostProfile;
 
 #ifdef __cplusplus

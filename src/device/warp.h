@@ -71,6 +71,12 @@ ON_GPU void add_together(uint32_t *sum, uint32_t value)
         atomicAdd(sum, value);
 }
 
+/* Returns the value before. */
+ON_GPU uint32_t local_add(uint32_t *sum, uint32_t more)
+{
+    return atomicAdd(sum, more);
+}
+
 /* Gives each of a warp's lanes that want one its own place. */
 ON_GPU uint32_t take_local_place(uint32_t *count, bool wants)
 {
@@ -131,6 +137,11 @@ ON_GPU void add_together(GLOBAL uint32_t *sum, uint32_t value)
 {
     if (value > 0)
         atomic_add(sum, value);
+}
+
+ON_GPU uint32_t local_add(LOCAL uint32_t *sum, uint32_t more)
+{
+    return atomic_add(sum, more);
 }
 
 ON_GPU uint32_t take_local_place(LOCAL uint32_t *count, bool wants)

@@ -122,4 +122,4 @@ typedef struct Family {
 extern const Family dataset_family, itemset_family, few_basket_family, histogram_family,
     rule_family, child_job_family, sequence_family, many_item_sequence_family,
     sequential_rule_family, match_family, bicluster_family, fit_family, related_family,
-    utility_family, set_contrast_family, sequence_contrast_family;
+    utility_family, set_contrast_family, sequence_contrast_family, segment_family;

@@ -338,7 +338,8 @@ int main(int argc, char **argv)
                                              &related_family,
                                              &utility_family,
                                              &set_contrast_family,
-                                             &sequence_contrast_family};
+                                             &sequence_contrast_family,
+                                             &segment_family};
     static const struct CMUnitTest ways[] = {
         cmocka_unit_test(on_cpu),      cmocka_unit_test(on_emulated_gpu),
         cmocka_unit_test(on_gpu),      cmocka_unit_test(on_both),

@@ -7,7 +7,9 @@
 #include "mining/itemsets/gpu/level_kernels.h"
 #include "mining/itemsets/gpu/unpack_kernel.h"
 #include "mining/related/kernels.h"
+#include "mining/segments/kernels.h"
 #include "mining/sequences/gpu/bitmap_match.h"
 
 #define ELEMENTWISE_KERNELS(X)                                                                     \
-    LEVEL_KERNELS(X) UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X) NOISE_KERNELS(X)
+    LEVEL_KERNELS(X)                                                                               \
+    UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X) NOISE_KERNELS(X) CUBE_KERNELS(X)

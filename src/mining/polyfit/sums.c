@@ -29,19 +29,14 @@
 #define MINIMUM _mm512_min_pd
 #define MAXIMUM _mm512_max_pd
 #include "mining/polyfit/sums_template.h"
-
-#define AT_LEVEL(level, name)                                                                      \
-    ((level) == SIMD_AVX512 ? name##_avx512 : (level) == SIMD_AVX2 ? name##_avx2 : name##_portable)
-#else
-#define AT_LEVEL(level, name) ((void)(level), name##_portable)
 #endif
 
 bool points_measure(SimdLevel level, Points points, Extent *extent)
 {
-    return AT_LEVEL(level, measure)(points, extent);
+    return AT_SIMD_LEVEL(level, measure)(points, extent);
 }
 
 void power_sums_add(SimdLevel level, Points points, const PointFrame *frame, int degree, Wide *sums)
 {
-    AT_LEVEL(level, add_sums)(points, frame, degree, sums);
+    AT_SIMD_LEVEL(level, add_sums)(points, frame, degree, sums);
 }

@@ -70,10 +70,14 @@ ReadRequest request_auxiliary_columns(Arguments arguments, Source *source)
     return request;
 }
 
-static void explain_source(Results *results, const Source *source)
+void explain_source(const Call *call, const Source *source)
 {
-    MemoryContext caller = MemoryContextSwitchTo(results->context);
+    const Results *results = call->results;
 
+    if (!results->explanation)
+        return;
+
+    MemoryContext caller = MemoryContextSwitchTo(results->context);
     results->explanation->source = pstrdup(source->relation ? source->relation : source->query);
     results->explanation->roles = describe_roles(source);
     MemoryContextSwitchTo(caller);
@@ -143,8 +147,7 @@ void read_input(Call *call, const Source *source, ReadRequest request, ShardUse 
     request.attribute_count = kept;
     if (is_grouped)
         request.repeat_hint = NULL;
-    if (call->results->explanation)
-        explain_source(call->results, source);
+    explain_source(call, source);
 
     Reading reading = reading_begin(&call->input, source, &request);
     provide_rows(call, &reading, shards);

@@ -18,6 +18,9 @@ int column_from_argument(Arguments arguments, const Source *source, const Parame
  */
 ReadRequest request_auxiliary_columns(Arguments arguments, Source *source);
 
+/* Notes the source and its columns' roles, if EXPLAIN ANALYZE is running. */
+void explain_source(const Call *call, const Source *source);
+
 /*
  * With groups, each list of the Dataset lies within one. If the label's column is that of the
  * items, the Dataset has no label of its own.

@@ -3,6 +3,7 @@
 
 #include "catalog/pg_collation.h"
 #include "utils/formatting.h"
+#include "utils/typcache.h"
 
 #include "pg/common/errors.h"
 
@@ -118,4 +119,13 @@ bool fill_by_position(const Source *source, int *roles, int count)
             roles[role] = column;
     }
     return !has_role(roles, count, NO_COLUMN);
+}
+
+/* An anonymous record has no type that a literal could name. */
+bool is_comparable(const SourceColumn *column)
+{
+    const TypeCacheEntry *type = lookup_type_cache(column->type, TYPECACHE_LT_OPR);
+
+    return OidIsValid(type->lt_opr) && type->typtype != TYPTYPE_PSEUDO &&
+           (OidIsValid(column->collation) || !OidIsValid(type->typcollation));
 }

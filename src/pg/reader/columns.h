@@ -24,6 +24,9 @@ int lone_column(const Source *source);
  */
 bool fill_by_position(const Source *source, int *roles, int count);
 
+/* Whether its values can be sorted, and written as literals. */
+bool is_comparable(const SourceColumn *column);
+
 static inline bool is_array_column(const Source *source, int column)
 {
     return column != NO_COLUMN && OidIsValid(source->columns[column].element_type);

@@ -1,11 +1,11 @@
-/* What the decoder's two halves share: that for rows, and that for the lists within a row. */
+/* What the decoder's parts share: those for rows, for the lists within a row, and for wide rows. */
 #pragma once
 
 #include "pg/reader/row_decoder.h"
 
 static inline int attribute_count(const RowLayout *layout)
 {
-    return layout->shape == CELL_COLUMNS ? 0 : layout->field_count - FIRST_OTHER_FIELD;
+    return layout->shape >= CELL_COLUMNS ? 0 : layout->field_count - FIRST_OTHER_FIELD;
 }
 
 struct varlena *detoast_field(RowDecoder *decoder, Datum value);
@@ -39,3 +39,5 @@ void decode_item_array(RowDecoder *decoder, Bytes key, Datum value, bool is_null
 
 /* Packs the positions of a row's ones, whichever shape its cells have. */
 void decode_row_of_cells(RowDecoder *decoder, Bytes key, const Datum *values, const bool *nulls);
+
+void decode_wide_row(RowDecoder *decoder, const Datum *values, const bool *nulls);

@@ -93,7 +93,10 @@ static void start_packing(PackScan *scan)
     scan->format = format_of_rows(scan->layout);
     decoder_init(&scan->decoder, worker, scan->layout,
                  NEW_ZEROED(worker, Dictionary, scan->format.column_count));
-    open_packer(scan);
+    if (scan->layout->shape == WIDE_ROW)
+        decoder_open_table(&scan->decoder, (ChunkSink){add_to_report, scan});
+    else
+        open_packer(scan);
     scan->is_started = true;
     MemoryContextSwitchTo(caller);
 }
@@ -142,7 +145,8 @@ static TupleTableSlot *next_report(CustomScanState *node)
     }
     if (scan->is_finished) {
         close_packer(scan);
-    } else if (scan->job.quota.used > scan->buffer_bytes + scan->orders.memory_share) {
+    } else if (scan->layout->shape != WIDE_ROW &&
+               scan->job.quota.used > scan->buffer_bytes + scan->orders.memory_share) {
         /* Its dictionaries have outgrown this worker's share, so it starts new ones. */
         close_packer(scan);
         open_packer(scan);

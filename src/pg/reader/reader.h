@@ -82,7 +82,17 @@ Reading reading_begin(Input *input, const Source *source, const ReadRequest *req
 void reading_scan(Reading *reading);
 void reading_finish(Reading *reading);
 
-/* All three of those. */
+/* Takes a chunk that one process has sent, whose bytes last only for this call. */
+typedef struct ChunkTaker {
+    void (*take)(void *context, uint32_t sender, ChunkHeader header, const char *bytes);
+    void *context;
+} ChunkTaker;
+
+/* Scans for wide_reader.h. The layout's places are among the columns of `query`. */
+void scan_wide_rows(Input *input, const Source *source, const char *query, const RowLayout *layout,
+                    ChunkTaker taker);
+
+/* All three steps of a reading. */
 void read_source(Input *input, const Source *source, const ReadRequest *request);
 
 /* A two-dimensional array of cells as the rows of a matrix. */

@@ -219,6 +219,10 @@ ALWAYS_INLINE void decode_item(RowDecoder *decoder, Bytes key, Datum value, bool
 
 void decoder_finish(RowDecoder *decoder)
 {
+    if (decoder->layout->shape == WIDE_ROW) {
+        table_writer_finish(&decoder->table);
+        return;
+    }
     pack_waiting_rows(decoder);
     packer_finish(&decoder->packer);
 }
@@ -235,6 +239,10 @@ static pg_noinline void decode_any_row(RowDecoder *decoder, const Datum *values,
     if (unlikely(decoder->has_used_scratch)) {
         MemoryContextReset(decoder->scratch);
         decoder->has_used_scratch = false;
+    }
+    if (layout->shape == WIDE_ROW) {
+        decode_wide_row(decoder, values, nulls);
+        return;
     }
     if (unlikely((has_key && nulls[key_field->place]) ||
                  (item->is_required && nulls[item->place])) ||

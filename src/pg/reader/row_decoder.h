@@ -11,6 +11,7 @@
 #include "pg/common/varlena.h"
 
 #include "dataset/packer.h"
+#include "dataset/wide/column_chunks.h"
 
 #define NO_PLACE (-1)
 
@@ -23,6 +24,7 @@ typedef enum ItemShape {
     CELL_ARRAY,
     CELL_BITS,
     CELL_COLUMNS,
+    WIDE_ROW, /* it has no items, and each other field is a column of a wide table */
 } ItemShape;
 
 typedef enum FieldUse {
@@ -87,6 +89,10 @@ typedef struct RowDecoder {
     IdVector ids;
     RowCounts counts;
     WaitingRows waiting;
+
+    /* For wide rows, in place of the packer. */
+    TableWriter table;
+    int *required_places; /* it ends with NO_PLACE */
 } RowDecoder;
 
 static inline size_t row_layout_size(int field_count)
@@ -100,6 +106,10 @@ DatasetFormat format_of_rows(const RowLayout *layout);
 /* `dictionaries` has one for each column of that format. */
 void decoder_init(RowDecoder *decoder, Worker *worker, const RowLayout *layout,
                   Dictionary *dictionaries);
+
+/* For wide rows, instead of opening the packer. */
+void decoder_open_table(RowDecoder *decoder, ChunkSink sink);
+
 void decode_row(RowDecoder *decoder, TupleTableSlot *slot);
 
 /* Packs the waiting rows, and finishes the packer. */

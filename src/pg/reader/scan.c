@@ -20,6 +20,9 @@
 /* A row of arrays is as much work as several plain ones: one for each so many of its bytes. */
 #define ARRAY_BYTES_PER_ROW 48
 
+/* So is a wide row: one for each so many of its fields. */
+#define FIELDS_PER_ROW 4
+
 /*
  * The planner adds a worker each time that a table triples, however much work its rows are. Packing
  * a row is more work than scanning it, so it is planned as if for a table this much larger.
@@ -40,7 +43,9 @@
 
 typedef struct SourceScan {
     Input *input;
-    DatasetBuilder *builder;
+    const Source *source;
+    DatasetBuilder *builder; /* NULL for wide rows, whose chunks go to the taker */
+    ChunkTaker taker;
     RowDecoder decoder; /* of a serial read */
 
     size_t worker_memory; /* charged to the job for the processes of a parallel one */
@@ -51,7 +56,7 @@ static void note_progress(SourceScan *scan, int64 rows)
 {
     Worker *owner = scan->input->space.owner;
     double expected = Max(scan->input->expected_rows, (double)rows);
-    double entries = (double)scan->builder->entries;
+    double entries = scan->builder ? (double)scan->builder->entries : (double)rows;
 
     scan->input->counts.rows = rows;
     if (!scan->has_warmed_gpu && entries > SAMPLED_ENTRIES &&
@@ -91,7 +96,12 @@ static void take_report(void *context, TupleTableSlot *slot)
     add_row_counts(&scan->input->counts, report.counts);
     while (reader.at < reader.end) {
         memcpy(&header, take_raw(&reader, sizeof header), sizeof header);
-        builder_take(owner, scan->builder, report.sender, header, take_raw(&reader, header.size));
+
+        const char *chunk = take_raw(&reader, header.size);
+        if (scan->builder)
+            builder_take(owner, scan->builder, report.sender, header, chunk);
+        else
+            scan->taker.take(scan->taker.context, report.sender, header, chunk);
     }
     note_progress(scan, scan->input->counts.rows);
 }
@@ -130,21 +140,24 @@ static PlannedStmt *plan_scan(const Source *source, SPIPlanPtr query)
 }
 
 /*
- * Returns false, having read nothing, if the planner would not use workers or memory is too tight.
+ * Returns false, having read nothing, if the work is too little, the planner would not use workers,
+ * or memory is too tight.
  */
-static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLayout *source_layout,
+static bool read_in_parallel(SourceScan *scan, const char *text, const RowLayout *layout,
                              double work)
 {
+    if (work < parallel_read_rows || max_parallel_workers_per_gather == 0)
+        return false;
+
     Worker *owner = scan->input->space.owner;
-    RowLayout *layout;
-    SPIPlanPtr query = prepare_query(select_fields(source, source_layout, &layout), 0, NULL);
+    SPIPlanPtr query = prepare_query(text, 0, NULL);
     int nesting = NewGUCNestLevel();
 
     set_for_now("parallel_tuple_cost", "0");
     set_for_now("min_parallel_table_scan_size",
                 psprintf("%d", min_parallel_table_scan_size / PLANNED_GROWTH));
 
-    PlannedStmt *plan = plan_scan(source, query);
+    PlannedStmt *plan = plan_scan(scan->source, query);
     AtEOXact_GUC(true, nesting);
 
     const Gather *gather = packable_gather(plan, layout);
@@ -159,11 +172,20 @@ static bool read_in_parallel(SourceScan *scan, const Source *source, const RowLa
                          (size_t)(WORKERS_SHARE * (double)job_room(owner)) / (workers + 1)};
     if (orders.memory_share < LEAST_WORKER_BYTES)
         return false;
-    builder_init(owner, scan->builder, format_of_rows(layout), orders.partition_count);
+    if (scan->builder)
+        builder_init(owner, scan->builder, format_of_rows(layout), orders.partition_count);
     insert_pack_scan(plan, layout, orders, workers);
     run_plan(query, plan, NULL, take_report, scan);
     quota_refund(&owner->job->quota, scan->worker_memory);
     return true;
+}
+
+static void read_serially(SourceScan *scan, SPIPlanPtr query, PlannedStmt *plan)
+{
+    run_plan(query, plan, NULL, take_row, scan);
+    decoder_finish(&scan->decoder);
+    job_free(scan->decoder.worker, scan->decoder.ids.data);
+    scan->input->counts = scan->decoder.counts;
 }
 
 static bool reads_any(const PlannedStmt *plan, bool (*is_wanted)(Oid relation))
@@ -199,13 +221,12 @@ static void read_rows(Reading *reading, bool keeps_order)
     Input *input = reading->input;
     Worker *owner = input->space.owner;
     const Source *source = reading->source;
-    const RowLayout *source_layout = reading->layout;
     DatasetBuilder *builder = &reading->builder;
-    SourceScan scan = {input, builder};
-    RowLayout *layout = (RowLayout *)source_layout;
-    SPIPlanPtr query = source->prepared
-                           ? source->prepared
-                           : prepare_query(select_fields(source, source_layout, &layout), 0, NULL);
+    SourceScan scan = {input, source, builder};
+    RowLayout *selected;
+    const char *text = select_fields(source, reading->layout, &selected);
+    const RowLayout *layout = source->prepared ? reading->layout : selected;
+    SPIPlanPtr query = source->prepared ?: prepare_query(text, 0, NULL);
     PlannedStmt *plan = plan_scan(source, query);
     double work = input->expected_rows = plan->planTree->plan_rows;
 
@@ -214,8 +235,7 @@ static void read_rows(Reading *reading, bool keeps_order)
     reading->has_remote_rows = reads_any(plan, has_remote_rows);
     if (layout->shape != ONE_ITEM)
         work *= Max(plan->planTree->plan_width / ARRAY_BYTES_PER_ROW, 1);
-    if (work >= parallel_read_rows && max_parallel_workers_per_gather > 0 &&
-        read_in_parallel(&scan, source, source_layout, work))
+    if (read_in_parallel(&scan, text, selected, work))
         return;
 
     builder_init(owner, builder, format_of_rows(layout), partitions_for(owner, work, 1));
@@ -223,10 +243,7 @@ static void read_rows(Reading *reading, bool keeps_order)
     builder_open_packer(owner, builder, &scan.decoder.packer);
     if (work >= PARTITIONED_FROM_ROWS)
         packer_partition_now(&scan.decoder.packer);
-    run_plan(query, plan, NULL, take_row, &scan);
-    decoder_finish(&scan.decoder);
-    job_free(owner, scan.decoder.ids.data);
-    input->counts = scan.decoder.counts;
+    read_serially(&scan, query, plan);
 }
 
 void reading_scan(Reading *reading)
@@ -248,4 +265,25 @@ void reading_scan(Reading *reading)
 
     read_rows(reading, true);
     AtEOXact_GUC(true, nesting);
+}
+
+static void take_own_chunk(Worker *owner, void *taker, ChunkHeader header, const char *bytes)
+{
+    ((ChunkTaker *)taker)->take(((ChunkTaker *)taker)->context, 0, header, bytes);
+}
+
+void scan_wide_rows(Input *input, const Source *source, const char *text, const RowLayout *layout,
+                    ChunkTaker taker)
+{
+    SourceScan scan = {input, source, NULL, taker};
+    SPIPlanPtr query = prepare_query(text, 0, NULL);
+    PlannedStmt *plan = plan_scan(source, query);
+
+    input->expected_rows = plan->planTree->plan_rows;
+    if (read_in_parallel(&scan, text, layout,
+                         input->expected_rows * layout->field_count / FIELDS_PER_ROW))
+        return;
+    decoder_init(&scan.decoder, input->space.owner, layout, NULL);
+    decoder_open_table(&scan.decoder, (ChunkSink){take_own_chunk, &taker});
+    read_serially(&scan, query, plan);
 }

@@ -25,9 +25,10 @@ static void describe_columns(Source *source, TupleDesc description)
 
         Oid type = getBaseType(attribute->atttypid);
         Oid element = get_element_type(type);
-        source->columns[source->column_count++] = (SourceColumn){
-            pstrdup(NameStr(attribute->attname)), type,
-            OidIsValid(element) ? getBaseType(element) : InvalidOid, attribute->attcollation};
+        source->columns[source->column_count++] =
+            (SourceColumn){pstrdup(NameStr(attribute->attname)), type,
+                           OidIsValid(element) ? getBaseType(element) : InvalidOid,
+                           attribute->attcollation, .is_domain = type != attribute->atttypid};
     }
 }
 

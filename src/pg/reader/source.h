@@ -15,6 +15,7 @@ typedef struct SourceColumn {
     Oid collation;
     bool is_auxiliary; /* an argument has given it a role that is no part of the shape */
     const char *role;  /* for messages; NULL if it has none */
+    bool is_domain;
 } SourceColumn;
 
 typedef struct Source {

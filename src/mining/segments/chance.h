@@ -1,0 +1,23 @@
+/*
+ * How likely chance is to give a segment as much of the residual as it has.
+ *
+ * Shuffling gives each row a draw at random, and the segment's excess is a sum of stakes times
+ * draws. Chernoff's bound on such a sum uses the draws' whole distribution, and so it holds for
+ * rare labels and heavy tails, where a t-test would not. The bound is the highest of these
+ * shuffles:
+ *
+ *   shuffled                     the draw            the stake
+ *   targets with their weights   weight * residual   1
+ *   targets alone                residual            weight
+ *   periods, for a change        period              weight * size
+ *
+ * The fit takes the mean out, so a stake counts by (1 - share) inside the segment, and by -share
+ * outside. Rows of an earlier segment often vary more than others, as a rate of 30% does beside one
+ * of 1%. So each row draws from its own stratum.
+ */
+#pragma once
+
+#include "mining/segments/fit.h"
+
+/* The logarithm of the bound, for one segment and the side on which it deviates. */
+double log_chance(Worker *owner, const Fit *fit, const uint64_t *rows);
