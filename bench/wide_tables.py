@@ -1,6 +1,7 @@
 """Generated wide tables, for key drivers."""
 
 from bench.database import Session
+from bench.generated_data import fill_in_shards
 
 # A table's columns take these kinds in turn, and are named by their kind and their place.
 KINDS = {
@@ -36,10 +37,16 @@ def create(session: Session, name: str, rows: int, columns: int) -> str:
     kinds = list(KINDS.items())
     listed = ", ".join("{1} {0}{2}".format(*kinds[i % len(kinds)], i) for i in range(columns))
     target = " + ".join(f"(({segment}) IS TRUE)::int" for segment in PLANTED)
-    session.run(f"""DROP TABLE IF EXISTS {name}; SELECT setseed(0.5);
-        CREATE UNLOGGED TABLE {name} AS SELECT *, {target} + 2 * random() y
-        FROM (SELECT {listed} FROM generate_series(1, {rows})) drawn""")
-    session.run(f"VACUUM ANALYZE {name}")
+    query = f"SELECT *, {target} + 2 * random() y FROM (SELECT {listed} FROM {{}}) drawn"
+
+    def fill(first: int, end: int) -> None:
+        with Session() as shard:
+            shard.run("SELECT setseed(%s)", first / rows)
+            shard.run(f"INSERT INTO {name} {query.format(f'generate_series({first + 1}, {end})')}")
+
+    session.run(f"""DROP TABLE IF EXISTS {name};
+        CREATE UNLOGGED TABLE {name} AS {query.format("pg_am")} WITH NO DATA""")
+    fill_in_shards(session, name, rows, fill)
     return name
 
 

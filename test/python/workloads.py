@@ -70,6 +70,9 @@ LONG = {
     "pattern_matches": """pattern_matches('long_events',
         'SELECT antecedent items FROM few_rules, generate_series(1, 1000)')""",
     "funnel": "funnel('SELECT *, 1 FROM endless_lines', '{1}')",
+    "key_drivers": """key_drivers('SELECT basket, basket % 7 a, basket % 11 b, basket % 13 c,
+        basket % 17 d, basket % 19 e, basket % 23 f, item FROM wide_lines', 'item', max_len => 6)""",
+    "explain_change": "explain_change('endless_lines', 'item', '1', '2')",
     "moving fit": """(SELECT max(f) FROM (SELECT polyfit(basket, item, 5) OVER (ROWS 99 PRECEDING) f
         FROM endless_lines) fits) fit""",
     "polyfit": "(SELECT polyfit(basket, item, 5) FROM endless_lines) fit",
@@ -98,6 +101,8 @@ SHORT = [
     "contrast_sequences('SELECT *, id % 2 odd FROM few_events', 'odd', '1', 3, alpha => 1)",
     "pattern_support('few_events', 'SELECT antecedent items FROM few_rules', session_gap => 1)",
     "funnel('few_events', '{1,2,3}', collapse_repeats => true)",
+    "key_drivers('few_events', 'item', alpha => 1, min_count => 5)",
+    "explain_change('few_events', 'step', '0', '1', 'item', alpha => 1, min_count => 5)",
     "(SELECT polyfit(basket, item, 2)::real[] FROM few_lines) fit",
 ]
 

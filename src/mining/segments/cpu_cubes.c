@@ -62,6 +62,16 @@ static double *line_of(const CubeScan *scan, size_t first, size_t second)
     return scan->planes + (first + 1) * scan->plane_size + (second + 1) * scan->line_size;
 }
 
+static void set_full_cells_aside(PackedCube *packed, const uint32_t *cells, size_t count)
+{
+    for (const uint32_t *cell = cells; cell < cells + count; cell++) {
+        if (packed->words[*cell] & HIGHEST_BIT) {
+            packed->full[packed->full_count++] = (FullCell){*cell, packed->words[*cell]};
+            packed->words[*cell] = 0;
+        }
+    }
+}
+
 static void add_full_cells(const CubeScan *scan, const PackedCube *packed)
 {
     for (const FullCell *full = packed->full; full < packed->full + packed->full_count; full++) {

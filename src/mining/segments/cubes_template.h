@@ -29,21 +29,17 @@ static TARGET void NAME(fill_cube)(PackedCube *packed, const CubeRows *rows, siz
         const uint8_t *third = rows->columns[axes[2].column] + begin;
         const uint32_t *residuals = rows->residuals + begin;
         size_t count = MIN(end - begin, NUMBERED_ROWS);
+        uint64_t any_word = 0;
 
         for (size_t i = 0; i < count; i++)
             cells[i] = (uint32_t)(uint16_t)(first[i] * lines_per_plane + second[i] * has_lines) *
                            line_cells +
                        third[i];
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++) {
-            uint64_t word = words[cells[i]] + (residuals[i] + ONE_ROW);
-
-            if (RARELY(word >> 63)) {
-                packed->full[packed->full_count++] = (FullCell){cells[i], word};
-                word = 0;
-            }
-            words[cells[i]] = word;
-        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; i++)
+            any_word |= words[cells[i]] += residuals[i] + ONE_ROW;
+        if (RARELY(any_word & HIGHEST_BIT))
+            set_full_cells_aside(packed, cells, count);
         for (size_t i = 0; weights && i < count; i++)
             weights[cells[i]] += rows->weights[begin + i];
     }
