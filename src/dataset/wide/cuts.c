@@ -19,6 +19,7 @@ typedef struct Bucket {
     uint32_t count;
     uint32_t children; /* the first of them, or 0 */
     uint32_t shift;    /* a child covers 2^shift keys */
+    uint32_t bin;      /* of a leaf, once the cuts are chosen */
 } Bucket;
 
 typedef struct Histogram {
@@ -47,6 +48,16 @@ static void divide(Worker *worker, Histogram *histogram, uint32_t index, int bit
         VECTOR_PUSH(worker, &histogram->buckets, (Bucket){{UINT64_MAX, 0}});
 }
 
+/* `root` is a copy of the first bucket, which the compiler can keep in registers. */
+static inline Bucket *leaf_of(Bucket *buckets, const Bucket *root, uint64_t key)
+{
+    Bucket *bucket = &buckets[root->children + ((key - root->keys.least) >> root->shift)];
+
+    while (bucket->children)
+        bucket = &buckets[bucket->children + ((key - bucket->keys.least) >> bucket->shift)];
+    return bucket;
+}
+
 /* Counts the keys that belong in the buckets from `first_new` on. */
 static void count_keys(Worker *worker, PackedColumn packed, Bucket *buckets, size_t first_new)
 {
@@ -59,16 +70,15 @@ static void count_keys(Worker *worker, PackedColumn packed, Bucket *buckets, siz
 
         chunk_keys(chunk, keys);
         for (size_t i = 0; i < present; i++) {
-            uint64_t key = keys[i];
-            Bucket *bucket = &buckets[root.children + ((key - root.keys.least) >> root.shift)];
+            Bucket *bucket = leaf_of(buckets, &root, keys[i]);
 
-            while (bucket->children)
-                bucket = &buckets[bucket->children + ((key - bucket->keys.least) >> bucket->shift)];
             bucket->count += bucket >= buckets + first_new;
-            bucket->keys.least = MIN(bucket->keys.least, key);
-            bucket->keys.most = MAX(bucket->keys.most, key);
+            if (RARELY(keys[i] < bucket->keys.least))
+                bucket->keys.least = keys[i];
+            if (RARELY(keys[i] > bucket->keys.most))
+                bucket->keys.most = keys[i];
         }
-        job_tick(worker, 4 * present + 20);
+        job_tick(worker, 3 * present + 20);
     }
 }
 
@@ -82,7 +92,7 @@ static void list_leaves(Worker *worker, Histogram *histogram, uint32_t index)
         list_leaves(worker, histogram, bucket->children + child);
 }
 
-static const Bucket *leaf(const Histogram *histogram, size_t place)
+static Bucket *leaf(const Histogram *histogram, size_t place)
 {
     return &histogram->buckets.data[histogram->leaves.data[place]];
 }
@@ -142,20 +152,40 @@ static uint32_t choose_cuts(const Histogram *histogram, uint64_t *cuts)
     double last_bin = NAN; /* which equals no bin */
     uint32_t count = 0;
 
-    for (size_t i = 0; i < histogram->leaves.count && count < MOST_ORDERED_BINS; i++) {
-        const Bucket *bucket = leaf(histogram, i);
+    for (size_t i = 0; i < histogram->leaves.count; i++) {
+        Bucket *bucket = leaf(histogram, i);
         bool is_alone = fills_a_bin(bucket, bin_rows);
         double bin = is_alone ? NAN : floor((rows_before + bucket->count / 2.0) / bin_rows);
 
-        if (bin != last_bin)
+        if (bin != last_bin && count < MOST_ORDERED_BINS)
             cuts[count++] = bucket->keys.least;
+        bucket->bin = count - 1;
         rows_before += is_alone ? 0 : bucket->count;
         last_bin = bin;
     }
     return count;
 }
 
-static uint32_t find_cuts(Worker *worker, PackedColumn packed, uint64_t *cuts)
+static void store_bins(Worker *worker, PackedColumn packed, Bucket *buckets,
+                       const BinnedColumn *column)
+{
+    const Bucket root = buckets[0];
+    uint64_t keys[CHUNK_ROWS];
+    uint32_t bins[CHUNK_ROWS];
+
+    for (const ColumnChunk *chunk = packed.chunks; chunk < packed.chunks + packed.chunk_count;
+         chunk++) {
+        size_t present = chunk->header.entries;
+
+        chunk_keys(chunk, keys);
+        for (size_t i = 0; i < present; i++)
+            bins[i] = leaf_of(buckets, &root, keys[i])->bin;
+        chunk_store_bins(chunk, bins, column);
+        job_tick(worker, 2 * (size_t)chunk->header.count);
+    }
+}
+
+BinnedColumn bin_by_cuts(Worker *worker, PackedColumn packed, uint64_t cuts[MOST_ORDERED_BINS])
 {
     Histogram histogram = {0};
     Bucket root = {packed_key_range(packed)};
@@ -165,37 +195,11 @@ static uint32_t find_cuts(Worker *worker, PackedColumn packed, uint64_t *cuts)
     VECTOR_PUSH(worker, &histogram.buckets, root);
     refine(worker, packed, &histogram);
 
-    uint32_t count = choose_cuts(&histogram, cuts);
+    BinnedColumn column =
+        binned_column_create(worker, packed, choose_cuts(&histogram, cuts), false);
+    column.is_ordered = true;
+    store_bins(worker, packed, histogram.buckets.data, &column);
     job_free(worker, histogram.buckets.data);
     job_free(worker, histogram.leaves.data);
-    return count;
-}
-
-BinnedColumn bin_by_cuts(Worker *worker, PackedColumn packed, uint64_t cuts[MOST_ORDERED_BINS])
-{
-    uint32_t count = find_cuts(worker, packed, cuts);
-    BinnedColumn column = binned_column_create(worker, packed, count, false);
-    uint64_t keys[CHUNK_ROWS];
-    uint32_t bins[CHUNK_ROWS];
-
-    /* Repeating the last cut lets a binary search take a fixed number of steps, with no branch. */
-    for (uint32_t i = count; count > 0 && i < MOST_ORDERED_BINS; i++)
-        cuts[i] = cuts[count - 1];
-    for (const ColumnChunk *chunk = packed.chunks; chunk < packed.chunks + packed.chunk_count;
-         chunk++) {
-        size_t present = chunk->header.entries;
-
-        chunk_keys(chunk, keys);
-        for (size_t i = 0; i < present; i++) {
-            uint32_t bin = 0;
-
-            for (uint32_t step = MOST_ORDERED_BINS / 2; step > 0; step /= 2)
-                bin += (cuts[bin + step] <= keys[i]) * step;
-            bins[i] = MIN(bin, count - 1);
-        }
-        chunk_store_bins(chunk, bins, &column);
-        job_tick(worker, 4 * (size_t)chunk->header.count);
-    }
-    column.is_ordered = true;
     return column;
 }
