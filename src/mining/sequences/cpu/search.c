@@ -1,6 +1,7 @@
 /* The depth-first search for sequential patterns on the CPU. */
 #include "containers/sort.h"
 #include "mining/sequences/cpu/node.h"
+#include "mining/sequences/steps.h"
 
 /* So many of a pattern's sequences are asked first whether an item could be inserted. */
 #define SAMPLED_SUPPORTERS 128
@@ -136,6 +137,28 @@ static IdSpan supporters_to_try(Worker *worker, const CpuSpam *search, const Spa
     return list_supporters(worker, scratch, node, ends, node->count);
 }
 
+/*
+ * Whether one same item comes just before a single item's first step, in all its sequences. That is
+ * a lasting insertion, found without the search from each sequence's start that the full test
+ * makes. In one long sequence, that search would be repeated for every item.
+ */
+static bool always_follows_one_item(const Sequences *sequences, OccurrenceList list)
+{
+    uint32_t item = NO_ID;
+
+    for (const Occurrence *at = list.begin; at != list.end; at++) {
+        if (at != list.begin && at[-1].sequence == at->sequence)
+            continue;
+
+        uint32_t begin = sequences->first_events[at->sequence];
+        uint32_t start = step_start(sequences->events, begin, at->event);
+        if (start == begin || (item != NO_ID && sequences->events[start - 1].item != item))
+            return false;
+        item = sequences->events[start - 1].item;
+    }
+    return item != NO_ID;
+}
+
 /* Reports a pattern unless one more item, anywhere in it, leaves it enough sequences. */
 static void report_unless_absorbed(Worker *worker, const Spam *spam, SpamScratch *scratch,
                                    const SpamNode *node, const uint32_t *ids, IdSpan supporters)
@@ -231,7 +254,8 @@ static SearchNode *expand(Worker *worker, Arena *arena, void *context, const Sea
     if (tests_closure)
         supporters =
             supporters_to_try(worker, search, node, ends, (IdSpan){ids, node->length}, &may_last);
-    if (may_last ? has_lasting_insertion(worker, scratch->check, ids, node->length, supporters)
+    if (may_last ? (node->length == 1 && always_follows_one_item(spam->sequences, ends.list)) ||
+                       has_lasting_insertion(worker, scratch->check, ids, node->length, supporters)
                  : spam->listed_for != TARGET_ALL &&
                        plan_switch(worker->job, CHOICE_BACKWARD_PRUNING, true) &&
                        has_backward_extension(worker, arena, spam, scratch, node, extension)) {
