@@ -78,5 +78,15 @@ SELECT gene, condition, 1.6 * (random() - 0.5) + CASE
            WHEN gene % 5 = 2 AND condition % 6 IN (2, 4) THEN -2 ELSE 0 END AS level
 FROM (SELECT 1 + n / 24, 1 + n % 24 FROM generate_series(0, 1439) n) cells(gene, condition);
 
-ANALYZE orders, order_lines, clicks, purchases, samples, products, aisles, sales, expression;
+-- Rush hours, long rides in the rain and one depot's bikes are late. In June, so are another depot's vans.
+CREATE TABLE deliveries AS
+SELECT *, round(-6 * ln(1 - random()) + 9 * (hour >= 16 AND hour < 19)::int + 14 * (rain AND km >= 8)::int
+                + 7 * (store = 'Station' AND vehicle = 'bike')::int
+                + 12 * (month = 6 AND store = 'Harbour' AND vehicle = 'van')::int)::int AS minutes_late
+FROM (SELECT order_id, 1 + (order_id - 1) / 1667 AS month, 8 + floor(13 * random())::int AS hour, store,
+             (ARRAY['bike', 'van', 'scooter'])[1 + floor(3 * random())] AS vehicle,
+             1 + floor(12 * random())::int AS km, random() < 0.3 AS rain
+      FROM orders) rides;
+
+ANALYZE orders, order_lines, clicks, purchases, samples, products, aisles, sales, expression, deliveries;
 RESET client_min_messages;

@@ -44,6 +44,12 @@ SELECT items, count FROM itemset_support('order_lines', $$VALUES ('{gin, lime}':
 -- A wide row as a basket.
 SELECT to_items(o) FROM (SELECT store, order_id < 100 AS early FROM orders LIMIT 1) o;
 
+-- Which deliveries are late, and why was June worse than May?
+SELECT segment, count, round(mean) AS mean, round(other_mean) AS other_mean
+FROM key_drivers('deliveries', 'minutes_late', categorical => '{month}');
+SELECT segment, round(before_value) AS may, round(after_value) AS june
+FROM explain_change('deliveries', 'month', '5', '6', 'minutes_late');
+
 -- Which paths do visitors take within one sitting?
 SELECT pattern, count FROM spam_mine('clicks', top_k => 5, min_len => 3, max_gap => '30 minutes');
 

@@ -68,6 +68,23 @@ def test_a_planted_change_is_the_one_row(db, measure, value, kept, segment, weig
     assert row[3:9] == pytest.approx(expected_columns(db, segment, measure, weight), abs=1e-7)
 
 
+@pytest.mark.parametrize("rare_rows", ["true", "NOT later OR u < 0.05"])
+def test_columns_that_give_the_period_away_are_left_out(db, rare_rows):
+    source = f"""SELECT later, device, age, amount + 40 * (later AND {MOBILE})::int y,
+        row_number() OVER (ORDER BY later, u) id, date '2024-01-01' + 7 * later::int + w AS day,
+        'batch ' || later || w batch FROM visits WHERE {rare_rows}"""
+    found = db.rows("SELECT segment FROM explain_change(%s, 'later', 'f', 't', 'y')", source)
+    assert found == [(MOBILE,)]
+    assert [notice.split('"')[1] for notice in db.notices] == ["id", "day", "batch"]
+
+
+@pytest.mark.parametrize("value", ["'new'", "u"])
+def test_a_column_that_is_new_in_some_rows_stays(db, value):
+    source = f"SELECT later, CASE WHEN later AND u < 0.9 THEN {value} END c FROM visits"
+    call = "explain_change(%s, 'later', 'f', 't')"
+    assert db.rows(f"SELECT columns, before_count FROM {call}", source) == [(["c"], 0)]
+
+
 @pytest.mark.parametrize("measure", ["mean", "sum", "count"])
 @pytest.mark.parametrize(
     "value",

@@ -3,6 +3,11 @@
 
 #include "mining/segments/row_sums.h"
 
+/* Where a serial column has one period end and the next begin, so many of its bins may hold both.
+ */
+#define MOST_BORDER_BINS 2
+#define MOST_BORDER_SHARE 0.15
+
 typedef enum CommonChange {
     COMMON_AMOUNT,
     COMMON_FACTOR,
@@ -31,6 +36,28 @@ typedef struct Comparison {
     CommonChange common;
     RowTarget target;
 } Comparison;
+
+bool gives_period_away(Worker *worker, const BinnedColumn *column, const double *periods,
+                       uint32_t row_count)
+{
+    uint32_t(*counts)[PERIOD_COUNT] = job_alloc_zeroed(worker, column->bin_count, sizeof *counts);
+    uint32_t most_mixed = column->is_ordered ? MOST_BORDER_BINS : 0;
+    uint32_t mixed_bins = 0;
+    uint32_t mixed_rows = 0;
+
+    for (uint32_t row = 0; row < row_count && mixed_bins <= most_mixed;
+         row++, job_tick(worker, 2)) {
+        uint32_t *own = counts[bin_at(column, row)];
+        int period = (int)periods[row];
+
+        mixed_bins += own[period]++ == 0 && own[!period] > 0;
+    }
+    for (uint32_t bin = 0; bin < column->bin_count; bin++)
+        if (counts[bin][BEFORE] > 0 && counts[bin][AFTER] > 0)
+            mixed_rows += counts[bin][BEFORE] + counts[bin][AFTER];
+    job_free(worker, counts);
+    return mixed_bins <= most_mixed && mixed_rows <= MOST_BORDER_SHARE * row_count;
+}
 
 static void sum_by_period(const void *argument, size_t begin, size_t end, Fixed *all_sums)
 {

@@ -42,6 +42,13 @@ typedef struct Changes {
     size_t count;
 } Changes;
 
+/*
+ * Whether a column tells the two periods apart by itself, as a date or a serial id does. Its
+ * segments would have rows in one period only, and so compare nothing.
+ */
+bool gives_period_away(Worker *worker, const BinnedColumn *column, const double *periods,
+                       uint32_t row_count);
+
 /* The query's direction does not matter. */
 Changes find_changes(Worker *owner, const BinnedTable *table, const ChangeInput *input,
                      SegmentQuery query);

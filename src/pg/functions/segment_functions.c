@@ -170,6 +170,23 @@ static MeasureKind measure_from_arguments(Arguments arguments)
     return kind;
 }
 
+/* A column of one bin has no conditions. */
+static void drop_giveaways(Call *call, const WideSource *source, const double *periods)
+{
+    for (uint32_t i = 0; i < source->table.column_count; i++) {
+        BinnedColumn *column = &source->table.columns[i];
+
+        if (column->bin_count <= 1 ||
+            !gives_period_away(call->owner, column, periods, source->table.row_count))
+            continue;
+        ereport(NOTICE,
+                errmsg("left out column \"%s\", as it tells the periods apart by itself",
+                       source->columns[i].source.name),
+                errhint("Name it in ignoring."));
+        column->bin_count = 1;
+    }
+}
+
 static void explain_change(Call *call)
 {
     SegmentQuery query = query_from_arguments(call);
@@ -186,6 +203,8 @@ static void explain_change(Call *call)
         advise_of_missing(call, source.table.row_count > 0 && measures[0].most == BEFORE
                                     ? &after_parameter
                                     : &before_parameter);
+    else
+        drop_giveaways(call, &source, input.periods);
     call_begin_mining(call);
 
     Changes changes = find_changes(call->owner, &source.table, &input, query);
