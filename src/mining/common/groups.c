@@ -308,7 +308,8 @@ static IdSpan order_groups(Worker *owner, const Grouping *grouping)
     uint32_t count = 0;
 
     for (uint32_t group = 0; group < group_count; group++)
-        if (lists_holding(&grouping->members, group).count >= grouping->query->min_total)
+        if (lists_holding(&grouping->members, group).count >= grouping->query->min_total &&
+            (!grouping->query->is_wanted || grouping->query->is_wanted[group]))
             sizes[count++] = (Keyed){~grouping->entries[group], group};
     sort_keyed(owner, sizes, count);
     for (uint32_t i = 0; i < count; i++)

@@ -30,7 +30,8 @@ IdSpan part_items(Worker *owner, const Part *part, IdSpan items);
 
 typedef struct GroupQuery {
     size_t group_count;
-    uint64_t min_total; /* at least 1 */
+    const bool *is_wanted; /* for each group; NULL if all are */
+    uint64_t min_total;    /* at least 1 */
     Thresholds thresholds;
 
     /*

@@ -79,13 +79,15 @@ bool has_parameter(Arguments arguments, const Parameter *parameter)
 Argument any_argument(Arguments arguments, const Parameter *parameter)
 {
     FunctionCallInfo fcinfo = arguments.fcinfo;
+    const FuncExpr *call = (FuncExpr *)fcinfo->flinfo->fn_expr;
 
     for (int i = 0; i < PG_NARGS(); i++)
         if (arguments.signature->parameters[i] == parameter && !PG_ARGISNULL(i))
             return (Argument){true, PG_GETARG_DATUM(i),
                               parameter->type == ANYOID
                                   ? getBaseType(get_fn_expr_argtype(fcinfo->flinfo, i))
-                                  : parameter->type};
+                                  : parameter->type,
+                              call && IsA(call, FuncExpr) ? list_nth(call->args, i) : NULL};
     return (Argument){0};
 }
 

@@ -50,6 +50,7 @@ typedef struct Argument {
     bool is_given;
     Datum value;
     Oid type;
+    const Node *expression; /* as the plan has it, or NULL */
 } Argument;
 
 /* Whether the function's declaration has it. */

@@ -59,17 +59,45 @@ static inline bool may_execute(Oid function)
 #endif
 }
 
-/* A Var for each column. Version 18 added an argument for RETURNING OLD and NEW. */
-static inline List *range_table_columns(RangeTblEntry *entry, int index)
+/* A Var for each column. `names` may be NULL. Version 18 added an argument for RETURNING OLD. */
+static inline List *range_table_columns(RangeTblEntry *entry, int index, List **names)
 {
     List *columns;
 
 #if PG_VERSION_NUM >= 180000
-    expandRTE(entry, index, 0, VAR_RETURNING_DEFAULT, -1, false, NULL, &columns);
+    expandRTE(entry, index, 0, VAR_RETURNING_DEFAULT, -1, false, names, &columns);
 #else
-    expandRTE(entry, index, 0, -1, false, NULL, &columns);
+    expandRTE(entry, index, 0, -1, false, names, &columns);
 #endif
     return columns;
+}
+
+/*
+ * Adds a relation that one query reads to the range table of another, with the rights that it
+ * needs. Version 16 moved those to a list of their own.
+ */
+static inline void append_checked_relation(Query *to, const RangeTblEntry *entry, const Query *from)
+{
+    RangeTblEntry *copy = makeNode(RangeTblEntry);
+
+    copy->rtekind = RTE_RELATION;
+    copy->relid = entry->relid;
+    copy->relkind = entry->relkind;
+    copy->rellockmode = entry->rellockmode;
+    copy->eref = copyObjectImpl(entry->eref);
+#if PG_VERSION_NUM >= 160000
+    if (entry->perminfoindex > 0) {
+        to->rteperminfos =
+            lappend(to->rteperminfos,
+                    copyObjectImpl(list_nth(from->rteperminfos, (int)entry->perminfoindex - 1)));
+        copy->perminfoindex = list_length(to->rteperminfos);
+    }
+#else
+    copy->requiredPerms = entry->requiredPerms;
+    copy->checkAsUser = entry->checkAsUser;
+    copy->selectedCols = bms_copy(entry->selectedCols);
+#endif
+    to->rtable = lappend(to->rtable, copy);
 }
 
 /* Runs a started query to its end, with workers if it has any. Version 18 dropped an argument. */

@@ -51,8 +51,8 @@ static void refuse_name(char *name, List *names)
     if (!list_member(names, makeString(name)))
         return;
     FAIL(OidIsValid(RelnameGetRelid(name)) ? ERRCODE_AMBIGUOUS_ALIAS : ERRCODE_UNDEFINED_TABLE,
-         "A source cannot see the WITH clauses of the statement that calls it. Put that query into "
-         "the source's text, or make it a view. For a table of that name, give its schema or pass "
+         "A source in text cannot see the WITH clauses of the statement that calls it. Write it as "
+         "ARRAY(SELECT (a, b) FROM ...). For a table of that name, give its schema or pass "
          "'name'::regclass.",
          "the source names \"%s\", which is a WITH clause of the calling statement", name);
 }

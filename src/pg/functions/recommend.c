@@ -109,7 +109,8 @@ Datum pg_mine_recommend(PG_FUNCTION_ARGS)
     text_writer_init(&ranking.writer, rules.item_type, CurrentMemoryContext);
 
     char *query = psprintf(RECOMMENDATIONS, array_type, array_type, rules.query);
-    run_query(prepare_query(query, lengthof(types), types), parameters, put_row, &ranking);
+    run_query(prepare_query(query, &rules.rows, lengthof(types), types), parameters, put_row,
+              &ranking);
     source_close();
     XactReadOnly = was_read_only;
     return (Datum)0;

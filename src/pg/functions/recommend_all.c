@@ -320,7 +320,8 @@ static void recommend_all(Call *call)
     given_init(&rules.given, call);
 
     StoredRules stored = open_stored_rules(call->arguments, RULE_SIDES_AND_MEASURES);
-    run_query(prepare_query(psprintf(RULES_QUERY, stored.query), 0, NULL), NULL, take_rule, &rules);
+    run_query(prepare_query(psprintf(RULES_QUERY, stored.query), &stored.rows, 0, NULL), NULL,
+              take_rule, &rules);
     source_close();
     number_items(&rules, &stored);
 

@@ -6,6 +6,7 @@
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_operator.h"
 #include "parser/parse_coerce.h"
+#include "utils/fmgroids.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
@@ -107,4 +108,27 @@ char *equality_text(const SourceColumn *column, const char *alias, const char *t
     text_writer_init(&writer, column->type, CurrentMemoryContext);
     return comparison(column, alias, equality_operator(column->type, false),
                       value_text(&writer, value));
+}
+
+/*
+ * The array's literal takes its type from the operator, which is too general for arrays and rows. A
+ * name that is no regclass or the like would be an error, and not just a value that no row has.
+ */
+char *membership_text(const SourceColumn *column, const List *texts)
+{
+    Oid type = column->type;
+    ArrayBuildState *values = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+    ListCell *cell;
+    Datum unused;
+
+    if (type_is_array(type) || type_is_rowtype(type) || (column->is_domain && type_is_enum(type)) ||
+        (TypeCategory(type) == TYPCATEGORY_NUMERIC && !is_number_type(type)))
+        return NULL;
+    foreach (cell, texts)
+        if (try_to_parse(type, lfirst(cell), &unused))
+            accumArrayResult(values, CStringGetTextDatum(lfirst(cell)), false, TEXTOID,
+                             CurrentMemoryContext);
+
+    char *array = OidOutputFunctionCall(F_ARRAY_OUT, makeArrayResult(values, CurrentMemoryContext));
+    return psprintf("%s ANY (%s)", equality_operator(type, false), quote_literal_cstr(array));
 }

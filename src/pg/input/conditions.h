@@ -17,3 +17,9 @@ char *segment_text(const BinnedTable *table, WideColumn *columns, const Segment 
  */
 char *equality_text(const SourceColumn *column, const char *alias, const char *text,
                     const char *argument);
+
+/*
+ * For our own queries: what follows the column in a test whether it has one of these texts as its
+ * value. It is NULL for the few types that allow no such test.
+ */
+char *membership_text(const SourceColumn *column, const List *texts);

@@ -144,7 +144,7 @@ void given_read_rules(Given *given)
 {
     StoredRules rules = open_stored_rules(given->call->arguments, RULE_SIDES);
 
-    run_query(prepare_query(rules.query, 0, NULL), NULL, take_rule, given);
+    run_query(prepare_query(rules.query, &rules.rows, 0, NULL), NULL, take_rule, given);
     source_close();
 }
 
@@ -162,7 +162,7 @@ void given_read_patterns(Given *given)
     char *query =
         psprintf("SELECT c0%s FROM (%s) AS source", has_steps ? ", c1::pg_catalog.int4[]" : "",
                  source_select(&source, columns, 1 + has_steps));
-    run_query(prepare_query(query, 0, NULL), NULL, take_pattern, given);
+    run_query(prepare_query(query, &source.rows, 0, NULL), NULL, take_pattern, given);
     source_close();
 }
 
@@ -218,6 +218,6 @@ StoredRules open_stored_rules(Arguments arguments, RuleColumns count)
     const char *query = source_select(&source, columns, (int)count);
     if (type != source.columns[columns[1]].element_type || !OidIsValid(get_array_type(type)) ||
         !OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr))
-        return (StoredRules){query, TEXTOID, DEFAULT_COLLATION_OID};
-    return (StoredRules){query, type, antecedent->collation};
+        return (StoredRules){query, source.rows, TEXTOID, DEFAULT_COLLATION_OID};
+    return (StoredRules){query, source.rows, type, antecedent->collation};
 }

@@ -58,6 +58,7 @@ typedef enum RuleColumns {
 
 typedef struct StoredRules {
     const char *query; /* of those columns, as c0, c1 and so on */
+    NamedRows rows;    /* that it may name */
     Oid item_type;     /* that of both sides, or text if they have no one type that sorts */
     Oid collation;
 } StoredRules;

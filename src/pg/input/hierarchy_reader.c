@@ -194,8 +194,9 @@ void read_hierarchy(Call *call, const PatternQuery *query)
     choose_levels(arguments, &source, hierarchy);
     for (int i = 0; i < source.column_count; i++)
         columns[i] = i;
-    run_query(prepare_query(source_select(&source, columns, source.column_count), 0, NULL), NULL,
-              take_row, call);
+    run_query(
+        prepare_query(source_select(&source, columns, source.column_count), &source.rows, 0, NULL),
+        NULL, take_row, call);
     source_close();
     rank_cells(call->owner, hierarchy);
     if (TypeCategory(hierarchy->levels->values.field.type) == TYPCATEGORY_STRING)

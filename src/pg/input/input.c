@@ -5,23 +5,32 @@
 #include "pg/common/errors.h"
 #include "pg/common/source_text.h"
 #include "pg/input/amounts.h"
+#include "pg/input/conditions.h"
 #include "pg/input/mistakes.h"
 #include "pg/output/result_scan.h"
 
 Source source_open(Arguments arguments, const Parameter *parameter)
 {
     Argument argument = any_argument(arguments, parameter);
+    CarriedRows rows;
     Source source;
 
     if (!argument.is_given)
         BAD_ARGUMENT(SOURCE_HINT, "%s must not be NULL", parameter->name);
     if (argument.type == REGCLASSOID || argument.type == OIDOID) {
         source = source_open_relation(DatumGetObjectId(argument.value));
+    } else if (unpack_carrier(argument.expression, argument.value, &rows)) {
+        source = source_open_rows(rows);
+    } else if (is_row_array(argument.type)) {
+        source = source_open_rows((CarriedRows){.array = DatumGetArrayTypeP(argument.value)});
     } else {
         const char *text = string_of(argument.type, argument.value);
 
         if (!text)
-            BAD_TYPE(SOURCE_HINT, "%s must be text or regclass, not %s", parameter->name,
+            BAD_TYPE(type_is_array(argument.type)
+                         ? "Make a row of even one column, as in ARRAY(SELECT ROW(items) FROM ...)."
+                         : SOURCE_HINT,
+                     "%s must be text, regclass or an array of rows, not %s", parameter->name,
                      format_type_be(argument.type));
 
         /* The planner has checked only the sources that it could know. */
@@ -78,7 +87,7 @@ void explain_source(const Call *call, const Source *source)
         return;
 
     MemoryContext caller = MemoryContextSwitchTo(results->context);
-    results->explanation->source = pstrdup(source->relation ? source->relation : source->query);
+    results->explanation->source = pstrdup(source->rows.subquery ? "a subquery" : source->rows.environment ? "an array of rows" : source->relation ?: source->query);
     results->explanation->roles = describe_roles(source);
     MemoryContextSwitchTo(caller);
 }
@@ -123,6 +132,24 @@ static void split_by_group(Input *input, const char *repeat_hint)
         BAD_TYPE(repeat_hint, "an id occurs in several rows of one group");
 }
 
+/*
+ * Reads only the groups that the query wants. Of an item's equal spellings, the least in the whole
+ * source is shown, so where items can have several, all groups are read.
+ */
+static void filter_by_group(Call *call, Source *source, int column)
+{
+    const Values *items = &call->input.items;
+    bool has_one_text =
+        items->has_one_spelling || (items->field.type == BPCHAROID &&
+                                    get_collation_isdeterministic(items->order.ssup_collation));
+    List *group_ids;
+
+    if (has_one_text && wants_some_groups(call->arguments.fcinfo, &group_ids)) {
+        source->filter = membership_text(&source->columns[column], group_ids);
+        source->filter_column = column;
+    }
+}
+
 void read_input(Call *call, const Source *source, ReadRequest request, ShardUse shards)
 {
     const char *repeat_hint = request.repeat_hint;
@@ -149,7 +176,10 @@ void read_input(Call *call, const Source *source, ReadRequest request, ShardUse 
         request.repeat_hint = NULL;
     explain_source(call, source);
 
-    Reading reading = reading_begin(&call->input, source, &request);
+    Source filtered = *source;
+    Reading reading = reading_begin(&call->input, &filtered, &request);
+    if (is_grouped)
+        filter_by_group(call, &filtered, requested_column(&request, ROLE_GROUP));
     provide_rows(call, &reading, shards);
     if (!counting_shards(call))
         reading_finish(&reading);

@@ -239,7 +239,7 @@ void read_matrix(Call *call)
     double threshold = float_argument(call->arguments, &threshold_parameter);
     Argument matrix = any_argument(call->arguments, &matrix_parameter);
 
-    if (matrix.is_given && type_is_array(matrix.type)) {
+    if (matrix.is_given && type_is_array(matrix.type) && !is_row_array(matrix.type)) {
         read_cell_array(&call->input, DatumGetArrayTypeP(matrix.value), threshold);
     } else {
         read_layout(call, threshold);

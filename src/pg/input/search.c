@@ -7,6 +7,7 @@
 #include "mining/itemsets/support.h"
 #include "mining/sequences/pattern_counter.h"
 #include "pg/output/records.h"
+#include "pg/output/result_scan.h"
 
 /* Gives the rows the names and the totals of their groups. Returns how many groups there may be. */
 static size_t describe_groups(Call *call)
@@ -29,6 +30,29 @@ static size_t describe_groups(Call *call)
     return names->end;
 }
 
+/* For each described group, whether the query wants it. It returns NULL if that wants all. */
+static const bool *wanted_groups(Call *call, size_t count)
+{
+    Dictionary wanted = {0};
+    List *group_ids;
+    ListCell *cell;
+
+    if (!wants_some_groups(call->arguments.fcinfo, &group_ids))
+        return NULL;
+    foreach (cell, group_ids)
+        dictionary_add_string(call->owner, &wanted, lfirst(cell), strlen(lfirst(cell)));
+
+    bool *is_wanted = NEW_ZEROED(call->owner, bool, count);
+    for (size_t id = NULL_ID + 1; id < count; id++) {
+        const ResultGroup *group = &call->results->groups[id];
+        Bytes name =
+            group->total > 0 ? varlena_bytes(DatumGetTextPP(group->name.value)) : (Bytes){""};
+
+        is_wanted[id] = dictionary_find_string(&wanted, name.data, name.size) != NO_ID;
+    }
+    return is_wanted;
+}
+
 /* Runs a miner on the whole source, or on each of its groups. `screen` is as in groups.h. */
 static void mine_parts(const Items *items, const Thresholds *thresholds, PartMiner screen,
                        PartMiner mine, const void *context)
@@ -36,13 +60,16 @@ static void mine_parts(const Items *items, const Thresholds *thresholds, PartMin
     Call *call = items->call;
     int64 min_total = integer_argument(call->arguments, &min_total_parameter);
 
-    if (has_groups(call))
-        groups_mine(call->owner, &items->view,
-                    &(GroupQuery){describe_groups(call), Max(min_total, 1), *thresholds, screen,
-                                  mine, context},
-                    call_sink(call));
-    else
+    if (!has_groups(call)) {
         mine(call->owner, &(Part){items->view, NULL, thresholds->query, call_sink(call)}, context);
+        return;
+    }
+
+    size_t count = describe_groups(call);
+    groups_mine(call->owner, &items->view,
+                &(GroupQuery){count, wanted_groups(call, count), Max(min_total, 1), *thresholds,
+                              screen, mine, context},
+                call_sink(call));
 }
 
 /* Tells shards that count of the view's items. It returns NULL if the lists lie here. */

@@ -11,7 +11,8 @@
 #include "parser/parsetree.h"
 #include "pgstat.h"
 
-#include "pg/output/estimates.h"
+#include "pg/output/group_filter.h"
+#include "pg/output/planner_support.h"
 #include "pg/output/with_clauses.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_planner_support);
@@ -23,13 +24,22 @@ typedef struct ResultScan {
     SetExprState *function;
     Results *results; /* NULL until the miner has run */
     bool is_stale;    /* they are kept for EXPLAIN until it runs again */
+
+    List *group_filter; /* the ExprStates of what group_filter.h has found, or NIL */
+    List *group_ids;    /* what those gave, while the miner runs */
 } ResultScan;
 
 static set_rel_pathlist_hook_type next_hook;
 
+/* The plan's expressions are the call, and then its filter of groups. */
 static FuncExpr *call_of(const CustomScanState *node)
 {
     return linitial(((const CustomScan *)node->ss.ps.plan)->custom_exprs);
+}
+
+static List *group_filter_of(const CustomScanState *node)
+{
+    return list_copy_tail(((const CustomScan *)node->ss.ps.plan)->custom_exprs, 1);
 }
 
 /* Setting up the function also checks the right to execute it. */
@@ -37,6 +47,7 @@ static void begin_scan(CustomScanState *node, EState *estate, int flags)
 {
     ((ResultScan *)node)->function = ExecInitTableFunctionResult(
         (Expr *)call_of(node), node->ss.ps.ps_ExprContext, &node->ss.ps);
+    ((ResultScan *)node)->group_filter = ExecInitExprList(group_filter_of(node), &node->ss.ps);
 }
 
 /* Evaluates the arguments and runs the miner, which returns its Results instead of tuples. */
@@ -53,6 +64,7 @@ static Results *call_miner(ResultScan *scan)
     for (int i = 0; i < list_length(arguments); i++)
         fcinfo->args[i].value =
             ExecEvalExpr(list_nth(arguments, i), context, &fcinfo->args[i].isnull);
+    scan->group_ids = evaluate_group_filter(scan->group_filter, context);
     pgstat_init_function_usage(fcinfo, &usage);
     Results *results = (Results *)DatumGetPointer(FunctionCallInvoke(fcinfo));
     pgstat_end_function_usage(&usage, true);
@@ -101,18 +113,32 @@ static TupleTableSlot *next_row(CustomScanState *node)
     }
 }
 
-/* The miner runs again only if its arguments may have changed. */
+static bool may_have_changed(const CustomScanState *node, Node *expression)
+{
+    const Bitmapset *changed = node->ss.ps.chgParam;
+
+    return changed && (contain_subplans(expression) ||
+                       bms_overlap(changed, pull_paramids((Expr *)expression)));
+}
+
+/*
+ * The miner runs again only if its arguments may have changed. If just the wanted groups have, many
+ * more may follow, so it mines all groups once instead of reading the source for each.
+ */
 static void restart_scan(CustomScanState *node)
 {
     ResultScan *scan = (ResultScan *)node;
-    const Bitmapset *changed = node->ss.ps.chgParam;
     MemoryContext caller = MemoryContextSwitchTo(node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
 
-    if (changed && (contain_subplans((Node *)call_of(node)) ||
-                    bms_overlap(changed, pull_paramids((Expr *)call_of(node)))))
+    if (may_have_changed(node, (Node *)call_of(node))) {
         scan->is_stale = true;
-    else if (scan->results)
+    } else if (scan->results && scan->group_filter != NIL &&
+               may_have_changed(node, (Node *)group_filter_of(node))) {
+        scan->group_filter = NIL;
+        scan->is_stale = true;
+    } else if (scan->results) {
         results_rewind(scan->results);
+    }
     MemoryContextSwitchTo(caller);
 }
 
@@ -153,6 +179,16 @@ List *with_clauses_around(FunctionCallInfo fcinfo)
     return ((const CustomScan *)((const PlanState *)fcinfo->context)->plan)->custom_private;
 }
 
+bool wants_some_groups(FunctionCallInfo fcinfo, List **group_ids)
+{
+    const ResultScan *scan = (const ResultScan *)fcinfo->context;
+
+    if (!is_called_by_result_scan(fcinfo) || scan->group_filter == NIL)
+        return false;
+    *group_ids = scan->group_ids;
+    return true;
+}
+
 static Node *create_scan(CustomScan *plan)
 {
     ResultScan *scan = (ResultScan *)newNode(sizeof *scan, T_CustomScanState);
@@ -169,7 +205,8 @@ static Plan *plan_scan(PlannerInfo *root, RelOptInfo *relation, CustomPath *path
 {
     RangeTblEntry *entry = planner_rt_fetch(relation->relid, root);
     CustomScan *scan = makeNode(CustomScan);
-    List *columns = range_table_columns(entry, (int)relation->relid);
+    List *columns = range_table_columns(entry, (int)relation->relid, NULL);
+    FuncExpr *call = (FuncExpr *)linitial_node(RangeTblFunction, entry->functions)->funcexpr;
 
     for (int i = 0; i < list_length(columns); i++)
         scan->custom_scan_tlist =
@@ -177,8 +214,11 @@ static Plan *plan_scan(PlannerInfo *root, RelOptInfo *relation, CustomPath *path
                     makeTargetEntry(list_nth(columns, i), (AttrNumber)(i + 1), NULL, false));
     scan->scan.plan.targetlist = targets;
     scan->scan.plan.qual = extract_actual_clauses(clauses, false);
-    scan->custom_exprs = list_make1(linitial_node(RangeTblFunction, entry->functions)->funcexpr);
-    scan->custom_private = with_clauses_in_scope(root, linitial(scan->custom_exprs));
+    if (takes_argument(call, "group_col"))
+        scan->custom_exprs =
+            copyObjectImpl(find_group_filter(scan->scan.plan.qual, relation->relid));
+    scan->custom_exprs = lcons(call, scan->custom_exprs);
+    scan->custom_private = with_clauses_in_scope(root, call);
     scan->flags = path->flags;
     scan->methods = &scan_methods;
     return &scan->scan.plan;

@@ -32,6 +32,11 @@ static inline bool is_array_column(const Source *source, int column)
     return column != NO_COLUMN && OidIsValid(source->columns[column].element_type);
 }
 
+static inline bool is_row_array(Oid type)
+{
+    return type_is_array(type) && type_is_rowtype(get_element_type(type));
+}
+
 static inline bool is_float_type(Oid type)
 {
     return type == FLOAT4OID || type == FLOAT8OID;

@@ -1,9 +1,10 @@
 /* A receiver of its own, so that no query's rows are ever held in a table. */
 #include "pg/reader/plans.h"
 
-#include "utils/plancache.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/snapmgr.h"
 
+#include "pg/common/subquery.h"
 #include "pg/reader/snapshot.h"
 
 #define CITUS_NESTING "citus.allow_nested_distributed_execution"
@@ -41,11 +42,23 @@ void set_for_now(const char *name, const char *value)
     set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
+static bool put_in_subquery(Node *node, void *subquery)
+{
+    if (node && IsA(node, Query))
+        return query_tree_walker((Query *)node, put_in_subquery, subquery, QTW_EXAMINE_RTES_AFTER);
+    if (!node || !IsA(node, RangeTblEntry))
+        return expression_tree_walker(node, put_in_subquery, subquery);
+    if (((RangeTblEntry *)node)->rtekind == RTE_NAMEDTUPLESTORE)
+        become_subquery((RangeTblEntry *)node, subquery);
+    return false;
+}
+
 /*
  * SPI returns in its own memory context, which ends when the source is closed. A caller that has
  * chosen a longer-lived one must stay in that.
  */
-SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types)
+Prepared prepare_query(const char *query, const NamedRows *rows, int parameter_count,
+                       Oid *parameter_types)
 {
     MemoryContext caller = CurrentMemoryContext;
     SPIPlanPtr prepared =
@@ -54,37 +67,36 @@ SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_
     MemoryContextSwitchTo(caller);
     if (!prepared)
         elog(ERROR, "could not prepare the source: %s", SPI_result_code_string(SPI_result));
-    return prepared;
+
+    CachedPlanSource *source = linitial(SPI_plan_get_plan_sources(prepared));
+    if (rows && rows->subquery)
+        put_in_subquery((Node *)source->query_list, (void *)rows->subquery);
+    return (Prepared){source, rows ? rows->environment : NULL};
 }
 
-static CachedPlanSource *source_of(SPIPlanPtr query)
+static void name_statement(void *source)
 {
-    return linitial(SPI_plan_get_plan_sources(query));
-}
-
-static void name_statement(void *query)
-{
-    errcontext("SQL statement \"%s\"", source_of(query)->query_string);
+    errcontext("SQL statement \"%s\"", ((const CachedPlanSource *)source)->query_string);
 }
 
 /* An unsaved plan lasts until SPI is closed, whether or not it is released. */
-PlannedStmt *plan_query(SPIPlanPtr query, ParamListInfo parameters)
+PlannedStmt *plan_query(Prepared query, ParamListInfo parameters)
 {
-    ErrorContextCallback callback = {error_context_stack, name_statement, query};
+    ErrorContextCallback callback = {error_context_stack, name_statement, query.source};
 
     error_context_stack = &callback;
-    const CachedPlan *cached = GetCachedPlan(source_of(query), parameters, NULL, NULL);
+    const CachedPlan *cached = GetCachedPlan(query.source, parameters, NULL, NULL);
     error_context_stack = callback.previous;
     return memcpy(palloc(sizeof(PlannedStmt)), linitial(cached->stmt_list), sizeof(PlannedStmt));
 }
 
 /* SPI has no call that runs a changed plan, or chooses its snapshot once it has been made. */
-void run_plan(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
+void run_plan(Prepared query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
               void *context)
 {
     Receiver receiver = {
         {receive_row, start_receiver, stop_receiver, stop_receiver, DestNone}, on_row, context};
-    ErrorContextCallback callback = {error_context_stack, name_statement, query};
+    ErrorContextCallback callback = {error_context_stack, name_statement, query.source};
 
     /* Citus sends a query about one shard to its worker whole, with any miner that it joins. */
     int nesting = GetConfigOption(CITUS_NESTING, true, false) ? NewGUCNestLevel() : 0;
@@ -92,8 +104,9 @@ void run_plan(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters, Row
         set_for_now(CITUS_NESTING, "on");
     PushActiveSnapshot(snapshot_for(plan));
 
-    QueryDesc *running = CreateQueryDesc(plan, source_of(query)->query_string, GetActiveSnapshot(),
-                                         InvalidSnapshot, &receiver.base, parameters, NULL, 0);
+    QueryDesc *running =
+        CreateQueryDesc(plan, query.source->query_string, GetActiveSnapshot(), InvalidSnapshot,
+                        &receiver.base, parameters, query.environment, 0);
     error_context_stack = &callback;
     ExecutorStart(running, EXEC_FLAG_SKIP_TRIGGERS);
     run_to_end(running);
@@ -106,7 +119,7 @@ void run_plan(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters, Row
         AtEOXact_GUC(true, nesting);
 }
 
-void run_query(SPIPlanPtr query, ParamListInfo parameters, RowFunction on_row, void *context)
+void run_query(Prepared query, ParamListInfo parameters, RowFunction on_row, void *context)
 {
     run_plan(query, plan_query(query, parameters), parameters, on_row, context);
 }

@@ -7,6 +7,7 @@
 #include "pg/common/compat.h"
 
 #include "executor/spi.h"
+#include "utils/plancache.h"
 
 /* The slot's row lasts only for this call. */
 typedef void (*RowFunction)(void *context, TupleTableSlot *slot);
@@ -16,10 +17,23 @@ void connect_to_spi(void);
 /* Changes a setting until the caller ends the level that it began with NewGUCNestLevel. */
 void set_for_now(const char *name, const char *value);
 
-SPIPlanPtr prepare_query(const char *query, int parameter_count, Oid *parameter_types);
-void run_query(SPIPlanPtr query, ParamListInfo parameters, RowFunction on_row, void *context);
+/* The rows behind the ephemeral relation that a query may name; see row_source.c. */
+typedef struct NamedRows {
+    QueryEnvironment *environment;
+    const Query *subquery; /* if set, it stands in the relation's place */
+} NamedRows;
+
+typedef struct Prepared {
+    CachedPlanSource *source;
+    QueryEnvironment *environment;
+} Prepared;
+
+/* `rows` may be NULL. */
+Prepared prepare_query(const char *query, const NamedRows *rows, int parameter_count,
+                       Oid *parameter_types);
+void run_query(Prepared query, ParamListInfo parameters, RowFunction on_row, void *context);
 
 /* The two halves of that. The plan's top node is a copy, which the caller may change. */
-PlannedStmt *plan_query(SPIPlanPtr query, ParamListInfo parameters);
-void run_plan(SPIPlanPtr query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
+PlannedStmt *plan_query(Prepared query, ParamListInfo parameters);
+void run_plan(Prepared query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
               void *context);

@@ -130,7 +130,7 @@ static char *select_fields(const Source *source, const RowLayout *layout, RowLay
 }
 
 /* Compiling the scan of each partition would cost far more than it could save. */
-static PlannedStmt *plan_scan(const Source *source, SPIPlanPtr query)
+static PlannedStmt *plan_scan(const Source *source, Prepared query)
 {
     PlannedStmt *plan = plan_query(query, NULL);
 
@@ -150,7 +150,7 @@ static bool read_in_parallel(SourceScan *scan, const char *text, const RowLayout
         return false;
 
     Worker *owner = scan->input->space.owner;
-    SPIPlanPtr query = prepare_query(text, 0, NULL);
+    Prepared query = prepare_query(text, &scan->source->rows, 0, NULL);
     int nesting = NewGUCNestLevel();
 
     set_for_now("parallel_tuple_cost", "0");
@@ -180,7 +180,7 @@ static bool read_in_parallel(SourceScan *scan, const char *text, const RowLayout
     return true;
 }
 
-static void read_serially(SourceScan *scan, SPIPlanPtr query, PlannedStmt *plan)
+static void read_serially(SourceScan *scan, Prepared query, PlannedStmt *plan)
 {
     run_plan(query, plan, NULL, take_row, scan);
     decoder_finish(&scan->decoder);
@@ -225,8 +225,9 @@ static void read_rows(Reading *reading, bool keeps_order)
     SourceScan scan = {input, source, builder};
     RowLayout *selected;
     const char *text = select_fields(source, reading->layout, &selected);
-    const RowLayout *layout = source->prepared ? reading->layout : selected;
-    SPIPlanPtr query = source->prepared ?: prepare_query(text, 0, NULL);
+    bool is_prepared = source->prepared.source && !source->filter;
+    const RowLayout *layout = is_prepared ? reading->layout : selected;
+    Prepared query = is_prepared ? source->prepared : prepare_query(text, &source->rows, 0, NULL);
     PlannedStmt *plan = plan_scan(source, query);
     double work = input->expected_rows = plan->planTree->plan_rows;
 
@@ -276,7 +277,7 @@ void scan_wide_rows(Input *input, const Source *source, const char *text, const 
                     ChunkTaker taker)
 {
     SourceScan scan = {input, source, NULL, taker};
-    SPIPlanPtr query = prepare_query(text, 0, NULL);
+    Prepared query = prepare_query(text, &source->rows, 0, NULL);
     PlannedStmt *plan = plan_scan(source, query);
 
     input->expected_rows = plan->planTree->plan_rows;

@@ -4,7 +4,6 @@
 #include "access/relation.h"
 #include "catalog/pg_namespace.h"
 #include "utils/guc.h"
-#include "utils/plancache.h"
 #include "utils/rel.h"
 #include "utils/varlena.h"
 
@@ -14,7 +13,7 @@
 
 #define BARE_PATH_HINT "The search_path is bare here, as it is while a materialized view is built. "
 
-static void describe_columns(Source *source, TupleDesc description)
+void describe_columns(Source *source, TupleDesc description)
 {
     source->columns = palloc(description->natts * sizeof(SourceColumn));
     for (int i = 0; i < description->natts; i++) {
@@ -114,10 +113,10 @@ static void open_query(Source *source, const char *text)
                         ? pnstrdup(text + statement->stmt_location, statement->stmt_len)
                         : text + statement->stmt_location;
     error_context_stack = &callback;
-    source->prepared = prepare_query(source->query, 0, NULL);
+    source->prepared = prepare_query(source->query, NULL, 0, NULL);
     error_context_stack = callback.previous;
 
-    const CachedPlanSource *prepared = linitial(SPI_plan_get_plan_sources(source->prepared));
+    const CachedPlanSource *prepared = source->prepared.source;
     foreach (cell, prepared->query_list) {
         const Query *query = lfirst(cell);
 
@@ -156,28 +155,32 @@ void source_close(void)
     SPI_finish();
 }
 
+static const char *column_name(const Source *source, int column)
+{
+    return source->relation ? quote_identifier(source->columns[column].name)
+                            : psprintf("q%d", column);
+}
+
 /* Only the chosen columns of a relation are named, so a grant on those is enough. */
 char *source_select(const Source *source, const int *columns, int count)
 {
     StringInfoData query;
 
     initStringInfo(&query);
-    if (!source->relation) {
-        appendStringInfoString(&query, "SELECT ");
-        for (int i = 0; i < count; i++)
-            appendStringInfo(&query, "%sq%d AS c%d", i > 0 ? ", " : "", columns[i], i);
-        /*
-         * The newline ends a trailing comment, and aliases by position cope with names that repeat.
-         */
-        appendStringInfo(&query, " FROM (%s\n) AS query(", source->query);
-        for (int i = 0; i < source->column_count; i++)
-            appendStringInfo(&query, "q%d%s", i, i + 1 < source->column_count ? ", " : ")");
-        return query.data;
-    }
+    appendStringInfoString(&query, "SELECT");
     for (int i = 0; i < count; i++)
-        appendStringInfo(&query, "%s %s AS c%d", i > 0 ? "," : "SELECT",
-                         quote_identifier(source->columns[columns[i]].name), i);
-    appendStringInfo(&query, " FROM %s", source->relation);
+        appendStringInfo(&query, "%s %s AS c%d", i > 0 ? "," : "", column_name(source, columns[i]),
+                         i);
+
+    /* The newline ends a trailing comment, and aliases by position cope with names that repeat. */
+    appendStringInfo(&query, source->relation ? " FROM %s" : " FROM (%s\n) AS query(",
+                     source->relation ?: source->query);
+    for (int i = 0; !source->relation && i < source->column_count; i++)
+        appendStringInfo(&query, "%s%s", column_name(source, i),
+                         i + 1 < source->column_count ? ", " : ")");
+    if (source->filter)
+        appendStringInfo(&query, " WHERE %s %s", column_name(source, source->filter_column),
+                         source->filter);
     return query.data;
 }
 
@@ -192,7 +195,7 @@ void query_catalog(const char *text, Oid relation, Oid helper, RowFunction on_ro
     parameters->params[0] = (ParamExternData){ObjectIdGetDatum(relation), false, 0, REGCLASSOID};
     parameters->params[1] = (ParamExternData){ObjectIdGetDatum(helper), false, 0, REGCLASSOID};
     set_for_now("search_path", "pg_catalog, pg_temp");
-    run_query(prepare_query(text, 2, (Oid[]){REGCLASSOID, REGCLASSOID}), parameters, on_row,
+    run_query(prepare_query(text, NULL, 2, (Oid[]){REGCLASSOID, REGCLASSOID}), parameters, on_row,
               context);
     AtEOXact_GUC(true, nesting);
 }

@@ -185,6 +185,10 @@ Gathering *gather_from_shards(Reading *reading, ShardUse use, Oid schema, const 
         *refusal = "pg_mine.shards says";
         return NULL;
     }
+    if (source->filter && shard_way == SHARDS_AUTO) {
+        *refusal = "only some groups are wanted";
+        return NULL;
+    }
     if (source->is_table && is_sharded(source->id)) {
         MemoryContext caller = MemoryContextSwitchTo(reading->input->space.context);
 

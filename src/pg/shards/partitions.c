@@ -171,7 +171,7 @@ void partitions_install(void)
     set_rel_pathlist_hook = discourage_fetching;
 }
 
-PlannedStmt *plan_for_shards(SPIPlanPtr query, ParamListInfo parameters)
+PlannedStmt *plan_for_shards(Prepared query, ParamListInfo parameters)
 {
     PlannedStmt *volatile plan = NULL;
 

@@ -92,7 +92,7 @@ static void send_request(RunningTrip *trip)
     if (trips->set.is_citus)
         set_up_citus_trip(&trips->set);
 
-    SPIPlanPtr query = prepare_query(trips->set.query.data, 2, (Oid[]){BYTEAOID, BOOLOID});
+    Prepared query = prepare_query(trips->set.query.data, NULL, 2, (Oid[]){BYTEAOID, BOOLOID});
     run_plan(query, plan_for_shards(query, parameters), parameters, take_reply, trip);
     AtEOXact_GUC(true, nesting);
     for (uint32_t shard = 0; shard < trips->set.shards.count; shard++) {

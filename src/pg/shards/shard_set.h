@@ -59,7 +59,7 @@ void find_partitions(ShardSet *set);
 void partitions_install(void);
 
 /* Plans a set's query so that postgres_fdw sends each call to its server, if it can at all. */
-PlannedStmt *plan_for_shards(SPIPlanPtr query, ParamListInfo parameters);
+PlannedStmt *plan_for_shards(Prepared query, ParamListInfo parameters);
 
 void find_citus_shards(ShardSet *set);
 

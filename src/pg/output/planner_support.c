@@ -1,5 +1,5 @@
 /* Arguments are found by their names, so this serves every function and every release of it. */
-#include "pg/output/estimates.h"
+#include "pg/output/planner_support.h"
 
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
@@ -8,6 +8,7 @@
 
 #include "pg/common/source_text.h"
 #include "pg/common/value_text.h"
+#include "pg/output/subqueries.h"
 #include "pg/output/with_clauses.h"
 
 /* A larger k mostly stands for "all", and would only make the planner compile the query. */
@@ -42,6 +43,16 @@ static char **argument_names(const FuncExpr *call)
     get_func_arg_info(function, &types, &names, &modes);
     ReleaseSysCache(function);
     return names;
+}
+
+bool takes_argument(const FuncExpr *call, const char *name)
+{
+    char **names = argument_names(call);
+
+    for (int i = 0; names && i < list_length(call->args); i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
 }
 
 static bool is_source(const char *name)
@@ -95,10 +106,34 @@ static double estimate_rows(PlannerInfo *root, const FuncExpr *call, char **name
     return Min(k * times, MOST_ESTIMATED_ROWS);
 }
 
+/* Returns NULL if the call stays as it is. */
+static FuncExpr *detach_sources(PlannerInfo *root, const FuncExpr *call)
+{
+    char **names = root ? argument_names(call) : NULL;
+    FuncExpr *changed = NULL;
+
+    for (int i = 0; names && i < list_length(call->args); i++) {
+        if (!is_source(names[i]))
+            continue;
+
+        Node *others = (Node *)list_delete_nth_cell(list_copy(call->args), i);
+        Expr *carrier =
+            detach_subquery(root, list_nth(call->args, i), contain_vars_of_level(others, 0));
+        if (carrier) {
+            changed = changed ?: copyObjectImpl(call);
+            lfirst(list_nth_cell(changed->args, i)) = carrier;
+        }
+    }
+    return changed;
+}
+
 Datum pg_mine_rows_support(PG_FUNCTION_ARGS)
 {
+    const SupportRequestSimplify *simplify = (SupportRequestSimplify *)PG_GETARG_POINTER(0);
     SupportRequestRows *request = (SupportRequestRows *)PG_GETARG_POINTER(0);
 
+    if (IsA(simplify, SupportRequestSimplify))
+        PG_RETURN_POINTER(detach_sources(simplify->root, simplify->fcall));
     if (!IsA(request, SupportRequestRows) || !request->node || !IsA(request->node, FuncExpr))
         PG_RETURN_POINTER(NULL);
 
