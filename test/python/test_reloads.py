@@ -38,7 +38,13 @@ RULES = "$$SELECT '{old}'::text[] antecedent, ARRAY[item] consequent, 1 confiden
 QUERIES = [
     *(
         f"SELECT items[1] FROM frequent_itemsets({source}, 1)"
-        for source in ("'part'::regclass", "'v'", "'TABLE t'", "'SELECT * FROM inlined()'")
+        for source in (
+            "'part'::regclass",
+            "'v'",
+            "'TABLE t'",
+            "'SELECT * FROM inlined()'",
+            "ARRAY(SELECT i FROM inlined() i)",
+        )
     ),
     "SELECT (frequent_itemsets('t', 1)).items[1]",
     "SELECT items[1] FROM frequent_itemsets($$SELECT items FROM frequent_itemsets('t', 1)$$, 1)",

@@ -240,3 +240,30 @@ def test_a_fit_keeps_its_digits_whatever_the_workers_print(db):
         assert "worker_partial_agg" in str(fresh.rows(f"EXPLAIN VERBOSE {query.format(table)}"))
         exact = fresh.value(query.format("curve"))
         assert fresh.value(query.format(table)) == pytest.approx(exact, rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        """SELECT * FROM frequent_itemsets_by('{}', 'store', 0.1, basket_col => 'basket',
+        item_col => 'item') WHERE group_id = '1'""",
+        "SELECT * FROM key_drivers('SELECT * FROM {} WHERE basket > 0', 'store', alpha => 1)",
+    ],
+)
+def test_wanted_groups_and_wide_rows(db, query):
+    table = distribute(db, "lines", "lines4", "basket")
+    db.run("CREATE OR REPLACE VIEW local AS SELECT * FROM lines WHERE basket IS NOT NULL")
+    assert sorted(db.rows(query.format(table))) == sorted(db.rows(query.format("local"))) != []
+
+
+@pytest.mark.parametrize("clause", ["", "MATERIALIZED"])
+def test_a_subquery_reads_a_reference_table_but_no_distributed_one(db, clause):
+    """Citus would run the call on each shard alone."""
+    query = f"""WITH pairs AS {clause} (SELECT basket, item FROM {{}})
+        SELECT * FROM frequent_itemsets(ARRAY(SELECT p FROM pairs p), 0.05) ORDER BY items"""
+    if not db.has_table("everywhere"):
+        db.run("CREATE TABLE everywhere AS TABLE lines")
+        db.run("SELECT create_reference_table('everywhere')")
+    assert db.rows(query.format("everywhere")) == db.rows(query.format("lines")) != []
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="Citus distributes"):
+        db.run(query.format(distribute(db, "lines", "lines4", "basket")))

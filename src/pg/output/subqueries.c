@@ -5,18 +5,24 @@
  */
 #include "pg/output/subqueries.h"
 
+#include "access/genam.h"
+#include "access/table.h"
 #include "catalog/pg_collation.h"
+#include "catalog/pg_namespace.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/fmgroids.h"
+#include "utils/rel.h"
 
+#include "pg/common/errors.h"
 #include "pg/common/subquery.h"
 
 typedef enum Obstacle {
     NO_OBSTACLE,
-    NEEDS_ITS_PLACE,
+    NEEDS_ITS_PLACE, /* as for row locks, or a trigger's transition table */
 
     /* The planner's first look at a subquery that it is merging skips some levels around it. */
     CLAUSE_NOT_IN_SIGHT,
@@ -72,28 +78,58 @@ static Obstacle copy_in_clause(const Detaching *detaching, RangeTblEntry *entry)
     return NO_OBSTACLE;
 }
 
-/* Ends at the first obstacle. Row locks and a trigger's transition tables are such. */
+/*
+ * Citus plans from its own copy of the query, and takes a table that has left ours for empty. Left
+ * in place, a distributed table would have it run the whole call on each shard alone.
+ */
+static Obstacle check_for_citus(Oid relation)
+{
+    Oid catalog_id = get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE);
+    ScanKeyData key;
+
+    if (!OidIsValid(catalog_id))
+        return NO_OBSTACLE;
+    ScanKeyInit(&key, get_attnum(catalog_id, "logicalrelid"), BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(relation));
+
+    Relation catalog = table_open(catalog_id, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
+    HeapTuple row = systable_getnext(scan);
+    if (row && !heap_attisnull(row, get_attnum(catalog_id, "partkey"), RelationGetDescr(catalog)))
+        FAIL(ERRCODE_FEATURE_NOT_SUPPORTED, "Pass the table's name, or the query as text.",
+             "a source that is a subquery cannot read \"%s\", which Citus distributes",
+             get_rel_name(relation));
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return row ? NEEDS_ITS_PLACE : NO_OBSTACLE;
+}
+
+static Obstacle copy_in_entry(const Detaching *detaching, RangeTblEntry *entry)
+{
+    if (entry->rtekind == RTE_CTE && entry->ctelevelsup >= detaching->depth)
+        return copy_in_clause(detaching, entry);
+    if (entry->rtekind == RTE_RELATION)
+        return check_for_citus(entry->relid);
+    return entry->rtekind == RTE_NAMEDTUPLESTORE ? NEEDS_ITS_PLACE : NO_OBSTACLE;
+}
+
 static bool copy_in_clauses(Node *node, void *argument)
 {
     Detaching *detaching = argument;
+    Obstacle obstacle = NO_OBSTACLE;
 
     if (node && IsA(node, RangeTblEntry)) {
-        RangeTblEntry *entry = (RangeTblEntry *)node;
-
-        if (entry->rtekind == RTE_NAMEDTUPLESTORE)
-            detaching->obstacle = NEEDS_ITS_PLACE;
-        else if (entry->rtekind == RTE_CTE && entry->ctelevelsup >= detaching->depth)
-            detaching->obstacle = copy_in_clause(detaching, entry);
-    } else if (!node || !IsA(node, Query)) {
-        expression_tree_walker(node, copy_in_clauses, detaching);
-    } else if (((Query *)node)->rowMarks != NIL) {
-        detaching->obstacle = NEEDS_ITS_PLACE;
-    } else {
+        obstacle = copy_in_entry(detaching, (RangeTblEntry *)node);
+    } else if (node && IsA(node, Query)) {
+        obstacle = ((Query *)node)->rowMarks != NIL ? NEEDS_ITS_PLACE : NO_OBSTACLE;
         detaching->depth++;
         query_tree_walker((Query *)node, copy_in_clauses, detaching, QTW_EXAMINE_RTES_BEFORE);
         detaching->depth--;
+    } else {
+        expression_tree_walker(node, copy_in_clauses, detaching);
     }
-    return detaching->obstacle != NO_OBSTACLE;
+    detaching->obstacle = Max(detaching->obstacle, obstacle);
+    return false;
 }
 
 /* How many queries up a node's value is computed. */
@@ -273,12 +309,14 @@ Expr *detach_subquery(PlannerInfo *root, Node *argument, bool may_repeat)
 
     Query *query = copyObjectImpl(link->subselect);
     Expr *row = linitial_node(TargetEntry, query->targetList)->expr;
-    TupleDesc fields = type_is_rowtype(exprType((Node *)row)) ? fields_of(query, row) : NULL;
     Detaching detaching = {root};
+    if (!type_is_rowtype(exprType((Node *)row)))
+        return NULL;
+    copy_in_clauses((Node *)query, &detaching);
+
+    TupleDesc fields = fields_of(query, row);
     if (!fields || fields->natts == 0)
         return NULL;
-
-    copy_in_clauses((Node *)query, &detaching);
     if (detaching.obstacle == CLAUSE_NOT_IN_SIGHT)
         ask_for_second_look(root);
 
