@@ -36,7 +36,7 @@ BENCHMARKS = {
         *(retail.related, retail.recommending, retail.retail_questions, retail.efim),
         *(short_lists.short_lists, short_lists.bounds),
         *(segments.flights, segments.wide_reading, segments.wide_calls),
-        *(groups.groups, paths.path_questions, paths.shaping, paths.funnels),
+        *(groups.groups, groups.subqueries, paths.path_questions, paths.shaping, paths.funnels),
         *(overheads.returning, overheads.top_k, overheads.small_calls),
         *(reading.reading, reading.random_reading, reading.array_reading),
         *(reading.large_reading, reading.shaped_reading),

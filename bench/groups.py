@@ -50,3 +50,30 @@ def groups(bench: Bench) -> None:
             | grouped("sequential_rules", clicks, names, arguments),
         )
     session.run("RESET max_parallel_workers_per_gather")
+
+
+def subqueries(bench: Bench) -> None:
+    """The grocer as a subquery beside text, and one of its 1,000 stores beside a filtered source."""
+    grocer = large_tables.GROCERS[0]
+    row = f"{grocer.row.format(basket='n / 10')}, {GROUPS['of_1000']}"
+    count = bench.scaled(large_tables.GROCER_LINES)
+    lines = generated_data.computed(
+        bench.session, "stores", f"{grocer.columns}, store int", count, row
+    )
+    top = "top_k => 20, min_len => 2"
+    pairs = "SELECT basket, item FROM stores WHERE store >= 0"
+    calls = {
+        f"frequent_itemsets('{pairs}', {top})": [
+            f"frequent_itemsets(ARRAY(SELECT (basket, item) FROM stores WHERE store >= 0), {top})",
+            f"frequent_itemsets(ARRAY(SELECT s FROM ({pairs}) s), {top})",
+            f"(WITH s AS ({pairs}) SELECT * FROM frequent_itemsets(ARRAY(SELECT s FROM s), {top})) f",
+        ],
+        f"frequent_itemsets('SELECT basket, item FROM stores WHERE store = 7', {top})": [
+            f"frequent_itemsets_by('stores', 'store', {top}) WHERE group_id = '7'"
+        ],
+    }
+    with large_tables.dropping(bench.session, lines):
+        for workers in bench.workers:
+            bench.session.run(f"SET max_parallel_workers_per_gather = {workers}")
+            print(f"\nWith {workers} workers:")
+            beside_baselines(bench, calls)

@@ -54,7 +54,7 @@ def selectors_of(bench: Bench, name: str, kind: str) -> list[Any]:
 
 
 def flights(bench: Bench) -> None:
-    """Ten drivers of the delays on one thread, beside pysubgroup's exact searches for its top 10."""
+    """Ten drivers of the delays on one thread, beside pysubgroup's exact search for its top 10."""
     need_public_data()
     pysubgroup, pandas = peer("pysubgroup"), peer("pandas")
     public_data.load_flights(bench.session)
@@ -77,15 +77,15 @@ def flights(bench: Bench) -> None:
     )
     print_heading("search", "conditions", "seconds", "times as long")
     print_row("`key_drivers`", len(selectors), ours, 1)
-    for search in pysubgroup.DFSNumeric, pysubgroup.Apriori:
-        process = multiprocessing.get_context("fork").Process(target=search().execute, args=[task])
-        start = time.perf_counter()
-        process.start()
-        process.join(PATIENCE * ours)
-        seconds = time.perf_counter() - start
-        ratio = {None: f"stopped at {PATIENCE}", 0: seconds / ours}.get(process.exitcode, "failed")
-        process.kill()
-        print_row(search.__name__, len(selectors), seconds, ratio)
+    search = pysubgroup.DFSNumeric()  # its Apriori would need more memory than most machines have
+    process = multiprocessing.get_context("fork").Process(target=search.execute, args=[task])
+    start = time.perf_counter()
+    process.start()
+    process.join(PATIENCE * ours)
+    seconds = time.perf_counter() - start
+    ratio = {None: f"stopped at {PATIENCE}", 0: seconds / ours}.get(process.exitcode, "failed")
+    process.kill()
+    print_row("`DFSNumeric`", len(selectors), seconds, ratio)
     bench.session.run("RESET max_parallel_workers_per_gather")
 
 

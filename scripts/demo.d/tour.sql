@@ -36,7 +36,8 @@ FROM contrast_itemsets('SELECT order_id, product, cancelled FROM sales', 'cancel
 
 -- Do the strongest rules hold in the Harbour store too?
 SELECT antecedent, consequent, round(confidence::numeric, 2) AS confidence
-FROM rule_support($$SELECT order_id, product FROM sales WHERE store = 'Harbour'$$, 'SELECT * FROM rules ORDER BY lift DESC LIMIT 2');
+FROM rule_support(ARRAY(SELECT (order_id, product) FROM sales WHERE store = 'Harbour'),
+                  ARRAY(SELECT r FROM rules r ORDER BY lift DESC LIMIT 2));
 
 -- How often do these two pairs occur?
 SELECT items, count FROM itemset_support('order_lines', $$VALUES ('{gin, lime}'::text[]), ('{gin, jam}')$$);

@@ -1,6 +1,6 @@
 -- Subqueries and arrays of rows as sources, against the same rows in text; and conditions on group_id.
 \ir begin.psql
-SELECT plan(146);
+SELECT plan(148);
 
 CREATE TABLE lines (gone int, basket int, item text, store int, at int);
 ALTER TABLE lines DROP gone;
@@ -133,6 +133,9 @@ ALTER TABLE lines RENAME basket TO receipt;
 SELECT is(total, 100::bigint, 'a view survives a column''s rename') FROM mined;
 SELECT throws_ok('ALTER TABLE lines DROP item', '2BP01');
 ALTER TABLE lines RENAME receipt TO basket;
+
+CREATE VIEW named AS SELECT * FROM frequent_itemsets(ARRAY(SELECT s FROM (SELECT basket, item FROM lines) s), top_k => 1);
+SELECT is(source_of(pg_get_viewdef(name)), 'a subquery', 'as a dump has it') FROM unnest('{mined, named}'::regclass[]) name;
 
 CREATE ROLE clerk;
 GRANT SELECT ON mined TO clerk;

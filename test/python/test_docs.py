@@ -4,7 +4,6 @@ import json
 import os
 import re
 from pathlib import Path
-from subprocess import CalledProcessError
 
 import pytest
 from conftest import run
@@ -31,20 +30,19 @@ FACTS = {
         "SELECT count(*) = 1 FROM mined",
     ),
 }
+RUN_ELSEWHERE = ("scheduling", "loading", "dashboards")
 PSQL = ("psql", "-X", "-v", "ON_ERROR_STOP=1")
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page) and "scheduling" not in page]
+    "page", [page for page in PAGES if examples(page) and Path(page).stem not in RUN_ELSEWHERE]
 )
-def test_examples_run_and_find_something(new_database, tmp_path, page):
+def test_examples_run_and_find_something(new_database, page):
     session = new_database("manual")
     run(*PSQL, "-q", "-f", "scripts/demo.d/shop.sql", "manual")
     if page != "README.md":
         session.run("CREATE EXTENSION pg_mine")
-    (tmp_path / "orders.csv").write_text("invoice,product\n1,tea\n1,milk\n2,tea\n")
-    (tmp_path / "baskets.txt").write_text("1 2 3 \n1 2\n")
-    output = run(*PSQL, "manual", input="".join(examples(page)), cwd=tmp_path)
+    output = run(*PSQL, "manual", input="".join(examples(page)))
     assert " row" in output
     assert "(0 rows)" not in output
 
@@ -54,33 +52,6 @@ def test_examples_run_and_find_something(new_database, tmp_path, page):
         if os.environ.get("PG_MINE_REDRAW"):
             drawing.with_suffix(".svg").write_text(picture)
         assert picture == drawing.with_suffix(".svg").read_text()
-
-
-def load_file(new_database, tmp_path, example, name, content):
-    session = new_database("loaded")
-    session.run("CREATE EXTENSION pg_mine")
-    (tmp_path / name).write_bytes(content.encode())
-    run(*PSQL, "loaded", input=examples("docs/recipes.md")[example], cwd=tmp_path)
-    return session
-
-
-@pytest.mark.parametrize(
-    ("content", "baskets"),
-    [
-        ("1  2\t3 \n\n \n4\n", [["1", "2", "3"], ["4"]]),
-        ('\ufefftea a\\b\r\n\r\n7"\tjam', [["tea", "a\\b"], ['7"', "jam"]]),
-        ("tea, rye bread,,\n,,,\nwhole milk\n", [["tea", "rye bread"], ["whole milk"]]),
-    ],
-)
-def test_basket_files_as_people_save_them(new_database, tmp_path, content, baskets):
-    session = load_file(new_database, tmp_path, 1, "baskets.txt", content)
-    assert [items for (items,) in session.rows("TABLE file_baskets")] == baskets
-
-
-def test_swapped_columns_are_refused(new_database, tmp_path, capfd):
-    with pytest.raises(CalledProcessError):
-        load_file(new_database, tmp_path, 0, "orders.csv", "product,invoice\ntea,1\n")
-    assert "column name mismatch" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("page", PAGES)
