@@ -137,11 +137,20 @@ def test_a_strong_segment_of_a_rare_label_brings_no_false_ones(db):
     assert db.rows(f"SELECT segment FROM {call}") == [("a = 3",)]
 
 
+def test_a_few_huge_values_hide_no_segment(db):
+    """An order and its refund are each as large as the segment's whole excess."""
+    source = """SELECT n / 2 % 50 shop, n / 2 % 7 AS day, abs(hashint4(n)) % 40 + CASE n WHEN 2 THEN 1e5
+        WHEN 3 THEN -1e5 ELSE 250 * (n / 2 % 50 = 9)::int END y FROM generate_series(1, 20000) n"""
+    call = "key_drivers(%s, 'y', categorical => '{shop}')"
+    assert db.rows(f"SELECT segment FROM {call}", source) == [("shop = 9",)]
+
+
 SHUFFLED = {
     "normal": ("sqrt(-2 * ln(1 - u)) * cos(2 * pi() * v)", "1", ""),
     "rare label": ("id % 150 = 0", "1", ""),
     "common label": ("id % 150 > 0", "1", ", direction => 'both'"),
     "heavy tail": ("(1 - u) ^ -0.9", "1", ""),
+    "heavy tail, weights": ("tan(3.14 * (u - 0.3))", "1 + 50 * a ^ 4", ", weight_col => 'w'"),
     "weights": ("-ln(1 - u)", "(1 - a) ^ -0.8", ", weight_col => 'w'"),
     "rare label, weights": (
         "id % 100 = 0",

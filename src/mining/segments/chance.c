@@ -16,6 +16,11 @@
 #define TILT_STEPS 24
 #define GOLDEN_RATIO 0.6180339887498949
 
+/* Clipping takes in this share of the rows. It is tried if that shrinks the largest draw so much.
+ */
+#define CLIPPED_SHARE 0.01
+#define LEAST_CLIPPING 4
+
 enum {
     OUTSIDE,
     INSIDE,
@@ -36,6 +41,7 @@ typedef struct Tally {
 /* One thread's counts. They are all integers, so threads are added up word by word. */
 typedef struct Tallies {
     uint64_t rows[MOST_STRATA][SIDES];
+    int64_t products[SIDES]; /* of stake and draw */
     Tally stakes[SIDES];
     Tally draws[]; /* for each stratum */
 } Tallies;
@@ -94,9 +100,12 @@ static void count_rows(Worker *worker, void *argument, size_t begin, size_t end)
             draw = target.periods[row];
             stake *= scaled_at(fit.values, row) * fit.gain / (draw - target.after_share);
         }
+        draw = CLAMP(draw * counting.draw_scale, -1, 1);
+        stake *= counting.stake_scale;
         tallies->rows[fit.strata[row]][side]++;
-        tally_add(&tallies->draws[fit.strata[row]], draw * counting.draw_scale);
-        tally_add(&tallies->stakes[side], stake * counting.stake_scale);
+        tallies->products[side] += (int64_t)(stake * draw * UNIT);
+        tally_add(&tallies->draws[fit.strata[row]], draw);
+        tally_add(&tallies->stakes[side], stake);
     }
     job_tick(worker, 6 * (end - begin));
 }
@@ -154,8 +163,9 @@ typedef struct Side {
     Distribution draws; /* about their mean */
 } Side;
 
-static void describe_side(const Fit *fit, const Tallies *tallies, int index, double stake_factor,
-                          Side *side)
+/* Returns by how much the side's stakes times draws exceed what they would be on average. */
+static double describe_side(const Fit *fit, const Tallies *tallies, int index, double stake_factor,
+                            Side *side)
 {
     add_tally(&side->stakes, &tallies->stakes[index], 1);
     drop_empty_points(&side->stakes);
@@ -175,6 +185,7 @@ static void describe_side(const Fit *fit, const Tallies *tallies, int index, dou
     double mean = moment(&side->draws, 1);
     for (size_t i = 0; i < side->draws.count; i++)
         side->draws.points[i].number -= mean;
+    return stake_factor * (double)tallies->products[index] / UNIT - mean * moment(&side->stakes, 1);
 }
 
 /* The logarithm of the mean of exp(tilt * draw). The largest term is taken out, lest it overflow.
@@ -210,7 +221,7 @@ static double least_bound(Worker *owner, const Side *sides, double excess)
 
     for (const Side *side = sides; side < sides + SIDES; side++)
         variance += moment(&side->stakes, 2) * moment(&side->draws, 2);
-    if (!(variance > 0))
+    if (!(variance > 0 && excess > 0))
         return 0;
 
     double normal_tilt = excess / variance;
@@ -236,25 +247,60 @@ static double least_bound(Worker *owner, const Side *sides, double excess)
     return MIN(least, 0);
 }
 
-static double log_chance_under(Worker *owner, Counting counting, double excess, double share)
+static const Tallies *count_all_rows(Worker *owner, Counting counting)
 {
     const Fit *fit = counting.fit;
-    MemoryMark mark = job_mark(owner);
     uint64_t *total = NEW_ZEROED(owner, uint64_t, tally_words(fit));
-    Side *sides = NEW_ZEROED(owner, Side, SIDES);
 
     counting.tallies = NEW_PER_WORKER(owner, Tallies *);
     parallel_for(owner, fit->row_count, BLOCK_ROWS, count_rows, &counting);
     for (int thread = 0; thread < owner->job->threads; thread++)
         for (size_t i = 0; counting.tallies[thread] && i < tally_words(fit); i++)
             total[i] += ((const uint64_t *)counting.tallies[thread])[i];
+    return (const Tallies *)total;
+}
 
+/* `sign` is that of the segment's excess. Returns the excess that the tallies themselves show. */
+static double describe_sides(const Fit *fit, const Tallies *tallies, double sign, double share,
+                             Side *sides)
+{
+    memset(sides, 0, SIDES * sizeof *sides);
+    return describe_side(fit, tallies, INSIDE, sign * (1 - share), &sides[INSIDE]) +
+           describe_side(fit, tallies, OUTSIDE, sign * -share, &sides[OUTSIDE]);
+}
+
+/* The size that only the largest few draws pass. */
+static double clipping_size(const Fit *fit, const Tallies *tallies)
+{
+    uint32_t cell = CELLS_PER_SIGN;
+
+    for (uint64_t rows = 0; (double)rows <= CLIPPED_SHARE * fit->row_count;) {
+        cell--;
+        for (const Tally *draws = tallies->draws; draws < tallies->draws + fit->stratum_count;
+             draws++)
+            rows += draws->counts[cell] + draws->counts[CELLS_PER_SIGN + cell];
+    }
+    return edge(cell + 1) / UNIT;
+}
+
+static double log_chance_under(Worker *owner, Counting counting, double excess, double share)
+{
+    const Fit *fit = counting.fit;
+    MemoryMark mark = job_mark(owner);
+    const Tallies *tallies = count_all_rows(owner, counting);
+    Side *sides = NEW(owner, Side, SIDES);
     double sign = excess < 0 ? -1 : 1;
-    describe_side(fit, (const Tallies *)total, INSIDE, sign * (1 - share), &sides[INSIDE]);
-    describe_side(fit, (const Tallies *)total, OUTSIDE, sign * -share, &sides[OUTSIDE]);
+    double size = clipping_size(fit, tallies);
+
+    describe_sides(fit, tallies, sign, share, sides);
 
     double bound =
         least_bound(owner, sides, fabs(excess) * counting.draw_scale * counting.stake_scale);
+    if (size * LEAST_CLIPPING < 1 && !fit->target->periods) {
+        counting.draw_scale /= size;
+        excess = describe_sides(fit, count_all_rows(owner, counting), sign, share, sides);
+        bound = M_LN2 + fmin(bound, least_bound(owner, sides, excess));
+    }
     job_release(owner, mark);
     return bound;
 }

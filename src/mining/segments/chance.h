@@ -14,6 +14,10 @@
  * The fit takes the mean out, so a stake counts by (1 - share) inside the segment, and by -share
  * outside. Rows of an earlier segment often vary more than others, as a rate of 30% does beside one
  * of 1%. So each row draws from its own stratum.
+ *
+ * A few huge values make any sum likely, and would hide a segment in which most rows are high. So a
+ * target with such a tail is tested again with its largest draws clipped. The two tests share the
+ * risk.
  */
 #pragma once
 
