@@ -53,7 +53,7 @@ def groups(bench: Bench) -> None:
 
 
 def subqueries(bench: Bench) -> None:
-    """The grocer as a subquery beside text, and one of its 1,000 stores beside a filtered source."""
+    """The grocer as a subquery beside text, and one of 1,000 stores beside a filtered source."""
     grocer = large_tables.GROCERS[0]
     row = f"{grocer.row.format(basket='n / 10')}, {GROUPS['of_1000']}"
     count = bench.scaled(large_tables.GROCER_LINES)
@@ -66,7 +66,8 @@ def subqueries(bench: Bench) -> None:
         f"frequent_itemsets('{pairs}', {top})": [
             f"frequent_itemsets(ARRAY(SELECT (basket, item) FROM stores WHERE store >= 0), {top})",
             f"frequent_itemsets(ARRAY(SELECT s FROM ({pairs}) s), {top})",
-            f"(WITH s AS ({pairs}) SELECT * FROM frequent_itemsets(ARRAY(SELECT s FROM s), {top})) f",
+            f"(WITH s AS ({pairs})"
+            f" SELECT * FROM frequent_itemsets(ARRAY(SELECT s FROM s), {top})) f",
         ],
         f"frequent_itemsets('SELECT basket, item FROM stores WHERE store = 7', {top})": [
             f"frequent_itemsets_by('stores', 'store', {top}) WHERE group_id = '7'"

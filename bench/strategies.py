@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bench import generated_data, large_tables, public_data
+from bench import generated_data, large_tables, public_data, wide_tables
 from bench.measure import Bench, check_equal, need_public_data, print_heading, print_row
 
 GIVEN_UP_AT = 5
@@ -29,6 +29,7 @@ def suited_calls(bench: Bench) -> list[tuple[str, str, str, int]]:
     ones = generated_data.random_bit_rows(20, 2000, 0.5)
     baskets = [[[item for item, bit in enumerate(row) if bit == "1"]] for row in ones]
     session.create("long_baskets", "items int[]", baskets)
+    wide = wide_tables.create(session, "wide", bench.scaled(500_000), 20)
     closed = "target => 'closed'"
     switched = {
         "projection": (f"frequent_itemsets('{short_dense}', 0.02)", 1),
@@ -40,6 +41,7 @@ def suited_calls(bench: Bench) -> list[tuple[str, str, str, int]]:
         "position_masks": (f"spam_mine('{sign}', min_count => 50, {closed})", 1),
         "backward_pruning": (f"spam_mine('equal_sequences', 1, {closed}, max_skip => 3)", 1),
         "cancelling": (f"contrast_sequences({declined})", 1),
+        "kept_cubes": (f"key_drivers('{wide}', 'y')", 1),
     }
     return [
         *((name, f"{name}=off", *call) for name, call in switched.items()),

@@ -13,7 +13,8 @@ def visits(lasting_session):
     lasting_session.run("""DROP TABLE IF EXISTS visits; SELECT setseed(0.1);
         CREATE TABLE visits AS
         SELECT *, CASE WHEN shop = 'large' THEN 50 ELSE 10 END * (0.5 + random()) amount
-        FROM (SELECT n % 3 > 0 AS later, (ARRAY['mobile', 'desk'])[1 + (random() < 0.6)::int] device,
+        FROM (SELECT n % 3 > 0 AS later,
+                     (ARRAY['mobile', 'desk'])[1 + (random() < 0.6)::int] device,
                      (ARRAY['large', 'small', 'stall'])[1 + floor(3 * random())] shop,
                      floor(10 * random())::int age, random() noise, random() u, 1 + n % 5 w
               FROM generate_series(1, 40000) n) r""")

@@ -139,8 +139,9 @@ def test_a_strong_segment_of_a_rare_label_brings_no_false_ones(db):
 
 def test_a_few_huge_values_hide_no_segment(db):
     """An order and its refund are each as large as the segment's whole excess."""
-    source = """SELECT n / 2 % 50 shop, n / 2 % 7 AS day, abs(hashint4(n)) % 40 + CASE n WHEN 2 THEN 1e5
-        WHEN 3 THEN -1e5 ELSE 250 * (n / 2 % 50 = 9)::int END y FROM generate_series(1, 20000) n"""
+    source = """SELECT n / 2 % 50 shop, n / 2 % 7 AS day, abs(hashint4(n)) % 40
+        + CASE n WHEN 2 THEN 1e5 WHEN 3 THEN -1e5 ELSE 250 * (n / 2 % 50 = 9)::int END y
+        FROM generate_series(1, 20000) n"""
     call = "key_drivers(%s, 'y', categorical => '{shop}')"
     assert db.rows(f"SELECT segment FROM {call}", source) == [("shop = 9",)]
 

@@ -71,7 +71,7 @@ LONG = {
         'SELECT antecedent items FROM few_rules, generate_series(1, 1000)')""",
     "funnel": "funnel('SELECT *, 1 FROM endless_lines', '{1}')",
     "key_drivers": """key_drivers('SELECT basket, basket % 7 a, basket % 11 b, basket % 13 c,
-        basket % 17 d, basket % 19 e, basket % 23 f, item FROM wide_lines', 'item', max_len => 6)""",
+        basket % 17 d, basket % 19 e, item FROM wide_lines', 'item', max_len => 6)""",
     "explain_change": "explain_change('endless_lines', 'item', '1', '2')",
     "moving fit": """(SELECT max(f) FROM (SELECT polyfit(basket, item, 5) OVER (ROWS 99 PRECEDING) f
         FROM endless_lines) fits) fit""",

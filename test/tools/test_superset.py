@@ -179,7 +179,7 @@ def assert_shown(page, db, condition, products=None):
     rules = db.rows(
         """SELECT array_to_string(antecedent, ' + '), array_to_string(consequent, ' + ')
         FROM association_rules(%s, 0.01, 0.3, min_count => 5, top_k => 10, rank_by => 'lift',
-                               max_len => 3, max_overlap => 0.5, containing_any => %s)""",
+                               max_len => 3, max_overlap => 0.5, antecedent_in => %s)""",
         f"SELECT invoice, product FROM invoice_lines WHERE {condition}",
         products,
     )
@@ -190,7 +190,7 @@ def assert_shown(page, db, condition, products=None):
 
 
 def test_each_filter_mines_again(db, page, dashboard):
-    product = "ROUND SNACK BOXES SET OF4 WOODLAND"
+    product = "REGENCY CAKESTAND 3 TIER"
     page.goto(dashboard)
     assert_shown(page, db, "true")
     choose(page, "Country", "Germany")

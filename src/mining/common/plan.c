@@ -23,6 +23,7 @@ const ChoiceNames choice_names[] = {
     [CHOICE_POSITION_MASKS] = {"position_masks", {"on", "off"}},
     [CHOICE_BACKWARD_PRUNING] = {"backward_pruning", {"on", "off"}},
     [CHOICE_CANCELLING] = {"cancelling", {"on", "off"}},
+    [CHOICE_KEPT_CUBES] = {"kept_cubes", {"on", "off"}},
     [CHOICE_SHORT_LISTS] = {"short_lists", {"on", "off"}},
     [CHOICE_EMULATE_GPU] = {"emulate_gpu", {"on", "off"}},
     [CHOICE_EAGER_THREADS] = {"eager_threads", {"on", "off"}},

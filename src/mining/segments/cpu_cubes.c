@@ -4,7 +4,7 @@
  * of segments against the bar, with no division, and the few lines that may reach it are scored one
  * segment at a time.
  */
-#include "mining/segments/search.h"
+#include "mining/segments/kept_cubes.h"
 
 /* A cell's count lies above its sum. Once that reaches the top bit, the cell is set aside. */
 #define COUNT_SHIFT 48
@@ -36,6 +36,7 @@ typedef struct PackedCube {
     uint64_t *weights; /* NULL if all are 1 */
     FullCell *full;
     size_t full_count;
+    KeptCube *kept; /* may be NULL */
 } PackedCube;
 
 /*
@@ -82,6 +83,35 @@ static void add_full_cells(const CubeScan *scan, const PackedCube *packed)
 
         sum[0] += (double)(full->word % ONE_ROW) - count * RESIDUAL_BIAS;
         sum[scan->stride] += count;
+    }
+}
+
+/* Before lines are added up: keeps their cells, or updates them and the kept ones from each other.
+ */
+static void join_kept_cube(const CubeScan *scan, KeptCube *kept)
+{
+    const KeptCubes *all = scan->cubes->kept;
+    size_t bins = scan->axes[2].bins;
+    size_t line_count = scan->axes[0].bins * scan->axes[1].bins;
+
+    if (!kept->sums)
+        *kept = (KeptCube){NEW(scan->worker, double, line_count *bins),
+                           NEW(scan->worker, uint32_t, line_count * bins)};
+    for (size_t line = 0; line < line_count; line++) {
+        double *sums = line_of(scan, line / scan->axes[1].bins, line % scan->axes[1].bins);
+        double *counts = sums + scan->stride;
+        double *kept_sums = kept->sums + line * bins;
+        uint32_t *kept_counts = kept->counts + line * bins;
+
+        for (size_t bin = 0; bin < bins; bin++) {
+            if (all->is_update) {
+                counts[bin] = kept_counts[bin];
+                sums[bin] += kept_sums[bin];
+                sums[bin] += counts[bin] * all->shift;
+            }
+            kept_sums[bin] = sums[bin];
+            kept_counts[bin] = (uint32_t)counts[bin];
+        }
     }
 }
 
@@ -210,6 +240,7 @@ void search_cubes(Worker *worker, void *cube_set, size_t begin, size_t end)
 
         for (size_t cells = 0; count < most && cells < CELLS_PER_TASK; count++) {
             packed[count] = create_cube(worker, arena, rows, next_cube(cubes, &cursor));
+            packed[count].kept = cubes->kept ? &cubes->kept->each[begin + count] : NULL;
             cells += cube_cells(&packed[count].cube);
         }
         for (size_t row = 0; row < rows->count; row += ROWS_PER_TURN) {

@@ -83,6 +83,8 @@ INLINE void NAME(add_up_cube)(const CubeScan *scan, const PackedCube *packed)
             NAME(unpack_line)(scan, packed, cell, line_of(scan, a, b));
     }
     add_full_cells(scan, packed);
+    if (packed->kept)
+        join_kept_cube(scan, packed->kept);
     for (size_t a = 0; a < axes[0].bins; a++) {
         double *begin = line_of(scan, a, 0);
         double *end = begin + axes[1].bins * line_size;

@@ -2,7 +2,7 @@
  * Walks the nodes. A node with much work is shared: its cubes go to all threads, or to the GPUs.
  * Its other children are handed out whole, each to one thread.
  */
-#include "mining/segments/search.h"
+#include "mining/segments/kept_cubes.h"
 
 #include "containers/sort.h"
 
@@ -249,11 +249,17 @@ static void gather_rows(Worker *worker, CubeSet *cubes, bool is_shared)
 static void search_own_cubes(Worker *worker, CubeSet cubes, bool is_shared)
 {
     size_t tasks = 4 * (size_t)worker->job->threads;
+    SegmentNode moved = {0};
 
-    if (cubes.node->rows.ids)
+    cubes.rows = cubes.search->root;
+    if (cubes.node->rows.ids) {
         gather_rows(worker, &cubes, is_shared);
-    else
-        cubes.rows = cubes.search->root;
+    } else if ((cubes.kept = cubes.search->kept) && cubes.kept->is_update) {
+        moved.rows = (IdSpan){cubes.kept->moved_rows, (uint32_t)cubes.kept->moved_count};
+        cubes.node = &moved;
+        gather_rows(worker, &cubes, is_shared);
+        cubes.rows.residuals = cubes.kept->moves;
+    }
     if (!is_shared)
         search_cubes(worker, &cubes, 0, cubes.count);
     else if (cubes.search->devices)
@@ -368,6 +374,8 @@ Candidate search_best_segment(Worker *owner, SegmentSearch *search)
 {
     Candidate best = {0};
 
+    if (search->kept)
+        find_moved_rows(owner, search);
     search->bar = 0;
     for (int i = 0; i < owner->job->threads; i++)
         search->threads[i].best = best;

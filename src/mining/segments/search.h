@@ -56,6 +56,7 @@ typedef struct CubeSet {
     uint32_t conditions; /* that a segment may add */
     size_t count;
     size_t most_cells;
+    const struct KeptCubes *kept; /* only the root may have them */
 } CubeSet;
 
 /* A segment's sums. They are integers, and small enough for doubles to hold exactly. */
@@ -83,14 +84,24 @@ typedef struct SegmentSearch {
     double penalties[MAX_CONDITIONS + 1]; /* by length */
     struct Children *root_children;       /* for each large column */
     struct CubeDevices *devices;          /* NULL on the CPU */
+    struct KeptCubes *kept;               /* may be NULL */
 
     /* The caller fills these in. Residuals have their weights and RESIDUAL_BIAS in them. */
     CubeRows root;
     double total_weight;
+    double scale;
+    double offset; /* the fit's constant, as an integer of the same scale */
 
     SearchThread *threads;
     _Atomic double bar; /* no segment with a lower score is the best */
 } SegmentSearch;
+
+/* How large the integers of so many rows may be, so that a few sums of all are exact in a double.
+ */
+static inline double integer_limit(uint32_t row_count)
+{
+    return MIN(0x1p51 / (double)power_of_two_from(row_count), 0x1p30);
+}
 
 SegmentSearch *search_create(Worker *owner, const BinnedTable *table, const SegmentQuery *query);
 Candidate search_best_segment(Worker *owner, SegmentSearch *search);

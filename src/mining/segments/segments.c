@@ -2,12 +2,16 @@
 #include <endian.h>
 
 #include "device/choice.h"
+#include "device/device.h"
 #include "mining/common/plan.h"
 #include "mining/segments/chance.h"
-#include "mining/segments/search.h"
+#include "mining/segments/kept_cubes.h"
 
 /* How many rounds a forecast expects at most. Lists often end before their top k is full. */
 #define EXPECTED_ROUNDS 5
+
+/* The residuals' integers may be so many times as coarse as they could be. */
+#define MOST_COARSENESS 8
 
 typedef struct Rounds {
     const BinnedTable *table;
@@ -16,17 +20,11 @@ typedef struct Rounds {
     KeyDrivers found;
 } Rounds;
 
-/* The search adds integers. They get as many bits as leave the sum of all rows exact in a double.
- */
-static double integer_unit(uint32_t row_count)
-{
-    return MIN(0x1p52 / (double)power_of_two_from(row_count), 0x1p31) - 1;
-}
-
 typedef struct Rounding {
     const Fit *fit;
     double factor;
     uint32_t *integers;
+    double fraction; /* is added before rounding */
     atomic_uint_fast64_t total;
 } Rounding;
 
@@ -36,12 +34,34 @@ static void round_residuals(Worker *worker, void *argument, size_t begin, size_t
     const double *residuals = rounding->fit->residuals;
     Scaled weights = rounding->fit->weights;
     double factor = rounding->factor;
+    double addend = RESIDUAL_BIAS + 0.5 + rounding->fraction;
     uint32_t *integers = rounding->integers;
 
     for (size_t row = begin; row < end; row++)
-        integers[row] =
-            (uint32_t)(residuals[row] * scaled_at(weights, row) * factor + (RESIDUAL_BIAS + 0.5));
+        integers[row] = (uint32_t)(residuals[row] * scaled_at(weights, row) * factor + addend);
     job_tick(worker, end - begin);
+}
+
+/*
+ * The scale stays while it loses few bits, and the fit's constant is in effect rounded by itself.
+ * So from one round to the next, the rows that only the constant moves all move by the same
+ * integer.
+ */
+static void give_residuals(Worker *owner, const Fit *fit, SegmentSearch *search)
+{
+    double finest = scale_for(fit->largest_weighted);
+
+    if (search->scale > finest || search->scale * MOST_COARSENESS < finest)
+        search->scale = finest;
+
+    double sign = search->query->direction == DIRECTION_LOW ? -1 : 1;
+    double factor = sign * integer_limit(fit->row_count) * search->scale;
+    double constant = fit->weights.numbers ? 0 : fit->coefficients.data[0] * factor;
+
+    search->offset = round(constant);
+    parallel_for(
+        owner, fit->row_count, BLOCK_ROWS, round_residuals,
+        &(Rounding){fit, factor, (uint32_t *)search->root.residuals, constant - search->offset});
 }
 
 /* No weight becomes 0 unless it is. */
@@ -131,11 +151,7 @@ static bool run_round(Worker *owner, const Rounds *rounds, Fit *fit, SegmentSear
 
     if (!fit_update_residuals(owner, fit))
         return false;
-
-    double factor = integer_unit(table->row_count) / fit->largest_weighted;
-    parallel_for(owner, table->row_count, BLOCK_ROWS, round_residuals,
-                 &(Rounding){fit, direction == DIRECTION_LOW ? -factor : factor,
-                             (uint32_t *)search->root.residuals});
+    give_residuals(owner, fit, search);
 
     Candidate best = search_best_segment(owner, search);
     if (best.score == 0)
@@ -152,40 +168,53 @@ static bool run_round(Worker *owner, const Rounds *rounds, Fit *fit, SegmentSear
     return driver.p_value <= rounds->query->alpha && fit_add_driver(owner, fit, driver);
 }
 
+static KeyDrivers copy_drivers(Worker *owner, const Fit *fit)
+{
+    KeyDrivers drivers = {NEW(owner, KeyDriver, fit->drivers.count), fit->drivers.count};
+    size_t words = words_for(fit->row_count);
+
+    for (size_t i = 0; i < drivers.count; i++) {
+        drivers.each[i] = fit->drivers.data[i];
+        drivers.each[i].rows =
+            memcpy(NEW(owner, uint64_t, words), drivers.each[i].rows, words * sizeof(uint64_t));
+    }
+    return drivers;
+}
+
 static void run_rounds(Worker *owner, void *argument)
 {
     Rounds *rounds = argument;
     Job *job = owner->job;
     uint32_t row_count = rounds->table->row_count;
-    Fit fit = fit_create(owner, rounds->target, row_count);
     MemoryMark mark = job_mark(owner);
+    Fit fit = fit_create(owner, rounds->target, row_count);
     SegmentSearch *search = search_create(owner, rounds->table, rounds->query);
 
     search->root.residuals = NEW(owner, uint32_t, row_count);
     search->total_weight = row_count;
     if (fit.weights.numbers) {
-        Rounding weights = {&fit, integer_unit(row_count), NEW(owner, uint32_t, row_count)};
+        Rounding weights = {&fit, integer_limit(row_count), NEW(owner, uint32_t, row_count)};
 
         parallel_for(owner, row_count, BLOCK_ROWS, round_weights, &weights);
         search->root.weights = weights.integers;
         search->total_weight = (double)weights.total;
     }
 
-    MemoryMark end = job_mark(owner);
     if (job->device_count > 0)
         search->devices = prepare_devices(owner, search);
+    else
+        search->kept = keep_cubes(owner, search);
     job_name_algorithm(owner, "segments from cubes of sums");
     job_begin_steps(job, rounds->query->top_k);
     while (fit.drivers.count < rounds->query->top_k && run_round(owner, rounds, &fit, search)) {
         job_step_done(job);
         owner->effort[FINDINGS]++;
     }
-    for (int i = 0; i < job->threads; i++)
-        arena_free(owner, &search->threads[i].arena);
+    devices_close(job);
+
+    MemoryMark end = job_mark(owner);
+    rounds->found = copy_drivers(owner, &fit);
     job_release_between(owner, mark, end);
-    job_free(owner, fit.residuals);
-    job_free(owner, fit.strata);
-    rounds->found = (KeyDrivers){fit.drivers.data, fit.drivers.count};
 }
 
 /* Only the root's cubes are priced. What its children cost goes much the same way. */
