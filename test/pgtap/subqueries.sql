@@ -1,6 +1,6 @@
 -- Subqueries and arrays of rows as sources, against the same rows in text; and conditions on group_id.
 \ir begin.psql
-SELECT plan(148);
+SELECT plan(146);
 
 CREATE TABLE lines (gone int, basket int, item text, store int, at int);
 ALTER TABLE lines DROP gone;
@@ -60,7 +60,6 @@ SELECT agrees(format(query, 'frequent_itemsets(ARRAY(SELECT e FROM early e), 0.1
     ('WITH every AS (TABLE pairs), early AS (SELECT * FROM every WHERE basket < 30)
       SELECT * FROM (SELECT * FROM %s) merged WHERE EXISTS (SELECT FROM early, every)', 'a subquery'),
     ('WITH early AS MATERIALIZED (SELECT * FROM pairs WHERE basket < 30), mined AS MATERIALIZED (SELECT * FROM %s) TABLE mined', 'a subquery'),
-    ('WITH early AS MATERIALIZED (SELECT * FROM pairs WHERE basket < 30 + 0 * random()) SELECT * FROM %s', 'a subquery'),
     ('SELECT m.* FROM (SELECT 30 n OFFSET 0) o, LATERAL (WITH early AS MATERIALIZED (SELECT * FROM pairs WHERE basket < n) SELECT * FROM %s) m', 'a subquery'),
     ('WITH early AS MATERIALIZED (TABLE pairs)
       SELECT * FROM (WITH early AS MATERIALIZED (SELECT * FROM pairs WHERE basket < 30) SELECT * FROM (SELECT * FROM %s) merged) hiding', 'a subquery'),

@@ -16,7 +16,8 @@
 #define TILT_STEPS 24
 #define GOLDEN_RATIO 0.6180339887498949
 
-/* Clipping takes in this share of the rows. It is tried if that shrinks the largest draw so much.
+/*
+ * Clipping takes in this share of the rows. It is tried if that shrinks the largest draw so much.
  */
 #define CLIPPED_SHARE 0.01
 #define LEAST_CLIPPING 4
@@ -188,7 +189,8 @@ static double describe_side(const Fit *fit, const Tallies *tallies, int index, d
     return stake_factor * (double)tallies->products[index] / UNIT - mean * moment(&side->stakes, 1);
 }
 
-/* The logarithm of the mean of exp(tilt * draw). The largest term is taken out, lest it overflow.
+/*
+ * The logarithm of the mean of exp(tilt * draw). The largest term is taken out, lest it overflow.
  */
 static double cumulant(const Distribution *draws, double tilt)
 {

@@ -3,7 +3,8 @@
 
 #include "mining/segments/row_sums.h"
 
-/* Where a serial column has one period end and the next begin, so many of its bins may hold both.
+/*
+ * Where a serial column has one period end and the next begin, so many of its bins may hold both.
  */
 #define MOST_BORDER_BINS 2
 #define MOST_BORDER_SHARE 0.15
@@ -194,7 +195,8 @@ static Change describe_change(const Comparison *comparison, const PeriodSums *su
     return change;
 }
 
-/* If one side of a condition rose against the whole, the other fell. This names the one that moved.
+/*
+ * If one side of a condition rose against the whole, the other fell. This names the one that moved.
  */
 static Change change_of(Worker *owner, const BinnedTable *table, const Comparison *comparison,
                         const KeyDriver *driver)

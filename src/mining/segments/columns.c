@@ -34,7 +34,8 @@ static void add_ranges(Worker *owner, SearchColumns *columns, const BinnedColumn
             VECTOR_PUSH(owner, &columns->ranges, (BinRange){low, high, 2});
 }
 
-/* Each column multiplies a polynomial, in which the coefficient of x^n counts segments of length n.
+/*
+ * Each column multiplies a polynomial, in which the coefficient of x^n counts segments of length n.
  */
 double count_segments(const BinnedTable *table, uint32_t length)
 {

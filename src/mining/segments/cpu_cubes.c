@@ -21,7 +21,8 @@
 /* The most lanes of any SIMD level. */
 #define LINE_ALIGNMENT 8
 
-/* Vectors round differently from segment_score, so they test against a bar that is a little lower.
+/*
+ * Vectors round differently from segment_score, so they test against a bar that is a little lower.
  */
 #define BAR_SLACK (1 - 1e-9)
 
@@ -86,7 +87,8 @@ static void add_full_cells(const CubeScan *scan, const PackedCube *packed)
     }
 }
 
-/* Before lines are added up: keeps their cells, or updates them and the kept ones from each other.
+/*
+ * Before lines are added up: keeps their cells, or updates them and the kept ones from each other.
  */
 static void join_kept_cube(const CubeScan *scan, KeptCube *kept)
 {

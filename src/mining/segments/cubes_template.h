@@ -119,7 +119,8 @@ INLINE Words NAME(may_reach)(Bar bar, Doubles sum, Doubles count, Doubles weight
     return (square > bar.score * weight * (bar.total_weight - weight)) & (count >= bar.min_count);
 }
 
-/* Tests the segments that add one condition. If the line is added up, its total less a lane is one.
+/*
+ * Tests the segments that add one condition. If the line is added up, its total less a lane is one.
  */
 INLINE bool NAME(line_may_reach)(const CubeScan *scan, Bar bar, const double *high,
                                  const double *low, bool has_weights)

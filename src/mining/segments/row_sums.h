@@ -60,5 +60,5 @@ void sum_rows(Worker *owner, size_t row_count, RowSummer summer, const void *arg
 
 /* Begins a loop whose `row` is each set bit of a word. Rows count from the word at `index`. */
 #define FOR_ROWS_IN_WORD(row, index, word)                                                         \
-    for (uint64_t rest_ = (word), row;                                                             \
-         rest_ && (row = (index)*WORD_BITS + __builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
+    for (uint64_t rest_ = (word), (row);                                                           \
+         rest_ && ((row) = (index)*WORD_BITS + __builtin_ctzll(rest_), true); rest_ &= rest_ - 1)

@@ -25,7 +25,8 @@ typedef struct SearchColumns {
     uint32_t large_count;
     uint32_t *in_table;
 
-    /* For each small column, counted from 0. Its first range holds all bins, and is no condition.
+    /*
+     * For each small column, counted from 0. Its first range holds all bins, and is no condition.
      */
     Axis *axes;
     VECTOR(BinRange) ranges;
@@ -96,7 +97,8 @@ typedef struct SegmentSearch {
     _Atomic double bar; /* no segment with a lower score is the best */
 } SegmentSearch;
 
-/* How large the integers of so many rows may be, so that a few sums of all are exact in a double.
+/*
+ * How large the integers of so many rows may be, so that a few sums of all are exact in a double.
  */
 static inline double integer_limit(uint32_t row_count)
 {

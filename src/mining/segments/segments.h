@@ -12,7 +12,8 @@
 
 #define MAX_CONDITIONS 16
 
-/* The rows whose bin in a column is from `low` up to `high`. Between two cuts, it is 2 conditions.
+/*
+ * The rows whose bin in a column is from `low` up to `high`. Between two cuts, it is 2 conditions.
  */
 typedef struct Term {
     uint32_t column;

@@ -11,8 +11,7 @@
 
 #include "pg/common/compat.h"
 
-/* Has a query's FROM item, which may be a WITH clause's or an ephemeral relation's, read a
- * subquery. */
+/* Turns an item of FROM into a subquery, under the same names. */
 void become_subquery(RangeTblEntry *entry, Query *subquery);
 
 /* The subquery has Params for the inputs, numbered from 1. */

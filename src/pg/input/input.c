@@ -138,13 +138,10 @@ static void split_by_group(Input *input, const char *repeat_hint)
  */
 static void filter_by_group(Call *call, Source *source, int column)
 {
-    const Values *items = &call->input.items;
-    bool has_one_text =
-        items->has_one_spelling || (items->field.type == BPCHAROID &&
-                                    get_collation_isdeterministic(items->order.ssup_collation));
     List *group_ids;
 
-    if (has_one_text && wants_some_groups(call->arguments.fcinfo, &group_ids)) {
+    if (values_have_one_text(&call->input.items) &&
+        wants_some_groups(call->arguments.fcinfo, &group_ids)) {
         source->filter = membership_text(&source->columns[column], group_ids);
         source->filter_column = column;
     }

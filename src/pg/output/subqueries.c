@@ -59,7 +59,7 @@ static const CommonTableExpr *find_clause(const PlannerInfo *root, Index levels,
     return NULL;
 }
 
-/* A copy gives the same rows as the clause, unless that is volatile and read elsewhere too. */
+/* A clause is computed once for all its readers, so a copy of a volatile one could differ. */
 static Obstacle copy_in_clause(const Detaching *detaching, RangeTblEntry *entry)
 {
     const CommonTableExpr *clause =
@@ -68,7 +68,7 @@ static Obstacle copy_in_clause(const Detaching *detaching, RangeTblEntry *entry)
     if (!clause)
         return CLAUSE_NOT_IN_SIGHT;
     if (clause->cterecursive || ((Query *)clause->ctequery)->commandType != CMD_SELECT ||
-        (clause->cterefcount > 1 && contain_volatile_functions(clause->ctequery)))
+        contain_volatile_functions(clause->ctequery))
         return NEEDS_ITS_PLACE;
 
     Query *copy = copyObjectImpl(clause->ctequery);

@@ -224,8 +224,10 @@ const Gather *packable_gather(const PlannedStmt *plan, const RowLayout *layout)
 {
     const Plan *top = plan->planTree;
 
-    /* The plan below a single-copy Gather does not share out its rows, so each worker would read
-     * all. */
+    /*
+     * The plan below a single-copy Gather does not share out its rows, so each worker would read
+     * all.
+     */
     if (!IsA(top, Gather) || top->qual != NIL || ((const Gather *)top)->single_copy)
         return NULL;
     for (int i = 0; i < layout->field_count; i++) {

@@ -1,5 +1,4 @@
-/* A relation, a query or an array of rows, read once through SPI under the caller's snapshot and
- * rights. */
+/* A relation, a query or an array of rows, read once under the caller's snapshot and rights. */
 #pragma once
 
 #include "pg/reader/plans.h"

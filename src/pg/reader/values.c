@@ -48,6 +48,12 @@ void values_init(Values *values, Workspace space, Oid type, Oid collation, const
     text_writer_init(&values->writer, type, space.context);
 }
 
+bool values_have_one_text(const Values *values)
+{
+    return has_one_spelling(values->field.type == BPCHAROID ? TEXTOID : values->field.type,
+                            values->order.ssup_collation);
+}
+
 void values_bind(Values *values, const Dictionary *dictionary)
 {
     job_free(values->space.owner, values->datums);

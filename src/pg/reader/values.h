@@ -50,6 +50,9 @@ typedef struct Values {
 /* Fails if the type cannot be sorted. `column` is for that message. */
 void values_init(Values *values, Workspace space, Oid type, Oid collation, const char *column);
 
+/* Whether equal values are shown alike. A char(n) may differ in its padding, which is not shown. */
+bool values_have_one_text(const Values *values);
+
 /* Gives the spellings: those of a dictionary, or the keys of a Dataset's lists. */
 void values_bind(Values *values, const Dictionary *dictionary);
 void values_bind_keys(Values *values, const StoredBytes *const *keys, size_t count);

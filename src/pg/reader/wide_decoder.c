@@ -3,6 +3,16 @@
 
 #include <endian.h>
 
+/* A char(n) loses its padding, so that equal values have equal bytes. */
+ALWAYS_INLINE Bytes label_of(RowDecoder *decoder, const Field *field, Datum value)
+{
+    Bytes label = bytes_of(decoder, field, value);
+
+    if (field->type == BPCHAROID)
+        label.size = bpchartruelen((char *)label.data, (int)label.size);
+    return label;
+}
+
 void decode_wide_row(RowDecoder *decoder, const Datum *values, const bool *nulls)
 {
     const Field *fields = decoder->layout->fields + FIRST_OTHER_FIELD;
@@ -28,7 +38,7 @@ void decode_wide_row(RowDecoder *decoder, const Datum *values, const bool *nulls
         else if (field->by_value)
             column_add_label(table, column, (Bytes){(const char *)&word, field->length});
         else
-            column_add_label(table, column, bytes_of(decoder, field, value));
+            column_add_label(table, column, label_of(decoder, field, value));
     }
 }
 

@@ -74,8 +74,9 @@ static void begin_columns(Worker *worker, void *argument, size_t begin, size_t e
         Pending *pending = &binning->pending[i];
 
         if (column->use == WIDE_LABELS) {
-            pending->labels = count_labels(
-                worker, pending->packed, column->values.has_one_spelling ? binning->min_count : 1);
+            pending->labels =
+                count_labels(worker, pending->packed,
+                             values_have_one_text(&column->values) ? binning->min_count : 1);
             continue;
         }
         if (column->use == WIDE_ORDERED)
