@@ -85,6 +85,7 @@ def flights(bench: Bench) -> None:
     seconds = time.perf_counter() - start
     ratio = {None: f"stopped at {PATIENCE}", 0: seconds / ours}.get(process.exitcode, "failed")
     process.kill()
+    process.join()
     print_row("`DFSNumeric`", len(selectors), seconds, ratio)
     bench.session.run("RESET max_parallel_workers_per_gather")
 

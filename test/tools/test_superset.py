@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from bench.database import wait_until
 
-HOSTILE = """O'Neil's "$$); DROP TABLE invoice_lines; --"""
+HOSTILE = """1 O'Neil's "$$); DROP TABLE invoice_lines; --"""
 RULE_COLUMNS = ["if_bought", "then_bought", "invoices", "confidence", "lift"]
 PASSWORD = secrets.token_hex()
 
@@ -95,7 +95,7 @@ def native_filter(name, kind, target):
         "type": "NATIVE_FILTER",
         "filterType": kind,
         "targets": [target],
-        "controlValues": {"multiSelect": True, "searchAllOptions": True},
+        "controlValues": {"multiSelect": True, "sortAscending": True},
         "defaultDataMask": {"filterState": {}},
         "cascadeParentIds": [],
         "scope": {"rootPath": ["ROOT_ID"], "excluded": []},
@@ -159,8 +159,9 @@ def dashboard(db, page, recipes):
 
 
 def choose(page, name, value):
+    """The value must be among the first 1,000, which a filter loads at once."""
     page.get_by_role("combobox", name=name).click(force=True)
-    page.keyboard.type(value)
+    page.keyboard.type(value.partition(";")[0])  # which would empty the box
     page.locator(".ant-select-item-option:visible", has_text=value).first.click()
     page.keyboard.press("Escape")
     expect(page.locator(".ant-select-item-option:visible")).to_have_count(0)
@@ -178,7 +179,7 @@ def assert_shown(page, db, condition, products=None):
     """The first table has the rules that a source in text gives."""
     rules = db.rows(
         """SELECT array_to_string(antecedent, ' + '), array_to_string(consequent, ' + ')
-        FROM association_rules(%s, 0.01, 0.3, min_count => 5, top_k => 10, rank_by => 'lift',
+        FROM association_rules(%s, 0.01, 0.1, min_count => 5, top_k => 10, rank_by => 'lift',
                                max_len => 3, max_overlap => 0.5, antecedent_in => %s)""",
         f"SELECT invoice, product FROM invoice_lines WHERE {condition}",
         products,
@@ -190,7 +191,7 @@ def assert_shown(page, db, condition, products=None):
 
 
 def test_each_filter_mines_again(db, page, dashboard):
-    product = "REGENCY CAKESTAND 3 TIER"
+    product = "ALARM CLOCK BAKELIKE RED"
     page.goto(dashboard)
     assert_shown(page, db, "true")
     choose(page, "Country", "Germany")
@@ -211,6 +212,7 @@ def test_a_value_full_of_quotes_stays_a_value(db, page, dashboard):
     db.run("UPDATE invoice_lines SET country = %s WHERE country = 'France'", HOSTILE)
     db.run("UPDATE invoice_lines SET product = %s WHERE product = 'POSTAGE'", HOSTILE)
     page.goto(dashboard)
+    assert_shown(page, db, "true")
     choose(page, "Country", HOSTILE)
     choose(page, "Product", HOSTILE)
     page.get_by_role("button", name="Apply filters").click()
