@@ -8,10 +8,10 @@ MOBILE = "device = 'mobile' AND age >= 6"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def visits(lasting_session):
+def compared_visits(lasting_session):
     """Large shops have five times the amounts. `u` decides which rows a case keeps."""
-    lasting_session.run("""DROP TABLE IF EXISTS visits; SELECT setseed(0.1);
-        CREATE TABLE visits AS
+    lasting_session.run("""DROP TABLE IF EXISTS compared_visits; SELECT setseed(0.1);
+        CREATE TABLE compared_visits AS
         SELECT *, CASE WHEN shop = 'large' THEN 50 ELSE 10 END * (0.5 + random()) amount
         FROM (SELECT n % 3 > 0 AS later,
                      (ARRAY['mobile', 'desk'])[1 + (random() < 0.6)::int] device,
@@ -22,7 +22,7 @@ def visits(lasting_session):
 
 def define_source(db, value, kept):
     db.run(f"""DROP VIEW IF EXISTS changed; CREATE TEMP VIEW changed AS
-        SELECT later, device, shop, age, noise, w, {value} y FROM visits WHERE {kept}""")
+        SELECT later, device, shop, age, noise, w, {value} y FROM compared_visits WHERE {kept}""")
 
 
 def changes(db, measure, weight="NULL"):
@@ -73,7 +73,7 @@ def test_a_planted_change_is_the_one_row(db, measure, value, kept, segment, weig
 def test_columns_that_give_the_period_away_are_left_out(db, rare_rows):
     source = f"""SELECT later, device, age, amount + 40 * (later AND {MOBILE})::int y,
         row_number() OVER (ORDER BY later, u) id, date '2024-01-01' + 7 * later::int + w AS day,
-        'batch ' || later || w batch FROM visits WHERE {rare_rows}"""
+        'batch ' || later || w batch FROM compared_visits WHERE {rare_rows}"""
     found = db.rows("SELECT segment FROM explain_change(%s, 'later', 'f', 't', 'y')", source)
     assert found == [(MOBILE,)]
     assert [notice.split('"')[1] for notice in db.notices] == ["id", "day", "batch"]
@@ -81,7 +81,7 @@ def test_columns_that_give_the_period_away_are_left_out(db, rare_rows):
 
 @pytest.mark.parametrize("value", ["'new'", "u"])
 def test_a_column_that_is_new_in_some_rows_stays(db, value):
-    source = f"SELECT later, CASE WHEN later AND u < 0.9 THEN {value} END c FROM visits"
+    source = f"SELECT later, CASE WHEN later AND u < 0.9 THEN {value} END c FROM compared_visits"
     call = "explain_change(%s, 'later', 'f', 't')"
     assert db.rows(f"SELECT columns, before_count FROM {call}", source) == [(["c"], 0)]
 

@@ -216,7 +216,7 @@ TREE = "hierarchy => $$VALUES ('a', 'x')$$"
         (f"{TREE}, levels => '{{aisle}}'", "42703", 'no column "aisle"'),
         (f"{TREE}, levels => '{{NULL}}'", "22023", "NULL"),
         (f"{TREE}, across => 'aisle'", "42703", 'no column "aisle"'),
-        ("hierarchy => 7", "42804", "text or regclass"),
+        ("hierarchy => 7", "42804", "regclass or an array of rows"),
         ("hierarchy => 'SELECT 1'", "42804", "one of ancestors"),
         ("hierarchy => 'SELECT 1, 2, 3'", "42804", "several columns"),
         ("hierarchy => 'SELECT 1 a, ARRAY[2] b'", "42804", "is an array"),
