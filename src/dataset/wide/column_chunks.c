@@ -89,8 +89,10 @@ void column_flush(TableWriter *table, ColumnWriter *column)
     append(table, column->nulls, null_bitmap_bytes(header));
 
     void *offsets = VECTOR_EXTEND(table->worker, &table->chunk, present * header.id_bytes);
-    WITH_OFFSET_TYPE(header.id_bytes, for (size_t i = 0; i < present; i++)((Offset *)offsets)[i] =
-                                          (Offset)(keys[i] - range.least));
+    WITH_OFFSET_TYPE(header.id_bytes, {
+        for (size_t i = 0; i < present; i++)
+            ((Offset *)offsets)[i] = (Offset)(keys[i] - range.least);
+    });
     for (uint32_t id = 0; id < column->labels.count; id++) {
         const StoredBytes *label = column->labels.strings.data[id];
 
@@ -130,8 +132,10 @@ const char *chunk_keys(const ColumnChunk *chunk, uint64_t *keys)
     uint64_t least = chunk_key_range(chunk).least;
     size_t present = chunk->header.entries;
 
-    WITH_OFFSET_TYPE(chunk->header.id_bytes, for (size_t i = 0; i < present; i++) keys[i] =
-                                                 least + ((const Offset *)offsets)[i]);
+    WITH_OFFSET_TYPE(chunk->header.id_bytes, {
+        for (size_t i = 0; i < present; i++)
+            keys[i] = least + ((const Offset *)offsets)[i];
+    });
     return offsets + present * chunk->header.id_bytes;
 }
 
