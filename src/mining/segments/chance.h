@@ -11,6 +11,10 @@
  *   targets alone                residual            weight
  *   periods, for a change        period              weight * size
  *
+ * Say that 1% of all rows are lost orders, and 12 of a segment's 100 are. Its excess is 11.
+ * Shuffled, each of its rows draws 0.99 or -0.01, and the bound is on how often 100 such draws add
+ * up to 11.
+ *
  * The fit takes the mean out, so a stake counts by (1 - share) inside the segment, and by -share
  * outside. Rows of an earlier segment often vary more than others, as a rate of 30% does beside one
  * of 1%. So each row draws from its own stratum.

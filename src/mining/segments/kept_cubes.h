@@ -2,6 +2,10 @@
  * Keeps the root's cubes from one round to the next. Their counts never change, and outside the
  * chosen segments all residuals move by one same shift. So a later round fills its cubes only from
  * the other rows, with what each has moved beyond that shift, and adds those to the kept sums.
+ *
+ * Say that a new segment lowers its own residuals by 8, and raises all others by 2. A cell of 100
+ * rows, 10 of them in the segment, then gains 100 * 2 by the shift, and 10 * -10 from those ten
+ * rows.
  */
 #pragma once
 

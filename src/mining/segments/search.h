@@ -9,6 +9,11 @@
  *     labels makes a child.
  *   - While more than three conditions may follow, each condition on a small column makes one.
  *
+ * Take a table of hour, rain, carrier and plane, with thousands of planes. One cube over the first
+ * three has a cell for (17, true, 'EV'), and scores "hour >= 17 AND rain = true" as a box of such
+ * cells. Each plane is a child. Its own cubes, over two columns, score such segments as
+ * "plane = 'N14228' AND hour < 9".
+ *
  * A child takes only later columns, and is left if its residuals could not beat the best so far.
  */
 #pragma once

@@ -79,6 +79,13 @@ ReadRequest request_auxiliary_columns(Arguments arguments, Source *source)
     return request;
 }
 
+static const char *describe_source(const Source *source)
+{
+    if (source->rows.environment)
+        return source->rows.subquery ? "a subquery" : "an array of rows";
+    return source->relation ?: source->query;
+}
+
 void explain_source(const Call *call, const Source *source)
 {
     const Results *results = call->results;
@@ -87,7 +94,7 @@ void explain_source(const Call *call, const Source *source)
         return;
 
     MemoryContext caller = MemoryContextSwitchTo(results->context);
-    results->explanation->source = pstrdup(source->rows.subquery ? "a subquery" : source->rows.environment ? "an array of rows" : source->relation ?: source->query);
+    results->explanation->source = pstrdup(describe_source(source));
     results->explanation->roles = describe_roles(source);
     MemoryContextSwitchTo(caller);
 }

@@ -5,18 +5,14 @@
  */
 #include "pg/output/subqueries.h"
 
-#include "access/genam.h"
-#include "access/table.h"
 #include "catalog/pg_collation.h"
-#include "catalog/pg_namespace.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/fmgroids.h"
-#include "utils/rel.h"
 
+#include "pg/common/citus_tables.h"
 #include "pg/common/errors.h"
 #include "pg/common/subquery.h"
 
@@ -84,24 +80,13 @@ static Obstacle copy_in_clause(const Detaching *detaching, RangeTblEntry *entry)
  */
 static Obstacle check_for_citus(Oid relation)
 {
-    Oid catalog_id = get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE);
-    ScanKeyData key;
+    CitusKind kind = citus_kind(relation);
 
-    if (!OidIsValid(catalog_id))
-        return NO_OBSTACLE;
-    ScanKeyInit(&key, get_attnum(catalog_id, "logicalrelid"), BTEqualStrategyNumber, F_OIDEQ,
-                ObjectIdGetDatum(relation));
-
-    Relation catalog = table_open(catalog_id, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
-    HeapTuple row = systable_getnext(scan);
-    if (row && !heap_attisnull(row, get_attnum(catalog_id, "partkey"), RelationGetDescr(catalog)))
+    if (kind == CITUS_DISTRIBUTED)
         FAIL(ERRCODE_FEATURE_NOT_SUPPORTED, "Pass the table's name, or the query as text.",
              "a source that is a subquery cannot read \"%s\", which Citus distributes",
              get_rel_name(relation));
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
-    return row ? NEEDS_ITS_PLACE : NO_OBSTACLE;
+    return kind == CITUS_WHOLE ? NEEDS_ITS_PLACE : NO_OBSTACLE;
 }
 
 static Obstacle copy_in_entry(const Detaching *detaching, RangeTblEntry *entry)

@@ -2,7 +2,6 @@
 #include "pg/reader/source.h"
 
 #include "access/relation.h"
-#include "catalog/pg_namespace.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
 #include "utils/varlena.h"
@@ -184,9 +183,6 @@ char *source_select(const Source *source, const int *columns, int count)
     return query.data;
 }
 
-/* Reference tables and local ones have no key, and so are not sharded. */
-#define IS_SHARDED "SELECT FROM pg_dist_partition WHERE logicalrelid = $1 AND partkey IS NOT NULL"
-
 void query_catalog(const char *text, Oid relation, Oid helper, RowFunction on_row, void *context)
 {
     ParamListInfo parameters = makeParamList(2);
@@ -198,18 +194,4 @@ void query_catalog(const char *text, Oid relation, Oid helper, RowFunction on_ro
     run_query(prepare_query(text, NULL, 2, (Oid[]){REGCLASSOID, REGCLASSOID}), parameters, on_row,
               context);
     AtEOXact_GUC(true, nesting);
-}
-
-static void note_row(void *has_row, TupleTableSlot *slot)
-{
-    *(bool *)has_row = true;
-}
-
-bool is_citus_table(Oid relation)
-{
-    bool is_distributed = false;
-
-    if (OidIsValid(get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE)))
-        query_catalog(IS_SHARDED, relation, InvalidOid, note_row, &is_distributed);
-    return is_distributed;
 }

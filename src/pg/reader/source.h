@@ -3,6 +3,7 @@
 
 #include "pg/reader/plans.h"
 
+#include "pg/common/citus_tables.h"
 #include "pg/common/subquery.h"
 
 #define NO_COLUMN (-1)
@@ -49,5 +50,3 @@ char *source_select(const Source *source, const int *columns, int count);
 
 /* Runs a query whose two parameters are relations, with no names in scope but the catalog's. */
 void query_catalog(const char *text, Oid relation, Oid helper, RowFunction on_row, void *context);
-
-bool is_citus_table(Oid relation);
