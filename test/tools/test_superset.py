@@ -158,9 +158,14 @@ def dashboard(db, page, recipes):
     return f"/superset/dashboard/{board}/"
 
 
+def open_list(page, name):
+    """The field itself is covered. A click on its frame waits until that has stopped moving."""
+    page.locator(".ant-select", has=page.get_by_role("combobox", name=name)).click()
+
+
 def choose(page, name, value):
     """The value must be among the first 1,000, which a filter loads at once."""
-    page.get_by_role("combobox", name=name).click(force=True)
+    open_list(page, name)
     page.keyboard.type(value.partition(";")[0])  # which would empty the box
     page.locator(".ant-select-item-option:visible", has_text=value).first.click()
     page.keyboard.press("Escape")
@@ -169,7 +174,7 @@ def choose(page, name, value):
 
 def choose_period(page, start):
     page.get_by_text("No filter").click()
-    page.get_by_role("combobox", name="Range type").click(force=True)
+    open_list(page, "Range type")
     page.locator(".ant-select-item-option", has_text="Advanced").click()
     page.locator(".ant-popover input[type=text]").first.fill(start)
     page.get_by_role("button", name="APPLY", exact=True).click()
