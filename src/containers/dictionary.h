@@ -14,6 +14,11 @@ typedef struct StoredBytes {
     char bytes[]; /* aligned for any type */
 } StoredBytes;
 
+static inline Bytes stored_bytes(const StoredBytes *stored)
+{
+    return (Bytes){stored->bytes, stored->size};
+}
+
 /* A word, or a string of up to 8 bytes, lies in its slot. A longer string is pointed to. */
 typedef struct DictionarySlot {
     union {

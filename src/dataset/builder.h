@@ -86,6 +86,10 @@ void builder_take(Worker *owner, DatasetBuilder *builder, size_t sender, ChunkHe
 /* Frees the chunks. Without keys, lists come in the order of their runs; else in no set order. */
 Dataset builder_finish(Worker *owner, DatasetBuilder *builder, BuildOptions options);
 
+/* A Dataset that has no lists yet, but its format and room for all entries. */
+Dataset create_columns(Worker *owner, DatasetFormat format, const Dictionary *dictionaries,
+                       BuildOptions options, size_t entries);
+
 /* Joins the lists that `keys` gives the same key. It keeps the keys that `options` asks for. */
 Dataset dataset_regroup(Worker *owner, const Dataset *dataset, const StoredBytes *const *keys,
                         BuildOptions options);

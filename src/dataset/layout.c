@@ -240,18 +240,16 @@ static void complete_maps(Worker *owner, const DatasetBuilder *builder, BuildOpt
     }
 }
 
-/* The Dataset's format and columns, with room for all entries. */
-static Dataset create_columns(Worker *owner, const DatasetBuilder *builder, BuildOptions options,
-                              size_t entries)
+Dataset create_columns(Worker *owner, DatasetFormat format, const Dictionary *dictionaries,
+                       BuildOptions options, size_t entries)
 {
-    Dataset dataset = {builder->format, builder->dictionaries,
-                       .id_count = builder->dictionaries[ITEM_COLUMN].count};
+    Dataset dataset = {format, dictionaries, .id_count = dictionaries[ITEM_COLUMN].count};
 
     for (int i = 0; i < dataset.format.column_count; i++) {
         bool is_raw = dataset.format.codings[i] == CODING_RAW;
 
         dataset.columns[i] = column_create(
-            owner, entries, width_for(is_raw ? UINT64_MAX : builder->dictionaries[i].count - 1));
+            owner, entries, width_for(is_raw ? UINT64_MAX : dictionaries[i].count - 1));
         if (i != ITEM_COLUMN && options.new_ids && options.new_ids[i])
             dataset.format.codings[i] = CODING_RAW;
     }
@@ -324,7 +322,8 @@ Dataset builder_finish(Worker *owner, DatasetBuilder *builder, BuildOptions opti
     }
     if (options.repeated_key)
         *options.repeated_key = NULL;
-    layout.dataset = create_columns(owner, builder, options, entries);
+    layout.dataset =
+        create_columns(owner, builder->format, builder->dictionaries, options, entries);
     layout.forming = forming_begin(owner, &layout.dataset, options.form);
     parallel_for_within(owner, id_count * sizeof(IdTally) + most_runs * SCRATCH_BYTES_PER_RUN,
                         part_count, 1, lay_out_partition, &layout);

@@ -3,6 +3,7 @@
 
 #include "pg/common/settings.h"
 #include "pg/output/result_scan.h"
+#include "pg/reader/indexed/planning.h"
 #include "pg/shards/shard_set.h"
 
 PG_MODULE_MAGIC;
@@ -12,5 +13,6 @@ void _PG_init(void)
     settings_define();
     result_scan_install();
     pack_scan_install();
+    index_planning_install();
     partitions_install();
 }

@@ -27,4 +27,5 @@ const ChoiceNames choice_names[] = {
     [CHOICE_SHORT_LISTS] = {"short_lists", {"on", "off"}},
     [CHOICE_EMULATE_GPU] = {"emulate_gpu", {"on", "off"}},
     [CHOICE_EAGER_THREADS] = {"eager_threads", {"on", "off"}},
+    [CHOICE_INDEX_PAUSES] = {"index_pauses", {"on", "off"}},
 };

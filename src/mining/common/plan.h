@@ -35,6 +35,7 @@ typedef enum Choice {
     CHOICE_SHORT_LISTS,
     CHOICE_EMULATE_GPU,
     CHOICE_EAGER_THREADS,
+    CHOICE_INDEX_PAUSES,
     CHOICE_COUNT,
 } Choice;
 

@@ -19,6 +19,9 @@ void call_begin_mining(Call *call)
         ereport(NOTICE, errmsg_plural("skipped %lld row with a NULL id or time",
                                       "skipped %lld rows with a NULL id or time", skipped,
                                       (long long)skipped));
+    if (call->results->explanation && call->input.index_note)
+        call->results->explanation->index =
+            MemoryContextStrdup(call->results->context, call->input.index_note);
     call->results->current.total = call_total(call);
     call->record.total = (int64)call_total(call);
     call->record.rows_read = call->input.counts.rows;

@@ -20,6 +20,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/vacuum.h"
 #include "executor/executor.h"
 #include "fmgr.h"
 #include "funcapi.h"
@@ -107,6 +108,16 @@ static inline void run_to_end(QueryDesc *query)
     ExecutorRun(query, ForwardScanDirection, 0);
 #else
     ExecutorRun(query, ForwardScanDirection, 0, true);
+#endif
+}
+
+/* Notices a cancel, and sleeps if a vacuum has used up its budget. Version 18 added an argument. */
+static inline void delay_vacuum(void)
+{
+#if PG_VERSION_NUM >= 180000
+    vacuum_delay_point(false);
+#else
+    vacuum_delay_point();
 #endif
 }
 

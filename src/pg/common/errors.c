@@ -1,6 +1,12 @@
 /* The SQL error for each way in which a job can fail. */
 #include "pg/common/errors.h"
 
+void fail_on_damaged_index(const char *name)
+{
+    FAIL(ERRCODE_INDEX_CORRUPTED, "REINDEX it. Until then, calls work with pg_mine.use_index off.",
+         "index \"%s\" is damaged", name);
+}
+
 void fail_as_job_did(const Job *job, const char *narrowing, const char *where,
                      const char *threshold)
 {
@@ -36,6 +42,8 @@ void fail_as_job_did(const Job *job, const char *narrowing, const char *where,
         FAIL(ERRCODE_INVALID_BINARY_REPRESENTATION,
              "Check that all servers and sessions have loaded the same build of pg_mine.",
              "packed rows from another process are malformed");
+    case MINE_BAD_INDEX:
+        fail_on_damaged_index(detail);
     case MINE_THREAD_FAILED:
         FAIL(ERRCODE_INSUFFICIENT_RESOURCES,
              "Lower pg_mine.threads, or raise the server's limit on processes.",

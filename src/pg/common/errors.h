@@ -13,6 +13,8 @@
     BAD_TYPE("Run ALTER EXTENSION pg_mine UPDATE.",                                                \
              "the function's declaration does not match the pg_mine library")
 
+_Noreturn void fail_on_damaged_index(const char *name);
+
 #define SMALLER_SOURCE_HINT "Pass a smaller source"
 
 /*

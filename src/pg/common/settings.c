@@ -18,6 +18,7 @@
 int shard_way;
 int progress_interval_ms;
 int parallel_read_rows;
+bool use_index = true;
 
 static int device, threads, max_threads, memory_limit_kb, gpu_memory_limit_kb, max_results;
 static int total_threads, total_memory_limit_kb, max_gpu_sessions, gpu_idle_timeout_ms;
@@ -234,6 +235,8 @@ void settings_define(void)
     define_number("pg_mine.parallel_read_rows",
                   "Estimated rows from which parallel workers read a source.", &parallel_read_rows,
                   1000000, 0, INT_MAX, 0);
+    DefineCustomBoolVariable("pg_mine.use_index", "Whether sources are read from mine indexes.",
+                             NULL, &use_index, true, PGC_USERSET, 0, NULL, NULL, NULL);
 
     DefineCustomStringVariable("pg_mine.debug_force",
                                "Choices of a plan that tests and benchmarks force.", NULL,
@@ -278,4 +281,9 @@ SimdLevel current_simd_level(void)
 DeviceChoice current_device(void)
 {
     return device;
+}
+
+bool index_steps_pause(void)
+{
+    return forced[CHOICE_INDEX_PAUSES] == SWITCHED_ON;
 }

@@ -13,6 +13,7 @@ typedef enum ShardWay {
 extern int shard_way;
 extern int progress_interval_ms;
 extern int parallel_read_rows;
+extern bool use_index;
 
 void settings_define(void);
 
@@ -20,3 +21,4 @@ void settings_define(void);
 JobOptions options_from_settings(void);
 SimdLevel current_simd_level(void);
 DeviceChoice current_device(void);
+bool index_steps_pause(void);

@@ -28,6 +28,8 @@ void explain_run(const Explanation *explanation, ExplainState *out)
         ExplainPropertyText("Source", explanation->source, out);
         ExplainPropertyText("Columns", explanation->roles, out);
     }
+    if (explanation->index)
+        ExplainPropertyText("Index", explanation->index, out);
     if (run->shards[0])
         ExplainPropertyText("Shards", run->shards, out);
     ExplainPropertyInteger("Rows Read", NULL, run->rows_read, out);

@@ -31,6 +31,7 @@ extern RunRecord last_run;
 typedef struct Explanation {
     const char *source; /* these two are NULL for a matrix that is an array */
     const char *roles;
+    const char *index; /* NULL if the source has no mine index */
     RunRecord run;
 } Explanation;
 

@@ -91,11 +91,9 @@ PlannedStmt *plan_query(Prepared query, ParamListInfo parameters)
 }
 
 /* SPI has no call that runs a changed plan, or chooses its snapshot once it has been made. */
-void run_plan(Prepared query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
-              void *context)
+void start_plan(Prepared query, PlannedStmt *plan, ParamListInfo parameters, PlanFunction use,
+                void *context)
 {
-    Receiver receiver = {
-        {receive_row, start_receiver, stop_receiver, stop_receiver, DestNone}, on_row, context};
     ErrorContextCallback callback = {error_context_stack, name_statement, query.source};
 
     /* Citus sends a query about one shard to its worker whole, with any miner that it joins. */
@@ -106,10 +104,10 @@ void run_plan(Prepared query, PlannedStmt *plan, ParamListInfo parameters, RowFu
 
     QueryDesc *running =
         CreateQueryDesc(plan, query.source->query_string, GetActiveSnapshot(), InvalidSnapshot,
-                        &receiver.base, parameters, query.environment, 0);
+                        None_Receiver, parameters, query.environment, 0);
     error_context_stack = &callback;
     ExecutorStart(running, EXEC_FLAG_SKIP_TRIGGERS);
-    run_to_end(running);
+    use(running, context);
     ExecutorFinish(running);
     ExecutorEnd(running);
     FreeQueryDesc(running);
@@ -117,6 +115,21 @@ void run_plan(Prepared query, PlannedStmt *plan, ParamListInfo parameters, RowFu
     PopActiveSnapshot();
     if (nesting > 0)
         AtEOXact_GUC(true, nesting);
+}
+
+static void send_rows(QueryDesc *started, void *receiver)
+{
+    started->dest = receiver;
+    run_to_end(started);
+}
+
+void run_plan(Prepared query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
+              void *context)
+{
+    Receiver receiver = {
+        {receive_row, start_receiver, stop_receiver, stop_receiver, DestNone}, on_row, context};
+
+    start_plan(query, plan, parameters, send_rows, &receiver);
 }
 
 void run_query(Prepared query, ParamListInfo parameters, RowFunction on_row, void *context)

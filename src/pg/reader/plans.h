@@ -37,3 +37,8 @@ void run_query(Prepared query, ParamListInfo parameters, RowFunction on_row, voi
 PlannedStmt *plan_query(Prepared query, ParamListInfo parameters);
 void run_plan(Prepared query, PlannedStmt *plan, ParamListInfo parameters, RowFunction on_row,
               void *context);
+
+/* Starts a plan, which checks the caller's rights, and ends it once `use` has done with it. */
+typedef void (*PlanFunction)(QueryDesc *started, void *context);
+void start_plan(Prepared query, PlannedStmt *plan, ParamListInfo parameters, PlanFunction use,
+                void *context);

@@ -165,18 +165,36 @@ Reading reading_begin(Input *input, const Source *source, const ReadRequest *req
                      .has_keys = request->key_column != NO_COLUMN};
 }
 
+static bool may_join_keys(const Reading *reading)
+{
+    return reading->has_keys && !reading->input->keys.has_one_spelling;
+}
+
+static BuildOptions build_options(const Reading *reading)
+{
+    return (BuildOptions){reading->request->form,
+                          reading->request->keeps_keys || may_join_keys(reading)};
+}
+
+BuildOptions reading_settle(Reading *reading)
+{
+    BuildOptions options = build_options(reading);
+
+    options.new_ids = settle_ids(reading->input, &reading->builder, reading->request);
+    return options;
+}
+
 void reading_finish(Reading *reading)
 {
     Input *input = reading->input;
     const ReadRequest *request = reading->request;
     const StoredBytes *repeated_key = NULL;
-    bool may_join_keys = reading->has_keys && !input->keys.has_one_spelling;
-    BuildOptions options = {request->form, request->keeps_keys || may_join_keys,
-                            settle_ids(input, &reading->builder, request),
-                            request->repeat_hint ? &repeated_key : NULL};
+    BuildOptions options = reading->is_built ? build_options(reading) : reading_settle(reading);
 
-    input->dataset = builder_finish(input->space.owner, &reading->builder, options);
-    if (may_join_keys && !repeated_key)
+    options.repeated_key = request->repeat_hint ? &repeated_key : NULL;
+    if (!reading->is_built)
+        input->dataset = builder_finish(input->space.owner, &reading->builder, options);
+    if (may_join_keys(reading) && !repeated_key)
         join_equal_keys(input, options);
     refuse_repeat(input, repeated_key, request->repeat_hint);
     if (reading->has_keys)

@@ -4,8 +4,8 @@
  * values in their SQL type. The reader knows nothing of the call that it reads for.
  *
  * A reading has three steps. reading_begin lays out the rows. Then any provider fills its builder:
- * reading_scan runs the source's query, and pg/shards/gathering.h asks shards instead. At last
- * reading_finish merges equal spellings, and has the Dataset built.
+ * reading_scan runs the source's query or reads an index, and pg/shards/gathering.h asks shards
+ * instead. At last reading_finish merges equal spellings, and has the Dataset built.
  */
 #pragma once
 
@@ -56,7 +56,8 @@ typedef struct Input {
     Dataset dataset;
     RowCounts counts; /* they rise while it is read */
     double expected_rows;
-    Values keys; /* if they were kept: their ids are the numbers of the lists */
+    const char *index_note; /* how a mine index was used, or why not; NULL if there is none */
+    Values keys;            /* if they were kept: their ids are the numbers of the lists */
     Values items;
     Values attributes[ROLE_COUNT]; /* by role; not for cells */
 } Input;
@@ -75,12 +76,16 @@ typedef struct Reading {
     DatasetBuilder builder;  /* for the provider to initialize */
     bool has_keys;           /* the provider may leave out keys that the request does not keep */
     bool has_remote_rows;    /* the scan has read some from other servers */
+    bool is_built;           /* an index has given the whole Dataset, and not the builder */
 } Reading;
 
 /* The input must be zeroed, but for its workspace. */
 Reading reading_begin(Input *input, const Source *source, const ReadRequest *request);
 void reading_scan(Reading *reading);
 void reading_finish(Reading *reading);
+
+/* For a provider that builds the Dataset itself, once it has filled the builder's dictionaries. */
+BuildOptions reading_settle(Reading *reading);
 
 /* Takes a chunk that one process has sent, whose bytes last only for this call. */
 typedef struct ChunkTaker {

@@ -1,15 +1,11 @@
 /* The inner loop of reading. A row of one known item costs no call. */
 #include "pg/reader/decoding.h"
 
-#include <endian.h>
 #include <math.h>
 
 #include "access/detoast.h"
 
 #include "pg/common/numerics.h"
-
-/* Beyond all finite timestamps, and no round number, which a bigint might be given as a marker. */
-#define UNUSABLE_TIE INT64CONST(9223371999999999937)
 
 DatasetFormat format_of_rows(const RowLayout *layout)
 {
@@ -54,6 +50,14 @@ static MemoryContext use_scratch(RowDecoder *decoder)
     return MemoryContextSwitchTo(decoder->scratch);
 }
 
+static inline void reset_scratch(RowDecoder *decoder)
+{
+    if (unlikely(decoder->has_used_scratch)) {
+        MemoryContextReset(decoder->scratch);
+        decoder->has_used_scratch = false;
+    }
+}
+
 /*
  * A toasted value in plain form. The copy is the server's memory, so the limit is applied by hand.
  */
@@ -71,20 +75,8 @@ pg_noinline struct varlena *detoast_field(RowDecoder *decoder, Datum value)
 /* `word` is room for the bytes of a key that is passed by value. */
 ALWAYS_INLINE Bytes key_of(RowDecoder *decoder, const Field *field, Datum value, uint64_t *word)
 {
-    if (!field->by_value)
-        return bytes_of(decoder, field, value);
-
-    uint64_t bits = (uint64_t)value & UINT64_MAX >> (64 - 8 * field->length);
-    *word = htole64(bits);
-    return (Bytes){(const char *)word, sizeof bits - __builtin_clzll(bits | 1) / 8};
-}
-
-Datum datum_of_key(const StoredBytes *key, int length)
-{
-    uint64_t word = 0;
-
-    memcpy(&word, key->bytes, key->size);
-    return (Datum)sign_extended(le64toh(word), length);
+    return field->by_value ? word_bytes(value, field->length, word)
+                           : bytes_of(decoder, field, value);
 }
 
 double cell_number(Oid type, Datum value)
@@ -140,6 +132,24 @@ static inline uint64_t tie_key(const Field *field, Datum value, bool is_null)
     return integer_key((uint64_t)number) - (number > UNUSABLE_TIE);
 }
 
+ALWAYS_INLINE uint64_t number_for(RowDecoder *decoder, const Field *field, Dictionary *dictionary,
+                                  Datum value, bool is_null)
+{
+    if (field->use == AS_INTEGER)
+        return field->is_required ? integer_key(sign_extended(value, field->length))
+                                  : tie_key(field, value, is_null);
+    if (field->use == AS_NUMBER)
+        return load_word(&(double){is_null ? NAN : number_of(decoder, field, value)});
+    return is_null ? NULL_ID : id_of(decoder, field, dictionary, value);
+}
+
+uint64_t attribute_number(RowDecoder *decoder, const Field *field, Dictionary *dictionary,
+                          Datum value, bool is_null)
+{
+    reset_scratch(decoder);
+    return number_for(decoder, field, dictionary, value, is_null);
+}
+
 /* Fills the current row's attributes. Returns false if the row lacks a required one. */
 static bool decode_attributes(RowDecoder *decoder, const Datum *values, const bool *nulls)
 {
@@ -150,24 +160,9 @@ static bool decode_attributes(RowDecoder *decoder, const Datum *values, const bo
     for (int i = 0; i < count; i++)
         if (nulls[fields[i].place] && fields[i].is_required)
             return false;
-    for (int i = 0; i < count; i++) {
-        const Field *field = &fields[i];
-        Datum value = values[field->place];
-        bool is_null = nulls[field->place];
-
-        if (field->use == AS_INTEGER) {
-            attributes[i] = field->is_required ? integer_key(sign_extended(value, field->length))
-                                               : tie_key(field, value, is_null);
-        } else if (field->use == AS_NUMBER) {
-            double number = is_null ? NAN : number_of(decoder, field, value);
-
-            memcpy(&attributes[i], &number, sizeof number);
-        } else {
-            attributes[i] =
-                is_null ? NULL_ID
-                        : id_of(decoder, field, &decoder->dictionaries[FIRST_ATTRIBUTE + i], value);
-        }
-    }
+    for (int i = 0; i < count; i++)
+        attributes[i] = number_for(decoder, &fields[i], &decoder->dictionaries[FIRST_ATTRIBUTE + i],
+                                   values[fields[i].place], nulls[fields[i].place]);
     return true;
 }
 
@@ -236,10 +231,7 @@ static pg_noinline void decode_any_row(RowDecoder *decoder, const Datum *values,
     bool has_key = key_field->place != NO_PLACE;
     uint64_t word;
 
-    if (unlikely(decoder->has_used_scratch)) {
-        MemoryContextReset(decoder->scratch);
-        decoder->has_used_scratch = false;
-    }
+    reset_scratch(decoder);
     if (layout->shape == WIDE_ROW) {
         decode_wide_row(decoder, values, nulls);
         return;

@@ -10,10 +10,14 @@
 #include "pg/common/elements.h"
 #include "pg/common/varlena.h"
 
+#include "base/words.h"
 #include "dataset/packer.h"
 #include "dataset/wide/column_chunks.h"
 
 #define NO_PLACE (-1)
+
+/* Beyond all finite timestamps, and no round number, which a bigint might be given as a marker. */
+#define UNUSABLE_TIE INT64CONST(9223371999999999937)
 
 /*
  * Where a row's items are. Cells are booleans or numbers, and those that are 1 give their position.
@@ -125,18 +129,6 @@ void add_row_counts(RowCounts *total, RowCounts more);
 double cell_number(Oid type, Datum value);
 bool cell_is_one(double threshold, double number);
 
-static inline uint64_t sign_extended(Datum value, int length)
-{
-    int spare = 64 - 8 * length;
-
-    return (uint64_t)((int64_t)((uint64_t)value << spare) >> spare);
-}
-
-/* Maps a signed integer to an unsigned one of the same order and differences, and back. */
-static inline uint64_t integer_key(uint64_t value)
-{
-    return value ^ (uint64_t)INT64_MIN;
-}
-
-/* A key that is passed by value has only its significant bytes, the lowest first. */
-Datum datum_of_key(const StoredBytes *key, int length);
+/* The number that an attribute's column gets for a value. An id is one in `dictionary`. */
+uint64_t attribute_number(RowDecoder *decoder, const Field *field, Dictionary *dictionary,
+                          Datum value, bool is_null);

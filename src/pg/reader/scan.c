@@ -1,4 +1,4 @@
-/* Chooses between the two ways of reading, and follows their progress. */
+/* Chooses between an index, a parallel scan and a serial one, and follows their progress. */
 #include "pg/reader/reader.h"
 
 #include "optimizer/cost.h"
@@ -7,6 +7,7 @@
 
 #include "pg/common/errors.h"
 #include "pg/common/settings.h"
+#include "pg/reader/indexed/index_reader.h"
 #include "pg/reader/pack_scan.h"
 #include "device/startup.h"
 
@@ -234,6 +235,9 @@ static void read_rows(Reading *reading, bool keeps_order)
     if (keeps_order)
         require_fixed_order(plan);
     reading->has_remote_rows = reads_any(plan, has_remote_rows);
+    reading->is_built = read_from_index(reading, text, selected, plan);
+    if (reading->is_built)
+        return;
     if (layout->shape != ONE_ITEM)
         work *= Max(plan->planTree->plan_width / ARRAY_BYTES_PER_ROW, 1);
     if (read_in_parallel(&scan, text, selected, work))
@@ -281,6 +285,7 @@ void scan_wide_rows(Input *input, const Source *source, const char *text, const 
     PlannedStmt *plan = plan_scan(source, query);
 
     input->expected_rows = plan->planTree->plan_rows;
+    decline_index(input, plan, "the source is read as a wide table");
     if (read_in_parallel(&scan, text, layout,
                          input->expected_rows * layout->field_count / FIELDS_PER_ROW))
         return;

@@ -6,13 +6,13 @@
 #include "pg/common/errors.h"
 #include "pg/reader/columns.h"
 
-static bool sorts_as_integer(Oid type)
+bool sorts_as_integer(Oid type)
 {
     return is_integer_type(type) || type == DATEOID || type == TIMEOID || type == TIMESTAMPOID ||
            type == TIMESTAMPTZOID;
 }
 
-static bool has_one_spelling(Oid type, Oid collation)
+bool has_one_spelling(Oid type, Oid collation)
 {
     if (type == TEXTOID || type == VARCHAROID)
         return get_collation_isdeterministic(collation);
@@ -116,7 +116,7 @@ Datum values_datum(Values *values, uint32_t id)
 
     const StoredBytes *string = values->strings[id];
     if (values->field.by_value)
-        return datum_of_key(string, values->field.length);
+        return word_of_bytes(stored_bytes(string), values->field.length);
     if (values->field.length > 0)
         return PointerGetDatum(string->bytes);
     /*

@@ -47,6 +47,10 @@ typedef struct Values {
     IdSpan by_rank;
 } Values;
 
+/* These two are as the fields of Values with the like names. */
+bool sorts_as_integer(Oid type);
+bool has_one_spelling(Oid type, Oid collation);
+
 /* Fails if the type cannot be sorted. `column` is for that message. */
 void values_init(Values *values, Workspace space, Oid type, Oid collation, const char *column);
 
