@@ -38,6 +38,7 @@ BENCHMARKS = {
         *(short_lists.short_lists, short_lists.bounds),
         *(segments.flights, segments.wide_reading, segments.wide_calls),
         *(groups.groups, groups.subqueries, paths.path_questions, paths.shaping, paths.funnels),
+        *(paths.cohorts_and_steps, paths.windowed_steps, paths.episodes),
         *(overheads.returning, overheads.top_k, overheads.small_calls),
         *(reading.reading, reading.random_reading, reading.array_reading),
         *(reading.large_reading, reading.shaped_reading),

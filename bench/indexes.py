@@ -135,7 +135,11 @@ def indexed_baskets(bench: Bench) -> None:
         for name, test in ("a quarter", "channel = 1"), ("all", "channel >= 0"):
             joined = top_pairs(f"JOIN orders ON id = basket WHERE {test}")
             scan = bench.query(f"SELECT count(*) FROM orders WHERE {test}")
-            compare(bench, f"through {name} of the orders, whose scan takes {scan.seconds:.2f} s", joined)
+            compare(
+                bench,
+                f"through {name} of the orders, whose scan takes {scan.seconds:.2f} s",
+                joined,
+            )
         rules = f"association_rules('SELECT basket, item FROM chain', min_count => {count}, minconf => 0.02)"
         compare(bench, f"{session.value(f'{LISTED} {rules}'):,} rules", f"{LISTED} {rules}")
         after_changes(bench, "chain", top_pairs(), chain_row(bench.scaled(GROCER_LINES)))

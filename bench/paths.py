@@ -1,13 +1,15 @@
 """A path analyst's questions, beside calls that only read and beside plain SQL."""
 
-from bench import large_tables, public_data
+from bench import generated_data, large_tables, public_data
 from bench.measure import (
+    COUNTED,
     Bench,
     beside_baselines,
     check_equal,
     need_public_data,
     print_heading,
     print_row,
+    time_once,
 )
 
 LOAN_STEPS = ["A_SUBMITTED", "A_PREACCEPTED", "A_ACCEPTED", "O_SENT", "A_APPROVED"]
@@ -113,3 +115,70 @@ def funnels(bench: Bench) -> None:
                 windows.seconds / ours.seconds,
             )
     session.run("RESET work_mem; RESET max_parallel_workers_per_gather")
+
+
+def windowed_next_steps(table: str, seconds: str) -> str:
+    """The rows of next_steps but for its probability. `seconds` turns a gap into a number."""
+    return f"""WITH steps AS (
+            SELECT id, item, lag(item) OVER w AS before, at - lag(at) OVER w AS gap,
+                lead(item) OVER w IS NULL AS is_last
+            FROM {table} e(id, at, item) WINDOW w AS (PARTITION BY id ORDER BY at, item))
+        SELECT array_remove(ARRAY[previous], NULL) AS previous, next, count(*),
+            count(DISTINCT id) AS sequences,
+            percentile_cont(0.5) WITHIN GROUP (ORDER BY {seconds.format("gap")}) AS median_gap
+        FROM (SELECT id, before AS previous, item AS next, gap FROM steps
+              UNION ALL SELECT id, item, NULL, NULL FROM steps WHERE is_last) transitions
+        GROUP BY transitions.previous, next"""
+
+
+def cohorts_and_steps(bench: Bench) -> None:
+    """Whole calls on the clicks, without an index."""
+    session = bench.session
+    with large_tables.dropping(session, large_tables.clicks(bench)) as clicks:
+        steps = f"'{{{','.join(PAGES)}}}'"
+        cohorts = f"$$SELECT visitor % 1000 AS cohort, * FROM {clicks}$$, 'cohort'"
+        beside_baselines(
+            bench,
+            {
+                f"funnel('{clicks}', {steps})": [f"funnel_by({cohorts}, {steps})"],
+                f"spam_mine('{clicks}', 1, max_len => 1)": [f"next_steps('{clicks}')"],
+            },
+        )
+
+
+def windowed_steps(bench: Bench) -> None:
+    """next_steps on the clicks beside window functions, which get a work_mem of 256MB and one run."""
+    session = bench.session
+    with large_tables.dropping(session, large_tables.clicks(bench)) as clicks:
+        totals = "SELECT count(*), sum(count), sum(sequences), round(sum(median_gap)::numeric, -3)"
+        ours = bench.query(f"{totals} FROM next_steps('{clicks}')")
+        windowed = windowed_next_steps(clicks, "date_part('epoch', {})")
+        session.run("SET work_mem = '256MB'")
+        theirs = time_once(lambda: session.row(f"{totals} FROM ({windowed}) w"))
+        session.run("RESET work_mem")
+        check_equal(ours.result, theirs.result)
+        ratio = theirs.seconds / ours.seconds
+        print(f"\nWindow functions take {theirs.seconds:.3g} s, {ratio:.3g} times next_steps.")
+
+
+def alarms(bench: Bench, count: int) -> str:
+    """An alarm every 3 s, of 1,000 kinds. One in 500 begins the chain 1, 2, 3."""
+    kind = "CASE WHEN n % 500 IN (0, 4, 9) THEN n % 500 / 4 + 1 ELSE 4 + floor(997 * random()) END"
+    row = f"timestamptz '2025-01-01' + (n + random()) * interval '3 seconds', 'alarm ' || {kind}"
+    return generated_data.computed(bench.session, "alarms", "at timestamptz, code text", count, row)
+
+
+def episodes(bench: Bench) -> None:
+    """One stream, with about 20 events in a window, beside a call that only reads its rows."""
+    print_heading(
+        "events", "reading s", "episodes s", "reads", "rows", "with a window of a month s"
+    )
+    for count in bench.scaled(1_000_000), bench.scaled(10_000_000):
+        with large_tables.dropping(bench.session, alarms(bench, count)) as table:
+            read = bench.query(f"{COUNTED}('SELECT 1, code FROM {table}', 1)")
+            found, wide = (
+                bench.query(f"SELECT count(*) FROM episodes('{table}', '{span}')")
+                for span in ("1 minute", "30 days")
+            )
+            ratio = found.seconds / read.seconds
+            print_row(count, read.seconds, found.seconds, ratio, found.result[0], wide.seconds)

@@ -9,6 +9,7 @@ typedef enum MineStatus {
     MINE_OUT_OF_MEMORY,
     MINE_RESULT_LIMIT,
     MINE_SIZE_LIMIT,
+    MINE_WORK_LIMIT,
     MINE_BAD_CHUNK, /* packed data from another process is malformed */
     MINE_BAD_INDEX, /* the detail is its name */
     MINE_THREAD_FAILED,

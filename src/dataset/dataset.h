@@ -41,7 +41,8 @@ typedef enum Role {
     ROLE_TIE, /* it orders the steps of one time */
     ROLE_LABEL,
     ROLE_VALUE,
-    ROLE_CELL, /* a matrix's number, as the bits of a double */
+    ROLE_COHORT, /* a group that takes whole sequences, and so does not cut them */
+    ROLE_CELL,   /* a matrix's number, as the bits of a double */
     ROLE_COUNT,
 } Role;
 

@@ -2,6 +2,9 @@
 #include "dataset/list_forms.h"
 
 #include "containers/sort.h"
+#include "runtime/threads.h"
+
+#define LISTS_PER_RANGE 2048
 
 struct SortScratch {
     _Alignas(CACHE_LINE) VECTOR(Keyed) order;
@@ -54,18 +57,18 @@ static void sort_places(Worker *worker, const ListForming *forming, size_t first
     }
 }
 
-/* Sorts one list's entries in all columns alike. Most lists arrive in order already. */
+ALWAYS_INLINE bool is_in_order(const Column *sorting, int levels, size_t first, uint32_t length)
+{
+    for (uint32_t ordered = 1; ordered < length; ordered++)
+        if (compare_with_previous(sorting, levels, first + ordered) < 0)
+            return false;
+    return true;
+}
+
+/* Sorts one list's entries in all columns alike. */
 static void sort_entries(Worker *worker, const ListForming *forming, size_t first, uint32_t length)
 {
     SortScratch *scratch = &forming->scratch[worker->index];
-    uint32_t ordered = 1;
-
-    while (ordered < length &&
-           compare_with_previous(forming->sorting, forming->levels, first + ordered) >= 0)
-        ordered++;
-    if (ordered >= length)
-        return;
-
     Keyed *order = VECTOR_RESERVE(worker, &scratch->order, length);
     uint64_t *moved = VECTOR_RESERVE(worker, &scratch->moved, length);
     for (uint32_t i = 0; i < length; i++)
@@ -82,14 +85,18 @@ static void sort_entries(Worker *worker, const ListForming *forming, size_t firs
     job_tick(worker, 20 * (size_t)length);
 }
 
-/* Counts a list's ids, and drops the repeats that its form does not allow. */
-ALWAYS_INLINE void tally_list(Tally *tally, ListForm form, Column ids, const Column *sorting,
-                              int levels, size_t first, uint32_t length)
+/* Sorts a list unless it has come in order, counts its ids, and drops the repeats that its form
+ * does not allow. */
+ALWAYS_INLINE void form_list(Worker *worker, const ListForming *forming, ListForm form, Column ids,
+                             const Column *sorting, int levels, size_t first, uint32_t length)
 {
+    Tally *tally = &forming->tallies[worker->index];
     IdTally *tallies = tally->ids;
     uint32_t first_step = tally->step + 1;
     uint32_t step = first_step;
 
+    if (levels > 0 && !is_in_order(sorting, levels, first, length))
+        sort_entries(worker, forming, first, length);
     for (size_t entry = first; entry < first + length; entry++) {
         if (levels > 0 && entry > first)
             step += compare_with_previous(sorting, levels, entry) != 0;
@@ -106,24 +113,26 @@ void form_lists(Worker *worker, const ListForming *forming, size_t first, const 
     Tally *tally = &forming->tallies[worker->index];
     ListForm form = forming->form;
     int levels = forming->levels;
-    Column ids = forming->dataset->columns[ITEM_COLUMN];
+    const Column ids = forming->dataset->columns[ITEM_COLUMN];
+    const Column narrow = {ids.data, sizeof(uint16_t)};
+    const Column times = forming->sorting[0];
 
     for (size_t list = 0; list < count; first += lengths[list++]) {
         uint32_t length = lengths[list];
 
         if (RARELY(!tally->ids || (uint64_t)tally->step + length + 1 >= UINT32_MAX))
             tally_prepare(worker, tally, forming->dataset->id_count, (size_t)length + 1);
-        if (levels > 0)
-            sort_entries(worker, forming, first, length);
 
         /* The usual cases are spelled with constants, so that each gets a loop of its own. */
-        if (levels == 0 && form == LISTS_AS_SETS && ids.width == sizeof(uint16_t))
-            tally_list(tally, LISTS_AS_SETS, (Column){ids.data, sizeof(uint16_t)}, NULL, 0, first,
-                       length);
+        if (levels == 0 && form == LISTS_AS_SETS && ids.width == narrow.width)
+            form_list(worker, forming, LISTS_AS_SETS, narrow, NULL, 0, first, length);
+        else if (levels == 1 && ids.width == narrow.width && times.width == sizeof(uint64_t))
+            form_list(worker, forming, form, narrow, &(Column){times.data, sizeof(uint64_t)}, 1,
+                      first, length);
         else if (levels == 1)
-            tally_list(tally, form, ids, (Column[]){forming->sorting[0]}, 1, first, length);
+            form_list(worker, forming, form, ids, &times, 1, first, length);
         else
-            tally_list(tally, form, ids, forming->sorting, levels, first, length);
+            form_list(worker, forming, form, ids, forming->sorting, levels, first, length);
         job_tick(worker, 2 * (size_t)length + 2);
     }
 }
@@ -136,4 +145,23 @@ uint32_t *forming_end(Worker *owner, const ListForming *forming)
     }
     job_free(owner, forming->scratch);
     return tallies_sum(owner, forming->tallies, forming->dataset->id_count);
+}
+
+static void form_range(Worker *worker, void *argument, size_t begin, size_t end)
+{
+    const ListForming *forming = argument;
+    uint32_t lengths[LISTS_PER_RANGE];
+
+    for (size_t list = begin; list < end; list++)
+        lengths[list - begin] = dataset_list(forming->dataset, list).length;
+    form_lists(worker, forming, dataset_start(forming->dataset, begin), lengths, end - begin);
+}
+
+void form_all_lists(Worker *owner, Dataset *dataset, ListForm form)
+{
+    ListForming forming = forming_begin(owner, dataset, form);
+
+    parallel_for_within(owner, dataset->id_count * sizeof(IdTally), dataset->count, LISTS_PER_RANGE,
+                        form_range, &forming);
+    dataset->id_counts = forming_end(owner, &forming);
 }

@@ -23,3 +23,6 @@ void form_lists(Worker *worker, const ListForming *forming, size_t first, const 
 
 /* Returns the Dataset's id_counts. */
 uint32_t *forming_end(Worker *owner, const ListForming *forming);
+
+/* All three of those, for a Dataset that has its starts but is still being built. */
+void form_all_lists(Worker *owner, Dataset *dataset, ListForm form);

@@ -30,9 +30,7 @@ Dataset dataset_with_positions(Worker *owner, const Dataset *dataset)
     return timed;
 }
 
-/* Writes the step's items in ascending order, and returns how many they are. */
-static inline uint32_t list_step(Worker *worker, IdList list, uint32_t begin, uint32_t end,
-                                 uint32_t *items)
+uint32_t list_step(Worker *worker, IdList list, uint32_t begin, uint32_t end, uint32_t *items)
 {
     uint32_t count = 0;
 
@@ -40,9 +38,7 @@ static inline uint32_t list_step(Worker *worker, IdList list, uint32_t begin, ui
         items[count] = list_id(list, entry);
         count += items[count] != NULL_ID;
     }
-    if (count > 1)
-        sort_ids(worker, items, count);
-    return count;
+    return count > 1 ? sort_distinct_ids(worker, items, count) : count;
 }
 
 typedef struct Collapsing {

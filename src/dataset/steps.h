@@ -38,6 +38,10 @@ static inline bool begins_step(TimedList list, uint32_t entry)
            (list.ties.data && column_at(list.ties, entry) != column_at(list.ties, entry - 1));
 }
 
+/* Writes the distinct ids of the entries from `begin` to `end`, ascending, and returns their count.
+ */
+uint32_t list_step(Worker *worker, IdList list, uint32_t begin, uint32_t end, uint32_t *items);
+
 /* The same lists, which have no times yet, with each entry's position as its time. */
 Dataset dataset_with_positions(Worker *owner, const Dataset *dataset);
 

@@ -3,9 +3,6 @@
 
 #include "dataset/list_forms.h"
 #include "index/keys.h"
-#include "runtime/threads.h"
-
-#define LISTS_PER_RANGE 2048
 
 /* A basket may be empty, so a slot's count has this bit once any row has come. */
 #define HAS_ROWS ((uint64_t)1 << 63)
@@ -18,14 +15,12 @@ typedef struct Move {
 
 typedef struct GatherScratch {
     _Alignas(CACHE_LINE) VECTOR(Move) moves;
-    IdVector lengths;
     Arena keys; /* these stay with the Dataset */
 } GatherScratch;
 
 typedef struct Gathering {
     const GatherRequest *request;
     Dataset dataset;
-    ListForming forming;
     GatherScratch *scratch; /* per worker */
 
     size_t slot_count;
@@ -356,24 +351,10 @@ static void gather_keys(Worker *owner, Gathering *gathering)
     }
 }
 
-static void form_range(Worker *worker, void *argument, size_t begin, size_t end)
-{
-    const Gathering *gathering = argument;
-    uint32_t *lengths =
-        VECTOR_RESERVE(worker, &gathering->scratch[worker->index].lengths, end - begin);
-
-    for (size_t list = begin; list < end; list++)
-        lengths[list - begin] = dataset_list(&gathering->dataset, list).length;
-    form_lists(worker, &gathering->forming, dataset_start(&gathering->dataset, begin), lengths,
-               end - begin);
-}
-
 static void free_scratch(Worker *owner, Gathering *gathering)
 {
-    for (int i = 0; i < owner->job->threads; i++) {
+    for (int i = 0; i < owner->job->threads; i++)
         job_free(owner, gathering->scratch[i].moves.data);
-        job_free(owner, gathering->scratch[i].lengths.data);
-    }
     for (size_t part = 0; part < gathering->request->part_count; part++)
         job_free(owner, gathering->slots_of_runs[part]);
     job_free(owner, gathering->next);
@@ -403,10 +384,7 @@ Dataset stripes_gather(Worker *owner, const GatherRequest *request)
     if (gathering.list_of_slot)
         gather_keys(owner, &gathering);
 
-    gathering.forming = forming_begin(owner, dataset, request->options.form);
-    parallel_for_within(owner, dataset->id_count * sizeof(IdTally), dataset->count, LISTS_PER_RANGE,
-                        form_range, &gathering);
-    dataset->id_counts = forming_end(owner, &gathering.forming);
+    form_all_lists(owner, dataset, request->options.form);
     free_scratch(owner, &gathering);
     assert(dataset_is_sound(dataset));
     return *dataset;

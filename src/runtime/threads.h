@@ -19,7 +19,8 @@ typedef void (*LoopBody)(Worker *worker, void *argument, size_t begin, size_t en
 /* Covers [0, count) with ranges of `grain`, handed out in ascending order. */
 void parallel_for(Worker *owner, size_t count, size_t grain, LoopBody function, void *argument);
 
-/* The same on as many workers as can afford `private_bytes` each. */
+/* The same on as many workers as can afford `private_bytes` each. No helper can afford these. */
+#define ON_OWNER_ALONE SIZE_MAX
 void parallel_for_within(Worker *owner, size_t private_bytes, size_t count, size_t grain,
                          LoopBody function, void *argument);
 

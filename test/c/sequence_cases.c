@@ -136,7 +136,7 @@ static void *prepare_many_items(Random *random, Results *expected)
 static void mine_patterns(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
-    Sequences sequences = load_sequences(owner, input, false);
+    Sequences sequences = load_sequences(owner, input);
     SequenceQuery query = input->query;
     uint32_t containing[MAX_ITEMS];
     uint32_t any_of[MAX_ITEMS];
@@ -203,7 +203,7 @@ static void *prepare_rules(Random *random, Results *expected)
 static void mine_rules(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
-    Sequences sequences = load_sequences(owner, input, false);
+    Sequences sequences = load_sequences(owner, input);
 
     (void)results;
     sequential_rules_mine(owner, &sequences, &input->query, &input->filter, row_sink(owner->job));
@@ -252,7 +252,6 @@ static void *prepare_matches(Random *random, Results *expected)
 
     input->matched_length =
         (uint32_t)(copy_ids(input->matched, ids.ids, ids.count) - input->matched);
-    input->matches_prefixes = chance(random, 50);
     input->allows_ties = !input->limits.given[MIN_GAP] && chance(random, 50);
     if (input->allows_ties) {
         input->matched_length = pick(random, 1, 5);
@@ -260,46 +259,57 @@ static void *prepare_matches(Random *random, Results *expected)
             input->matched[i] = pick(random, 0, input->items - 1) | NEW_STEP;
     }
 
-    Steps pattern = steps_of((IdSpan){input->matched, input->matched_length});
-    do {
-        for (uint32_t sequence = 0; sequence < input->count; sequence++) {
-            Record record = {1, {sequence}};
+    /* A record has the last two times of each beginning's match, and all times of the longest. */
+    for (uint32_t sequence = 0; sequence < input->count; sequence++) {
+        Steps pattern = steps_of((IdSpan){input->matched, input->matched_length});
+        const Steps *in = &input->sequences[sequence];
+        Record record = {1, {sequence}};
+        uint32_t times[MAX_PATTERN];
+        uint32_t reached = 0;
 
-            if (!(input->allows_ties ? find_match_with_ties : find_match)(
-                    input, &pattern, &input->sequences[sequence], places))
-                continue;
-            for (uint32_t step = 0; step < pattern.count; step++)
-                put(&record, input->sequences[sequence].times[places[step]]);
-            results_add(expected, &record);
+        for (uint32_t steps = pattern.count; reached < steps; reached++) {
+            pattern.count = reached + 1;
+            if (!(input->allows_ties ? find_match_with_ties : find_match)(input, &pattern, in,
+                                                                          places))
+                break;
+            for (uint32_t step = 0; step <= reached; step++)
+                times[step] = in->times[places[step]];
+            if (reached > 0)
+                put_ids(&record, (IdSpan){times + reached - 1, 2});
         }
-    } while (input->matches_prefixes && --pattern.count > 0);
+        put_ids(&record, (IdSpan){times, reached});
+        if (reached > 0)
+            results_add(expected, &record);
+    }
     results_clear(&frequent);
     return input;
 }
 
-static void add_match(Worker *worker, void *results, size_t sequence, const uint64_t *times,
-                      uint32_t step_count)
+static void add_match(Worker *worker, void *results, const Match *match)
 {
-    Record record = {1, {(uint32_t)sequence}};
+    Record record = {1, {(uint32_t)match->sequence}};
+    uint32_t times[MAX_PATTERN];
 
     (void)worker;
-    for (uint32_t step = 0; step < step_count; step++)
-        put(&record, (uint32_t)times[step]);
+    for (uint32_t step = 0; step < match->reached; step++) {
+        times[step] = (uint32_t)match->times[step];
+        if (step > 0)
+            put_ids(&record, (IdSpan){(uint32_t[]){(uint32_t)match->gaps[step].earlier,
+                                                   (uint32_t)match->gaps[step].later},
+                                      2});
+    }
+    put_ids(&record, (IdSpan){times, match->reached});
     results_add(results, &record);
 }
 
 static void find_matches(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
-    Sequences sequences = load_sequences(owner, input, true);
+    IdSpan pattern = {input->matched, input->matched_length};
 
-    sequences_match(owner, &sequences,
-                    &(MatchQuery){{input->matched, input->matched_length},
-                                  NULL,
-                                  input->matches_prefixes,
-                                  add_match,
-                                  results,
-                                  input->allows_ties});
+    sequences_match(
+        owner, load_steps(owner, input),
+        &(MatchQuery){pattern, NULL, &input->limits, add_match, results, input->allows_ties});
 }
 
 const Family match_family = {"matches", prepare_matches, find_matches, .is_cpu_only = true};
@@ -367,7 +377,7 @@ static void *prepare_contrast(Random *random, Results *expected)
 static void mine_contrast(Worker *owner, const void *argument, Results *results)
 {
     const SequenceCase *input = argument;
-    Sequences sequences = load_sequences(owner, input, false);
+    Sequences sequences = load_sequences(owner, input);
 
     (void)results;
     contrast_sequences_mine(owner, &sequences, &input->query, &input->contrast,

@@ -151,7 +151,7 @@ SequenceCase *pick_sequence_case(Random *random, Results *frequent)
     return input;
 }
 
-Sequences load_sequences(Worker *owner, const SequenceCase *input, bool keeps_times)
+const ItemView *load_steps(Worker *owner, const SequenceCase *input)
 {
     ItemView *view = NEW(owner, ItemView, 1);
     Loader loader;
@@ -177,5 +177,10 @@ Sequences load_sequences(Worker *owner, const SequenceCase *input, bool keeps_ti
              copy++)
             loader_add(&loader, sequence++, item, TIME_ORIGIN);
     *view = loader_finish(&loader, item_count);
-    return sequences_prepare(owner, view, &input->limits, keeps_times);
+    return view;
+}
+
+Sequences load_sequences(Worker *owner, const SequenceCase *input)
+{
+    return sequences_prepare(owner, load_steps(owner, input), &input->limits);
 }

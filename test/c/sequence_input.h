@@ -28,7 +28,6 @@ typedef struct SequenceCase {
     QueryRoom room;
     uint32_t matched[MAX_PATTERN];
     uint32_t matched_length;
-    bool matches_prefixes;
     bool allows_ties;
     uint64_t labelled[MAX_SEQUENCES / WORD_BITS + 1];
     Contrast contrast;
@@ -63,4 +62,5 @@ static inline bool is_filler(const SequenceCase *input, uint32_t item)
  * Rows come item by item, and so out of order in time. Each filler is the only event of min_count
  * more sequences. That makes it frequent, but no part of any longer pattern.
  */
-Sequences load_sequences(Worker *owner, const SequenceCase *input, bool keeps_times);
+const ItemView *load_steps(Worker *owner, const SequenceCase *input);
+Sequences load_sequences(Worker *owner, const SequenceCase *input);

@@ -14,6 +14,9 @@ TIMES = {
     "interval": ("step * interval '1 minute'", "'{} minutes'::text"),
 }
 
+# What one unit of each kind of time is in a funnel's gaps.
+UNITS = dict(zip(TIMES, (1, 1e10, 0.1, 0.25, 1, 1, 86400, 60), strict=True))
+
 
 def steps_of(events):
     times = sorted({time for time, _ in events})

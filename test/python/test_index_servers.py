@@ -115,7 +115,9 @@ def test_subscriber(db):
     with Session(port=PRIMARY) as publisher:
         create_lines(publisher)
         create_lines(db, 0)
-        publisher.run("ALTER TABLE lines REPLICA IDENTITY FULL; CREATE PUBLICATION p FOR TABLE lines")
+        publisher.run(
+            "ALTER TABLE lines REPLICA IDENTITY FULL; CREATE PUBLICATION p FOR TABLE lines"
+        )
         source = f"host={os.environ['PGHOST']} port={PRIMARY} user=postgres dbname=postgres"
         db.run(f"CREATE SUBSCRIPTION s CONNECTION '{source}' PUBLICATION p")
         try:

@@ -105,7 +105,9 @@ USED = [
     sales("WHERE NOT EXISTS (SELECT FROM orders WHERE id = basket)"),
     by("SELECT country AS g, basket, item FROM sales JOIN orders ON id = basket"),
     by("SELECT country AS g, id, item FROM orders JOIN parts ON id = basket"),
-    by("SELECT coalesce(country, '?') AS g, basket, item FROM sales LEFT JOIN orders ON id = basket"),
+    by(
+        "SELECT coalesce(country, '?') AS g, basket, item FROM sales LEFT JOIN orders ON id = basket"
+    ),
     by("SELECT date_trunc('month', day) AS g, basket, upper(item) FROM sales"),
     by("SELECT price AS g, basket, item FROM sales"),
     by("SELECT store AS g, basket, items FROM steps"),
@@ -146,6 +148,12 @@ USED = [
     f"spam_mine_by('events', 'store', 0.1, max_len => 2, {TIMED})",
     f"sequence_matches('events', '{{p0, p1}}', {TIMED})",
     f"funnel('events', '{{p0, p1, p2}}', max_span => '20 days', {TIMED})",
+    f"funnel_by('events', 'store', '{{p0, p1}}', without => '{{p2}}', {TIMED})",
+    "funnel_by($$SELECT date_trunc('week', at) g, basket, at, item FROM events$$, 'g', '{p0, p1}')",
+    f"funnel_matches('events', '{{p0, p1}}', excluding => '{{p2}}', max_skip => 1, {TIMED})",
+    f"next_steps('events', 2, {TIMED})",
+    "episodes('SELECT at, item FROM events', '6 hours', min_lift => 1, max_len => 3)",
+    f"episodes('events', '9 days', min_lift => 1, max_len => 3, {TIMED})",
     f"contrast_sequences('events', 'item', 'p3', alpha => 1, max_len => 2, {TIMED})",
 ]
 UNUSED = {
@@ -161,7 +169,7 @@ UNUSED = {
     itemsets("SELECT basket, ARRAY[item, 'x'] FROM sales"): "an array that is not",
     f"rule_matches('SELECT items FROM lone', {RULE})": "in the table's order",
     "key_drivers('SELECT store, day, basket FROM sales', 'basket')": "wide table",
-    "bibit('SELECT ARRAY[store > 1, store > 2, store > 3] FROM sales', 2, 2)": "a matrix",
+    "bibit('SELECT n, ARRAY[store > 1, store > 2, store > 3] FROM events', 2, 2)": "a matrix",
 }
 
 

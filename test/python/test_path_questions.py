@@ -8,13 +8,10 @@ from itertools import accumulate, groupby, pairwise, product
 
 import pytest
 from conftest import needs_public_data
-from exact_sequences import TIMES, as_text, earliest_matches
+from exact_sequences import TIMES, UNITS, as_text, earliest_matches
 from workloads import PARALLEL_READ
 
 from bench import public_data
-
-# What one unit of each kind of time is in a funnel's gaps.
-UNITS = dict(zip(TIMES, (1, 1e10, 0.1, 0.25, 1, 1, 86400, 60), strict=True))
 
 
 def shape(rows, shaping):

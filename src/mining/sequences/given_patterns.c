@@ -34,12 +34,12 @@ IdSpan given_pattern(Worker *worker, const GivenLists *patterns, size_t index, I
     return (IdSpan){ids, length};
 }
 
-uint32_t rarest_in_pattern(const Sequences *sequences, IdSpan pattern)
+uint32_t rarest_in_pattern(const uint32_t *item_counts, IdSpan pattern)
 {
     uint32_t rarest = item_of(pattern.ids[0]);
 
     for (uint32_t i = 1; i < pattern.count; i++)
-        if (sequences->item_counts[item_of(pattern.ids[i])] < sequences->item_counts[rarest])
+        if (item_counts[item_of(pattern.ids[i])] < item_counts[rarest])
             rarest = item_of(pattern.ids[i]);
     return rarest;
 }
@@ -67,7 +67,7 @@ static void count_range(Worker *worker, void *argument, size_t at, size_t end)
         IdSpan pattern = given_pattern(worker, counting->patterns, index, &room);
         Finding found = {given_ids(counting->patterns, index, 1)};
 
-        if (sequences->item_counts[rarest_in_pattern(sequences, pattern)] > 0)
+        if (sequences->item_counts[rarest_in_pattern(sequences->item_counts, pattern)] > 0)
             found.count = pattern_count(worker, counting->counter, pattern);
         sink_put(worker, counting->sink, &found);
         job_step_done(worker->job);

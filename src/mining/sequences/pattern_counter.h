@@ -37,7 +37,7 @@ BasketLister sequence_lister(const Sequences *sequences);
 IdSpan given_pattern(Worker *worker, const GivenLists *patterns, size_t index, IdVector *room);
 
 /* The item of a pattern that the fewest sequences hold. */
-uint32_t rarest_in_pattern(const Sequences *sequences, IdSpan pattern);
+uint32_t rarest_in_pattern(const uint32_t *item_counts, IdSpan pattern);
 
 /* Gives a finding for each pattern, with its ids as given. It runs on the CPU. */
 void patterns_count(Worker *owner, const Sequences *sequences, const GivenLists *patterns,

@@ -28,7 +28,6 @@ typedef struct Preparation {
     uint32_t *first_steps;
     Event *events;
     Window *windows;
-    uint64_t *times;
 } Preparation;
 
 /* Counts each sequence's events, and the steps that will be kept. */
@@ -136,9 +135,7 @@ static void write_range(Worker *worker, void *argument, size_t sequence, size_t 
 
     for (; sequence < last; sequence++) {
         TimedList entries = timed_list(preparation->view->dataset, sequence);
-        uint64_t *times = preparation->times
-                              ? preparation->times + preparation->first_steps[sequence]
-                              : VECTOR_RESERVE(worker, &scratch->times, entries.items.length);
+        uint64_t *times = VECTOR_RESERVE(worker, &scratch->times, entries.items.length);
         uint32_t steps =
             write_events(worker, preparation, entries,
                          preparation->events + preparation->first_events[sequence], times);
@@ -164,20 +161,19 @@ static uint32_t accumulate(Worker *owner, uint32_t *firsts, size_t count)
     return (uint32_t)total;
 }
 
-Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimits *limits,
-                            bool keeps_times)
+Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimits *limits)
 {
     size_t count = view->dataset->count;
     Preparation preparation = {
         .view = view,
         .limits = limits,
-        .has_windows = keeps_times || limits_steps(limits),
+        .has_windows = limits_steps(limits),
         .keeps_empty_steps = limits->max_skip != UINT32_MAX,
         .scratch = NEW_PER_WORKER(owner, PrepareScratch),
         .first_events = NEW(owner, uint32_t, count + 1),
     };
     bool has_item_sets = false;
-    bool needs_windows = keeps_times;
+    bool has_min_gap = false;
     bool has_span = false;
     bool has_max_gap = false;
 
@@ -187,12 +183,10 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
     preparation.events = NEW(owner, Event, accumulate(owner, preparation.first_events, count));
     if (preparation.has_windows)
         preparation.windows = NEW(owner, Window, accumulate(owner, preparation.first_steps, count));
-    if (keeps_times)
-        preparation.times = NEW(owner, uint64_t, preparation.first_steps[count]);
     parallel_for(owner, count, SEQUENCES_PER_RANGE, write_range, &preparation);
     for (int i = 0; i < owner->job->threads; i++) {
         has_item_sets |= preparation.scratch[i].has_item_sets;
-        needs_windows |= preparation.scratch[i].has_min_gap;
+        has_min_gap |= preparation.scratch[i].has_min_gap;
         has_max_gap |= preparation.scratch[i].has_max_gap;
         has_span |= preparation.scratch[i].has_span;
         job_free(owner, preparation.scratch[i].step_items.data);
@@ -200,7 +194,7 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
     }
 
     /* Limits that exclude nothing are dropped, since every search is faster without any. */
-    if (!needs_windows && !has_span && !has_max_gap) {
+    if (!has_min_gap && !has_span && !has_max_gap) {
         job_free(owner, preparation.first_steps);
         job_free(owner, preparation.windows);
         preparation.first_steps = NULL;
@@ -215,7 +209,6 @@ Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimit
                        preparation.events,
                        preparation.first_steps,
                        preparation.windows,
-                       preparation.times,
                        preparation.has_windows,
                        has_span,
                        has_max_gap};

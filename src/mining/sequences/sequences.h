@@ -54,10 +54,9 @@ typedef struct Sequences {
      */
     const uint32_t *first_steps;
     const Window *windows;
-    const uint64_t *times; /* indexed alike, if asked for */
-    bool has_limits;       /* even if they exclude nothing */
-    bool has_span;         /* one that excludes something */
-    bool has_max_gap;      /* likewise, in time or in steps */
+    bool has_limits;  /* even if they exclude nothing */
+    bool has_span;    /* one that excludes something */
+    bool has_max_gap; /* likewise, in time or in steps */
 } Sequences;
 
 /* Otherwise whatever can follow any match of a pattern can follow the earliest one. */
@@ -75,8 +74,7 @@ typedef struct SequenceQuery {
 } SequenceQuery;
 
 /* The view's lists are steps, as dataset/steps.h has them. It must outlast the result. */
-Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimits *limits,
-                            bool keeps_times);
+Sequences sequences_prepare(Worker *owner, const ItemView *view, const TimeLimits *limits);
 
 /*
  * For target all, a pattern's antecedent_count is the count of the pattern without its last step.

@@ -36,7 +36,7 @@ static uint32_t count_step(Worker *worker, const RuleMining *mining, IdSpan item
         return *count;
     *count = 0;
 
-    IdSpan tids = lists_holding(&mining->tids, rarest_in_pattern(sequences, items));
+    IdSpan tids = lists_holding(&mining->tids, rarest_in_pattern(sequences->item_counts, items));
     for (uint32_t i = 0; i < tids.count; i++) {
         uint32_t begin = sequences->first_events[tids.ids[i]];
         uint32_t end = sequences->first_events[tids.ids[i] + 1];

@@ -38,6 +38,9 @@ void fail_as_job_did(const Job *job, const char *narrowing, const char *where,
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("the data is too large for pg_mine"), errdetail("%s", detail),
                 errhint("Mine a part of it."));
+    case MINE_WORK_LIMIT:
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("the search is too large"),
+                errdetail("%s", detail), errhint("%s.", narrowing));
     case MINE_BAD_CHUNK:
         FAIL(ERRCODE_INVALID_BINARY_REPRESENTATION,
              "Check that all servers and sessions have loaded the same build of pg_mine.",

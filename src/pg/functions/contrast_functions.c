@@ -170,7 +170,7 @@ static void contrast_sequences(Call *call)
     call_quote_texts(call, items.view.item_count);
     call_begin_mining(call);
 
-    Sequences sequences = sequences_prepare(call->owner, &items.view, &source.scale.limits, false);
+    Sequences sequences = sequences_prepare(call->owner, &items.view, &source.scale.limits);
     query.pattern = thresholds.query;
     if (may_have_results)
         contrast_sequences_mine(call->owner, &sequences, &query, &contrast,

@@ -1,35 +1,19 @@
-/*
- * funnel. Each sequence is matched once, for all steps. A row is a step, with its item and count.
- */
+/* funnel, funnel_by and funnel_matches. They ask one matcher the same question, and so agree. */
 #include "pg/input/search.h"
 
+#include "mining/sequences/paths/funnels.h"
 #include "mining/sequences/pattern_counter.h"
-#include "mining/sequences/matches.h"
 #include "pg/input/given.h"
+#include "pg/input/match_rows.h"
 #include "pg/output/renderers.h"
-#include "runtime/threads.h"
 
-/* A row's payload. */
+/* A row is a step, with its item and count, and this payload. */
 typedef struct FunnelStep {
     double median_gap;
     int32 number;
     uint32_t entered;  /* the first step's count */
     uint32_t previous; /* the previous step's, or 0 */
 } FunnelStep;
-
-typedef union Gap {
-    double length;
-    uint64_t bits; /* these sort as the lengths do, since none is negative */
-} Gap;
-
-typedef struct Funnel {
-    Values *times;
-    bool is_ranked; /* only the backend can measure such times, so two ranks stand in for a gap */
-    size_t step_count;
-    WordVector **gaps; /* per worker, and then per step */
-    uint32_t *counts;
-    Gap *medians;
-} Funnel;
 
 static RENDERER(render_step)
 {
@@ -59,6 +43,7 @@ static RENDERER(render_median_gap)
 }
 
 static const ResultColumn columns[] = {
+    {"group_id", TEXTOID, render_group},
     {"step", INT4OID, render_step},
     {"item", TEXTOID, render_item},
     {"count", INT8OID, render_count},
@@ -68,92 +53,108 @@ static const ResultColumn columns[] = {
     {0},
 };
 
-static void note_gap(Worker *worker, void *context, size_t sequence, const uint64_t *times,
-                     uint32_t step_count)
-{
-    const Funnel *funnel = context;
-    WordVector **gaps = &funnel->gaps[worker->index];
-    uint64_t earlier = times[step_count - MIN(step_count, 2)];
-    uint64_t later = times[step_count - 1];
+static const ResultColumn match_columns[] = {
+    {"sequence_id", TEXTOID, render_sequence_id},
+    {"reached", INT4OID, render_length},
+    {"times", TEXTARRAYOID, render_times},
+    {0},
+};
 
-    if (!*gaps)
-        *gaps = NEW_ZEROED(worker, WordVector, funnel->step_count);
-    VECTOR_PUSH(worker, &(*gaps)[step_count - 1],
-                funnel->is_ranked ? earlier << 32 | later
-                                  : (Gap){time_between(funnel->times, earlier, later)}.bits);
+/* It must not move once it is read, as its query points into it. */
+typedef struct Funnel {
+    SequenceSource source;
+    Given given;
+    MatchQuery query;
+} Funnel;
+
+static void read_funnel(Call *call, Funnel *funnel, bool keeps_ids)
+{
+    ArrayType *items = array_argument(call->arguments, &items_parameter);
+
+    check_pattern(items, NULL);
+    read_paths(call, &funnel->source, (PathShape){keeps_ids, elements_of(items).count});
+    find_ids(call, &items_parameter); /* for its advice of a misspelt step */
+    given_init(&funnel->given, call);
+    given_add_pattern(&funnel->given, items, NULL);
+    given_finish(&funnel->given);
+    funnel->query = (MatchQuery){
+        given_pattern(call->owner, &funnel->given.lists, 0, &(IdVector){0}),
+        .limits = &funnel->source.scale.limits,
+        .allows_ties = true,
+        .step_gaps = funnel->source.step_gaps,
+        .is_barrier = mark_named_ids(call, &without_parameter),
+    };
+    call_begin_mining(call);
 }
 
-static void measure_ranked_gaps(const Funnel *funnel, WordVector *gaps)
+/* The groups' ids in their order, with NULL last. `cohorts` gets the reverse. */
+static IdSpan order_groups(Call *call, Values *groups, Cohorts *cohorts)
 {
-    for (size_t step = 1; gaps && step < funnel->step_count; step++)
-        for (uint64_t *gap = gaps[step].data; gap != gaps[step].data + gaps[step].count; gap++)
-            *gap = (Gap){time_between(funnel->times, *gap >> 32, (uint32_t)*gap)}.bits;
+    uint32_t *ids = NEW(call->owner, uint32_t, groups->end);
+    uint32_t *cohort_of_id = NEW(call->owner, uint32_t, groups->end);
+
+    for (uint32_t id = groups->first; id < groups->end; id++)
+        ids[id - groups->first] = id;
+    values_sort(groups, ids, groups->end - groups->first);
+    ids[groups->end - 1] = NULL_ID;
+    for (uint32_t cohort = 0; cohort < groups->end; cohort++)
+        cohort_of_id[ids[cohort]] = cohort;
+    *cohorts = (Cohorts){cohort_of_id, groups->end};
+    return (IdSpan){ids, groups->end};
 }
 
-static void find_median(Worker *worker, void *argument, size_t step, size_t end)
-{
-    const Funnel *funnel = argument;
-    WordVector all = {0};
-
-    for (int i = 0; i < worker->job->threads; i++) {
-        const WordVector *own = funnel->gaps[i] ? &funnel->gaps[i][step] : &(WordVector){0};
-
-        funnel->counts[step] += own->count;
-        if (step > 0 && own->count > 0)
-            memcpy(VECTOR_EXTEND(worker, &all, own->count), own->data, own->count * sizeof(Gap));
-    }
-    funnel->medians[step].length = NAN;
-    if (all.count > 0) {
-        Gap high = {.bits = select_word(worker, all.data, all.count, all.count / 2)};
-        Gap low = {.bits = select_word(worker, all.data, all.count / 2 + 1, (all.count - 1) / 2)};
-
-        funnel->medians[step].length = low.length / 2 + high.length / 2;
-    }
-    job_free(worker, all.data);
-}
-
-static void write_steps(Call *call, const Funnel *funnel, IdSpan items, bool has_unit)
+static void write_steps(Call *call, IdSpan items, FunnelCounts found, size_t cohort_count,
+                        uint32_t cohort)
 {
     for (uint32_t step = 0; step < items.count; step++) {
-        FunnelStep row = {has_unit ? funnel->medians[step].length : NAN, (int32)step + 1,
-                          funnel->counts[0], step > 0 ? funnel->counts[step - 1] : 0};
+        size_t cell = step * cohort_count + cohort;
+        FunnelStep row = {found.median_gaps[cell], (int32)step + 1, found.counts[cohort],
+                          step > 0 ? found.counts[cell - cohort_count] : 0};
 
         sink_put(call->owner, call_sink(call),
-                 &(Finding){{items.ids + step, 1}, funnel->counts[step], .payload = PAYLOAD(row)});
+                 &(Finding){{items.ids + step, 1},
+                            found.counts[cell],
+                            .group = cohort,
+                            .payload = PAYLOAD(row)});
     }
 }
 
 static void funnel(Call *call)
 {
-    ArrayType *items = array_argument(call->arguments, &items_parameter);
-    Worker *owner = call->owner;
-    SequenceSource source;
-    Given given;
+    Cohorts cohorts = {NULL, 1};
+    Funnel funnel;
 
-    check_pattern(items, NULL);
-    read_sequences(call, &source, false, (ShardUse){0});
-    find_ids(call, &items_parameter); /* for its advice of a misspelt step */
-    given_init(&given, call);
-    given_add_pattern(&given, items, NULL);
-    given_finish(&given);
-    call_begin_mining(call);
+    read_funnel(call, &funnel, false);
 
-    Sequences sequences = sequences_prepare(owner, &given.view, &source.scale.limits, true);
-    IdSpan pattern = given_pattern(owner, &given.lists, 0, &(IdVector){0});
-    bool has_unit = !source.times || times_have_unit(source.times->field.type);
-    Funnel funnel = {source.times,
-                     source.times && !source.times->is_integer,
-                     pattern.count,
-                     NEW_PER_WORKER(owner, WordVector *),
-                     NEW_ZEROED(owner, uint32_t, pattern.count),
-                     NEW(owner, Gap, pattern.count)};
-    sequences_match(
-        owner, &sequences,
-        &(MatchQuery){pattern, NULL, true, note_gap, &funnel, allows_no_gap(&source.scale)});
-    for (int i = 0; funnel.is_ranked && has_unit && i < call->job.threads; i++)
-        measure_ranked_gaps(&funnel, funnel.gaps[i]);
-    parallel_for(owner, pattern.count, 1, find_median, &funnel);
-    write_steps(call, &funnel, given_ids(&given.lists, 0, 1), has_unit);
+    Values *groups = input_values(&call->input, ROLE_COHORT);
+    IdSpan ids = groups ? order_groups(call, groups, &cohorts) : (IdSpan){0};
+    GapMeasure measure = gap_measure(funnel.source.times);
+    FunnelCounts found =
+        funnel_count(call->owner, &funnel.given.view, funnel.query, cohorts, &measure);
+    ResultGroup *names = call_keep(call, cohorts.count, sizeof *names);
+
+    call->results->groups = groups ? names : NULL;
+    for (uint32_t cohort = 0; cohort < cohorts.count; cohort++) {
+        if (groups && found.counts[cohort] == 0)
+            continue;
+        names[cohort] = (ResultGroup){NULL_FIELD};
+        if (groups && ids.ids[cohort] != NULL_ID)
+            names[cohort].name = field(
+                cached_text_datum(call_keep_text(call, values_text(groups, ids.ids[cohort]))));
+        write_steps(call, given_ids(&funnel.given.lists, 0, 1), found, cohorts.count, cohort);
+    }
 }
 
 DEFINE_MINER(funnel, columns, funnel)
+DEFINE_MINER(funnel_by, columns, funnel)
+
+static void funnel_matches(Call *call)
+{
+    Funnel funnel;
+
+    read_funnel(call, &funnel, true);
+    write_matches(call, &funnel.source, &funnel.given.view, funnel.query,
+                  given_ids(&funnel.given.lists, 0, 1), true);
+}
+
+DEFINE_MINER(funnel_matches, match_columns, funnel_matches)

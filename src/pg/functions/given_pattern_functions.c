@@ -2,19 +2,8 @@
 #include "pg/input/search.h"
 
 #include "mining/sequences/pattern_counter.h"
-#include "mining/sequences/matches.h"
 #include "pg/input/given.h"
-#include "pg/output/renderers.h"
-
-static RENDERER(render_sequence_id)
-{
-    return stored_value(result, 0);
-}
-
-static RENDERER(render_times)
-{
-    return stored_value(result, 1);
-}
+#include "pg/input/match_rows.h"
 
 static const ResultColumn match_columns[] = {
     PATTERN_COLUMNS,
@@ -55,61 +44,23 @@ static void pattern_support(Call *call)
 
 DEFINE_MINER(pattern_support, pattern_columns, pattern_support)
 
-/* Each worker lists a match as its sequence's number and then its steps' times. */
-static void note_match(Worker *worker, void *matches, size_t sequence, const uint64_t *times,
-                       uint32_t step_count)
-{
-    uint64_t *match =
-        VECTOR_EXTEND(worker, &((WordVector *)matches)[worker->index], step_count + 1);
-
-    match[0] = sequence;
-    memcpy(match + 1, times, step_count * sizeof *times);
-}
-
-/* Only the backend can render ids and times, so matches are written after the search. */
-static void write_match(Call *call, SequenceSource *source, IdSpan pattern, const uint64_t *match,
-                        uint32_t step_count)
-{
-    MemoryContext caller = MemoryContextSwitchTo(call->scratch);
-    Datum *times = palloc(step_count * sizeof *times);
-    const char *id = list_key_text(&call->input, source->origins ? source->origins[match[0]]
-                                                                 : (uint32_t)match[0]);
-
-    for (uint32_t step = 0; step < step_count; step++)
-        times[step] =
-            CStringGetTextDatum(source->times ? order_text(source->times, match[1 + step])
-                                              : position_text(call->input.space, match[1 + step]));
-
-    ArrayType *array = construct_array(times, (int)step_count, TEXTOID, -1, false, TYPALIGN_INT);
-    write_values(call->owner, pattern, (Datum[]){CStringGetTextDatum(id), PointerGetDatum(array)},
-                 (Oid[]){TEXTOID, TEXTARRAYOID}, 2);
-    MemoryContextSwitchTo(caller);
-    MemoryContextReset(call->scratch);
-}
-
 static void find_matches(Call *call)
 {
-    WordVector *matches = NEW_PER_WORKER(call->owner, WordVector);
     IdVector room = {0};
     SequenceSource source;
     Given given;
 
     read_both(call, &source, &given, true);
 
-    Sequences sequences = sequences_prepare(call->owner, &given.view, &source.scale.limits, true);
     InvertedIndex tids = view_invert(call->owner, &given.view);
     job_begin_steps(&call->job, given.lists.count);
     for (size_t index = 0; index < given.lists.count; index++) {
         IdSpan pattern = given_pattern(call->owner, &given.lists, index, &room);
-        IdSpan among = lists_holding(&tids, rarest_in_pattern(&sequences, pattern));
-        uint32_t step_count = count_steps(pattern);
+        IdSpan among = lists_holding(&tids, rarest_in_pattern(given.view.item_counts, pattern));
 
-        sequences_match(call->owner, &sequences,
-                        &(MatchQuery){pattern, &among, false, note_match, matches});
-        for (int i = 0; i < call->job.threads; matches[i++].count = 0)
-            for (size_t at = 0; at < matches[i].count; at += step_count + 1)
-                write_match(call, &source, given_ids(&given.lists, index, 1), matches[i].data + at,
-                            step_count);
+        write_matches(call, &source, &given.view,
+                      (MatchQuery){pattern, &among, &source.scale.limits},
+                      given_ids(&given.lists, index, 1), false);
         job_step_done(&call->job);
     }
 }

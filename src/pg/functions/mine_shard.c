@@ -148,7 +148,7 @@ static void answer_questions(Held *held, ChunkReader *request, MessageWriter *ou
 
     require_sound_chunk(owner, held->is_shaped || held->has_sets);
     if (!held->answerer && held->is_shaped) {
-        held->sequences = sequences_prepare(owner, &held->view, &held->source.scale.limits, false);
+        held->sequences = sequences_prepare(owner, &held->view, &held->source.scale.limits);
         held->answerer = sequence_answerer(owner, &held->sequences);
     } else if (!held->answerer) {
         held->answerer = basket_answerer(owner, &held->view);

@@ -92,6 +92,19 @@ IdSpan find_ids(Call *call, const Parameter *parameter)
     return (IdSpan){ids, elements.count};
 }
 
+bool *mark_named_ids(Call *call, const Parameter *parameter)
+{
+    if (!any_argument(call->arguments, parameter).is_given)
+        return NULL;
+
+    IdSpan ids = find_ids(call, parameter);
+    bool *is_named = NEW_ZEROED(call->owner, bool, call->input.dataset.id_count);
+    for (uint32_t i = 0; i < ids.count; i++)
+        if (ids.ids[i] != NO_ID)
+            is_named[ids.ids[i]] = true;
+    return is_named;
+}
+
 bool items_find_all(const Items *items, const Parameter *parameter, IdSpan *found)
 {
     Worker *owner = items->call->owner;

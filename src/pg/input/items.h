@@ -32,6 +32,9 @@ bool items_find(const Items *items, const Parameter *parameter, uint32_t *item);
  */
 IdSpan find_ids(Call *call, const Parameter *parameter);
 
+/* For each id, whether a text[] names it. It returns NULL if that is not given. */
+bool *mark_named_ids(Call *call, const Parameter *parameter);
+
 /* The set of items that a text[] names. Returns false if it also names anything else. */
 bool items_find_all(const Items *items, const Parameter *parameter, IdSpan *found);
 

@@ -186,7 +186,7 @@ static void mine_sequences(Worker *owner, const Part *part, const void *context)
     if (!find_in_part(part, &query.starts_with) || !find_in_part(part, &query.ends_with))
         return;
 
-    Sequences sequences = sequences_prepare(owner, &part->view, search->limits, false);
+    Sequences sequences = sequences_prepare(owner, &part->view, search->limits);
     if (search->filter)
         sequential_rules_mine(owner, &sequences, &query, search->filter, part->sink);
     else
@@ -236,7 +236,7 @@ void count_given_patterns(Call *call, const ItemView *view, const GivenLists *pa
     if (counted) {
         counted_pattern_support(call->owner, &counted->shards, patterns, call_sink(call));
     } else {
-        Sequences sequences = sequences_prepare(call->owner, view, limits, false);
+        Sequences sequences = sequences_prepare(call->owner, view, limits);
 
         patterns_count(call->owner, &sequences, patterns, call_sink(call));
     }

@@ -3,6 +3,7 @@
 
 #include "parser/parse_coerce.h"
 
+#include "dataset/filter.h"
 #include "dataset/steps.h"
 #include "pg/common/errors.h"
 
@@ -91,6 +92,32 @@ static SequenceColumns choose_columns(Arguments arguments, const Source *source)
     return (SequenceColumns){roles[0], roles[1], roles[2]};
 }
 
+/* A stream is (time, item), or (sequence, time, item) like any other source. */
+static SequenceColumns choose_stream_columns(Arguments arguments, const Source *source)
+{
+    int roles[] = {column_from_argument(arguments, source, &time_col_parameter),
+                   column_from_argument(arguments, source, &item_col_parameter)};
+    bool names_item = roles[1] != NO_COLUMN;
+
+    /* Beside a named time and item, a third column is more likely a row's own id than a stream's.
+     */
+    if (any_argument(arguments, &sequence_col_parameter).is_given ||
+        (source->column_count == 3 && (roles[0] == NO_COLUMN || !names_item))) {
+        SequenceColumns columns = choose_columns(arguments, source);
+
+        if (columns.time != NO_COLUMN)
+            return columns;
+    } else if (fill_by_position(source, roles, lengthof(roles))) {
+        if (!names_item && holds_times(source, roles[1]) && !holds_times(source, roles[0]))
+            fail_on_order(source, roles[1], "item", roles[0]);
+        refuse_text_order(source, roles[0], "time");
+        return (SequenceColumns){NO_COLUMN, roles[0], roles[1]};
+    }
+    fail_on_shape(source, "cannot tell which columns hold the times and the items",
+                  "Pass time_col and item_col, or a source of the shape (time, item) or (sequence, "
+                  "time, item).");
+}
+
 static bool continues_session(const void *context, uint64_t earlier, uint64_t later)
 {
     const TimeLimits *limits = context;
@@ -153,22 +180,22 @@ static bool needs_all_steps(const TimeLimits *limits, bool has_times, bool colla
            (!has_times && limits_steps(limits));
 }
 
-void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, ShardUse shards)
+/* Gives the columns their roles. */
+static ReadRequest request_sequences(Call *call, Source *source, PathShape shape)
 {
-    Source source = source_open(call->arguments, &source_parameter);
-    ReadRequest request = request_auxiliary_columns(call->arguments, &source);
+    ReadRequest request = request_auxiliary_columns(call->arguments, source);
     int tie = requested_column(&request, ROLE_TIE);
-    SequenceColumns columns = choose_columns(call->arguments, &source);
+    SequenceColumns columns = shape.is_stream ? choose_stream_columns(call->arguments, source)
+                                              : choose_columns(call->arguments, source);
     bool has_times = columns.time != NO_COLUMN;
-    bool collapses = bool_argument(call->arguments, &collapse_repeats_parameter);
 
     request.key_column = columns.key;
     request.item_column = columns.item;
-    request.keeps_keys = keeps_ids;
+    request.keeps_keys = shape.keeps_ids;
     request_attribute(&request, columns.time, ROLE_TIME);
-    give_role(&source, columns.key, "sequence");
-    give_role(&source, columns.time, "time");
-    give_role(&source, columns.item, "item");
+    give_role(source, columns.key, "sequence");
+    give_role(source, columns.time, "time");
+    give_role(source, columns.item, "item");
     if (has_times)
         request.form = LISTS_AS_SETS;
     else
@@ -178,10 +205,25 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, Shard
         BAD_ARGUMENT("Pass that column as time_col, or leave it out.",
                      "order_col orders rows of equal time, but the source has no times");
     if (tie != NO_COLUMN)
-        refuse_text_order(&source, tie, "order of equal times");
-    time_scale_init(&sequences->scale, call,
-                    has_times ? source.columns[columns.time].type : INT4OID);
+        refuse_text_order(source, tie, "order of equal times");
+    return request;
+}
 
+static Oid time_type_of(const Source *source, const ReadRequest *request)
+{
+    int column = requested_column(request, ROLE_TIME);
+
+    return column != NO_COLUMN ? source->columns[column].type : INT4OID;
+}
+
+void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, ShardUse shards)
+{
+    Source source = source_open(call->arguments, &source_parameter);
+    ReadRequest request = request_sequences(call, &source, (PathShape){keeps_ids});
+    bool has_times = requested_column(&request, ROLE_TIME) != NO_COLUMN;
+    bool collapses = bool_argument(call->arguments, &collapse_repeats_parameter);
+
+    time_scale_init(&sequences->scale, call, time_type_of(&source, &request));
     if (needs_all_steps(&sequences->scale.limits, has_times, collapses))
         shards.drops_rare_by = NULL;
     read_input(call, &source, request, shards);
@@ -190,4 +232,53 @@ void read_sequences(Call *call, SequenceSource *sequences, bool keeps_ids, Shard
         shape_on_shards(call->gathering, sequences, collapses);
     else
         shape_sequences(&call->input, sequences, collapses, keeps_ids);
+}
+
+static const TimeLimits *const *apply_step_scales(Input *input, TimeScale *scales, int count)
+{
+    const TimeLimits **limits = NEW(input->space.owner, const TimeLimits *, count);
+
+    for (int i = 0; i < count; i++) {
+        time_scale_apply(&scales[i], input_values(input, ROLE_TIME));
+        limits[i] = &scales[i].limits;
+    }
+    return limits;
+}
+
+void read_paths(Call *call, SequenceSource *sequences, PathShape shape)
+{
+    Input *input = &call->input;
+    Source source = source_open(call->arguments, &source_parameter);
+    ReadRequest request = request_sequences(call, &source, shape);
+    Oid time_type = time_type_of(&source, &request);
+    bool joins_lists = shape.is_stream && request.key_column == NO_COLUMN;
+    bool filters = joins_lists || any_argument(call->arguments, &excluding_parameter).is_given;
+    TimeScale *step_scales = NULL;
+
+    for (int i = 0; i < request.attribute_count; i++) {
+        if (request.attributes[i].role == ROLE_GROUP) {
+            request.attributes[i].role = ROLE_COHORT;
+            request.form = LISTS_AS_READ;
+        }
+    }
+    if (shape.funnel_steps > 0)
+        step_scales = funnel_scales_init(&sequences->scale, call, time_type, shape.funnel_steps);
+    else
+        time_scale_init(&sequences->scale, call, time_type);
+
+    /* A repeat that the reader had emptied could no longer be told from a row without an item. */
+    ListForm form = request.form;
+    if (filters)
+        request.form = LISTS_AS_READ;
+    read_input(call, &source, request, (ShardUse){0});
+    source_close();
+    if (filters)
+        dataset_replace(call->owner, &input->dataset,
+                        dataset_filter(call->owner, &input->dataset,
+                                       mark_named_ids(call, &excluding_parameter), joins_lists,
+                                       form));
+    shape_sequences(input, sequences, bool_argument(call->arguments, &collapse_repeats_parameter),
+                    shape.keeps_ids);
+    sequences->step_gaps =
+        step_scales ? apply_step_scales(input, step_scales, shape.funnel_steps - 1) : NULL;
 }

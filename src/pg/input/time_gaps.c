@@ -86,26 +86,19 @@ static int compare_gap(Oid type, Datum earlier, Datum later, Datum bound)
                : compare_numerics(numeric_gap(type, earlier, later), bound);
 }
 
-/* Whether a time is infinity or -infinity, which are stored as the extreme integers. */
-static bool is_endless(Oid type, uint64_t key)
+static double keys_per_unit(Oid type)
 {
-    int64 time = (int64)integer_key(key);
-
-    return type == DATEOID ? DATE_NOT_FINITE(time)
-                           : counts_microseconds(type) && TIMESTAMP_NOT_FINITE(time);
+    return counts_microseconds(type) ? USECS_PER_SEC : 1;
 }
 
-double time_between(Values *times, uint64_t earlier, uint64_t later)
+/* For times that are keyed by rank. */
+static double time_between(void *context, uint64_t earlier, uint64_t later)
 {
-    Oid type = times ? times->field.type : INT4OID;
-    double unit = counts_microseconds(type) ? USECS_PER_SEC : 1;
+    Values *times = context;
+    Oid type = times->field.type;
 
     if (later == earlier)
         return 0;
-    if (!times || times->is_integer)
-        return is_endless(type, earlier) || is_endless(type, later)
-                   ? INFINITY
-                   : (double)(later - earlier) / unit;
 
     Datum from = values_datum(times, times->by_rank.ids[earlier]);
     Datum to = values_datum(times, times->by_rank.ids[later]);
@@ -117,7 +110,24 @@ double time_between(Values *times, uint64_t earlier, uint64_t later)
     MemoryContextSwitchTo(caller);
     MemoryContextReset(times->space.scratch);
     job_tick(times->space.owner, 300);
-    return gap / unit;
+    return gap / keys_per_unit(type);
+}
+
+GapMeasure gap_measure(Values *times)
+{
+    Oid type = times ? times->field.type : INT4OID;
+
+    if (!times_have_unit(type))
+        return (GapMeasure){NAN};
+    if (times && !times->is_integer)
+        return (GapMeasure){1, .between = time_between, times, !times->field.by_value};
+
+    /* The infinities are stored as the extreme integers. */
+    if (type == DATEOID)
+        return (GapMeasure){1, true, integer_key((int64)DATEVAL_NOBEGIN),
+                            integer_key(DATEVAL_NOEND)};
+    return (GapMeasure){keys_per_unit(type), counts_microseconds(type), integer_key(DT_NOBEGIN),
+                        integer_key(DT_NOEND)};
 }
 
 /*

@@ -2,6 +2,7 @@
 #include "pg/input/time_limits.h"
 
 #include "common/shortest_dec.h"
+#include "utils/fmgroids.h"
 #include "utils/timestamp.h"
 
 #include "pg/common/errors.h"
@@ -79,7 +80,7 @@ static Datum exact_numeric(Oid type, Datum number)
     case NUMERICOID:
         return number;
     default:
-        return whole_numeric(type == INT8OID ? DatumGetInt64(number) : DatumGetInt32(number));
+        return whole_numeric((int64)sign_extended(number, get_typlen(type)));
     }
 }
 
@@ -108,35 +109,93 @@ static Datum read_bound(const char *name, Argument argument, Oid time_type)
     return number;
 }
 
-bool allows_no_gap(const TimeScale *scale)
+static const Parameter *const bound_parameters[TIME_BOUND_COUNT] = {
+    &min_gap_parameter, &max_gap_parameter, &max_span_parameter, &session_gap_parameter};
+
+static void set_bound(TimeScale *scale, Call *call, TimeBound bound, Argument argument,
+                      Oid time_type)
 {
-    return !scale->limits.given[MIN_GAP] || numeric_sign_of(scale->bounds[MIN_GAP]) == 0;
+    const char *name = bound_parameters[bound]->name;
+
+    if (!argument.is_given)
+        return;
+
+    MemoryContext caller = MemoryContextSwitchTo(call->context);
+    Datum value = read_bound(name, argument, time_type);
+    if (numeric_is_nan(DatumGetNumeric(value)) || numeric_sign_of(value) < 0)
+        BAD_ARGUMENT("Pass 0 or more, or leave it out.", "%s must not be negative or NaN", name);
+    scale->bounds[bound] = value;
+    scale->limits.given[bound] = true;
+    MemoryContextSwitchTo(caller);
+}
+
+static void init_from_bound(TimeScale *scale, Call *call, Oid time_type, TimeBound first)
+{
+    *scale = (TimeScale){
+        .limits = {.max_skip = (uint32_t)integer_argument(call->arguments, &max_skip_parameter),
+                   .context = scale}};
+    for (TimeBound bound = first; bound < TIME_BOUND_COUNT; bound++)
+        set_bound(scale, call, bound, any_argument(call->arguments, bound_parameters[bound]),
+                  time_type);
 }
 
 void time_scale_init(TimeScale *scale, Call *call, Oid time_type)
 {
-    static const Parameter *const parameters[TIME_BOUND_COUNT] = {
-        &min_gap_parameter, &max_gap_parameter, &max_span_parameter, &session_gap_parameter};
-    MemoryContext caller = MemoryContextSwitchTo(call->context);
+    init_from_bound(scale, call, time_type, MIN_GAP);
+}
 
-    *scale = (TimeScale){
-        .limits = {.max_skip = (uint32_t)integer_argument(call->arguments, &max_skip_parameter),
-                   .context = scale}};
-    for (int bound = 0; bound < TIME_BOUND_COUNT; bound++) {
-        const Parameter *parameter = parameters[bound];
-        Argument argument = any_argument(call->arguments, parameter);
+/* The argument as an array, or NULL if it is a single bound. Text such as '{1 day, 2 days}' is one.
+ */
+static ArrayType *bounds_array(Call *call, TimeBound bound, int gaps)
+{
+    Argument argument = any_argument(call->arguments, bound_parameters[bound]);
+    const char *text = argument.is_given ? string_of(argument.type, argument.value) : NULL;
 
-        if (!argument.is_given)
-            continue;
+    if (text && text[strspn(text, " ")] == '{')
+        argument.value = OidInputFunctionCall(F_ARRAY_IN, (char *)text, TEXTOID, -1);
+    else if (!argument.is_given || !type_is_array(argument.type))
+        return NULL;
 
-        Datum value = read_bound(parameter->name, argument, time_type);
-        if (numeric_is_nan(DatumGetNumeric(value)) || numeric_sign_of(value) < 0)
-            BAD_ARGUMENT("Pass 0 or more, or leave it out.", "%s must not be negative or NaN",
-                         parameter->name);
-        scale->bounds[bound] = value;
-        scale->limits.given[bound] = true;
+    ArrayType *array = DatumGetArrayTypeP(argument.value);
+    if (elements_of(array).count != gaps)
+        BAD_ARGUMENT("Pass one bound for each step after the first, with NULL for none.",
+                     "%s has %d bounds, but the funnel needs %d", bound_parameters[bound]->name,
+                     elements_of(array).count, gaps);
+    return array;
+}
+
+TimeScale *funnel_scales_init(TimeScale *scale, Call *call, Oid time_type, int steps)
+{
+    ArrayType *arrays[] = {[MIN_GAP] = bounds_array(call, MIN_GAP, steps - 1),
+                           [MAX_GAP] = bounds_array(call, MAX_GAP, steps - 1)};
+    bool has_arrays = arrays[MIN_GAP] || arrays[MAX_GAP];
+
+    init_from_bound(scale, call, time_type, has_arrays ? MAX_SPAN : MIN_GAP);
+    if (!has_arrays)
+        return NULL;
+
+    TimeScale *scales = NEW_ZEROED(call->owner, TimeScale, steps - 1);
+    for (TimeBound bound = MIN_GAP; bound <= MAX_GAP; bound++) {
+        Argument argument = any_argument(call->arguments, bound_parameters[bound]);
+        Elements elements = {0};
+        int16 length = 0;
+        bool by_value = false;
+        char alignment = 0;
+
+        if (arrays[bound]) {
+            elements = elements_of(arrays[bound]);
+            argument.type = getBaseType(ARR_ELEMTYPE(arrays[bound]));
+            get_typlenbyvalalign(argument.type, &length, &by_value, &alignment);
+        }
+        for (TimeScale *own = scales; own < scales + steps - 1; own++) {
+            if (arrays[bound])
+                argument.is_given =
+                    next_element(&elements, length, by_value, alignment, &argument.value);
+            own->limits.context = own;
+            set_bound(own, call, bound, argument, time_type);
+        }
     }
-    MemoryContextSwitchTo(caller);
+    return scales;
 }
 
 void serialize_time_scale(MessageWriter *out, const TimeScale *scale)

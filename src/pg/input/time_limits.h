@@ -4,6 +4,7 @@
 #include "pg/input/input.h"
 #include "pg/shards/protocol.h"
 
+#include "mining/sequences/paths/gaps.h"
 #include "mining/sequences/sequences.h"
 
 /* It must not move once it is set up, as its limits point back to it. */
@@ -21,12 +22,15 @@ typedef struct TimeScale {
 /* Checks the arguments against the times' type. Positions have type integer. */
 void time_scale_init(TimeScale *scale, Call *call, Oid time_type);
 
+/*
+ * The same for a funnel of so many steps, whose min_gap and max_gap may be arrays. If either is,
+ * the scale has neither bound, and this returns a scale of just those for each step but the first.
+ */
+TimeScale *funnel_scales_init(TimeScale *scale, Call *call, Oid time_type, int steps);
+
 /* The same on a shard, from what its coordinator has checked. */
 void serialize_time_scale(MessageWriter *out, const TimeScale *scale);
 void deserialize_time_scale(ChunkReader *in, TimeScale *scale, Oid time_type);
-
-/* Whether min_gap lets two items of a match have the same time. */
-bool allows_no_gap(const TimeScale *scale);
 
 /* Makes the limits apply to the times that were read, which are NULL for positions. */
 void time_scale_apply(TimeScale *scale, Values *times);
@@ -39,7 +43,7 @@ bool counts_microseconds(Oid type);
 Datum microseconds_in(Datum value);
 
 /*
- * The time between two keys: in seconds for times and intervals, days for dates, and else the
- * type's own unit. Any thread may ask, if the times are integers or, as NULL, positions.
+ * Gaps are in seconds for times and intervals, in days for dates, and else in the type's own unit.
+ * `times` is NULL for positions.
  */
-double time_between(Values *times, uint64_t earlier, uint64_t later);
+GapMeasure gap_measure(Values *times);

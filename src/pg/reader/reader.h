@@ -19,8 +19,8 @@
  *
  *   time                 a number that sorts as they do; NULL skips the row
  *   tie                  likewise, but NULL comes last
- *   group, label, value  one id for equal values, and NULL_ID for NULL
  *   cell                 a boolean or a number becomes the bits of a double, and NULL is NaN
+ *   any other            one id for equal values, and NULL_ID for NULL
  */
 typedef struct AttributeRequest {
     int column;

@@ -48,6 +48,7 @@ static bool fits_shape(const Source *source, const ReadRequest *request)
     if (request->shape == ONE_ITEM)
         return !has_repeats &&
                (request->key_column != NO_COLUMN ||
+                requested_column(request, ROLE_TIME) != NO_COLUMN ||
                 (is_array_column(source, request->item_column) && !request->needs_item));
     if (request->needs_item || request->shape == CELL_COLUMNS)
         return !request->needs_item;
