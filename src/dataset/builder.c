@@ -129,24 +129,13 @@ static void merge_values(Worker *owner, DatasetBuilder *builder, IdMaps maps, Ch
     require_sound_chunk(owner, reader.at == reader.end);
 }
 
-static void touch_page(Worker *worker, void *memory, size_t offset, size_t end)
-{
-    (void)worker;
-    (void)end;
-    ((char *)memory)[offset] = 0;
-}
-
-/*
- * The kernel zeroes a page when it is first touched, which takes longer than filling it. All
- * senders would wait for that, so all threads do it at once.
- */
+/* All senders would wait for fresh pages otherwise. */
 static void prepare_room(Worker *owner, Arena *chunks, size_t bytes)
 {
     if (chunks->left > bytes)
         return;
     arena_advance(owner, chunks, bytes);
-    if (chunks->left >= 4 * HUGE_PAGE)
-        parallel_for(owner, chunks->left, HUGE_PAGE, touch_page, chunks->top);
+    touch_pages(owner, chunks->top, chunks->left);
 }
 
 void builder_take(Worker *owner, DatasetBuilder *builder, size_t sender, ChunkHeader header,

@@ -3,6 +3,9 @@
 
 #include "dataset/list_forms.h"
 #include "index/keys.h"
+#include "runtime/threads.h"
+
+#define SLOTS_PER_RANGE (64 * KILOBYTE)
 
 /* A basket may be empty, so a slot's count has this bit once any row has come. */
 #define HAS_ROWS ((uint64_t)1 << 63)
@@ -185,40 +188,85 @@ static void count_entries(Worker *worker, void *context, const GranuleData *data
         advance(gathering, moves[i].to, entries_of(gathering, data, moves[i].rows));
 }
 
-/* Makes a list of each slot that has rows, and returns the number of all entries. */
-static size_t place_lists(Worker *owner, Gathering *gathering)
+/* What a range of slots has, and later what all ranges before it have. */
+typedef struct RangeTotal {
+    size_t lists;
+    uint64_t entries;
+} RangeTotal;
+
+typedef struct Placing {
+    const Gathering *gathering;
+    RangeTotal *ranges;
+    Column starts;
+} Placing;
+
+static void total_range(Worker *worker, void *argument, size_t first, size_t end)
 {
-    Dataset *dataset = &gathering->dataset;
-    uint64_t *next = (uint64_t *)gathering->next;
-    uint64_t entries = 0;
+    const Placing *placing = argument;
+    const uint64_t *counts = (const uint64_t *)placing->gathering->next;
+    RangeTotal total = {0};
     uint64_t longest = 0;
 
-    for (size_t slot = 0; slot < gathering->slot_count; slot++) {
-        dataset->count += next[slot] >= HAS_ROWS;
-        entries += next[slot] & ~HAS_ROWS;
-        longest = MAX(longest, next[slot] & ~HAS_ROWS);
+    for (size_t slot = first; slot < end; slot++) {
+        total.lists += counts[slot] >= HAS_ROWS;
+        total.entries += counts[slot] & ~HAS_ROWS;
+        longest = MAX(longest, counts[slot] & ~HAS_ROWS);
     }
     if (longest > MAX_LIST_LENGTH)
-        job_fail(owner, MINE_SIZE_LIMIT, "One id may have at most 2000000000 items.");
-    job_tick(owner, gathering->slot_count);
+        job_fail(worker, MINE_SIZE_LIMIT, "One id may have at most 2000000000 items.");
+    placing->ranges[first / SLOTS_PER_RANGE] = total;
+    job_tick(worker, end - first);
+}
 
-    const Column starts =
-        column_create(owner, dataset->count + 1, MAX(width_for(entries), sizeof(uint32_t)));
-    uint32_t *list_of_slot = gathering->list_of_slot;
-    for (size_t slot = 0, list = 0, start = 0; slot < gathering->slot_count; slot++) {
-        uint64_t counted = next[slot];
+static void place_range(Worker *worker, void *argument, size_t first, size_t end)
+{
+    const Placing *placing = argument;
+    uint64_t *next = (uint64_t *)placing->gathering->next;
+    uint32_t *list_of_slot = placing->gathering->list_of_slot;
+    RangeTotal before = placing->ranges[first / SLOTS_PER_RANGE];
 
-        /* A slot without rows is overwritten by the next one. That spares a branch. */
-        column_put(starts, list, start);
+    for (size_t slot = first; slot < end; slot++) {
+        uint64_t count = next[slot];
+
         if (list_of_slot)
-            list_of_slot[slot] = counted >= HAS_ROWS ? (uint32_t)list : NO_ID;
-        next[slot] = start | HAS_ROWS;
-        list += counted >= HAS_ROWS;
-        start += counted & ~HAS_ROWS;
+            list_of_slot[slot] = count >= HAS_ROWS ? (uint32_t)before.lists : NO_ID;
+        if (count < HAS_ROWS)
+            continue;
+        column_put(placing->starts, before.lists++, before.entries);
+        next[slot] = before.entries | HAS_ROWS;
+        before.entries += count & ~HAS_ROWS;
     }
-    column_put(starts, dataset->count, entries);
-    dataset->starts = starts;
-    return entries;
+    job_tick(worker, 2 * (end - first));
+}
+
+/* Makes a list of each slot that has rows, and creates the Dataset with room for them. */
+static void place_lists(Worker *owner, Gathering *gathering)
+{
+    const GatherRequest *request = gathering->request;
+    size_t range_count = divide_up(gathering->slot_count, SLOTS_PER_RANGE);
+    Placing placing = {gathering, NEW(owner, RangeTotal, range_count)};
+    RangeTotal all = {0};
+
+    parallel_for(owner, gathering->slot_count, SLOTS_PER_RANGE, total_range, &placing);
+    for (size_t range = 0; range < range_count; range++) {
+        RangeTotal own = placing.ranges[range];
+
+        placing.ranges[range] = all;
+        all = (RangeTotal){all.lists + own.lists, all.entries + own.entries};
+    }
+    placing.starts =
+        column_create(owner, all.lists + 1, MAX(width_for(all.entries), sizeof(uint32_t)));
+    parallel_for(owner, gathering->slot_count, SLOTS_PER_RANGE, place_range, &placing);
+    column_put(placing.starts, all.lists, all.entries);
+    job_free(owner, placing.ranges);
+
+    gathering->dataset = create_columns(owner, request->format, request->dictionaries,
+                                        request->options, all.entries);
+    gathering->dataset.count = all.lists;
+    gathering->dataset.starts = placing.starts;
+    for (int i = 0; i < request->format.column_count; i++)
+        touch_pages(owner, (void *)gathering->dataset.columns[i].data,
+                    all.entries * gathering->dataset.columns[i].width);
 }
 
 ALWAYS_INLINE void copy_numbers(Worker *worker, const Stripe *stripe, const Mapping *mapping,
@@ -370,16 +418,11 @@ Dataset stripes_gather(Worker *owner, const GatherRequest *request)
 
     number_slots(owner, &gathering);
     gathering.next = NEW_ZEROED(owner, atomic_uint_fast64_t, gathering.slot_count);
+    touch_pages(owner, gathering.next, gathering.slot_count * sizeof *gathering.next);
     if (request->options.keeps_keys && request->format.has_keys)
         gathering.list_of_slot = NEW(owner, uint32_t, gathering.slot_count);
     scan_parts(owner, &gathering, 0, parts, count_entries);
-
-    size_t entries = place_lists(owner, &gathering);
-    Dataset placed = *dataset;
-    *dataset =
-        create_columns(owner, request->format, request->dictionaries, request->options, entries);
-    dataset->count = placed.count;
-    dataset->starts = placed.starts;
+    place_lists(owner, &gathering);
     scan_parts(owner, &gathering, dataset->format.column_count, parts, copy_entries);
     if (gathering.list_of_slot)
         gather_keys(owner, &gathering);

@@ -24,9 +24,11 @@ const NumberedKey *numbered_key(Worker *worker, Arena *arena, Bytes key, uint32_
 KeyTable key_table_create(Worker *owner, size_t most_keys)
 {
     size_t size = power_of_two_from(2 * most_keys + 1);
-
-    return (KeyTable){job_alloc_zeroed(owner, size, sizeof(void *)), size - 1,
+    KeyTable table = {job_alloc_zeroed(owner, size, sizeof(void *)), size - 1,
                       NEW_PER_WORKER(owner, KeyScratch)};
+
+    touch_pages(owner, (void *)table.slots, size * sizeof(void *));
+    return table;
 }
 
 void key_table_free(Worker *owner, KeyTable *table)
@@ -135,6 +137,7 @@ uint32_t *stripe_match_keys(Worker *owner, const Stripe *stripe, const KeyTable 
 {
     Matching matching = {table, first_number, NEW(owner, uint32_t, stripe->runs)};
 
+    touch_pages(owner, matching.matches, stripe->runs * sizeof(uint32_t));
     stripe_scan(owner, stripe, (StripeScan){WITH_RUNS | WITH_KEYS, NULL, 0, match_runs, &matching});
     return matching.matches;
 }

@@ -1,31 +1,38 @@
 /*
  * Only the owner can fetch pieces from the server's buffers, while any thread can check and use
  * them. So a scan goes in batches of granules. The owner fetches the next batch while the helpers
- * work on the current one, and then joins them. The two batches take turns in the same memory,
- * which therefore stays in the cache.
+ * work on the current one, and then joins them. If it can, it only borrows the pieces, since
+ * copying them all would take it longer than the helpers need for the rest.
  */
 #include "index/stripe.h"
 #include "runtime/threads.h"
 
-#define GRANULES_PER_THREAD 2
+/* A batch of copies should stay in the cache. One that is lent should make helpers wait seldom. */
+#define COPIED_PER_THREAD 2
+#define MOST_GRANULES (COPIED_PER_THREAD * MAX_THREADS)
 
 typedef struct GranuleScratch {
     _Alignas(CACHE_LINE) IdVector run_starts;
     IdVector element_starts;
     VECTOR(Bytes) keys;
     WordVector numbers;
+    ByteVector copy;
 } GranuleScratch;
 
 typedef struct Batch {
     size_t count;
-    Granule *granules[GRANULES_PER_THREAD * MAX_THREADS];
-    const char *bytes[GRANULES_PER_THREAD * MAX_THREADS]; /* of each one's pieces, end to end */
+    bool is_lent;
+    Granule *granules[MOST_GRANULES];
+
+    /* Where each one's pieces begin among the room's copies or fragments, and the last one's end.
+     */
+    size_t starts[MOST_GRANULES + 1];
 } Batch;
 
 typedef struct Scanning {
     const Stripe *stripe;
     StripeScan scan;
-    size_t batch_size;
+    size_t threads;
 
     /* The scan's own streams lie behind those of its parts, of which the unwanted ones are zeroed.
      */
@@ -45,41 +52,91 @@ static const Piece *piece_of(const Scanning *scanning, size_t stream, const Gran
     return pieces ? &pieces[granule->number] : NULL;
 }
 
-static void fetch_next_batch(Worker *owner, Scanning *scanning)
+static size_t stored_size(Worker *worker, const Scanning *scanning, const Granule *granule)
 {
-    const Stripe *stripe = scanning->stripe;
-    Batch *batch = &scanning->batches[!scanning->current];
     size_t size = 0;
 
-    batch->count = 0;
-    while (batch->count < scanning->batch_size &&
-           scanning->fetched < stripe->header.granule_count) {
-        Granule *granule = &stripe->granules[scanning->fetched++];
+    for (size_t stream = 0; stream < scanning->stream_count; stream++) {
+        const Piece *piece = piece_of(scanning, stream, granule);
+
+        require_sound_stripe(worker, scanning->stripe, !piece || piece->size < SIZE_MAX >> 24);
+        size += piece ? piece->size : 0;
+    }
+    return size;
+}
+
+/* Lent batches double in size, so that the helpers need not wait for a large first one. */
+static size_t choose_granules(Worker *owner, Scanning *scanning, Batch *batch)
+{
+    const Stripe *stripe = scanning->stripe;
+    size_t most_lent = scanning->threads > 1 ? stripe->source.most_lent : 0;
+    size_t least = scanning->threads > 1 ? COPIED_PER_THREAD * scanning->threads : 1;
+    size_t most = MIN(2 * scanning->batches[scanning->current].count, MOST_GRANULES);
+    size_t size = 0;
+
+    for (batch->count = 0; scanning->fetched < stripe->header.granule_count; scanning->fetched++) {
+        Granule *granule = &stripe->granules[scanning->fetched];
 
         if (granule->selected_rows == 0)
             continue;
+
+        size_t own = stored_size(owner, scanning, granule);
+        if (batch->count >= least && (batch->count >= most || size + own >= most_lent))
+            break;
         batch->granules[batch->count++] = granule;
-        for (size_t stream = 0; stream < scanning->stream_count; stream++) {
-            const Piece *piece = piece_of(scanning, stream, granule);
-
-            require_sound_stripe(owner, stripe,
-                                 !piece || !__builtin_add_overflow(size, piece->size, &size));
-        }
+        size += own;
     }
+    batch->is_lent = size < most_lent;
+    return size;
+}
 
-    char *to = VECTOR_RESERVE(owner, &stripe->room->batches[!scanning->current], size);
+static void fetch_next_batch(Worker *owner, Scanning *scanning)
+{
+    const StripeSource *source = &scanning->stripe->source;
+    int next = !scanning->current;
+    Batch *batch = &scanning->batches[next];
+    Fragments *fragments = &scanning->stripe->room->fragments[next];
+    ByteVector *copies = &scanning->stripe->room->copies[next];
+
+    if (batch->is_lent)
+        source->end_loan(source->context, next);
+
+    size_t size = choose_granules(owner, scanning, batch);
+    VECTOR_RESERVE(owner, copies, batch->is_lent ? 0 : size);
+    fragments->count = copies->count = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        batch->bytes[i] = to;
         for (size_t stream = 0; stream < scanning->stream_count; stream++) {
             const Piece *piece = piece_of(scanning, stream, batch->granules[i]);
 
-            if (!piece)
+            if (!piece || piece->size == 0)
                 continue;
-            stripe->source.read(owner, stripe->source.context, piece->offset, piece->size, to);
-            to += piece->size;
+            if (batch->is_lent)
+                source->lend(owner, source->context, next, piece->offset, piece->size, fragments);
+            else
+                source->read(owner, source->context, piece->offset, piece->size,
+                             VECTOR_EXTEND(owner, copies, piece->size));
             job_tick(owner, piece->size / 4);
         }
+        batch->starts[i + 1] = batch->is_lent ? fragments->count : copies->count;
     }
+}
+
+/* The pieces of a granule of the current batch, end to end. */
+static const char *bytes_of_granule(Worker *worker, const Scanning *scanning, size_t index)
+{
+    const Batch *batch = &scanning->batches[scanning->current];
+    const ScanRoom *room = scanning->stripe->room;
+
+    if (!batch->is_lent)
+        return room->copies[scanning->current].data + batch->starts[index];
+
+    const Bytes *fragments = room->fragments[scanning->current].data;
+    char *copy = VECTOR_RESERVE(worker, &room->scratch[worker->index].copy,
+                                stored_size(worker, scanning, batch->granules[index]));
+    for (size_t at = batch->starts[index], used = 0; at < batch->starts[index + 1];
+         used += fragments[at++].size)
+        memcpy(copy + used, fragments[at].data, fragments[at].size);
+    return copy;
 }
 
 /* Turns lengths into starts. A stored length is `bias` more than the real one, or else 0. */
@@ -154,7 +211,7 @@ static void work_on_batch(Worker *worker, void *argument)
     if (worker->index == 0)
         fetch_next_batch(worker, scanning);
     for (size_t i; (i = atomic_fetch_add(&scanning->taken, 1)) < batch->count;)
-        visit_granule(worker, scanning, batch->granules[i], batch->bytes[i]);
+        visit_granule(worker, scanning, batch->granules[i], bytes_of_granule(worker, scanning, i));
 }
 
 void stripe_scan(Worker *owner, const Stripe *stripe, StripeScan scan)
@@ -165,12 +222,12 @@ void stripe_scan(Worker *owner, const Stripe *stripe, StripeScan scan)
         [STREAM_KEY_BYTES] = WITH_KEYS,
         [STREAM_ARRAY_SIZES] = WITH_ARRAYS,
     };
-    size_t threads = scan.stays_on_owner ? 1 : (size_t)owner->job->threads;
+    size_t threads = scan.stays_on_owner ? 1 : (size_t)threads_granted(owner->job);
     Scanning *scanning = NEW_ZEROED(owner, Scanning, 1);
 
     scanning->stripe = stripe;
     scanning->scan = scan;
-    scanning->batch_size = threads > 1 ? GRANULES_PER_THREAD * threads : 1;
+    scanning->threads = threads;
     for (size_t stream = 0; stream < FIRST_COLUMN_STREAM; stream++)
         if (scan.parts & part_of_stream[stream])
             scanning->streams[stream] = stripe->streams[stream];
@@ -192,5 +249,8 @@ void stripe_scan(Worker *owner, const Stripe *stripe, StripeScan scan)
             work_on_batch(owner, scanning);
         scanning->current = !scanning->current;
     } while (scanning->batches[scanning->current].count > 0);
+    for (int loan = 0; loan < 2; loan++)
+        if (scanning->batches[loan].is_lent)
+            stripe->source.end_loan(stripe->source.context, loan);
     job_free(owner, scanning);
 }

@@ -14,11 +14,23 @@
 /* The most streams that one scan can take: enough for all columns, and as many joined ones. */
 #define MAX_SCANNED_STREAMS (FIRST_COLUMN_STREAM + 4 * MAX_STRIPE_COLUMNS)
 
-/* Copies bytes of the body. Only the owner calls it, but helpers may be at work meanwhile. */
+typedef VECTOR(Bytes) Fragments;
+
+/* Where a stripe's body lies. Only the owner calls these, but helpers may be at work meanwhile. */
 typedef struct StripeSource {
     void (*read)(Worker *owner, void *context, uint64_t offset, size_t size, char *to);
     void *context;
     const char *name; /* of the index, for messages */
+
+    /*
+     * Lending spares the owner the copy. It lists where the bytes lie, and any thread may copy them
+     * from there until their loan, which is 0 or 1, is ended. They may change meanwhile, which
+     * their checksum then shows. A loan has at most `most_lent` bytes, so 0 turns all this off.
+     */
+    size_t most_lent;
+    void (*lend)(Worker *owner, void *context, int loan, uint64_t offset, size_t size,
+                 Fragments *to);
+    void (*end_loan)(void *context, int loan);
 } StripeSource;
 
 /* Either stored, or computed for this call and held in memory. Both have one for each granule. */
@@ -48,7 +60,8 @@ typedef struct Granule {
 
 /* Memory that all scans of a call share, so that they touch no fresh pages. */
 typedef struct ScanRoom {
-    ByteVector batches[2];
+    ByteVector copies[2];
+    Fragments fragments[2];
     struct GranuleScratch *scratch; /* per worker */
 } ScanRoom;
 

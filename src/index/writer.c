@@ -4,6 +4,9 @@
 /* A dictionary of this many words still fits a core's cache, and holds any shop's catalogue. */
 #define MOST_WORD_CODES (1 << 18)
 
+/* Dates stay below this, and timestamps soon pass it. */
+#define MOST_TIME_CODES (1 << 13)
+
 /* Tests use threads for the smallest work, and then also want raw columns in small tables. */
 #define MOST_WORD_CODES_IN_TESTS 16
 
@@ -11,9 +14,7 @@
 
 void writer_init(StripeWriter *writer, Worker *owner, const StripeShape *shape)
 {
-    *writer = (StripeWriter){owner, *shape,
-                             owner->job->options.eager_threads ? MOST_WORD_CODES_IN_TESTS
-                                                               : MOST_WORD_CODES};
+    *writer = (StripeWriter){owner, *shape};
     for (size_t column = 0; column < shape->column_count; column++)
         dictionary_skip_zero(owner, &writer->columns[column].dictionary);
 }
@@ -100,6 +101,13 @@ static void add_strings(Worker *owner, GrowingColumn *column, const Bytes *value
     }
 }
 
+static size_t most_codes(const StripeWriter *writer, size_t column)
+{
+    if (writer->owner->job->options.eager_threads)
+        return MOST_WORD_CODES_IN_TESTS;
+    return column == writer->shape.time_column ? MOST_TIME_CODES : MOST_WORD_CODES;
+}
+
 void writer_add_values(StripeWriter *writer, size_t number, const Bytes *values, size_t count)
 {
     Worker *owner = writer->owner;
@@ -116,7 +124,29 @@ void writer_add_values(StripeWriter *writer, size_t number, const Bytes *values,
         add_strings(owner, column, values, count);
     } else {
         add_words(owner, column, values, count);
-        if (column->dictionary.count > writer->most_codes && number != writer->shape.array_column)
+        if (column->dictionary.count > most_codes(writer, number) &&
+            number != writer->shape.array_column)
             make_raw(owner, column);
     }
+}
+
+void writer_reorder_values(StripeWriter *writer, size_t number, const uint32_t *codes)
+{
+    Worker *owner = writer->owner;
+    GrowingColumn *column = &writer->columns[number];
+    size_t count = column->dictionary.count;
+    uint32_t *new_codes = NEW(owner, uint32_t, count);
+    const StoredBytes **strings = NEW(owner, const StoredBytes *, count);
+
+    memcpy((void *)strings, column->dictionary.strings.data, count * sizeof *strings);
+    for (uint32_t code = 0; code < count; code++) {
+        column->dictionary.strings.data[code] = strings[codes[code]];
+        new_codes[codes[code]] = code;
+    }
+    for (size_t at = 0; at < column->codes.count; at++) {
+        column->codes.data[at] = new_codes[column->codes.data[at]];
+        job_tick(owner, 1);
+    }
+    job_free(owner, new_codes);
+    job_free(owner, strings);
 }

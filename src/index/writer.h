@@ -32,7 +32,6 @@ typedef struct GrowingColumn {
 typedef struct StripeWriter {
     Worker *owner;
     StripeShape shape;
-    uint32_t most_codes; /* in a column of words */
     VECTOR(PageRows) pages;
     IdVector page_of_row;
     IdVector array_sizes;
@@ -55,6 +54,10 @@ void writer_add_values(StripeWriter *writer, size_t column, const Bytes *values,
 
 /* The next row's array, whose elements are values of the array column. NULL has NO_ID elements. */
 void writer_add_array(StripeWriter *writer, uint32_t elements);
+
+/* Once all rows are added: a column of strings gets its codes in this order, with NULL_CODE first.
+ */
+void writer_reorder_values(StripeWriter *writer, size_t column, const uint32_t *codes);
 
 /* Whether one more page could overflow a count of the format. */
 bool writer_is_full(const StripeWriter *writer);

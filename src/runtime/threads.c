@@ -225,3 +225,16 @@ void parallel_for(Worker *owner, size_t count, size_t grain, LoopBody function, 
 {
     parallel_for_within(owner, 0, count, grain, function, argument);
 }
+
+static void touch_page(Worker *worker, void *memory, size_t offset, size_t end)
+{
+    (void)worker;
+    (void)end;
+    ((char *)memory)[offset] = 0;
+}
+
+void touch_pages(Worker *owner, void *memory, size_t size)
+{
+    if (size >= 4 * HUGE_PAGE && threads_granted(owner->job) > 1)
+        parallel_for(owner, size, HUGE_PAGE, touch_page, memory);
+}

@@ -24,6 +24,13 @@ void parallel_for(Worker *owner, size_t count, size_t grain, LoopBody function, 
 void parallel_for_within(Worker *owner, size_t private_bytes, size_t count, size_t grain,
                          LoopBody function, void *argument);
 
+/*
+ * The kernel zeroes a page when it is first touched, which takes longer than filling it, and
+ * threads that meet on a huge page each zero one. This shares that work out. The memory is unset or
+ * zeroed.
+ */
+void touch_pages(Worker *owner, void *memory, size_t size);
+
 /* Brings the helpers in, once the region has lasted long enough. */
 void threads_invite_if_due(Worker *owner);
 /* Keeps so many helpers from joining regions, until the next call or the end of the trial. */

@@ -6,6 +6,7 @@
  * long and dense, and else searches by levels. Apriori runs only where it was asked for.
  */
 #include "mining/itemsets/miner.h"
+#include "runtime/threads.h"
 
 #define PRODUCTS_FROM_DENSITY 0.05
 
@@ -121,7 +122,7 @@ static bool lists_cost_more_than_upload(Job *job, const Root *root, double uploa
     return choose_representation(job_owner(job), root->basket_count, root->column_count,
                                  root->occurrences) == LISTS &&
            forecast_device(&job->options,
-                           (double)root->occurrences * LISTING_SECONDS / job->threads,
+                           (double)root->occurrences * LISTING_SECONDS / threads_granted(job),
                            costs->search + 3 * upload_bytes * costs->upload_byte)
                    .prospect == GPU_PREFERRED;
 }

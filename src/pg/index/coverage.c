@@ -60,16 +60,20 @@ static void find_trusted_pages(Worker *owner, Coverage *coverage, const uint32 *
     }
 }
 
-Coverage coverage_begin(Worker *owner, Relation table, Relation index, Snapshot snapshot,
-                        ScanRoom *room)
+/* Any later write conflicts with the lock. An earlier one is on a page that is not all-visible. */
+const Directory *directory_for(Relation table, Relation index, Snapshot snapshot)
 {
-    /* As a scan's does, this lock makes any later write a conflict. Earlier ones are not
-     * all-visible. */
     PredicateLockRelation(table, snapshot);
 
     const Directory *directory = read_directory(index);
-    Coverage coverage = {table, index, snapshot, room, directory->stripe_count};
     step_is_done(READ_DIRECTORY);
+    return directory;
+}
+
+Coverage coverage_begin(Worker *owner, Relation table, Relation index, const Directory *directory,
+                        Snapshot snapshot, ReadingRoom *room)
+{
+    Coverage coverage = {table, index, snapshot, room, directory->stripe_count};
 
     coverage.files = open_stripe_files(owner, index, directory, room);
     coverage.pages = RelationGetNumberOfBlocks(table);
@@ -148,7 +152,8 @@ Stripes coverage_finish(Worker *owner, Coverage *coverage)
         VECTOR_PUSH(owner, &stripes, &coverage->files[number].stripe);
     }
     VECTOR_PUSH(owner, &stripes, NEW(owner, Stripe, 1));
-    *stripes.data[stripes.count - 1] = hold_stripe(&writer, coverage->index, coverage->room);
+    *stripes.data[stripes.count - 1] =
+        hold_stripe(&writer, coverage->index, &coverage->room->scans);
     step_is_done(READ_TABLE);
     return stripes;
 }

@@ -26,7 +26,7 @@ typedef struct Coverage {
     Relation table;
     Relation index;
     Snapshot snapshot;
-    ScanRoom *room;
+    ReadingRoom *room;
     size_t file_count;
     StripeFile *files;
     uint64_t **is_right; /* per file, for each of its pages */
@@ -39,9 +39,12 @@ typedef struct Coverage {
     uint64_t *is_all_visible;
 } Coverage;
 
-/* Takes steps 2 to 4, which read nothing of the table itself. */
-Coverage coverage_begin(Worker *owner, Relation table, Relation index, Snapshot snapshot,
-                        ScanRoom *room);
+/* Takes step 2. It also takes the lock that a scan would under SERIALIZABLE. */
+const Directory *directory_for(Relation table, Relation index, Snapshot snapshot);
+
+/* Takes steps 3 and 4, which read nothing of the table itself. */
+Coverage coverage_begin(Worker *owner, Relation table, Relation index, const Directory *directory,
+                        Snapshot snapshot, ReadingRoom *room);
 
 typedef VECTOR(Stripe *) Stripes;
 

@@ -39,15 +39,21 @@ static void advise_reindex(void *unused)
         errhint("REINDEX it.");
 }
 
-Buffer lock_page(Relation index, PageName name, int mode)
+Buffer pin_page(Relation index, BlockNumber block)
 {
     ErrorContextCallback callback = {error_context_stack, advise_reindex};
 
-    if (name.block == P_NEW)
-        return InvalidBuffer;
+    if (block == P_NEW)
+        fail_as_damaged(index);
     error_context_stack = &callback;
-    Buffer buffer = ReadBuffer(index, name.block);
+    Buffer buffer = ReadBuffer(index, block);
     error_context_stack = callback.previous;
+    return buffer;
+}
+
+Buffer lock_page(Relation index, PageName name, int mode)
+{
+    Buffer buffer = pin_page(index, name.block);
 
     LockBuffer(buffer, mode);
     if (is_named(index, BufferGetPage(buffer), name))
@@ -123,10 +129,11 @@ void create_directory(Relation index, ForkNumber fork)
 
 Directory *read_directory(Relation index)
 {
-    Directory *directory = palloc0(sizeof *directory);
+    Directory *directory = palloc(sizeof *directory);
     Buffer buffer = lock_page(index, meta_name, BUFFER_LOCK_SHARE);
     Bytes contents = checked_contents(index, buffer);
 
+    directory->stripe_count = 0;
     memcpy(directory, contents.data, Min(contents.size, sizeof *directory));
     UnlockReleaseBuffer(buffer);
     if (directory->stripe_count > MAX_STRIPES || used_part(directory).size != contents.size)

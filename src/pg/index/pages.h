@@ -72,6 +72,8 @@ static inline BlockNumber map_block(uint32 map_page)
 
 _Noreturn void fail_as_damaged(Relation index);
 
+Buffer pin_page(Relation index, BlockNumber block);
+
 /* The page with this name, locked, or InvalidBuffer if its block holds any other. */
 Buffer lock_page(Relation index, PageName name, int mode);
 

@@ -145,7 +145,8 @@ void repack(Worker *owner, void *argument)
                            NEW(owner, uint64_t, words_for(pages)),
                            directory->stripe_count,
                            NEW(owner, bool, directory->stripe_count)};
-    const StripeFile *files = open_stripe_files(owner, request->index, directory, NULL);
+    const StripeFile *files =
+        open_stripe_files(owner, request->index, directory, &(ReadingRoom){0});
     FreeBlocks free = find_free_blocks(owner, request->index, files, directory->stripe_count);
     PageReader *reader = page_reader_create(request->table, request->index, request->strategy);
     BlockNumber page = choose_pages(owner, &repacking, files) > 0 ? 0 : pages;
@@ -162,6 +163,7 @@ void repack(Worker *owner, void *argument)
         page = pack_pages(&repacking, reader, &writer, page);
         if (writer.pages.count == 0)
             break;
+        presort_items(request->index, &reader->columns, &writer);
 
         StripeEntry entry =
             store_stripe(&writer, request->index, directory->last_stripe + 1, &free);

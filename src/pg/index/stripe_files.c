@@ -1,56 +1,58 @@
-/* A page is copied under its lock, so no thread of a job ever looks into a shared buffer. */
+/* Reads and writes stripes. A body's pieces have checksums, so its pages need no other check. */
 #include "pg/index/stripe_files.h"
 
-/* Returns false at the first page that is not the stripe's. */
-static bool copy_body(const StripeFile *file, uint64_t offset, size_t size, char *to)
-{
-    while (size > 0) {
-        size_t skipped = offset % PAGE_ROOM;
-        size_t copied = Min(size, PAGE_ROOM - skipped);
-        PageName name = {PAGE_BODY, file->body.ids[offset / PAGE_ROOM], file->entry.number};
-        Buffer buffer = lock_page(file->index, name, BUFFER_LOCK_SHARE);
+/* Some bytes of a body, and what is to be done with the part of them on each page. */
+typedef struct BodyAccess {
+    const StripeFile *file;
+    uint64_t offset;
+    size_t size;
+    char *to;         /* if they are to be copied */
+    Bytes *fragments; /* else */
+    int loan;
+} BodyAccess;
 
-        if (!BufferIsValid(buffer))
-            return false;
-        memcpy(to, PageGetContents(BufferGetPage(buffer)) + skipped, copied);
-        UnlockReleaseBuffer(buffer);
-        offset += copied;
-        size -= copied;
-        to += copied;
+static void access_pages(BodyAccess access)
+{
+    ReadingRoom *room = access.file->room;
+
+    while (access.size > 0) {
+        size_t skipped = access.offset % PAGE_ROOM;
+        Buffer buffer =
+            pin_page(access.file->index, access.file->body.ids[access.offset / PAGE_ROOM]);
+        Bytes part = {PageGetContents(BufferGetPage(buffer)) + skipped,
+                      Min(access.size, PAGE_ROOM - skipped)};
+
+        if (access.to) {
+            access.to = (char *)memcpy(access.to, part.data, part.size) + part.size;
+            ReleaseBuffer(buffer);
+        } else {
+            MemoryContext caller = MemoryContextSwitchTo(room->context);
+
+            room->loans[access.loan] = lappend_int(room->loans[access.loan], buffer);
+            MemoryContextSwitchTo(caller);
+            *access.fragments++ = part;
+        }
+        access.offset += part.size;
+        access.size -= part.size;
         CHECK_FOR_INTERRUPTS();
     }
-    return true;
 }
 
-/* A page that is not as the stripe says is damaged, unless the stripe has been replaced by now. */
-static void require_replaced(const StripeFile *file)
+static _Noreturn void fail_on_stripe(Worker *owner, const StripeFile *file)
 {
-    const Directory *directory = read_directory(file->index);
-
-    for (size_t i = 0; i < directory->stripe_count; i++)
-        if (directory->stripes[i].number == file->entry.number)
-            fail_as_damaged(file->index);
-}
-
-static _Noreturn void abandon(Worker *owner)
-{
-    job_fail(owner, MINE_ABANDONED, "a vacuum replaced a part of it during the call");
+    job_fail(owner, MINE_BAD_INDEX, RelationGetRelationName(file->index));
 }
 
 /* Helpers are at work meanwhile, and must have stopped before an error unwinds their stack. */
-static void read_body(Worker *owner, void *context, uint64_t offset, size_t size, char *to)
+static void access_body(Worker *owner, const BodyAccess *access)
 {
-    const StripeFile *file = context;
-    uint64_t room = (uint64_t)file->body.count * PAGE_ROOM;
-    volatile bool is_whole = false;
+    uint64_t size = (uint64_t)access->file->body.count * PAGE_ROOM;
 
-    if (offset > room || size > room - offset)
-        job_fail(owner, MINE_BAD_INDEX, RelationGetRelationName(file->index));
+    if (access->offset > size || access->size > size - access->offset)
+        fail_on_stripe(owner, access->file);
     PG_TRY();
     {
-        is_whole = copy_body(file, offset, size, to);
-        if (!is_whole)
-            require_replaced(file);
+        access_pages(*access);
     }
     PG_CATCH();
     {
@@ -58,8 +60,56 @@ static void read_body(Worker *owner, void *context, uint64_t offset, size_t size
         PG_RE_THROW();
     }
     PG_END_TRY();
-    if (!is_whole)
-        abandon(owner);
+}
+
+static void read_body(Worker *owner, void *file, uint64_t offset, size_t size, char *to)
+{
+    access_body(owner, &(BodyAccess){file, offset, size, to});
+}
+
+static void lend_body(Worker *owner, void *file, int loan, uint64_t offset, size_t size,
+                      Fragments *to)
+{
+    size_t pages = divide_up(offset % PAGE_ROOM + size, PAGE_ROOM);
+
+    access_body(owner,
+                &(BodyAccess){file, offset, size, NULL, VECTOR_EXTEND(owner, to, pages), loan});
+}
+
+static void release_buffers(ReadingRoom *room, int loan)
+{
+    ListCell *cell;
+
+    foreach (cell, room->loans[loan])
+        ReleaseBuffer(lfirst_int(cell));
+    list_free(room->loans[loan]);
+    room->loans[loan] = NIL;
+}
+
+static void end_loan(void *file, int loan)
+{
+    release_buffers(((StripeFile *)file)->room, loan);
+}
+
+void end_all_loans(ReadingRoom *room)
+{
+    release_buffers(room, 0);
+    release_buffers(room, 1);
+}
+
+/* Two loans together pin about a session's fair share of the buffers. */
+static size_t most_lent(Relation index)
+{
+    return RelationUsesLocalBuffers(index) ? 0 : (size_t)(NBuffers / MaxBackends / 2) * PAGE_ROOM;
+}
+
+bool has_lost_stripes(Relation index, const Directory *earlier)
+{
+    const Directory *now = read_directory(index);
+
+    /* Stripes are only ever taken out, or added at the end. */
+    return now->stripe_count < earlier->stripe_count ||
+           memcmp(now->stripes, earlier->stripes, earlier->stripe_count * sizeof(StripeEntry)) != 0;
 }
 
 static Bytes read_contents(Worker *owner, StripeFile *file)
@@ -74,10 +124,8 @@ static Bytes read_contents(Worker *owner, StripeFile *file)
 
         Buffer buffer = lock_page(file->index, (PageName){PAGE_CONTENTS, block, file->entry.number},
                                   BUFFER_LOCK_SHARE);
-        if (!BufferIsValid(buffer)) {
-            require_replaced(file);
-            abandon(owner);
-        }
+        if (!BufferIsValid(buffer))
+            fail_on_stripe(owner, file);
         if (checked_contents(file->index, buffer).size != size)
             fail_as_damaged(file->index);
         memcpy(contents + done, PageGetContents(BufferGetPage(buffer)), size);
@@ -94,14 +142,14 @@ static size_t block_list_size(uint64_t count)
 }
 
 StripeFile *open_stripe_files(Worker *owner, Relation index, const Directory *directory,
-                              ScanRoom *room)
+                              ReadingRoom *room)
 {
     StripeFile *files = NEW(owner, StripeFile, directory->stripe_count);
 
     for (size_t i = 0; i < directory->stripe_count; i++) {
         StripeFile *file = &files[i];
 
-        *file = (StripeFile){index, directory->stripes[i]};
+        *file = (StripeFile){index, room, directory->stripes[i]};
 
         Bytes contents = read_contents(owner, file);
         uint64_t blocks = contents.size >= sizeof blocks ? load_word(contents.data) : UINT64_MAX;
@@ -110,8 +158,10 @@ StripeFile *open_stripe_files(Worker *owner, Relation index, const Directory *di
         file->body = (IdSpan){(const uint32_t *)(contents.data + sizeof blocks), (uint32_t)blocks};
         contents.data += block_list_size(blocks);
         contents.size -= block_list_size(blocks);
-        file->stripe = stripe_open(
-            owner, contents, (StripeSource){read_body, file, RelationGetRelationName(index)}, room);
+        file->stripe = stripe_open(owner, contents,
+                                   (StripeSource){read_body, file, RelationGetRelationName(index),
+                                                  most_lent(index), lend_body, end_loan},
+                                   &room->scans);
     }
     return files;
 }

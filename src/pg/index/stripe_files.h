@@ -4,8 +4,8 @@
  * to 8.
  *
  * A reader takes no lock against a vacuum, which a standby could not honour anyway. So a stripe may
- * be replaced, and its blocks used again, while it is being read. The reader sees that from the
- * names of the pages, and its attempt then ends with MINE_ABANDONED.
+ * be replaced, and its blocks used again, while it is being read. That fails the reader's attempt
+ * as damage does, with MINE_BAD_INDEX, and has_lost_stripes tells the two apart.
  */
 #pragma once
 
@@ -14,8 +14,22 @@
 #include "index/stripe.h"
 #include "index/writer.h"
 
+/* What all the stripes of a call share. It must outlast the attempt that reads them. */
+typedef struct ReadingRoom {
+    ScanRoom scans;
+    MemoryContext context;
+    List *loans[2]; /* pinned buffers */
+} ReadingRoom;
+
+/* After an attempt has failed, some loans may not have been ended. */
+void end_all_loans(ReadingRoom *room);
+
+/* Whether the index no longer has all the stripes that this earlier directory lists. */
+bool has_lost_stripes(Relation index, const Directory *earlier);
+
 typedef struct StripeFile {
     Relation index;
+    ReadingRoom *room;
     StripeEntry entry;
     IdSpan body;
     IdVector content_blocks;
@@ -24,7 +38,7 @@ typedef struct StripeFile {
 
 /* One for each of the directory's stripes. */
 StripeFile *open_stripe_files(Worker *owner, Relation index, const Directory *directory,
-                              ScanRoom *room);
+                              ReadingRoom *room);
 
 /* Hands out the blocks that no live stripe has, the lowest first. */
 typedef struct FreeBlocks {

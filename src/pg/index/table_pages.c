@@ -4,6 +4,7 @@
 #include "access/detoast.h"
 #include "access/heapam.h"
 #include "access/xact.h"
+#include "utils/varlena.h"
 
 #include "pg/common/elements.h"
 #include "pg/common/varlena.h"
@@ -17,6 +18,9 @@
 
 /* One page's toasted values may take this share of the memory that is left. */
 #define TOASTED_SHARE 16
+
+/* Of more items than this, most are rare, and a call sorts only the others. */
+#define MOST_PRESORTED (1 << 20)
 
 static void refuse_unless(bool is_supported, const char *hint, const char *what)
 {
@@ -283,4 +287,37 @@ bool add_page_rows(PageReader *reader, StripeWriter *writer)
         flush_values(&batch);
     }
     return true;
+}
+
+typedef struct TextOrder {
+    const Dictionary *dictionary;
+    Oid collation;
+} TextOrder;
+
+static int compare_texts(const void *a, const void *b, void *context)
+{
+    const TextOrder *order = context;
+    StoredBytes *first = (StoredBytes *)order->dictionary->strings.data[*(const uint32_t *)a];
+    StoredBytes *second = (StoredBytes *)order->dictionary->strings.data[*(const uint32_t *)b];
+
+    return varstr_cmp(first->bytes, (int)first->size, second->bytes, (int)second->size,
+                      order->collation);
+}
+
+void presort_items(Relation index, const IndexColumns *columns, StripeWriter *writer)
+{
+    size_t number = IndexRelationGetNumberOfKeyAttributes(index) - 1;
+    Oid type = getBaseType(columns->types[number].type);
+    TextOrder order = {&writer->columns[number].dictionary, index->rd_indcollation[number]};
+    uint32_t count = order.dictionary->count;
+
+    if ((type != TEXTOID && type != VARCHAROID && type != BPCHAROID) ||
+        !OidIsValid(order.collation) || count > MOST_PRESORTED)
+        return;
+
+    uint32_t *codes = NEW(writer->owner, uint32_t, count);
+    fill_with_indexes(codes, count);
+    qsort_interruptible(codes + 1, count - 1, sizeof *codes, compare_texts, &order);
+    writer_reorder_values(writer, number, codes);
+    job_free(writer->owner, codes);
 }

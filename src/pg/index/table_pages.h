@@ -62,3 +62,9 @@ bool read_visible_rows(PageReader *reader, BlockNumber page, Snapshot snapshot, 
  * nested or does not begin at 1, or a value too large for the memory that is left.
  */
 bool add_page_rows(PageReader *reader, StripeWriter *writer);
+
+/*
+ * Sorts the dictionary of the items, if they are text. Each call must sort them, which then takes
+ * one comparison an item. It still makes those, so a collation that has changed does no harm.
+ */
+void presort_items(Relation index, const IndexColumns *columns, StripeWriter *writer);

@@ -12,12 +12,35 @@ static int compare_values(const void *a, const void *b, void *context)
                                values_datum(values, *(const uint32_t *)b), false, &values->order);
 }
 
+/* An index gives most values in order already, so only those behind that order are sorted. */
+static void sort_by_comparing(Values *values, uint32_t *ids, size_t count)
+{
+    Worker *owner = values->space.owner;
+    size_t ordered = MIN(count, 1);
+
+    for (; ordered < count && compare_values(&ids[ordered - 1], &ids[ordered], values) <= 0;
+         ordered++)
+        job_tick(owner, 50);
+
+    size_t left = count - ordered;
+    uint32_t *rest = NEW(owner, uint32_t, left);
+    copy_ids(rest, ids + ordered, left);
+    qsort_interruptible(rest, left, sizeof *ids, compare_values, values);
+    for (; left > 0; job_tick(owner, 50)) {
+        bool takes_rest =
+            ordered == 0 || compare_values(&ids[ordered - 1], &rest[left - 1], values) <= 0;
+
+        ids[--count] = takes_rest ? rest[--left] : ids[--ordered];
+    }
+    job_free(owner, rest);
+}
+
 void values_sort(Values *values, uint32_t *ids, size_t count)
 {
     Worker *owner = values->space.owner;
 
     if (!values->is_integer) {
-        qsort_interruptible(ids, count, sizeof *ids, compare_values, values);
+        sort_by_comparing(values, ids, count);
         return;
     }
 

@@ -261,6 +261,7 @@ void transitions_count(Worker *owner, const StepSymbols *symbols, const Transiti
 
     size_t room = CLAMP(MIN(job_room(owner) / 3, MOST_PASS_BYTES) / sizeof(Record), largest, total);
     counting.records = NEW(owner, Record, room);
+    touch_pages(owner, counting.records, room * sizeof(Record));
     job_begin_steps(owner->job, PARTITIONS);
     while (counting.end < PARTITIONS) {
         plan_pass(owner, &counting, ranges, room);

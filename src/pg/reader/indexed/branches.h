@@ -39,6 +39,8 @@ typedef struct Branch {
     Relation index;
     IndexColumns columns;
     List *inputs; /* the distinct Vars that are needed */
+
+    const Directory *directory; /* once it has been read */
 } Branch;
 
 /* Returns NIL, and sets the reason, if the plan does anything else. */

@@ -26,8 +26,7 @@ typedef struct IndexReading {
     List *branches;
     EState *executor;
     PlanState *top;
-    MemoryContext caller; /* a failure may unwind from any other */
-    ScanRoom room;
+    ReadingRoom room;
     Coverage *coverages; /* per branch */
 
     RowDecoder decoder; /* it numbers the fields' values, in its dictionaries */
@@ -65,10 +64,12 @@ static void begin_coverages(Worker *owner, IndexReading *index)
 
     index->coverages = NEW(owner, Coverage, list_length(index->branches));
     foreach (cell, index->branches) {
-        const Branch *branch = lfirst(cell);
+        Branch *branch = lfirst(cell);
+        Snapshot snapshot = index->executor->es_snapshot;
 
+        branch->directory = directory_for(branch->table, branch->index, snapshot);
         index->coverages[foreach_current_index(cell)] = coverage_begin(
-            owner, branch->table, branch->index, index->executor->es_snapshot, &index->room);
+            owner, branch->table, branch->index, branch->directory, snapshot, &index->room);
     }
 
     PageCounts pages = count_pages(index);
@@ -272,6 +273,19 @@ static void note_use(Input *input, const char *note)
     input->index_note = MemoryContextStrdup(input->space.context, note);
 }
 
+static bool was_repacked(const IndexReading *index)
+{
+    ListCell *cell;
+
+    foreach (cell, index->branches) {
+        const Branch *branch = lfirst(cell);
+
+        if (branch->directory && has_lost_stripes(branch->index, branch->directory))
+            return true;
+    }
+    return false;
+}
+
 static void attempt_reading(IndexReading *index, bool uses_workers)
 {
     Input *input = index->reading->input;
@@ -284,7 +298,8 @@ static void attempt_reading(IndexReading *index, bool uses_workers)
         EnterParallelMode();
 
     MineStatus status = job_attempt(owner, read_stripes, index, NULL);
-    MemoryContextSwitchTo(index->caller);
+    MemoryContextSwitchTo(index->room.context); /* a failure may unwind from any other */
+    end_all_loans(&index->room);
     ExecShutdownNode(index->top);
     if (uses_workers)
         ExitParallelMode();
@@ -296,6 +311,8 @@ static void attempt_reading(IndexReading *index, bool uses_workers)
         index->refusal = pstrdup(owner->job->detail);
     else if (status == MINE_MEMORY_LIMIT || status == MINE_SIZE_LIMIT)
         index->refusal = "reading it would pass a limit";
+    else if (status == MINE_BAD_INDEX && was_repacked(index))
+        index->refusal = "a vacuum replaced a part of it during the call";
     else
         job_fail(owner, status, owner->job->detail);
     *input = before;
@@ -308,7 +325,7 @@ static void take_plan(QueryDesc *started, void *context)
 
     index->executor = started->estate;
     index->top = started->planstate;
-    index->caller = CurrentMemoryContext;
+    index->room.context = CurrentMemoryContext;
     index->branches = branches_of(started->planstate, &index->refusal);
     foreach (cell, index->branches)
         index->refusal = index->refusal ?: choose_index(lfirst(cell), index->layout);

@@ -8,12 +8,16 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "utils/guc.h"
 
 /* Fetching a row through a B-tree takes about as long as passing over this many in a stripe. */
 #define ROWS_PER_FETCH 1000
 
 /* A scan that is said to give so many rows is never hashed, sorted or repeated. */
 #define COUNTLESS_ROWS 1e12
+
+/* Passing a joined table's row on from a worker takes about as long as scanning it. */
+#define GATHERED_ROW_COST 0.02
 
 static set_rel_pathlist_hook_type next_hook;
 
@@ -137,8 +141,13 @@ PlannedStmt *plan_for_index(Prepared query, int item_place)
 
     list_nth_node(TargetEntry, select->targetList, item_place)->resname = ITEM_MARK;
 
+    int nesting = NewGUCNestLevel();
+    if (parallel_tuple_cost > GATHERED_ROW_COST)
+        set_for_now("parallel_tuple_cost", CppAsString2(GATHERED_ROW_COST));
+
     /* Its cost is made up, and no expression of it is ever run by the executor itself. */
     PlannedStmt *plan = plan_query(query, NULL);
+    AtEOXact_GUC(true, nesting);
     plan->jitFlags = 0;
     return plan;
 }
