@@ -52,8 +52,8 @@ build/generated/parameters.c build/generated/parameters.h: build/generated/param
 	@mkdir -p $(@D)
 	awk -v c=$* -f $^ >$@
 
-build/pg_mine--$(EXTENSION_VERSION).sql: sql/pg_mine.sql
-$(UPGRADE_SCRIPT:sql/%=build/%): $(UPGRADE_SCRIPT)
+build/pg_mine--$(EXTENSION_VERSION).sql: sql/pg_mine.sql sql/pg_mine_additions.sql
+$(UPGRADE_SCRIPT:sql/%=build/%): $(UPGRADE_SCRIPT) sql/pg_mine_additions.sql
 $(DATA_built): $(SIGNATURES)
 	@mkdir -p $(@D)
 	awk -f $(SIGNATURES) $(filter %.sql,$^) >$@

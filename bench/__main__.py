@@ -25,6 +25,7 @@ from bench import (
     short_lists,
     stalls,
     strategies,
+    trends,
 )
 from bench.database import Session
 from bench.measure import Bench, Skip
@@ -51,7 +52,8 @@ BENCHMARKS = {
         *(gpu_jobs.gpu_quest, gpu_jobs.gpu_paths, gpu_jobs.gpu_noise),
         *(biclusters.bibit, biclusters.routes, biclusters.overlap),
         *(shards.shard_ways, shards.shard_scaling, backends.opencl),
-        *(fits.polyfit, fits.moving_fits, fits.gpu_polyfit),
+        *(fits.polyfit, fits.moving_fits, fits.gpu_polyfit, fits.linfit),
+        *(trends.planted_trends, trends.gpu_trends),
     )
 }
 

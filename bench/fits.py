@@ -1,4 +1,4 @@
-"""polyfit beside regr_slope and numpy, and on the GPU."""
+"""The fits beside plain aggregates and numpy, and on the GPU."""
 
 from bench import generated_data
 from bench.database import Session
@@ -76,3 +76,26 @@ def moving_fits(bench: Bench) -> None:
     short, long = (bench.query(fit.format(rows - 1, source)).seconds for rows in (10, 10_000))
     print_heading("10 rows s", "10,000 rows s", "ratio")
     print_row(short, long, long / short)
+
+
+def variables(session: Session, count: int, rows: int) -> str:
+    row = f"ARRAY[{', '.join(['random()'] * count)}], random()"
+    return generated_data.computed(session, f"variables_{count}", "x float8[], y float8", rows, row)
+
+
+def linfit(bench: Bench) -> None:
+    """Whole calls in seconds, beside a query that sums the elements of the same arrays."""
+    devices = ["cpu", "auto", *(["gpu"] if bench.session.has_gpu() else [])]
+    print_heading("variables", "rows", "workers", "sum", *devices, "auto to sum")
+    for count, rows in (10, bench.scaled(POINTS)), (100, bench.scaled(POINTS // 10)):
+        table = variables(bench.session, count, rows)
+        elements = " + ".join(f"x[{n}]" for n in range(1, count + 1))
+        for workers in 0, 2:
+            bench.session.run(f"SET max_parallel_workers_per_gather = {workers}")
+            summed = bench.query(f"SELECT sum({elements} + y) FROM {table}").seconds
+            query = f"SELECT (linfit(x, y)).coefficients FROM {table}"
+            timings = [bench.query(query, device=device) for device in devices]
+            check_equal(*(rounded(timing.result[0]) for timing in timings))
+            seconds = [timing.seconds for timing in timings]
+            print_row(count, rows, workers, summed, *seconds, seconds[1] / summed)
+    bench.session.run("RESET max_parallel_workers_per_gather")

@@ -158,3 +158,10 @@ def load_flights(session: Session) -> None:
     if not session.has_table("flights"):
         rows = csv.reader(lines("flights.csv")[1:])
         session.create("flights", columns, ([cell or None for cell in row] for row in rows))
+
+
+def load_yeast(session: Session) -> str:
+    """Gasch's expression values, with a row for each gene."""
+    rows = (line.split("\t") for line in lines("matrices/yeast_gasch_prelic.txt")[1:])
+    cells = ((gene, [float(value) for value in values]) for gene, *values in rows)
+    return session.create("yeast", "gene text, cells float8[]", cells)

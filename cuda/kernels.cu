@@ -48,6 +48,7 @@ const struct {
                {"extensions", launch_as<ExtensionLaunch, launch_extensions>},
                {"row_pairs", launch_as<RowPairLaunch, launch_row_pairs>},
                {"power_sums", launch_as<PowerSumLaunch, launch_power_sums>},
+               {"product_sums", launch_as<ProductSumLaunch, launch_product_sums>},
                {"fill_cubes", launch_as<CubeFillLaunch, launch_cube_fill>},
                ELEMENTWISE_KERNELS(LIST_ON_GPU)};
 

@@ -7,7 +7,7 @@
 #include "device/warp.h"
 #include "mining/biclusters/kernels.h"
 #include "mining/itemsets/gpu/kernels.h"
-#include "mining/polyfit/kernels.h"
+#include "mining/fits/kernels.h"
 #include "mining/segments/kernels.h"
 #include "mining/sequences/kernels.h"
 
@@ -28,4 +28,5 @@ cudaError_t launch_slices(const SliceLaunch &launch, cudaStream_t stream);
 cudaError_t launch_extensions(const ExtensionLaunch &launch, cudaStream_t stream);
 cudaError_t launch_row_pairs(const RowPairLaunch &launch, cudaStream_t stream);
 cudaError_t launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream);
+cudaError_t launch_product_sums(const ProductSumLaunch &launch, cudaStream_t stream);
 cudaError_t launch_cube_fill(const CubeFillLaunch &launch, cudaStream_t stream);

@@ -1,7 +1,7 @@
 /* The kernels whose whole work lies in their families' headers. */
 #include "launch.cuh"
 #include "mining/biclusters/pair_kernel.h"
-#include "mining/polyfit/sum_kernel.h"
+#include "mining/fits/sum_kernel.h"
 #include "mining/segments/fill_kernel.h"
 #include "mining/sequences/gpu/extension_kernel.h"
 
@@ -38,6 +38,14 @@ __global__ void __launch_bounds__(WARP_LANES)
     sum_shares(&launch, blockIdx.x, room);
 }
 
+__global__ void __launch_bounds__(WARP_LANES)
+    sum_products(const __grid_constant__ ProductSumLaunch launch)
+{
+    __shared__ Wide room[WARP_LANES];
+
+    sum_product(&launch, blockIdx.x, blockIdx.y, room);
+}
+
 __global__ void __launch_bounds__(GROUP_THREADS)
     fill_cubes(const __grid_constant__ CubeFillLaunch launch)
 {
@@ -67,6 +75,13 @@ cudaError_t launch_power_sums(const PowerSumLaunch &launch, cudaStream_t stream)
     sum_points<<<dim3(POWER_SUM_BLOCKS, power_sum_runs(launch.degree)), WARP_LANES, 0, stream>>>(
         launch);
     sum_blocks<<<POWER_SUM_COUNT(launch.degree), WARP_LANES, 0, stream>>>(launch);
+    return cudaGetLastError();
+}
+
+cudaError_t launch_product_sums(const ProductSumLaunch &launch, cudaStream_t stream)
+{
+    sum_products<<<dim3(launch.variables + 2, launch.variables + 2), WARP_LANES, 0, stream>>>(
+        launch);
     return cudaGetLastError();
 }
 

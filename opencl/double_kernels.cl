@@ -1,9 +1,9 @@
-/* The power sums. Double-double arithmetic breaks if the compiler fuses operations. */
+/* The sums of fits. Double-double arithmetic breaks if the compiler fuses operations. */
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL FP_CONTRACT OFF
 
 #include "entry.cl"
-#include "mining/polyfit/sum_kernel.h"
+#include "mining/fits/sum_kernel.h"
 
 KERNEL(sum_points, PowerSumLaunch, WARP_LANES)
 {
@@ -19,4 +19,12 @@ KERNEL(sum_blocks, PowerSumLaunch, WARP_LANES)
     LOCAL Wide room[WARP_LANES];
 
     sum_shares(launch, get_group_id(0), room);
+}
+
+KERNEL(sum_products, ProductSumLaunch, WARP_LANES)
+{
+    UNPACK(sum_products, ProductSumLaunch);
+    LOCAL Wide room[WARP_LANES];
+
+    sum_product(launch, get_group_id(0), get_group_id(1), room);
 }

@@ -3,7 +3,7 @@
 
 #include "device/warp.h"
 #include "geometry.h"
-#include "mining/polyfit/kernels.h"
+#include "mining/fits/kernels.h"
 
 static Passes one_thread_each(const char *function, size_t elements)
 {
@@ -72,6 +72,13 @@ static Passes plan_power_sums(const void *launch)
                      {"sum_blocks", WARP_LANES, {(size_t)POWER_SUM_COUNT(degree), 1}}}};
 }
 
+static Passes plan_product_sums(const void *launch)
+{
+    size_t terms = (size_t)((const ProductSumLaunch *)launch)->variables + 2;
+
+    return (Passes){{{"sum_products", WARP_LANES, {terms, terms}}}};
+}
+
 static Passes plan_cube_fill(const void *argument)
 {
     const CubeFillLaunch *launch = argument;
@@ -98,6 +105,7 @@ static const Launcher launchers[] = {
     {"extensions", sizeof(ExtensionLaunch), plan_extensions},
     {"row_pairs", sizeof(RowPairLaunch), plan_row_pairs},
     {"power_sums", sizeof(PowerSumLaunch), plan_power_sums, DOUBLE_PROGRAM},
+    {"product_sums", sizeof(ProductSumLaunch), plan_product_sums, DOUBLE_PROGRAM},
     {"fill_cubes", sizeof(CubeFillLaunch), plan_cube_fill},
     ELEMENTWISE_KERNELS(LIST_PLAN)};
 

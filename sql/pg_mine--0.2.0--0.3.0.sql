@@ -142,15 +142,3 @@ END
 $$;
 
 -- @new_functions
-
--- The index
-
-CREATE FUNCTION mine_index_handler(internal) RETURNS index_am_handler
-AS 'MODULE_PATHNAME', 'pg_mine_index_handler' LANGUAGE c STRICT;
-COMMENT ON FUNCTION mine_index_handler(internal) IS 'internal: the access method mine';
-
-CREATE ACCESS METHOD mine TYPE INDEX HANDLER mine_index_handler;
-COMMENT ON ACCESS METHOD mine IS 'keeps the baskets or sequences of a table ready for mining';
-
--- Values are stored as they are and never compared, so one class without operators serves all types.
-CREATE OPERATOR CLASS mine_ops DEFAULT FOR TYPE anyelement USING mine AS STORAGE anyelement;

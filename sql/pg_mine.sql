@@ -419,15 +419,3 @@ RETURNS TABLE (
 AS 'MODULE_PATHNAME', 'pg_mine_last_run'
 LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 1 ROWS 1;
 COMMENT ON FUNCTION mine_last_run() IS 'what the last mining call of this session did';
-
--- The index
-
-CREATE FUNCTION mine_index_handler(internal) RETURNS index_am_handler
-AS 'MODULE_PATHNAME', 'pg_mine_index_handler' LANGUAGE c STRICT;
-COMMENT ON FUNCTION mine_index_handler(internal) IS 'internal: the access method mine';
-
-CREATE ACCESS METHOD mine TYPE INDEX HANDLER mine_index_handler;
-COMMENT ON ACCESS METHOD mine IS 'keeps the baskets or sequences of a table ready for mining';
-
--- Values are stored as they are and never compared, so one class without operators serves all types.
-CREATE OPERATOR CLASS mine_ops DEFAULT FOR TYPE anyelement USING mine AS STORAGE anyelement;

@@ -232,7 +232,8 @@ void packer_open_run(Packer *packer, Bytes key, uint32_t id, const uint64_t *att
     packer->open = buffer;
 }
 
-void packer_add_list(Packer *packer, Bytes key, IdSpan ids, const uint64_t *attributes)
+void packer_add_list(Packer *packer, Bytes key, IdSpan ids, const uint64_t *attributes,
+                     size_t stride)
 {
     RunBuffer *buffer = begin_list(packer, key, ids.count);
     char *restrict at = buffer->next;
@@ -243,7 +244,7 @@ void packer_add_list(Packer *packer, Bytes key, IdSpan ids, const uint64_t *attr
             put_field(at + i * sizeof(uint16_t), ids.ids[i], sizeof(uint16_t));
     else
         for (size_t i = 0; i < ids.count; i++)
-            at = put_entry(packer, at, ids.ids[i], attributes);
+            at = put_entry(packer, at, ids.ids[i], attributes + i * stride);
 }
 
 void dataset_pack(Worker *worker, const Dataset *dataset, const StoredBytes *const *keys,

@@ -202,7 +202,7 @@ static void send_rows(Worker *owner, const DatasetCase *input, DatasetBuilder *b
         memcpy(key, &row->key, sizeof row->key);
         if (row->item % 5 == 0)
             packer_add_list(&sender->packer, (Bytes){key, input->key_bytes}, (IdSpan){&id, 1},
-                            attributes);
+                            attributes, 0);
         else
             packer_add_entry(&sender->packer, (Bytes){key, input->key_bytes}, id, attributes);
         if (input->senders > 0 && row - input->rows == 1000) {

@@ -94,14 +94,15 @@ RuleFilter pick_rule_filter(Random *random);
 Contrast pick_contrast(Random *random, uint64_t *labelled, uint32_t total, PatternQuery *query);
 bool passes_rule_filter(const RuleFilter *filter, RuleCounts counts);
 
-/* Builds a Dataset from rows of numbers: a key, an item or NO_ID, and perhaps a time. */
+/* Builds a Dataset from rows of numbers: a key, an item or NO_ID, and perhaps one in another role.
+ */
 typedef struct Loader {
     DatasetBuilder builder;
     Packer packer;
 } Loader;
 
-void loader_init(Worker *owner, Loader *loader, bool has_times);
-void loader_add(Loader *loader, uint32_t key, uint32_t item, uint64_t time);
+void loader_init(Worker *owner, Loader *loader, Role number); /* ROLE_ITEM for none */
+void loader_add(Loader *loader, uint32_t key, uint32_t item, uint64_t number);
 
 /* The view's items are the rows' own numbers, and list i has the key i. */
 ItemView loader_finish(Loader *loader, uint32_t item_count);
@@ -122,4 +123,5 @@ typedef struct Family {
 extern const Family dataset_family, itemset_family, few_basket_family, histogram_family,
     rule_family, child_job_family, sequence_family, many_item_sequence_family,
     sequential_rule_family, match_family, bicluster_family, fit_family, related_family,
-    utility_family, set_contrast_family, sequence_contrast_family, segment_family;
+    utility_family, set_contrast_family, sequence_contrast_family, segment_family, episode_family,
+    transition_family, trend_family, linear_family;

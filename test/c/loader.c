@@ -1,22 +1,22 @@
 /* Puts test rows through the packer and the builder, as a reader would. */
 #include "harness.h"
 
-void loader_init(Worker *owner, Loader *loader, bool has_times)
+void loader_init(Worker *owner, Loader *loader, Role number)
 {
     DatasetFormat format = {
-        true, 1 + has_times, {CODING_WORDS, CODING_RAW}, {ROLE_ITEM, ROLE_TIME}};
+        true, 1 + (number != ROLE_ITEM), {CODING_WORDS, CODING_RAW}, {ROLE_ITEM, number}};
 
     builder_init(owner, &loader->builder, format, 4);
     builder_open_packer(owner, &loader->builder, &loader->packer);
 }
 
-void loader_add(Loader *loader, uint32_t key, uint32_t item, uint64_t time)
+void loader_add(Loader *loader, uint32_t key, uint32_t item, uint64_t number)
 {
     uint32_t id = item == NO_ID ? NULL_ID
                                 : dictionary_add_word(loader->packer.worker,
                                                       loader->builder.dictionaries, item);
 
-    packer_add_entry(&loader->packer, (Bytes){(const char *)&key, sizeof key}, id, &time);
+    packer_add_entry(&loader->packer, (Bytes){(const char *)&key, sizeof key}, id, &number);
 }
 
 ItemView loader_finish(Loader *loader, uint32_t item_count)

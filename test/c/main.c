@@ -339,7 +339,11 @@ int main(int argc, char **argv)
                                              &utility_family,
                                              &set_contrast_family,
                                              &sequence_contrast_family,
-                                             &segment_family};
+                                             &segment_family,
+                                             &episode_family,
+                                             &transition_family,
+                                             &trend_family,
+                                             &linear_family};
     static const struct CMUnitTest ways[] = {
         cmocka_unit_test(on_cpu),      cmocka_unit_test(on_emulated_gpu),
         cmocka_unit_test(on_gpu),      cmocka_unit_test(on_both),

@@ -5,7 +5,7 @@
 #include "device/startup.h"
 #include "device/device.h"
 #include "device/hits.h"
-#include "mining/polyfit/polyfit.h"
+#include "mining/fits/polyfit.h"
 
 static const JobOptions options = {.memory_limit = 512 * MEGABYTE, .drivers = opencl_drivers};
 

@@ -156,7 +156,7 @@ const ItemView *load_steps(Worker *owner, const SequenceCase *input)
     ItemView *view = NEW(owner, ItemView, 1);
     Loader loader;
 
-    loader_init(owner, &loader, true);
+    loader_init(owner, &loader, ROLE_TIME);
     for (uint32_t item = input->items; item-- > 0;) {
         for (uint32_t sequence = 0; sequence < input->count; sequence++) {
             const Steps *steps = &input->sequences[sequence];

@@ -56,7 +56,7 @@ ItemView table_baskets(Worker *owner, const Table *table)
 {
     Loader loader;
 
-    loader_init(owner, &loader, false);
+    loader_init(owner, &loader, ROLE_ITEM);
     for (uint32_t column = table->columns; column-- > 0;) {
         for (uint32_t row = 0; row < table->rows; row++) {
             bool is_one = table->cells[row][column];

@@ -137,11 +137,18 @@ SHIPPED = {
         *calls("pattern_matches", EVENTS, ["'given_paths', session_gap => '2 days'"]),
         *calls("spam_mine", EVENTS, ["top_k => 9, max_overlap => 0.4"]),
         *calls("spam_mine", EVENTS, ["top_k => 3, containing_any => '{{4,5}}'"]),
-        *calls("funnel", EVENTS, ["'{{0,1,2}}'"]),
+        *calls(
+            "funnel", EVENTS, ["'{{0,1,2}}'", "'{{0,1}}', without => '{{2}}', excluding => '{{3}}'"]
+        ),
+        *calls("funnel_by", EVENTS, ["'won', '{{0,1}}'", "'tie', '{{1,0}}', max_gap => '4 days'"]),
+        *calls("funnel_matches", EVENTS, ["'{{0,1,2}}', order_col => 'tie'"]),
+        *calls("next_steps", EVENTS, ["2", "session_gap => '2 days', excluding => '{{0}}'"]),
+        *calls("episodes", EVENTS, ["'3 days', min_count => 2, min_lift => 1"]),
+        "episodes('{}', '1 day', min_lift => 0, max_len => 2, time_col => 'at', item_col => 'page')",
     ],
     "spelled": ["sequence_matches('{}', '{{1,2}}')"],
     "arrays": [],
-    "cells": ["bibit('{}', 3, 2)"],
+    "cells": ["bibit('{}', 3, 2)", "trend_biclusters('{}', 3, 2)"],
 }
 
 

@@ -226,12 +226,20 @@ def test_sums_of_fits_are_pushed_down(db):
     assert db.value(query.format(table)) == pytest.approx(db.value(query.format("lines")))
 
 
-def test_a_fit_keeps_its_digits_whatever_the_workers_print(db):
+@pytest.mark.parametrize(
+    "value",
+    [
+        "polyfit_predict(polyfit_model(x, y, 7), 1000009)",
+        "(linfit(ARRAY[x, n], y, n)).coefficients",
+    ],
+)
+def test_a_fit_keeps_its_digits_whatever_the_workers_print(db, value):
     db.run(
-        "CREATE TABLE curve AS SELECT n, 1e6 + sqrt(n) x, sin(n) y FROM generate_series(1, 999) n"
+        "CREATE TABLE IF NOT EXISTS curve AS"
+        " SELECT n, 1e6 + sqrt(n) x, sin(n) y FROM generate_series(1, 999) n"
     )
     table = distribute(db, "curve", "far_curve", "n")
-    query = "SELECT polyfit_predict(polyfit_model(x, y, 7), 1000009) FROM {}"
+    query = f"SELECT {value} FROM {{}}"
     for port in PORTS[1:]:
         with Session(port=port) as worker:
             worker.run("ALTER SYSTEM SET extra_float_digits = -3")

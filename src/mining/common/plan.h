@@ -145,4 +145,5 @@ static inline bool plan_switch(Job *job, Choice choice, bool is_cheaper)
 #define RELATED_BASKET_SECONDS 20e-9 /* fetching a basket of an item, for its partners */
 #define RELATED_PAIR_SECONDS 2e-9    /* counting one partner there */
 #define CUBE_ROW_SECONDS 0.8e-9      /* adding a row to a cube */
+#define WORD_PAIR_SECONDS 0.1e-9     /* counting the bits that two words share, in a product */
 #define SEGMENT_SECONDS 0.5e-9       /* scoring a segment there */

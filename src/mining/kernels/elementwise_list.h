@@ -4,6 +4,7 @@
 #pragma once
 
 #include "mining/biclusters/kernels.h"
+#include "mining/biclusters/trends/kernels.h"
 #include "mining/itemsets/gpu/level_kernels.h"
 #include "mining/itemsets/gpu/unpack_kernel.h"
 #include "mining/related/kernels.h"
@@ -12,4 +13,5 @@
 
 #define ELEMENTWISE_KERNELS(X)                                                                     \
     LEVEL_KERNELS(X)                                                                               \
-    UNPACK_KERNELS(X) SEQUENCE_KERNELS(X) RELATED_KERNELS(X) NOISE_KERNELS(X) CUBE_KERNELS(X)
+    UNPACK_KERNELS(X)                                                                              \
+    SEQUENCE_KERNELS(X) RELATED_KERNELS(X) NOISE_KERNELS(X) CUBE_KERNELS(X) TREND_KERNELS(X)

@@ -11,7 +11,7 @@
 #define ALWAYS_SMALL_BINS (MOST_ORDERED_BINS + 1)
 
 /* The first range of all is that of an axis without a column. */
-static const Axis no_axis = {.bins = 1, .end_range = 1};
+static const CubeAxis no_axis = {.bins = 1, .end_range = 1};
 
 /* With NULLs, even the first cut is a condition: it selects the rows that have a value. */
 static void add_ranges(Worker *owner, SearchColumns *columns, const BinnedColumn *column)
@@ -74,7 +74,7 @@ SearchColumns arrange_columns(Worker *owner, const BinnedTable *table)
 {
     uint64_t *by_bins = NEW(owner, uint64_t, table->column_count);
     SearchColumns columns = {.in_table = NEW(owner, uint32_t, table->column_count),
-                             .axes = NEW(owner, Axis, table->column_count)};
+                             .axes = NEW(owner, CubeAxis, table->column_count)};
 
     for (uint32_t i = 0; i < table->column_count; i++)
         if (table->columns[i].bin_count > 1)
@@ -93,7 +93,8 @@ SearchColumns arrange_columns(Worker *owner, const BinnedTable *table)
 
         add_ranges(owner, &columns, column);
         columns.in_table[columns.large_count + i] = (uint32_t)by_bins[i];
-        columns.axes[i] = (Axis){i, column->bin_count, first_range, (uint32_t)columns.ranges.count};
+        columns.axes[i] =
+            (CubeAxis){i, column->bin_count, first_range, (uint32_t)columns.ranges.count};
     }
     job_free(owner, by_bins);
     return columns;

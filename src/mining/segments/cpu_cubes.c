@@ -48,7 +48,7 @@ typedef struct PackedCube {
 typedef struct CubeScan {
     Worker *worker;
     const CubeSet *cubes;
-    const Axis *axes;
+    const CubeAxis *axes;
     const BinRange *ranges;
     bool has_weights;
     uint32_t added_bins; /* the first bins of a line, which are added up */
@@ -134,7 +134,7 @@ static void score_line(const CubeScan *scan, const double *high, const double *l
 {
     const CubeSet *cubes = scan->cubes;
     SegmentSearch *search = cubes->search;
-    Axis axis = scan->axes[2];
+    CubeAxis axis = scan->axes[2];
     size_t weights = (1 + scan->has_weights) * scan->stride;
     uint32_t used = first.conditions + second.conditions;
     Totals before[MOST_BYTE_BINS + 1];
@@ -194,7 +194,7 @@ static void score_line(const CubeScan *scan, const double *high, const double *l
 static void scan_cube(Worker *worker, const CubeSet *cubes, const PackedCube *packed)
 {
     const SegmentSearch *search = cubes->search;
-    const Axis *axes = packed->cube.axes;
+    const CubeAxis *axes = packed->cube.axes;
     const BinnedColumn *last =
         &search->table
              ->columns[search->columns.in_table[search->columns.large_count + axes[2].column]];

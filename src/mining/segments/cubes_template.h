@@ -15,7 +15,7 @@ typedef int64_t Words __attribute__((vector_size(8 * LANES), aligned(8)));
 static TARGET void NAME(fill_cube)(PackedCube *packed, const CubeRows *rows, size_t begin,
                                    size_t end)
 {
-    const Axis *axes = packed->cube.axes;
+    const CubeAxis *axes = packed->cube.axes;
     uint16_t lines_per_plane = axes[0].bins > 1 ? axes[1].bins : 0;
     uint16_t has_lines = axes[1].bins > 1;
     uint16_t line_cells = axes[2].bins;
@@ -73,7 +73,7 @@ INLINE void NAME(unpack_line)(const CubeScan *scan, const PackedCube *packed, si
 
 INLINE void NAME(add_up_cube)(const CubeScan *scan, const PackedCube *packed)
 {
-    const Axis *axes = scan->axes;
+    const CubeAxis *axes = scan->axes;
     size_t line_size = scan->line_size;
 
     memset(scan->planes, 0, scan->plane_size * sizeof(double));
@@ -149,7 +149,7 @@ INLINE void NAME(scan_plane)(const CubeScan *scan, const double *plane, BinRange
 {
     const CubeSet *cubes = scan->cubes;
     const SegmentSearch *search = cubes->search;
-    const Axis *axes = scan->axes;
+    const CubeAxis *axes = scan->axes;
     uint32_t least_last = scan->ranges[axes[2].first_range].conditions;
     uint32_t tested = 0; /* the conditions for which `bar` is set, plus 1 */
     Bar bar = {0, search->total_weight, search->query->min_count,
@@ -182,7 +182,7 @@ INLINE void NAME(scan_plane)(const CubeScan *scan, const double *plane, BinRange
 static TARGET void NAME(scan_cube)(const CubeScan *given, const PackedCube *packed)
 {
     const CubeScan scan = *given;
-    const Axis *axes = scan.axes;
+    const CubeAxis *axes = scan.axes;
     uint32_t least_later =
         scan.ranges[axes[1].first_range].conditions + scan.ranges[axes[2].first_range].conditions;
 

@@ -26,15 +26,15 @@ typedef struct BinRange {
 } BinRange;
 
 /* A cube of fewer columns has first axes of one bin, which every row is in. */
-typedef struct Axis {
+typedef struct CubeAxis {
     uint32_t column;
     uint32_t bins;
     uint32_t first_range; /* its ranges come in the order of their conditions */
     uint32_t end_range;
-} Axis;
+} CubeAxis;
 
 typedef struct Cube {
-    Axis axes[CUBE_AXES];
+    CubeAxis axes[CUBE_AXES];
     uint32_t first_cell; /* in a batch */
 } Cube;
 
@@ -171,7 +171,7 @@ ANY_DEVICE float rough_score(const CubeScoreLaunch *launch, GLOBAL const Cube *c
 ANY_DEVICE void score_cubes(const CubeScoreLaunch *launch, size_t index)
 {
     GLOBAL const Cube *cube = AT(launch, cubes) + index / CUBE_SLOTS;
-    GLOBAL const Axis *axes = cube->axes;
+    GLOBAL const CubeAxis *axes = cube->axes;
     GLOBAL const BinRange *ranges = AT(launch, ranges);
     uint32_t least_last = ranges[axes[2].first_range].conditions;
     union {

@@ -143,7 +143,7 @@ static Children list_children(Worker *worker, Arena *arena, SegmentSearch *searc
         return children;
     }
 
-    Axis axis = columns->axes[place - columns->large_count];
+    CubeAxis axis = columns->axes[place - columns->large_count];
     children.each = ARENA_NEW(worker, arena, Child, axis.end_range - axis.first_range);
     for (uint32_t i = axis.first_range + 1; i < axis.end_range; i++) {
         BinRange range = columns->ranges.data[i];

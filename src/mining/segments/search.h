@@ -33,7 +33,7 @@ typedef struct SearchColumns {
     /*
      * For each small column, counted from 0. Its first range holds all bins, and is no condition.
      */
-    Axis *axes;
+    CubeAxis *axes;
     VECTOR(BinRange) ranges;
 } SearchColumns;
 

@@ -142,12 +142,13 @@ static bool looks_wide(Input *input)
            (ids_are_unique || has_fraction(&input->items));
 }
 
-/* Leaves each one once in its row, and fails if a cell has two values. */
-static void keep_ones(Input *input, double threshold)
+/* Fails if a cell has two values. Of a binary matrix, it then leaves each one once in its row. */
+static void settle_cells(Input *input, const ReadRequest *request)
 {
     Worker *owner = input->space.owner;
     const Dataset *cells = &input->dataset;
     Column values = dataset_attribute(cells, ROLE_CELL);
+    double threshold = request->keeps_cells ? -INFINITY : request->threshold;
     uint32_t *last_rows = new_id_map(owner, cells->id_count);
     double *numbers = NEW(owner, double, cells->id_count);
     uint64_t *ones = NEW_ZEROED(owner, uint64_t, words_for(dataset_start(cells, cells->count)));
@@ -176,22 +177,23 @@ static void keep_ones(Input *input, double threshold)
             job_tick(owner, 5);
         }
     }
-    dataset_replace(owner, &input->dataset, dataset_without(cells, ROLE_CELL));
-    dataset_replace(owner, &input->dataset, dataset_mask(owner, cells, ones));
+    if (!request->keeps_cells) {
+        dataset_replace(owner, &input->dataset, dataset_without(cells, ROLE_CELL));
+        dataset_replace(owner, &input->dataset, dataset_mask(owner, cells, ones));
+    }
     job_free(owner, last_rows);
     job_free(owner, numbers);
     job_free(owner, ones);
 }
 
 /* Picks the layout, refuses arguments that do not go with it, and reads the matrix. */
-static void read_layout(Call *call, double threshold)
+static void read_layout(Call *call, ReadRequest request)
 {
     Layout given = choice_argument(call->arguments, &layout_parameter);
     Source source = source_open(call->arguments, &matrix_parameter);
     int roles[] = {column_from_argument(call->arguments, &source, &row_col_parameter),
                    column_from_argument(call->arguments, &source, &column_col_parameter),
                    column_from_argument(call->arguments, &source, &value_col_parameter)};
-    ReadRequest request = {roles[0], .threshold = threshold, .keeps_keys = true};
     Layout layout = given == LAYOUT_UNKNOWN ? guess_layout(&source, roles) : given;
     bool could_be_wide =
         layout != given && layout == LAYOUT_CELLS && roles[1] == NO_COLUMN && roles[2] == NO_COLUMN;
@@ -201,6 +203,11 @@ static void read_layout(Call *call, double threshold)
         BAD_ARGUMENT("Leave the argument out, or pass another layout.",
                      "the layout '%s' has no use for %s", layout_parameter.choices[layout],
                      roles[1] != NO_COLUMN && layout >= LAYOUT_ROWS ? "column_col" : "value_col");
+    if (layout == LAYOUT_PAIRS && request.keeps_cells)
+        fail_on_shape(&source, "the matrix has no values",
+                      "Pass a source of the shape (row, column, value), (row, cells[]) or (row, "
+                      "cell, cell, cell, ...).");
+    request.key_column = roles[0];
     if (layout == LAYOUT_WIDE)
         read_wide(call, &source, request);
     else if (layout == LAYOUT_ROWS)
@@ -211,7 +218,7 @@ static void read_layout(Call *call, double threshold)
         fail_on_shape(&source, AMBIGUITY, LAYOUT_HINT);
     source_close();
     if (layout == LAYOUT_CELLS)
-        keep_ones(&call->input, threshold);
+        settle_cells(&call->input, &request);
 }
 
 /*
@@ -234,15 +241,17 @@ static void sort_rows(Input *input)
     job_free(owner, order);
 }
 
-void read_matrix(Call *call)
+void read_matrix(Call *call, bool keeps_cells)
 {
-    double threshold = float_argument(call->arguments, &threshold_parameter);
+    ReadRequest request = {.threshold = float_argument(call->arguments, &threshold_parameter),
+                           .keeps_cells = keeps_cells,
+                           .keeps_keys = true};
     Argument matrix = any_argument(call->arguments, &matrix_parameter);
 
     if (matrix.is_given && type_is_array(matrix.type) && !is_row_array(matrix.type)) {
-        read_cell_array(&call->input, DatumGetArrayTypeP(matrix.value), threshold);
+        read_cell_array(&call->input, DatumGetArrayTypeP(matrix.value), &request);
     } else {
-        read_layout(call, threshold);
+        read_layout(call, request);
         sort_rows(&call->input);
     }
 }

@@ -129,7 +129,7 @@ void decode_item_array(RowDecoder *decoder, Bytes key, Datum value, bool is_null
     /* A step without items still has a time, which needs an entry. */
     if (count == 0 && attribute_count(decoder->layout) > 0)
         ids[count++] = NULL_ID;
-    packer_add_list(&decoder->packer, key, (IdSpan){ids, (uint32_t)count}, decoder->attributes);
+    packer_add_list(&decoder->packer, key, (IdSpan){ids, (uint32_t)count}, decoder->attributes, 0);
 }
 
 void add_row_counts(RowCounts *total, RowCounts more)
@@ -155,6 +155,7 @@ static void begin_ones(RowDecoder *decoder, uint32_t width)
 {
     add_row_counts(&decoder->counts, (RowCounts){.width = width});
     VECTOR_RESERVE(decoder->worker, &decoder->ids, width);
+    VECTOR_RESERVE(decoder->worker, &decoder->cells, decoder->layout->keeps_cells ? width : 0);
     decoder->ids.count = 0;
     job_tick(decoder->worker, 5 * (size_t)width);
 }
@@ -163,7 +164,10 @@ static void begin_ones(RowDecoder *decoder, uint32_t width)
 static inline void add_cell(RowDecoder *decoder, uint32_t index, double number)
 {
     decoder->ids.data[decoder->ids.count] = index + 1;
-    decoder->ids.count += cell_is_one(decoder->layout->threshold, number);
+    if (decoder->layout->keeps_cells)
+        decoder->cells.data[decoder->ids.count++] = load_word(&number);
+    else
+        decoder->ids.count += cell_is_one(decoder->layout->threshold, number);
 }
 
 static void end_ones(RowDecoder *decoder, Bytes key)
@@ -171,7 +175,8 @@ static void end_ones(RowDecoder *decoder, Bytes key)
     IdVector *ones = &decoder->ids;
 
     number_integers(decoder, (const char *)ones->data, sizeof(int32), ones->count, ones->data);
-    packer_add_list(&decoder->packer, key, (IdSpan){ones->data, (uint32_t)ones->count}, NULL);
+    packer_add_list(&decoder->packer, key, (IdSpan){ones->data, (uint32_t)ones->count},
+                    decoder->cells.data, 1);
 }
 
 void decode_cells(RowDecoder *decoder, Bytes key, Elements *cells, uint32_t width)

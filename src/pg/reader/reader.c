@@ -67,12 +67,14 @@ static Field attribute_field(Input *input, const Source *source, AttributeReques
 }
 
 /* The items of cells are their positions. */
-static RowLayout *create_layout(Input *input, ItemShape shape, double threshold, int other_fields)
+static RowLayout *create_layout(Input *input, ItemShape shape, const ReadRequest *request)
 {
+    int other_fields = request->attribute_count;
     RowLayout *layout = palloc0(row_layout_size(FIRST_OTHER_FIELD + other_fields));
 
     layout->shape = shape;
-    layout->threshold = threshold;
+    layout->threshold = request->threshold;
+    layout->keeps_cells = request->keeps_cells;
     layout->field_count = FIRST_OTHER_FIELD + other_fields;
     layout->fields[KEY_FIELD].place = layout->fields[ITEM_FIELD].place = NO_PLACE;
     if (shape >= CELL_ARRAY)
@@ -85,8 +87,8 @@ static RowLayout *lay_out_rows(const Source *source, const ReadRequest *request,
 {
     bool has_item_arrays = request->shape == ONE_ITEM && !request->needs_item &&
                            is_array_column(source, request->item_column);
-    RowLayout *layout = create_layout(input, has_item_arrays ? ITEM_ARRAY : request->shape,
-                                      request->threshold, request->attribute_count);
+    RowLayout *layout =
+        create_layout(input, has_item_arrays ? ITEM_ARRAY : request->shape, request);
     Field *fields = layout->fields;
 
     if (request->key_column != NO_COLUMN)
@@ -209,13 +211,13 @@ void read_source(Input *input, const Source *source, const ReadRequest *request)
     reading_finish(&reading);
 }
 
-void read_cell_array(Input *input, ArrayType *array, double threshold)
+void read_cell_array(Input *input, ArrayType *array, const ReadRequest *request)
 {
     Worker *owner = input->space.owner;
     Elements cells = all_elements_of(array);
     DatasetBuilder builder;
     RowDecoder decoder;
-    RowLayout *layout = create_layout(input, CELL_ARRAY, threshold, 0);
+    RowLayout *layout = create_layout(input, CELL_ARRAY, request);
 
     layout->fields[ITEM_FIELD] =
         number_field(getBaseType(ARR_ELEMTYPE(array)), NO_PLACE, "the array");
@@ -231,7 +233,7 @@ void read_cell_array(Input *input, ArrayType *array, double threshold)
     }
     decoder_finish(&decoder);
     input->dataset = builder_finish(
-        owner, &builder, (BuildOptions){.new_ids = settle_ids(input, &builder, &(ReadRequest){0})});
+        owner, &builder, (BuildOptions){.new_ids = settle_ids(input, &builder, request)});
 }
 
 const char *list_key_text(Input *input, uint32_t list)

@@ -33,6 +33,7 @@ typedef struct ReadRequest {
     ItemShape shape; /* ONE_ITEM stands for ITEM_ARRAY too, if the column is an array */
     bool needs_item; /* a row without one is skipped, instead of counting as an empty one */
     double threshold;
+    bool keeps_cells; /* instead of the ones alone, all cells become entries, with a ROLE_CELL */
 
     /* For CELL_COLUMNS these are the cells, and the Dataset has no attributes. */
     AttributeRequest *attributes;
@@ -101,7 +102,7 @@ void scan_wide_rows(Input *input, const Source *source, const char *query, const
 void read_source(Input *input, const Source *source, const ReadRequest *request);
 
 /* A two-dimensional array of cells as the rows of a matrix. */
-void read_cell_array(Input *input, ArrayType *array, double threshold);
+void read_cell_array(Input *input, ArrayType *array, const ReadRequest *request);
 
 /* These texts lie in the scratch context. Without keys, a list's is its position. */
 const char *list_key_text(Input *input, uint32_t list);

@@ -23,6 +23,10 @@ DatasetFormat format_of_rows(const RowLayout *layout)
     }
     if (layout->shape >= CELL_ARRAY)
         format.codings[ITEM_COLUMN] = CODING_WORDS;
+    if (layout->shape >= CELL_ARRAY && layout->keeps_cells) {
+        format.roles[format.column_count] = ROLE_CELL;
+        format.codings[format.column_count++] = CODING_RAW;
+    }
     return format;
 }
 

@@ -58,6 +58,7 @@ enum {
 typedef struct RowLayout {
     ItemShape shape;
     double threshold; /* from which a cell is 1; NaN if cells must be 0 or 1 */
+    bool keeps_cells; /* as in a ReadRequest */
     int field_count;
     Field fields[];
 } RowLayout;
@@ -91,6 +92,7 @@ typedef struct RowDecoder {
     Packer packer;        /* for the caller to open */
     uint64_t *attributes; /* those of each waiting row, and then the current row's */
     IdVector ids;
+    WordVector cells;
     RowCounts counts;
     WaitingRows waiting;
 

@@ -22,6 +22,7 @@ void serialize_request(MessageWriter *out, const ReadRequest *request)
     serialize_number(out, request->shape);
     serialize_number(out, request->needs_item);
     serialize_number(out, load_word(&request->threshold));
+    serialize_number(out, request->keeps_cells);
     serialize_number(out, request->form);
     serialize_text(out, request->repeat_hint ? request->repeat_hint : "");
     for (int i = 0; i < request->attribute_count; i++)
@@ -68,6 +69,7 @@ ReadRequest deserialize_request(ChunkReader *in, const Source *source, const Lis
     request.needs_item = deserialize_flag(in);
     memcpy(&request.threshold, &(uint64_t){deserialize_number(in, UINT64_MAX)},
            sizeof request.threshold);
+    request.keeps_cells = deserialize_flag(in);
     request.form = (ListForm)deserialize_number(in, LISTS_AS_SETS);
     request.repeat_hint = deserialize_text(in);
     if (!request.repeat_hint[0] || !request.keeps_keys)

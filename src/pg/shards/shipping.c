@@ -181,27 +181,6 @@ static uint64_t *deserialize_attributes(ChunkReader *in, Receiver *receiver, uin
     return fields;
 }
 
-/* Entries with equal attributes go in together, which keeps the order of an array. */
-static void pack_list(Packer *packer, Bytes key, IdSpan ids, const uint64_t *fields)
-{
-    size_t width = packer->format.column_count - FIRST_ATTRIBUTE;
-
-    if (width == 0 || ids.count == 0) {
-        packer_add_list(packer, key, ids, fields);
-        return;
-    }
-    for (uint32_t first = 0, end = 1; first < ids.count; first = end++) {
-        const uint64_t *own = fields + first * width;
-
-        while (end < ids.count && same_bytes(own, fields + end * width, width * sizeof *own))
-            end++;
-        if (end - first == 1)
-            packer_add_entry(packer, key, ids.ids[first], own);
-        else
-            packer_add_list(packer, key, (IdSpan){ids.ids + first, end - first}, own);
-    }
-}
-
 static void take_lists(void *context, uint32_t shard, ChunkReader *body)
 {
     Receiver *receiver = context;
@@ -219,8 +198,9 @@ static void take_lists(void *context, uint32_t shard, ChunkReader *body)
             key = values_key(keys, values_parse(keys, deserialize_text(body)), &word);
 
         IdSpan ids = deserialize_items(body, receiver);
-        pack_list(&receiver->packer, key, ids,
-                  deserialize_attributes(body, receiver, shard, ids.count));
+        packer_add_list(&receiver->packer, key, ids,
+                        deserialize_attributes(body, receiver, shard, ids.count),
+                        receiver->packer.format.column_count - FIRST_ATTRIBUTE);
         job_tick(body->worker, 10 * (size_t)ids.count + 20);
         receiver->has_had_lists = true;
     }

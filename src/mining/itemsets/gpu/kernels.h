@@ -13,8 +13,9 @@
 
 /*
  * A 1-bit matrix product. The ids from `first_id` on name the prefix's bitmaps and then the
- * columns'. The rows are some of the columns. A cell counts the bits that its row, its column and
- * the whole prefix share. A triangular product has cells only where column < row.
+ * members'. The columns are the first members, and the rows any range of them. A cell counts the
+ * bits that its row, its column and the whole prefix share. A triangular product has cells only
+ * where column < row.
  */
 typedef struct Product {
     uint32_t first_id;
@@ -25,6 +26,11 @@ typedef struct Product {
     uint32_t triangular;
     uint32_t first_cell;
 } Product;
+
+ANY_DEVICE uint32_t product_members(const Product *product)
+{
+    return MAX(product->columns, product->first_row + product->rows);
+}
 
 ANY_DEVICE bool product_has_cell(const Product *product, uint32_t row, uint32_t column)
 {

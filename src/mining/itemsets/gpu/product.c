@@ -108,17 +108,18 @@ static void make_resident(Worker *owner, ProductCounter *counter, const ItemView
     }
 }
 
-ProductCounter *product_counter_create(Worker *owner, const ItemView *columns, size_t spare_bytes)
+/* Takes `wanted_bytes` more from what is left, if any is. */
+static ProductCounter *reserve_pools(Worker *owner, size_t bitmap_count, size_t bits,
+                                     ProductKernel kernel, size_t spare_bytes, size_t wanted_bytes)
 {
     Job *job = owner->job;
-    BitMatrix bitmaps = {NULL, columns->item_count,
-                         round_up(words_for(columns->dataset->count), DEVICE_WORD_GROUP)};
+    BitMatrix bitmaps = {NULL, bitmap_count, round_up(words_for(bits), DEVICE_WORD_GROUP)};
     ProductCounter *counter = NEW_ZEROED(owner, ProductCounter, 1);
     size_t room = minus(devices_limit(job), spare_bytes + POOL_SLACK);
     size_t slots = job->devices[0].is_cpu ? 0 : bitmaps.rows;
 
     counter->bitmaps = bitmaps;
-    counter->kernel = choose_kernel(job);
+    counter->kernel = kernel;
     if (!job->devices[0].is_cpu)
         plan_record(job, CHOICE_GPU_KERNEL, counter->kernel ?: PRODUCT_TENSOR);
     counter->batches = NEW_PER_WORKER(owner, ProductBatch);
@@ -136,13 +137,31 @@ ProductCounter *product_counter_create(Worker *owner, const ItemView *columns, s
     counter->block_words = MIN(MAX(groups, 1) * DEVICE_WORD_GROUP, bitmaps.stride);
     counter->streams |= counter->block_words < bitmaps.stride;
 
-    /* Unpacking is faster with room for large chunks. */
     size_t slot_bytes = slots * counter->block_words * sizeof(uint64_t);
-    size_t chunk_bytes =
-        job->devices[0].driver->is_host ? 0 : MIN(minus(room, slot_bytes), unpacking_room(columns));
-    devices_reserve(owner, spare_bytes + batch_bytes + slot_bytes + chunk_bytes);
+    devices_reserve(owner, spare_bytes + batch_bytes + slot_bytes +
+                               MIN(minus(room, slot_bytes), wanted_bytes));
+    return counter;
+}
+
+ProductCounter *product_counter_create(Worker *owner, const ItemView *columns, size_t spare_bytes)
+{
+    /* Unpacking is faster with room for large chunks. */
+    size_t chunk_bytes = owner->job->devices[0].driver->is_host ? 0 : unpacking_room(columns);
+    ProductCounter *counter = reserve_pools(owner, columns->item_count, columns->dataset->count,
+                                            choose_kernel(owner->job), spare_bytes, chunk_bytes);
+
     make_resident(owner, counter, columns);
     return counter;
+}
+
+/* The block-per-candidate kernel knows only rows that are columns. */
+ProductCounter *product_counter_reserve(Worker *owner, size_t bitmap_count, size_t bits,
+                                        size_t spare_bytes)
+{
+    ProductKernel kernel = choose_kernel(owner->job);
+
+    return reserve_pools(owner, bitmap_count, bits,
+                         kernel == PRODUCT_CANDIDATE ? PRODUCT_POPC : kernel, spare_bytes, 0);
 }
 
 size_t product_cost(const ProductCounter *counter, Product shape)
@@ -213,7 +232,7 @@ uint32_t *product_add(Worker *worker, const ProductCounter *counter, Product sha
             VECTOR_PUSH(worker, &batch->tiles[size], (Tile){index, row, column});
     }
 
-    size_t ids = (size_t)shape.prefix_length + shape.columns;
+    size_t ids = (size_t)shape.prefix_length + product_members(&shape);
     return VECTOR_EXTEND(worker, &batch->ids, ids);
 }
 

@@ -39,6 +39,11 @@ typedef struct ProductCounter {
 /* Reserves the open devices' pools, with `spare_bytes` more for the caller, and uploads. */
 ProductCounter *product_counter_create(Worker *owner, const ItemView *columns, size_t spare_bytes);
 
+/* The same for bitmaps that the caller makes: resident ones, or on the host if the counter streams.
+ */
+ProductCounter *product_counter_reserve(Worker *owner, size_t bitmap_count, size_t bits,
+                                        size_t spare_bytes);
+
 /* A batch holds products whose costs add up to batch_cost. One row always fits. */
 size_t product_cost(const ProductCounter *counter, Product shape);
 
@@ -49,7 +54,7 @@ ProductBatch *product_batch_begin(Worker *worker, const ProductCounter *counter)
 
 bool product_fits(const Worker *worker, const ProductCounter *counter, Product shape);
 
-/* Returns room for the ids of the prefix and the columns. */
+/* Returns room for the ids of the prefix and the members. */
 uint32_t *product_add(Worker *worker, const ProductCounter *counter, Product shape);
 
 /* Fills the batch's hits with the cells that reach `min_count`. */

@@ -48,9 +48,9 @@ ON_GPU TileWork tile_work(const ProductLaunch *launch, uint32_t index, size_t sl
 /* Places past the product's edge repeat its last bitmap, and their counts are dropped. */
 ON_GPU GLOBAL const uint4 *tile_member(const TileWork *work, uint32_t column)
 {
-    return work->bitmaps +
-           work->prefix[work->product.prefix_length + min(column, work->product.columns - 1)] *
-               work->stride;
+    return work->bitmaps + work->prefix[work->product.prefix_length +
+                                        min(column, product_members(&work->product) - 1)] *
+                               work->stride;
 }
 
 ON_GPU uint4 prefix_bits(const TileWork *work, uint32_t at)

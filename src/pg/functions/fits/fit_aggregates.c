@@ -22,10 +22,8 @@ static FitState copied_state(FunctionCallInfo fcinfo, int argument)
 static inline FitState own_state(FunctionCallInfo fcinfo)
 {
     struct varlena *stored = PG_GETARG_RAW_VARLENA_P(STATE_ARGUMENT);
-    bool is_own =
-        fcinfo->context && (IsA(fcinfo->context, AggState) || IsA(fcinfo->context, WindowAggState));
 
-    if (is_own && !VARATT_IS_EXTENDED(stored) && PointerIsAligned(stored, double))
+    if (is_in_aggregate(fcinfo) && !VARATT_IS_EXTENDED(stored) && PointerIsAligned(stored, double))
         return fit_state_open((ArrayType *)stored);
     return copied_state(fcinfo, STATE_ARGUMENT);
 }
@@ -82,13 +80,6 @@ Datum pg_mine_polyfit_combine(PG_FUNCTION_ARGS)
         other.header->gpu_launches + (double)fit_add_pending(state.sums, &other);
     state.header->array_seconds += other.header->array_seconds;
     PG_RETURN_ARRAYTYPE_P(state.array);
-}
-
-static int64 checked_count(double count)
-{
-    if (!(count >= 0 && count < 0x1p62))
-        fail_on_forged_state();
-    return (int64)count;
 }
 
 /* Leaves the state as it is, since a window goes on adding to it. */

@@ -3,7 +3,7 @@
 
 #include "pg/common/compat.h"
 
-#include "mining/polyfit/polyfit.h"
+#include "mining/fits/polyfit.h"
 
 /* Each returns the function's value, which may be NULL. */
 typedef Datum (*FitResult)(FunctionCallInfo fcinfo, const FitSums *sums, int degree);

@@ -3,12 +3,10 @@
 
 #include "device/choice.h"
 #include "device/startup.h"
-#include "pg/call/call.h"
 #include "pg/common/errors.h"
 #include "pg/common/settings.h"
 
 #define LEAST_CAPACITY 4
-#define MOST_PENDING_ON_CPU 256
 #define CAPACITY_GROWTH 4
 #define POINTS_BETWEEN_CHECKS (256 * KILOBYTE)
 
@@ -17,8 +15,25 @@
 
 void fail_on_forged_state(void)
 {
-    BAD_ARGUMENT("Call the aggregates polyfit and polyfit_model, not their support functions.",
-                 "this is not a valid state of a polynomial fit");
+    BAD_ARGUMENT(
+        "Call the aggregates, such as polyfit and linfit, and not their support functions.",
+        "this is not a valid state of a fit");
+}
+
+MemoryContext aggregate_memory(FunctionCallInfo fcinfo)
+{
+    MemoryContext memory;
+
+    if (!AggCheckCallContext(fcinfo, &memory))
+        fail_on_forged_state();
+    return memory;
+}
+
+int64 checked_count(double count)
+{
+    if (!(count >= 0 && count < 0x1p62))
+        fail_on_forged_state();
+    return (int64)count;
 }
 
 /* The state is laid out as an array of float8: the header, the sums and the pending points. */
@@ -128,34 +143,41 @@ static void sum_in_job(Call *call, void *summing)
                        (DevicePlan){sum_on_cpu, sum_on_gpu, summing, GPU_PREFERRED, 0});
 }
 
-/* Rows come in pieces too small for any GPU, and those must not pay for a look at the settings. */
-static bool gpu_wins(int degree, size_t count)
+static bool gpu_wins(double avx512_seconds, double points)
 {
-    if (count <= MOST_PENDING_ON_CPU)
-        return false;
-
     JobOptions options = current_job_options();
     const CostProfile *costs = gpu_costs(&options);
     SimdLevel level = current_simd_level();
     double slowdown = level == SIMD_AVX512 ? 1 : level == SIMD_AVX2 ? 1.5 : 10;
-    double on_cpu = (double)count * POWER_SUM_COUNT(degree) * AVX512_SUM_SECONDS * slowdown;
-    double on_gpu = costs->power_sums.call + (double)count * costs->power_sums.point;
+    double on_gpu = costs->power_sums.call + points * costs->power_sums.point;
 
-    return forecast_device(&options, on_cpu, on_gpu).prospect == GPU_PREFERRED;
+    return forecast_device(&options, avx512_seconds * slowdown, on_gpu).prospect == GPU_PREFERRED;
 }
 
-int64 fit_add_on_best_device(FitSums *sums, int degree, Points points)
+/* Most rows come in pieces too small for any GPU, and those must not pay for a look at the
+ * settings. */
+int64 sum_where_fastest(const char *function, size_t rows, double avx512_seconds, double points,
+                        WorkFunction on_cpu, CallBody in_job, void *argument)
 {
-    Summing summing = {sums, degree, points};
     DeviceChoice device = current_device();
 
-    if (points.count == 0 || device == DEVICE_CPU ||
-        (device == DEVICE_AUTO && !gpu_wins(degree, points.count))) {
-        sum_on_cpu(NULL, &summing);
+    if (rows == 0 || device == DEVICE_CPU ||
+        (device == DEVICE_AUTO &&
+         (rows <= MOST_PENDING_ON_CPU || !gpu_wins(avx512_seconds, points)))) {
+        on_cpu(NULL, argument);
         return 0;
     }
 
     JobOptions options = current_job_options();
     options.threads = 1;
-    return run_job("polyfit", &options, sum_in_job, &summing);
+    return run_job(function, &options, in_job, argument);
+}
+
+int64 fit_add_on_best_device(FitSums *sums, int degree, Points points)
+{
+    double count = (double)points.count;
+
+    return sum_where_fastest("polyfit", points.count,
+                             count * POWER_SUM_COUNT(degree) * AVX512_SUM_SECONDS, count,
+                             sum_on_cpu, sum_in_job, &(Summing){sums, degree, points});
 }

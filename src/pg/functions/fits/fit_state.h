@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "pg/common/compat.h"
+#include "pg/call/call.h"
 
-#include "mining/polyfit/polyfit.h"
+#include "mining/fits/polyfit.h"
 
 typedef struct FitHeader {
     double format;
@@ -33,9 +33,20 @@ typedef struct FitState {
 } FitState;
 
 #define FIT_FORMAT 1
+#define MOST_PENDING_ON_CPU 256
 #define MOST_PENDING_POINTS 32768
 
 _Noreturn void fail_on_forged_state(void);
+
+/* Only there may a transition function change its state in place. */
+static inline bool is_in_aggregate(FunctionCallInfo fcinfo)
+{
+    return fcinfo->context &&
+           (IsA(fcinfo->context, AggState) || IsA(fcinfo->context, WindowAggState));
+}
+
+MemoryContext aggregate_memory(FunctionCallInfo fcinfo);
+int64 checked_count(double count);
 
 static inline size_t fit_state_doubles(int degree, int coordinates, size_t capacity)
 {
@@ -82,3 +93,10 @@ int64 fit_add_pending(FitSums *sums, const FitState *state);
 
 /* Adds points on the device that pg_mine.device calls for. Returns the GPU launches. */
 int64 fit_add_on_best_device(FitSums *sums, int degree, Points points);
+
+/*
+ * The choice behind that, for any fit. `avx512_seconds` is what the CPU would take at its best, and
+ * `points` what a GPU must be sent, in pairs of numbers. `on_cpu` gets no worker.
+ */
+int64 sum_where_fastest(const char *function, size_t rows, double avx512_seconds, double points,
+                        WorkFunction on_cpu, CallBody in_job, void *argument);

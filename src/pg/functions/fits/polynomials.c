@@ -4,7 +4,7 @@
 #include "executor/executor.h"
 
 #include "pg/common/errors.h"
-#include "mining/polyfit/wide.h"
+#include "mining/fits/wide.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_polyval);
 PG_FUNCTION_INFO_V1(pg_mine_polyfit_predict);

@@ -7,7 +7,7 @@
 
 #include "pg/common/compat.h"
 
-#include "mining/polyfit/polyfit.h"
+#include "mining/fits/polyfit.h"
 
 #define SUMS_FORMAT 1
 

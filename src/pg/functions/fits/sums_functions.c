@@ -1,13 +1,14 @@
-/* What can be done with a polynomial_sums: its merge, polyfit_solve and polyfit_interval. */
+/* What can be done with a polynomial_sums: its merge, and the functions that solve it. */
 #include "pg/functions/fits/stored_sums.h"
 
-#include "mining/polyfit/student.h"
+#include "mining/fits/student.h"
 #include "pg/common/errors.h"
 #include "pg/functions/fits/fit_results.h"
 #include "pg/output/records.h"
 
 PG_FUNCTION_INFO_V1(pg_mine_polyfit_merge);
 PG_FUNCTION_INFO_V1(pg_mine_polyfit_solve);
+PG_FUNCTION_INFO_V1(pg_mine_polyfit_degrees);
 PG_FUNCTION_INFO_V1(pg_mine_polyfit_interval);
 
 #define DEFAULT_LEVEL 0.95
@@ -47,6 +48,42 @@ Datum pg_mine_polyfit_solve(PG_FUNCTION_ARGS)
     if (PG_ARGISNULL(0))
         PG_RETURN_NULL();
     return model_of(fcinfo, &lower.sums, sums_for_degree(fcinfo, 1, &lower.sums));
+}
+
+/* A degree that the points do not determine has no measures, and one that meets them all has few.
+ */
+static void put_degree(FunctionCallInfo fcinfo, const FitSums *sums, int degree)
+{
+    Fit fit = {0};
+    bool is_determined = fit_solve(sums, degree, &fit);
+    double n = sums->count;
+    double freedom = n - degree - 1;
+
+    /* Twice the negative logarithm of the likelihood, if the errors are normal. */
+    double deviance = n * (log(2 * M_PI * freedom / n) + 2 * log(fit.residual_sd) + 1);
+    NullableDatum fields[] = {
+        field(Int32GetDatum(degree)),
+        {Float8GetDatum(fit.r2), !is_determined},
+        {Float8GetDatum(1 - (1 - fit.r2) * (n - 1) / freedom), !fit.has_errors},
+        {Float8GetDatum(fit.residual_sd), !fit.has_errors},
+        {Float8GetDatum(deviance + 2 * (degree + 1)), !fit.has_errors},
+        {Float8GetDatum(deviance + log(n) * (degree + 1)), !fit.has_errors},
+    };
+
+    put_record(fcinfo, fields, lengthof(fields));
+}
+
+Datum pg_mine_polyfit_degrees(PG_FUNCTION_ARGS)
+{
+    const StoredSums *stored = stored_sums_open(PG_GETARG_DATUM(0));
+    FitStorage lower;
+
+    begin_records(fcinfo);
+    for (int degree = 0; degree <= stored->degree; degree++) {
+        fit_lower(sums_in(stored), stored->degree, degree, &lower.sums);
+        put_degree(fcinfo, &lower.sums, degree);
+    }
+    return (Datum)0;
 }
 
 /* A band asks for the same bound at many x. */

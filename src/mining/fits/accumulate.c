@@ -1,9 +1,5 @@
 /* Adds points and other sums to a fit, moving its frame as the data moves. */
-#include "mining/polyfit/polyfit.h"
-
-/* The centre follows the mean whenever the count has grown by this factor, so moves become rare. */
-#define RECENTER_AT_GROWTH 1.5
-#define LARGEST_EXPONENT 1000
+#include "mining/fits/polyfit.h"
 
 /* Long inputs are admitted piece by piece, so that the second pass finds them in the cache. */
 #define POINTS_PER_PIECE 4096
@@ -30,20 +26,6 @@ static void note_distinct(FitSums *fit, int degree, const double *x, size_t coun
             at++;
         distinct[at] = x[i];
     }
-}
-
-/* The power of two that brings `reach` into [0.5, 1). */
-static double factor_for(double reach)
-{
-    int exponent;
-
-    frexp(reach, &exponent);
-    return ldexp(1, -CLAMP(exponent, -LARGEST_EXPONENT, LARGEST_EXPONENT));
-}
-
-static double reach_from(double center, double low, double high)
-{
-    return MAX(high - center, center - low);
 }
 
 /*
@@ -100,15 +82,6 @@ static Extent join_extents(Extent a, Extent b)
                     MAX(a.weight_max, b.weight_max),
                     total,
                     a.x_mean + (b.x_mean - a.x_mean) * (b.weight_total / total)};
-}
-
-/*
- * Whether the factor brings the reach into [0.25, 1]. A reach may also be too small for its factor,
- * since one that was chosen for a reach of 0 says nothing.
- */
-static bool suits(double factor, double reach)
-{
-    return reach == 0 || (reach * factor <= 1 && reach * factor >= 0.25);
 }
 
 /* Extends the fit to new points, and moves its frame if they no longer suit it. */

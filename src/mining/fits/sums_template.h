@@ -133,6 +133,19 @@ INLINE void NAME(add_block)(Points points, size_t begin, size_t end, const Point
     }
 }
 
+/* Only the first `used` lanes can hold anything. */
+INLINE void NAME(add_lanes)(Wide *sum, Wides lanes, size_t used)
+{
+    Wide total = *sum;
+
+    for (size_t i = 0; i < MIN(LANES, used); i++) {
+        Wide added = exact_sum(total.high, lanes.high[i]);
+
+        total = wide(added.high, total.low + (added.low + lanes.low[i]));
+    }
+    *sum = exact_sum(total.high, total.low);
+}
+
 static TARGET void NAME(add_sums)(Points points, const PointFrame *frame, int degree, Wide *totals)
 {
     Wides sums[POWER_SUM_COUNT(MAX_POLYNOMIAL_DEGREE)];
@@ -149,15 +162,44 @@ static TARGET void NAME(add_sums)(Points points, const PointFrame *frame, int de
             sums[j].low = normalized.low;
         }
     }
-    for (size_t j = 0; j < count; j++) {
-        Wide total = totals[j];
+    for (size_t j = 0; j < count; j++)
+        NAME(add_lanes)(&totals[j], sums[j], points.count);
+}
 
-        for (size_t i = 0; i < MIN(LANES, points.count); i++) {
-            Wide added = exact_sum(total.high, sums[j].high[i]);
+/* Each block's terms are centred once. Then each product is one short loop over two of those. */
+static TARGET void NAME(add_products)(Observations rows, const Axis *axes, double weight_factor,
+                                      Wide *totals)
+{
+    size_t terms = (size_t)rows.variables + 2;
+    size_t most = MIN(MOST_TERM_VECTORS / terms, MOST_VECTORS_PER_TERM);
+    const double *weights = observed_column(rows, rows.variables + 1);
+    Wides centered[MOST_TERM_VECTORS];
+    Wides weighted[MOST_VECTORS_PER_TERM];
 
-            total = wide(added.high, total.low + (added.low + sums[j].low[i]));
+    for (size_t first = 0; first < rows.count; first += most * LANES) {
+        size_t vectors = MIN(divide_up(rows.count - first, LANES), most);
+        Wide *total = totals;
+
+        for (size_t i = 0; i < terms; i++) {
+            for (size_t v = 0, at = first; v < vectors; v++, at += LANES) {
+                Wides term = {(Doubles){0} + 1, {0}};
+
+                if (i > 0)
+                    term = NAME(centered)(NAME(load)(observed_column(rows, (int)i - 1), at,
+                                                     rows.count, axes[i - 1].center),
+                                          axes[i - 1].center, axes[i - 1].factor);
+                centered[i * vectors + v] = term;
+                weighted[v] = NAME(multiply)(
+                    (Wides){NAME(load)(weights, at, rows.count, 0) * weight_factor, {0}}, term);
+            }
+            for (size_t j = 0; j <= i; j++) {
+                Wides sum = {{0}, {0}};
+
+                for (size_t v = 0; v < vectors; v++)
+                    NAME(accumulate)(&sum, NAME(multiply)(weighted[v], centered[j * vectors + v]));
+                NAME(add_lanes)(total++, sum, rows.count - first);
+            }
         }
-        totals[j] = exact_sum(total.high, total.low);
     }
 }
 

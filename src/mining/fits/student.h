@@ -6,3 +6,6 @@
  * least 1.
  */
 double student_bound(double level, double freedom);
+
+/* The chance that |T| is at least |t|. */
+double student_tails(double t, double freedom);

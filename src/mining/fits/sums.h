@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bits.h"
-#include "mining/polyfit/wide.h"
+#include "mining/fits/wide.h"
 
 /* The ranges of some points. */
 typedef struct Extent {
@@ -27,3 +27,7 @@ bool points_measure(SimdLevel level, Points points, Extent *extent);
 
 void power_sums_add(SimdLevel level, Points points, const PointFrame *frame, int degree,
                     Wide *sums);
+
+/* Adds the weighted products of all pairs of terms, in the order of product_place. */
+void products_add(SimdLevel level, Observations rows, const Axis *axes, double weight_factor,
+                  Wide *sums);

@@ -1,4 +1,4 @@
-/* The kernel that sums the powers of points. */
+/* The kernels that sum the powers of points, and the products of variables. */
 #pragma once
 
 #include "device/launch.h"
@@ -61,3 +61,59 @@ ANY_DEVICE Points launched_points(const PowerSumLaunch *launch)
 }
 
 DECLARE_KERNEL(power_sums)
+
+#define MAX_VARIABLES 100
+
+/* A column is summed as (value - center) * factor. */
+typedef struct Axis {
+    double low;
+    double high;
+    double mean;
+    double center;
+    double factor;
+} Axis;
+
+/* Rows of a linear fit, by column: the variables, then y, then the weights. */
+typedef struct Observations {
+    GLOBAL const double *values;
+    size_t stride;
+    size_t count;
+    int variables;
+} Observations;
+
+ANY_DEVICE GLOBAL const double *observed_column(Observations rows, int column)
+{
+    return rows.values + column * rows.stride;
+}
+
+/* Of the product of terms i and j, with j <= i. Term 0 is 1, and the variables and y follow. */
+ANY_DEVICE size_t product_place(size_t i, size_t j)
+{
+    return i * (i + 1) / 2 + j;
+}
+
+ANY_DEVICE size_t product_count(int variables)
+{
+    return product_place((size_t)variables + 2, 0);
+}
+
+/* Writes the sums of the products as pairs of a high and a low double. */
+typedef struct ProductSumLaunch {
+    GLOBAL char *pool;
+    IN_POOL(const double) values;
+    size_t stride;
+    size_t count;
+    IN_POOL(const Axis) axes;
+    double weight_factor;
+    int variables;
+    IN_POOL(double) sums;
+} ProductSumLaunch;
+
+ANY_DEVICE Observations launched_rows(const ProductSumLaunch *launch)
+{
+    Observations rows = {AT(launch, values), launch->stride, launch->count, launch->variables};
+
+    return rows;
+}
+
+DECLARE_KERNEL(product_sums)

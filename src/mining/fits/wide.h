@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "mining/polyfit/kernels.h"
+#include "mining/fits/kernels.h"
 
 typedef struct Wide {
     double high;

@@ -4,7 +4,7 @@
  */
 #include "device/device.h"
 
-#include "mining/polyfit/polyfit.h"
+#include "mining/fits/polyfit.h"
 
 /* A piece's x and y stay in the second cache level between the host's two passes. */
 #define POINTS_PER_PIECE (64 * KILOBYTE)

@@ -4,7 +4,7 @@
  */
 #include <float.h>
 
-#include "mining/polyfit/polyfit.h"
+#include "mining/fits/polyfit.h"
 
 /* A norm that cancels to this share of its sum is rounding noise. */
 #define NOISE 0x1p-100

@@ -1,11 +1,12 @@
 /*
  * Power sums in double-double, on any GPU: per thread, then per warp, then over the warps. Each of
- * POWER_SUM_BLOCKS warps takes a share of the points, once for each run of sums.
+ * POWER_SUM_BLOCKS warps takes a share of the points, once for each run of sums. The products of a
+ * linear fit are summed likewise, with a warp for each.
  */
 #pragma once
 
 #include "device/warp.h"
-#include "mining/polyfit/wide.h"
+#include "mining/fits/wide.h"
 
 /* Returns the sum to lane 0. `room` has a place for each lane. */
 ON_GPU Wide warp_total(LOCAL Wide *room, Wide value)
@@ -95,4 +96,32 @@ ON_GPU void sum_shares(const PowerSumLaunch *launch, uint32_t sum, LOCAL Wide *r
     total = warp_total(room, total);
     if (OWN_LANE == 0)
         ((GLOBAL Wide *)AT(launch, sums))[sum] = total;
+}
+
+ON_GPU Wide term_of(const ProductSumLaunch *launch, uint32_t term, size_t row)
+{
+    if (term == 0)
+        return wide(1, 0);
+
+    Axis axis = AT(launch, axes)[term - 1];
+    return wide_scale(
+        exact_sum(observed_column(launched_rows(launch), (int)term - 1)[row], -axis.center),
+        axis.factor);
+}
+
+/* A group is one warp. Those with j above i have nothing to do. */
+ON_GPU void sum_product(const ProductSumLaunch *launch, uint32_t i, uint32_t j, LOCAL Wide *room)
+{
+    GLOBAL const double *weights = observed_column(launched_rows(launch), launch->variables + 1);
+    Wide total = {0, 0};
+
+    for (size_t row = OWN_LANE; j <= i && row < launch->count; row += WARP_LANES) {
+        Wide weighted =
+            wide_multiply(wide(weights[row] * launch->weight_factor, 0), term_of(launch, i, row));
+
+        total = wide_add(total, wide_multiply(weighted, term_of(launch, j, row)));
+    }
+    total = warp_total(room, total);
+    if (OWN_LANE == 0 && j <= i)
+        ((GLOBAL Wide *)AT(launch, sums))[product_place(i, j)] = total;
 }

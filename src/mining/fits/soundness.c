@@ -1,5 +1,5 @@
 /* Checks sums that come from outside. */
-#include "mining/polyfit/polyfit.h"
+#include "mining/fits/polyfit.h"
 
 static bool is_within(double value, double low, double high)
 {

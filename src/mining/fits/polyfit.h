@@ -11,7 +11,8 @@
 #pragma once
 
 #include "runtime/job.h"
-#include "mining/polyfit/sums.h"
+#include "mining/fits/frames.h"
+#include "mining/fits/sums.h"
 
 /* All doubles, to live in an aggregate's state. Whatever they hold, no code here leaves its bounds.
  */
@@ -93,10 +94,4 @@ static inline size_t fit_bytes(int degree)
 static inline double *fit_distinct(const FitSums *fit, int degree)
 {
     return (double *)(fit->sums + POWER_SUM_COUNT(degree));
-}
-
-/* Of a power of two. Forged factors give a harmless value. */
-static inline int exponent_of(double factor)
-{
-    return isnormal(factor) ? ilogb(factor) : 0;
 }
