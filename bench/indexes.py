@@ -31,8 +31,10 @@ def chain_row(lines: int) -> str:
     """The grocer in 1,000 stores. Every other line is one of 12 products of its basket's theme."""
     themed = "(hashint8(n / 10) & 2147483647) % 500 * 100 + floor(12 * random())::int"
     return (
-        f"md5((n / 10)::text)::uuid, 'product ' || CASE n % 2 WHEN 0 THEN {PRODUCT} ELSE {themed} END,"
-        f" (hashint8(-n / 10) & 2147483647) % 1000, date '2025-01-01' + (n * 365.0 / {lines} - 0.5)::int,"
+        f"md5((n / 10)::text)::uuid, 'product ' || CASE n % 2 WHEN 0 THEN {PRODUCT}"
+        f" ELSE {themed} END,"
+        " (hashint8(-n / 10) & 2147483647) % 1000, date '2025-01-01' + (n * 365.0"
+        f" / {lines} - 0.5)::int,"
         " round(10 * random()::numeric, 2)"
     )
 
@@ -51,8 +53,8 @@ def seconds_of(session: Session, statement: str) -> float:
     return time_once(lambda: session.run(statement)).seconds
 
 
-def compare(bench: Bench, name: str, call: str) -> Timing:
-    plain, indexed = bench.query(call, use_index="off"), bench.query(call)
+def compare(bench: Bench, name: str, call: str, **settings: object) -> Timing:
+    plain, indexed = bench.query(call, use_index="off", **settings), bench.query(call, **settings)
     check_equal(plain.result, indexed.result)
     ratio = plain.seconds / indexed.seconds
     print_row(name, plain.seconds, indexed.seconds, indexed.reading, ratio, indexed.run["device"])
@@ -66,7 +68,7 @@ def compare_sessions(bench: Bench, name: str, count: int, is_new: bool) -> None:
         with ExitStack() as stack, ThreadPoolExecutor(count) as pool:
             options = f"-c pg_mine.use_index={use_index}"
             sessions = [stack.enter_context(Session(options=options)) for _ in range(count)]
-            for _ in range(1 if is_new else 2):
+            for _ in range(1 if is_new else 2 if use_index == "off" else 4):
                 start = time.perf_counter()
                 check_equal(*pool.map(lambda session: session.row(top_pairs()), sessions))
             return time.perf_counter() - start
@@ -128,6 +130,7 @@ def indexed_baskets(bench: Bench) -> None:
         count = max(bench.scaled(25), 2)
         print_call_heading()
         compare(bench, "the top 20 pairs", top_pairs())
+        compare(bench, "the same without a GPU", top_pairs(), device="cpu")
         compare_sessions(bench, "the same on a new connection", 1, is_new=True)
         compare_sessions(bench, f"the same for {VIEWERS} viewers at once", VIEWERS, is_new=False)
         compare(bench, "in 10 stores", top_pairs("WHERE store < 10"))
@@ -140,8 +143,12 @@ def indexed_baskets(bench: Bench) -> None:
                 f"through {name} of the orders, whose scan takes {scan.seconds:.2f} s",
                 joined,
             )
-        rules = f"association_rules('SELECT basket, item FROM chain', min_count => {count}, minconf => 0.02)"
+        rules = (
+            f"association_rules('SELECT basket, item FROM chain', min_count => {count},"
+            " minconf => 0.02)"
+        )
         compare(bench, f"{session.value(f'{LISTED} {rules}'):,} rules", f"{LISTED} {rules}")
+        compare(bench, "the same without a GPU", f"{LISTED} {rules}", device="cpu")
         after_changes(bench, "chain", top_pairs(), chain_row(bench.scaled(GROCER_LINES)))
         print_costs()
 

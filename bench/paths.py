@@ -147,7 +147,8 @@ def cohorts_and_steps(bench: Bench) -> None:
 
 
 def windowed_steps(bench: Bench) -> None:
-    """next_steps on the clicks beside window functions, which get a work_mem of 256MB and one run."""
+    """next_steps on the clicks beside window functions, which get a work_mem of 256MB and
+    one run."""
     session = bench.session
     with large_tables.dropping(session, large_tables.clicks(bench)) as clicks:
         totals = "SELECT count(*), sum(count), sum(sequences), round(sum(median_gap)::numeric, -3)"

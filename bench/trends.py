@@ -70,9 +70,10 @@ class Planting:
 
 
 PLANTINGS = [Planting(1000, 100, 100, 10), Planting(150, 100, 15, 15), Planting(20_000, 30, 200, 8)]
+# These are small enough for RecBic to finish.
 HARDER = [
-    *(Planting(1000, 100, 100, 10, overlap=share) for share in (0.3, 0.5)),
-    *(Planting(1000, 100, 100, 10, noise=deviation) for deviation in (0.01, 0.05, 0.2)),
+    *(Planting(300, 40, 40, 10, overlap=share) for share in (0.3, 0.5)),
+    *(Planting(300, 40, 40, 10, noise=deviation) for deviation in (0.01, 0.05, 0.2)),
 ]
 
 

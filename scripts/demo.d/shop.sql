@@ -1,4 +1,4 @@
--- A generated shop: 20,000 orders, visits to its site, what customers buy, a cold store's log and some genes.
+-- A generated shop: 20,000 orders, visits to its site, what customers buy, its cold stores' logs and some genes.
 SET client_min_messages = warning;
 DO $$ BEGIN PERFORM setseed(0.42); END $$;
 
@@ -88,5 +88,20 @@ FROM (SELECT order_id, 1 + (order_id - 1) / 1667 AS month, 8 + floor(13 * random
              1 + floor(12 * random())::int AS km, random() < 0.3 AS rain
       FROM orders) rides;
 
-ANALYZE orders, order_lines, clicks, purchases, samples, products, aisles, sales, expression, deliveries;
+-- The cold stores raise an alarm every minute or so. 400 times, an open door sets off two more.
+CREATE TABLE alarms AS
+SELECT timestamptz '2025-06-01' + floor(n * 60 + 50 * random()) * interval '1 second' AS at, 'sensor ' || floor(20 * random()) AS alarm
+FROM generate_series(0, 29999) n
+UNION ALL
+SELECT timestamptz '2025-06-01' + (opened + step * 70 + floor(60 * random())) * interval '1 second', alarm
+FROM (SELECT floor(n * 4500 + 3000 * random()) AS opened FROM generate_series(0, 399) n) doors,
+     unnest('{door open, too warm, compressor overload}'::text[]) WITH ORDINALITY chain(alarm, step);
+
+-- What 300 customers spend in each month, at very different levels. Every tenth spends ever more from July to December.
+CREATE TABLE spending AS
+SELECT customer, to_char(make_date(2025, month, 1), 'Mon') AS month,
+       round((20 + customer) * (1 + CASE WHEN customer % 10 = 0 AND month > 6 THEN (month - 7 + random()) / 6 ELSE random() END)) AS spent
+FROM (SELECT 1 + n / 12, 1 + n % 12 FROM generate_series(0, 3599) n) cells(customer, month);
+
+ANALYZE orders, order_lines, clicks, purchases, samples, products, aisles, sales, expression, deliveries, alarms, spending;
 RESET client_min_messages;

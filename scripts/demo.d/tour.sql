@@ -1,9 +1,10 @@
 \pset footer off
 \set ECHO all
+\timing on
 
 -- What sells together?
 SELECT items, count, round(support::numeric, 3) AS support
-FROM frequent_itemsets('order_lines', top_k => 5, min_len => 3, target => 'closed');
+FROM frequent_itemsets('order_lines', top_k => 5, min_len => 3, max_overlap => 0.5);
 
 -- The same search, level by level.
 SELECT count(*) FROM apriori_gpu('order_lines', 0.01);
@@ -17,6 +18,10 @@ SELECT antecedent, consequent, round(confidence::numeric, 2) AS confidence,
        round(lift::numeric, 1) AS lift, round(jaccard::numeric, 2) AS jaccard
 FROM rules, rule_measures(count, antecedent_count, consequent_count, total)
 ORDER BY rules.lift DESC LIMIT 5;
+
+-- The top rules are one recipe many times. Which four say different things?
+SELECT antecedent, consequent, round(lift::numeric, 1) AS lift
+FROM association_rules('order_lines', 0.04, top_k => 4, rank_by => 'lift', max_overlap => 0.3);
 
 -- What should be offered with this basket?
 SELECT rank, item, because FROM recommend('rules', '{spaghetti, gin}', 4);
@@ -62,6 +67,13 @@ FROM sequential_rules('clicks', 0.05, ends_with => 'checkout', top_k => 3, rank_
 SELECT step, item, count, round(step_conversion::numeric, 2) AS step_conversion, median_gap
 FROM funnel('clicks', '{search, product, cart, checkout}', session_gap => '30 minutes');
 
+-- Where do they go from the cart?
+SELECT next, count, round(probability::numeric, 2) AS probability
+FROM next_steps('clicks', session_gap => '30 minutes') WHERE previous = '{cart}' ORDER BY count DESC;
+
+-- Which alarms set off which, among 30,000 unrelated ones?
+SELECT pattern, count, round(lift::numeric, 1) AS lift FROM episodes('alarms', '5 minutes') ORDER BY length DESC, pattern;
+
 -- Who went from the help page straight to the checkout, and when?
 SELECT * FROM sequence_matches('clicks', '{help, checkout}', '{1, 2}', max_skip => 0) LIMIT 3;
 
@@ -71,10 +83,24 @@ SELECT n_rows AS customers, col_ids AS products FROM bibit('purchases', 5, 4, th
 -- Which genes go up together, give or take a few cells?
 SELECT n_rows AS genes, col_ids AS conditions FROM bibit('expression', 5, 4, threshold => 1, noise => 0.25, top_k => 2, max_overlap => 0.25);
 
+-- Whose spending rises in the same way?
+SELECT n_rows AS customers, col_ids AS months FROM trend_biclusters('spending', top_k => 1);
+
+-- How many minutes do a kilometre and the rain add to a delivery, after a constant?
+SELECT (linfit(ARRAY[km, rain::int], minutes_late)).coefficients::numeric(4, 2)[] FROM deliveries;
+
 -- How does each cold store's temperature move?
 SELECT sensor, polyfit(t, reading, 2)::numeric(6, 3)[] AS coefficients,
        round(polyfit_predict(polyfit_model(t, reading, 2), 15)::numeric, 2) AS at_15_hours
 FROM samples GROUP BY sensor;
 
+-- The same call on ten years of orders, first from the table, and then from an index.
+CREATE UNLOGGED TABLE decade AS SELECT order_id + 20000 * year AS order_id, product FROM generate_series(0, 9) year, order_lines;
+SELECT items, count FROM frequent_itemsets('decade', top_k => 2, min_len => 2, max_overlap => 0.5);
+CREATE INDEX ON decade USING mine (order_id, product);
+VACUUM decade;
+SELECT items, count FROM frequent_itemsets('decade', top_k => 2, min_len => 2, max_overlap => 0.5);
+
 -- What ran it?
 SELECT device, name, usable, detail FROM mine_devices();
+\timing off

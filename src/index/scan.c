@@ -248,7 +248,8 @@ void stripe_scan(Worker *owner, const Stripe *stripe, StripeScan scan)
         else
             work_on_batch(owner, scanning);
         scanning->current = !scanning->current;
-    } while (scanning->batches[scanning->current].count > 0);
+    } while (scanning->batches[scanning->current].count > 0 &&
+             !(scan.left_to_find && *scan.left_to_find == 0));
     for (int loan = 0; loan < 2; loan++)
         if (scanning->batches[loan].is_lent)
             stripe->source.end_loan(stripe->source.context, loan);

@@ -7,6 +7,8 @@
 typedef struct Marking {
     atomic_bool *is_used;
     size_t code_count;
+    atomic_size_t
+        *unseen; /* usually the first granules have every code, and the rest are not read */
 } Marking;
 
 static void mark_codes(Worker *worker, void *context, const GranuleData *data)
@@ -14,6 +16,7 @@ static void mark_codes(Worker *worker, void *context, const GranuleData *data)
     const Marking marking = *(const Marking *)context;
     const Numbers codes = data->streams[0];
     const uint32_t *elements = data->element_starts;
+    size_t found = 0;
 
     for (Stretch rows = {0}; next_stretch(data->granule, &rows);) {
         size_t end = elements ? elements[rows.end] : rows.end;
@@ -24,22 +27,25 @@ static void mark_codes(Worker *worker, void *context, const GranuleData *data)
             /* A store would take the cache line from all other threads, so it is made only once. */
             require_sound_stripe(worker, data->stripe, code < marking.code_count);
             if (RARELY(!atomic_load_explicit(&marking.is_used[code], memory_order_relaxed)))
-                atomic_store_explicit(&marking.is_used[code], true, memory_order_relaxed);
+                found += !atomic_exchange(&marking.is_used[code], true);
         }
     }
+    *marking.unseen -= found;
 }
 
 bool *stripe_used_codes(Worker *owner, const Stripe *stripe, const StripeColumn *column)
 {
     size_t count = column->header.code_count;
     bool *is_used = NEW_ZEROED(owner, bool, count);
+    atomic_size_t unseen = count - (!column->is_joined && !column->header.has_nulls);
     bool has_elements = stripe->header.array_column != NO_STRIPE_COLUMN &&
                         column == &stripe->columns[stripe->header.array_column];
 
     if (column->is_joined || stripe_selected_rows(stripe) < stripe->rows)
         stripe_scan(owner, stripe,
                     (StripeScan){has_elements ? WITH_ARRAYS : 0, &column->values, 1, mark_codes,
-                                 &(Marking){(atomic_bool *)is_used, count}});
+                                 &(Marking){(atomic_bool *)is_used, count, &unseen},
+                                 .left_to_find = &unseen});
     else
         for (size_t code = 0; code < count; code++)
             is_used[code] = code != NULL_CODE || column->header.has_nulls;

@@ -130,7 +130,8 @@ typedef struct StripeScan {
     size_t stream_count;
     void (*visit)(Worker *worker, void *context, const GranuleData *data);
     void *context;
-    bool stays_on_owner; /* so that a visit may call the server */
+    bool stays_on_owner;               /* so that a visit may call the server */
+    const atomic_size_t *left_to_find; /* if set, the scan ends early once this is 0 */
 } StripeScan;
 
 /* Visits each granule that has selected rows. */

@@ -15,10 +15,11 @@ CREATE INDEX visits_mine ON visits USING mine (id, at, page);
 CREATE FUNCTION agrees(call text) RETURNS text AS $$
 DECLARE
     indexed text := listing('f.*', call || ' f');
-    algorithm text := (SELECT r.algorithm FROM mine_last_run() r);
+    plan json;
 BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, FORMAT json) SELECT * FROM ' || call INTO plan;
     SET LOCAL pg_mine.use_index = off;
-    RETURN ok(indexed <> '' AND algorithm LIKE '%index%' AND indexed = listing('f.*', call || ' f'), call);
+    RETURN ok(indexed <> '' AND plan -> 0 -> 'Plan' ->> 'Index' LIKE '%\_mine, %\% of %' AND indexed = listing('f.*', call || ' f'), call);
 END $$ LANGUAGE plpgsql SET pg_mine.use_index = on;
 
 CREATE VIEW calls (call) AS VALUES

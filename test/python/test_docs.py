@@ -1,4 +1,5 @@
-"""The manual's SQL examples run on the demo's shop. PG_MINE_REDRAW=1 renews the pictures."""
+"""The manual's SQL examples run on the demo's shop. PG_MINE_REDRAW=1
+renews outputs and pictures."""
 
 import json
 import os
@@ -6,8 +7,10 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import run
-from doc_examples import PAGES, examples
+from conftest import needs_public_data, run
+from doc_examples import PAGES, examples, with_outputs
+
+from bench import public_data
 
 FACTS = {
     "a source's function may write to a temporary table": (
@@ -34,30 +37,48 @@ RUN_ELSEWHERE = ("scheduling", "loading", "dashboards")
 PSQL = ("psql", "-X", "-v", "ON_ERROR_STOP=1")
 
 
+def assert_current(path, text):
+    if os.environ.get("PG_MINE_REDRAW"):
+        path.write_text(text)
+    assert path.read_text() == text
+
+
+def assert_drawn(name):
+    drawing = Path("docs/pictures", name).with_suffix(".sql")
+    assert_current(drawing.with_suffix(".svg"), run(*PSQL, "-At", "-f", drawing, "manual"))
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if examples(page) and Path(page).stem not in RUN_ELSEWHERE]
 )
-def test_examples_run_and_find_something(new_database, page):
-    session = new_database("manual")
+def test_examples_give_the_outputs_that_are_shown(new_database, tmp_path, monkeypatch, page):
+    monkeypatch.setenv("PGTZ", "UTC")
+    new_database("manual").run("CREATE EXTENSION pg_mine")
     run(*PSQL, "-q", "-f", "scripts/demo.d/shop.sql", "manual")
-    if page != "README.md":
-        session.run("CREATE EXTENSION pg_mine")
-    output = run(*PSQL, "manual", input="".join(examples(page)))
-    assert " row" in output
-    assert "(0 rows)" not in output
+    script = "\\echo END OF EXAMPLE\n".join(examples(page))
+    output = run(*PSQL, "-q", "-P", "footer=off", "manual", input=script, cwd=tmp_path)
+    assert not re.search(r"^[-+]+\n\n(?!\n)", output, re.M), "an example has no rows"
+    assert_current(Path(page), with_outputs(page, output.split("END OF EXAMPLE\n")))
+    if Path("docs/pictures", Path(page).stem).with_suffix(".sql").exists():
+        assert_drawn(Path(page).stem)
 
-    drawing = Path("docs/pictures", Path(page).stem).with_suffix(".sql")
-    if drawing.exists():
-        picture = run(*PSQL, "-At", "-f", drawing, "manual")
-        if os.environ.get("PG_MINE_REDRAW"):
-            drawing.with_suffix(".svg").write_text(picture)
-        assert picture == drawing.with_suffix(".svg").read_text()
+
+@needs_public_data
+def test_the_picture_of_yeast(new_database):
+    session = new_database("manual")
+    session.run("CREATE EXTENSION pg_mine")
+    public_data.load_yeast(session)
+    assert_drawn("trends")
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", Path(page).read_text()):
-        assert (Path(page).parent / target).exists(), target
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", Path(page).read_text()):
+        target = Path(page).parent / file if file else Path(page)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings]
 
 
 @pytest.mark.parametrize("fact", FACTS)

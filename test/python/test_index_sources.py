@@ -1,4 +1,5 @@
-"""Each kind of source gives the same rows with an index as without, or says why it has used none."""
+"""Each kind of source gives the same rows with an index as without,
+or says why it has used none."""
 
 import random
 
@@ -23,7 +24,8 @@ CREATE INDEX ON events USING mine (basket, at, item) INCLUDE (store, n, price);
 CREATE TABLE parts (LIKE pool) PARTITION BY RANGE (day);
 CREATE TABLE part_1 PARTITION OF parts FOR VALUES FROM (MINVALUE) TO ('2025-02-01');
 CREATE TABLE part_2 PARTITION OF parts FOR VALUES FROM ('2025-02-01') TO ('2025-03-01');
-CREATE TABLE part_3 (price numeric, at timestamptz, day date, store int, item text, basket int, n int);
+CREATE TABLE part_3 (price numeric, at timestamptz, day date, store int, item text, basket int,
+    n int);
 ALTER TABLE parts ATTACH PARTITION part_3 DEFAULT;
 INSERT INTO parts SELECT * FROM pool WHERE n < 2000;
 CREATE INDEX ON parts USING mine (basket, item) INCLUDE (store, day);
@@ -38,12 +40,14 @@ CREATE TABLE lone AS SELECT items, store FROM array_pool WHERE n < 400;
 CREATE INDEX ON lone USING mine (items) INCLUDE (store);
 CREATE MATERIALIZED VIEW kept AS SELECT basket, item FROM pool;
 CREATE INDEX ON kept USING mine (basket, item);
-CREATE TABLE orders AS SELECT n::bigint AS id, nullif('c' || n % 4, 'c3') AS country, n / 3 AS customer,
+CREATE TABLE orders AS SELECT n::bigint AS id, nullif('c' || n % 4, 'c3') AS country,
+    n / 3 AS customer,
     n * 1.5 AS total FROM generate_series(-10, 100) n UNION ALL VALUES (NULL::bigint, 'c1', 1, 1.0),
     (4294967297, 'c2', 1, 1.0);
 CREATE VIEW some_sales AS SELECT basket, item FROM sales WHERE store > 1;
 CREATE VIEW guarded WITH (security_barrier) AS SELECT basket, item, day FROM sales WHERE store > 1;
-CREATE FUNCTION is_odd(int) RETURNS boolean STABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1 % 2 = 1; END';
+CREATE FUNCTION is_odd(int) RETURNS boolean STABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1 % 2
+    = 1; END';
 """
 LATER = """
 INSERT INTO sales SELECT * FROM pool WHERE n BETWEEN {0} AND {0} + 499;
@@ -84,7 +88,7 @@ USED = [
     "frequent_itemsets('kept', 0.2)",
     "frequent_itemsets(ARRAY(SELECT (basket, item) FROM sales WHERE store = 2), 0.05)",
     f"high_utility_itemsets('sales', 'price', top_k => 30, {NAMED})",
-    f"contrast_itemsets('SELECT basket, item, basket % 2 AS l FROM sales', 'l', '1', alpha => 1)",
+    "contrast_itemsets('SELECT basket, item, basket % 2 AS l FROM sales', 'l', '1', alpha => 1)",
     f"rule_matches('sales', {RULE}, {NAMED})",
     f"rule_matches('SELECT day, item FROM sales', {RULE})",
     f"rule_matches('SELECT price, item FROM sales', {RULE})",
@@ -106,7 +110,8 @@ USED = [
     by("SELECT country AS g, basket, item FROM sales JOIN orders ON id = basket"),
     by("SELECT country AS g, id, item FROM orders JOIN parts ON id = basket"),
     by(
-        "SELECT coalesce(country, '?') AS g, basket, item FROM sales LEFT JOIN orders ON id = basket"
+        "SELECT coalesce(country, '?') AS g, basket, item FROM sales LEFT JOIN orders ON"
+        " id = basket"
     ),
     by("SELECT date_trunc('month', day) AS g, basket, upper(item) FROM sales"),
     by("SELECT price AS g, basket, item FROM sales"),
@@ -216,8 +221,10 @@ def test_a_condition_on_the_group_filters_the_index(shop):
 
 def test_a_btree_serves_a_few_rows(db):
     db.run(
-        """CREATE TEMP TABLE many AS SELECT n / 5 basket, n % 11 item FROM generate_series(1, 50000) n;
-        CREATE INDEX ON many (basket); CREATE INDEX ON many USING mine (basket, item); ANALYZE many"""
+        """CREATE TEMP TABLE many AS SELECT n / 5 basket, n % 11 item FROM generate_series(1,
+            50000) n;
+        CREATE INDEX ON many (basket); CREATE INDEX ON many USING mine (basket, item);
+            ANALYZE many"""
     )
     source = "SELECT basket, item FROM many WHERE basket"
     assert "another index" in index_note(db, itemsets(f"{source} = 7"))
@@ -239,7 +246,7 @@ TYPES = {
     "boolean": "n % 2 = 0",
     "date": "CASE n WHEN 1 THEN 'infinity' ELSE date '1999-12-25' + n END",
     "timestamp": "CASE n WHEN 1 THEN '-infinity' ELSE date '1999-12-25' + n END",
-    "interval": "CASE n % 2 WHEN 0 THEN n * interval '1 day' ELSE (n - 1) * interval '24 hours' END",
+    "interval": "CASE n % 2 WHEN 0 THEN n * interval '1 day' ELSE (n - 1) * interval '24h' END",
     "jsonb": "jsonb_build_object('n', n)",
     "mood": "(enum_range(NULL::mood))[n % 3 + 1]",
     "small": "n",

@@ -105,7 +105,8 @@ def test_one_variable_is_a_line_as_polyfit_gives_it(db):
             try:
                 answers.append(
                     db.row(
-                        f"SELECT (m).coefficients || (m).std_errors || (m).r2 || (m).n::float8 FROM (SELECT {call} m FROM observed) f"
+                        "SELECT (m).coefficients || (m).std_errors || (m).r2"
+                        f" || (m).n::float8 FROM (SELECT {call} m FROM observed) f"
                     )[0]
                 )
             except psycopg.errors.InvalidParameterValue as error:
@@ -137,8 +138,10 @@ def test_a_window_gives_the_fit_of_each_frame(db, frame):
     load(db, rows)
     found = db.rows(
         f"""SELECT (m).coefficients || (m).n::float8,
-                   (SELECT (linfit(x, y, w)).coefficients || (linfit(x, y, w)).n::float8 FROM observed WHERE id = ANY (ids))
-            FROM (SELECT linfit(x, y, w) OVER f m, array_agg(id) OVER f ids FROM observed WINDOW f AS (ORDER BY id {frame})) framed"""
+                   (SELECT (linfit(x, y, w)).coefficients || (linfit(x, y, w)).n::float8
+                       FROM observed WHERE id = ANY (ids))
+            FROM (SELECT linfit(x, y, w) OVER f m, array_agg(id) OVER f ids FROM observed
+                WINDOW f AS (ORDER BY id {frame})) framed"""
     )
     for moving, alone in found:
         assert [v or 0 for v in moving] == pytest.approx([v or 0 for v in alone], rel=1e-9, abs=0)
@@ -147,7 +150,10 @@ def test_a_window_gives_the_fit_of_each_frame(db, frame):
 def test_groups_and_filters(db):
     rows = random_rows(random.Random(4), 300, 3)
     load(db, rows)
-    query = "SELECT id % 3, (linfit(x, y, w) FILTER (WHERE id > 20)).coefficients FROM observed GROUP BY 1"
+    query = (
+        "SELECT id % 3, (linfit(x, y, w) FILTER (WHERE id > 20)).coefficients FROM observed"
+        " GROUP BY 1"
+    )
     found = db.rows(query)
     assert len(found) == 3
     for group, coefficients in found:
@@ -157,12 +163,14 @@ def test_groups_and_filters(db):
 @pytest.mark.long
 def test_a_million_groups_stay_within_work_mem(db):
     db.run(
-        "CREATE UNLOGGED TABLE small_groups AS SELECT n % 1000000 g, ARRAY[random(), random()] x, random() y FROM generate_series(1, 4000000) n; ANALYZE small_groups"
+        "CREATE UNLOGGED TABLE small_groups AS SELECT n % 1000000 g, ARRAY[random(),"
+        " random()] x, random() y FROM generate_series(1, 4000000) n; ANALYZE small_groups"
     )
     query = "SELECT sum((m).n) FROM (SELECT linfit(x, y) m FROM small_groups GROUP BY g) fits"
     with Session() as session:
         session.run(
-            "SET work_mem = '8MB'; SET enable_sort = off; SET max_parallel_workers_per_gather = 0; SET jit = off"
+            "SET work_mem = '8MB'; SET enable_sort = off;"
+            " SET max_parallel_workers_per_gather = 0; SET jit = off"
         )
         plan = session.value(f"EXPLAIN (ANALYZE, TIMING off, FORMAT json) {query}")[0]["Plan"][
             "Plans"
@@ -177,7 +185,8 @@ def test_a_million_groups_stay_within_work_mem(db):
 def test_a_forged_state_is_refused_or_harmless(db):
     step = "linfit_step({}, ARRAY[random(), random()], 1)"
     state = db.value(
-        f"WITH RECURSIVE s (n, state) AS (SELECT 0, NULL::bytea UNION ALL SELECT n + 1, {step.format('state')} FROM s WHERE n < 41) SELECT state FROM s WHERE n = 41"
+        "WITH RECURSIVE s (n, state) AS (SELECT 0, NULL::bytea UNION ALL SELECT n + 1,"
+        f" {step.format('state')} FROM s WHERE n < 41) SELECT state FROM s WHERE n = 41"
     )
     forged = [state[:size] for size in (0, 5, 40, len(state) - 1)]
     forged += [

@@ -285,7 +285,10 @@ def test_funnels_agree_with_clickhouse(db):
         Log(db, "int", seed, ids=25, steps=30)
         rows = db.rows("SELECT id, step + 6, item FROM log WHERE item IS NOT NULL")
         levels = peer_paths.window_funnel_levels(chdb, rows, "abc", 2 + 3 * seed)
-        call = f"funnel_matches('SELECT id, step, item FROM log', '{{a,b,c}}', max_span => {2 + 3 * seed})"
+        call = (
+            f"funnel_matches('SELECT id, step, item FROM log', '{{a,b,c}}',"
+            f" max_span => {2 + 3 * seed})"
+        )
         assert dict(db.rows(f"SELECT sequence_id::int, reached FROM {call}")) == levels
 
 

@@ -144,7 +144,8 @@ SHIPPED = {
         *calls("funnel_matches", EVENTS, ["'{{0,1,2}}', order_col => 'tie'"]),
         *calls("next_steps", EVENTS, ["2", "session_gap => '2 days', excluding => '{{0}}'"]),
         *calls("episodes", EVENTS, ["'3 days', min_count => 2, min_lift => 1"]),
-        "episodes('{}', '1 day', min_lift => 0, max_len => 2, time_col => 'at', item_col => 'page')",
+        "episodes('{}', '1 day', min_lift => 0, max_len => 2, time_col => 'at',"
+        " item_col => 'page')",
     ],
     "spelled": ["sequence_matches('{}', '{{1,2}}')"],
     "arrays": [],

@@ -107,9 +107,12 @@ static bool insert(Relation index, Datum *values, bool *nulls, ItemPointer row, 
     if ((reported && *reported == page) || info->ii_Concurrent)
         return false;
     note_insert(index, page);
+
+    /* Many statements have just one row, so the first is not worth a look at its page. */
+    bool remembers = reported && !is_speculative(table, row);
     if (!reported)
         info->ii_AmCache = reported = MemoryContextAlloc(info->ii_Context, sizeof *reported);
-    *reported = is_speculative(table, row) ? InvalidBlockNumber : page;
+    *reported = remembers ? page : InvalidBlockNumber;
     return false;
 }
 

@@ -62,8 +62,11 @@ static void transpose_words(Worker *worker, void *argument, size_t word, size_t 
 
 static RankMatrix create_ranks(Worker *owner, size_t rows, size_t columns)
 {
-    return (RankMatrix){rows, columns, words_for(rows), NEW_ZEROED(owner, uint16_t, rows * columns),
-                        NEW_ZEROED(owner, uint16_t, words_for(rows) * WORD_BITS * columns)};
+    size_t cells = words_for(rows) * WORD_BITS * columns;
+    uint16_t *both = NEW_ZEROED(owner, uint16_t, 2 * cells);
+
+    touch_pages(owner, both, 2 * cells * sizeof *both);
+    return (RankMatrix){rows, columns, words_for(rows), both, both + cells};
 }
 
 RankMatrix rank_cells(Worker *owner, const ItemView *matrix, bool takes_falling)

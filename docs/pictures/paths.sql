@@ -1,4 +1,4 @@
--- Draws the view page_flows of ../sequences.md as SVG. Run it with psql -At.
+-- Draws the view page_flows of ../paths.md as SVG. Run it with psql -At.
 WITH pages(page, place, colour) AS (
     VALUES ('home', 0, '#336791'), ('search', 1, '#2a9d8f'), ('product', 2, '#e9a820'), ('cart', 3, '#e76f51'),
            ('checkout', 4, '#6a4c93'), ('help', 5, '#8d99ae')
