@@ -85,8 +85,10 @@ static void sort_entries(Worker *worker, const ListForming *forming, size_t firs
     job_tick(worker, 20 * (size_t)length);
 }
 
-/* Sorts a list unless it has come in order, counts its ids, and drops the repeats that its form
- * does not allow. */
+/*
+ * Sorts a list unless it has come in order, counts its ids, and drops the repeats that its form
+ * does not allow.
+ */
 ALWAYS_INLINE void form_list(Worker *worker, const ListForming *forming, ListForm form, Column ids,
                              const Column *sorting, int levels, size_t first, uint32_t length)
 {

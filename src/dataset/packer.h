@@ -60,8 +60,10 @@ void packer_partition_now(Packer *packer);
 /* Sends all that is buffered, and frees the buffers. */
 void packer_finish(Packer *packer);
 
-/* Adds a run. `attributes` has a value for each attribute column, and each entry's lie `stride`
- * further on. */
+/*
+ * Adds a run. `attributes` has a value for each attribute column, and each entry's lie `stride`
+ * further on.
+ */
 void packer_add_list(Packer *packer, Bytes key, IdSpan ids, const uint64_t *attributes,
                      size_t stride);
 

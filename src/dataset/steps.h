@@ -38,7 +38,8 @@ static inline bool begins_step(TimedList list, uint32_t entry)
            (list.ties.data && column_at(list.ties, entry) != column_at(list.ties, entry - 1));
 }
 
-/* Writes the distinct ids of the entries from `begin` to `end`, ascending, and returns their count.
+/*
+ * Writes the distinct ids of the entries from `begin` to `end`, ascending, and returns their count.
  */
 uint32_t list_step(Worker *worker, IdList list, uint32_t begin, uint32_t end, uint32_t *items);
 

@@ -24,7 +24,8 @@ typedef struct Batch {
     bool is_lent;
     Granule *granules[MOST_GRANULES];
 
-    /* Where each one's pieces begin among the room's copies or fragments, and the last one's end.
+    /*
+     * Where each one's pieces begin among the room's copies or fragments, and the last one's end.
      */
     size_t starts[MOST_GRANULES + 1];
 } Batch;
@@ -34,7 +35,8 @@ typedef struct Scanning {
     StripeScan scan;
     size_t threads;
 
-    /* The scan's own streams lie behind those of its parts, of which the unwanted ones are zeroed.
+    /*
+     * The scan's own streams lie behind those of its parts, of which the unwanted ones are zeroed.
      */
     Stream streams[MAX_SCANNED_STREAMS];
     size_t stream_count;

@@ -162,7 +162,8 @@ typedef struct Stretch {
     uint32_t end;
 } Stretch;
 
-/* Moves on to the next longest stretch, starting from a zeroed one. Returns false after the last.
+/*
+ * Moves on to the next longest stretch, starting from a zeroed one. Returns false after the last.
  */
 static inline bool next_stretch(const Granule *granule, Stretch *stretch)
 {

@@ -13,7 +13,8 @@ typedef struct StripeShape {
     uint32_t time_column;
     uint32_t array_column;
 
-    /* For a type that is passed by value, its length; else 0. For an array, that of its elements.
+    /*
+     * For a type that is passed by value, its length; else 0. For an array, that of its elements.
      */
     uint8_t word_lengths[MAX_STRIPE_COLUMNS];
 } StripeShape;
@@ -55,7 +56,8 @@ void writer_add_values(StripeWriter *writer, size_t column, const Bytes *values,
 /* The next row's array, whose elements are values of the array column. NULL has NO_ID elements. */
 void writer_add_array(StripeWriter *writer, uint32_t elements);
 
-/* Once all rows are added: a column of strings gets its codes in this order, with NULL_CODE first.
+/*
+ * Once all rows are added: a column of strings gets its codes in this order, with NULL_CODE first.
  */
 void writer_reorder_values(StripeWriter *writer, size_t column, const uint32_t *codes);
 

@@ -94,7 +94,8 @@ RuleFilter pick_rule_filter(Random *random);
 Contrast pick_contrast(Random *random, uint64_t *labelled, uint32_t total, PatternQuery *query);
 bool passes_rule_filter(const RuleFilter *filter, RuleCounts counts);
 
-/* Builds a Dataset from rows of numbers: a key, an item or NO_ID, and perhaps one in another role.
+/*
+ * Builds a Dataset from rows of numbers: a key, an item or NO_ID, and perhaps one in another role.
  */
 typedef struct Loader {
     DatasetBuilder builder;

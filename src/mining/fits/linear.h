@@ -12,7 +12,8 @@
 #include "mining/fits/sums.h"
 #include "runtime/job.h"
 
-/* All doubles, to live in an aggregate's state. Whatever they hold, no code here leaves its bounds.
+/*
+ * All doubles, to live in an aggregate's state. Whatever they hold, no code here leaves its bounds.
  */
 typedef struct LinearSums {
     double count;

@@ -14,7 +14,8 @@
 #include "mining/fits/frames.h"
 #include "mining/fits/sums.h"
 
-/* All doubles, to live in an aggregate's state. Whatever they hold, no code here leaves its bounds.
+/*
+ * All doubles, to live in an aggregate's state. Whatever they hold, no code here leaves its bounds.
  */
 typedef struct FitSums {
     double count;

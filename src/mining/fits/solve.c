@@ -106,7 +106,8 @@ static bool stays_near(const FitSums *sums, int degree, const Polynomial *soluti
     return true;
 }
 
-/* Turns the solution in the frame into plain coefficients, and evaluates what rounding costs them.
+/*
+ * Turns the solution in the frame into plain coefficients, and evaluates what rounding costs them.
  */
 static void write_coefficients(const FitSums *sums, int degree, Polynomial solution, Fit *fit)
 {

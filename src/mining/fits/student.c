@@ -34,7 +34,8 @@ static long double beta_series(long double a, long double b, long double x)
     return sum / a;
 }
 
-/* The same by a continued fraction (DLMF 8.17.22), which is quick where x is near 1 and a is large.
+/*
+ * The same by a continued fraction (DLMF 8.17.22), which is quick where x is near 1 and a is large.
  */
 static long double beta_fraction(long double a, long double b, long double x)
 {

@@ -82,8 +82,10 @@ static void mine(Worker *owner, void *argument)
     spam.query.min_steps = MAX(spam.query.min_steps, 2);
     spam.bound = top_k_bound(mining->top);
 
-    /* A rule without a counterexample is best, and for lift one whose consequent is as rare as can
-     * be. */
+    /*
+     * A rule without a counterexample is best, and for lift one whose consequent is as rare as can
+     * be.
+     */
     uint64_t least = spam.query.pattern.min_count;
     if (spam.bound && mining->filter->rank_by != RANK_BY_COUNT)
         spam.best_score = rule_score(

@@ -120,7 +120,7 @@ static bool loses_rows(BlockNumber page, IndexBulkDeleteCallback is_dead, void *
 {
     ItemPointerData row;
 
-    for (OffsetNumber offset = FirstOffsetNumber; offset <= MaxHeapTuplesPerPage; offset++) {
+    for (int offset = FirstOffsetNumber; offset <= MaxHeapTuplesPerPage; offset++) {
         ItemPointerSet(&row, page, offset);
         if (is_dead(&row, state))
             return true;

@@ -1,5 +1,7 @@
-/* bibit and trend_biclusters. The matrix's columns are the items, and its rows have the other
- * texts. */
+/*
+ * bibit and trend_biclusters. The matrix's columns are the items, and its rows have the other
+ * texts.
+ */
 #include "pg/input/matrix_reader.h"
 
 #include "mining/biclusters/biclusters.h"

@@ -97,7 +97,8 @@ static void add_visible_rows(Coverage *coverage, StripeWriter *writer)
                  "begin at 1");
 }
 
-/* Counts the rows of the pages that are not all-visible, and then selects those of the right ones.
+/*
+ * Counts the rows of the pages that are not all-visible, and then selects those of the right ones.
  */
 static void check_stripe(Worker *owner, Coverage *coverage, size_t number, StripeWriter *writer)
 {

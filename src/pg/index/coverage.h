@@ -6,16 +6,15 @@
  *
  * - the visibility map says that everyone sees all rows there, or else
  * - the snapshot sees as many rows on the page as the copy has. With no insert since, those can
- * only be the same rows. This serves pages with HOT updates, and tables that were never vacuumed.
+ *   only be the same rows. This serves pages with HOT updates, and tables that were never vacuumed.
  *
  * The order of the steps is what makes that safe without any lock:
  *
  * 1. The snapshot. Each insert that it sees has reached the page map by now.
- * 2. The directory. A stripe that comes later may hold rows that are too new for step 3 to vouch
- * for.
+ * 2. The directory. A later stripe may hold rows that are too new for step 3 to vouch for.
  * 3. The visibility map.
  * 4. The page map. A vacuum distrusts a page before it marks it all-visible, so this finds out
- * about every deleted row that step 3 hides. The reverse order would count such rows.
+ *    about every deleted row that step 3 hides. The reverse order would count such rows.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* The old stripes stay live until all their pages are in new ones, so calls never lose the index.
+/*
+ * The old stripes stay live until all their pages are in new ones, so calls never lose the index.
  */
 #include "pg/index/repack.h"
 
@@ -44,7 +45,8 @@ static TrustedPages take_trusted(Worker *owner, const Repacking *repacking, cons
     return trusted;
 }
 
-/* Sets the pages that are wanted, and the stripes that they replace. Returns how many are wanted.
+/*
+ * Sets the pages that are wanted, and the stripes that they replace. Returns how many are wanted.
  */
 static size_t choose_pages(Worker *owner, Repacking *repacking, const StripeFile *files)
 {

@@ -1,4 +1,5 @@
-/* Only the backend can render ids and times, so matches are listed first, and written afterwards.
+/*
+ * Only the backend can render ids and times, so matches are listed first, and written afterwards.
  */
 #include "pg/input/match_rows.h"
 

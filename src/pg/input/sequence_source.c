@@ -99,7 +99,8 @@ static SequenceColumns choose_stream_columns(Arguments arguments, const Source *
                    column_from_argument(arguments, source, &item_col_parameter)};
     bool names_item = roles[1] != NO_COLUMN;
 
-    /* Beside a named time and item, a third column is more likely a row's own id than a stream's.
+    /*
+     * Beside a named time and item, a third column is more likely a row's own id than a stream's.
      */
     if (any_argument(arguments, &sequence_col_parameter).is_given ||
         (source->column_count == 3 && (roles[0] == NO_COLUMN || !names_item))) {

@@ -144,7 +144,8 @@ void time_scale_init(TimeScale *scale, Call *call, Oid time_type)
     init_from_bound(scale, call, time_type, MIN_GAP);
 }
 
-/* The argument as an array, or NULL if it is a single bound. Text such as '{1 day, 2 days}' is one.
+/*
+ * The argument as an array, or NULL if it is a single bound. Text such as '{1 day, 2 days}' is one.
  */
 static ArrayType *bounds_array(Call *call, TimeBound bound, int gaps)
 {

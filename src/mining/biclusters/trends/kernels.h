@@ -1,4 +1,5 @@
-/* The kernel that makes the bitmaps of all pairs of columns, so that only the ranks are uploaded.
+/*
+ * The kernel that makes the bitmaps of all pairs of columns, so that only the ranks are uploaded.
  */
 #pragma once
 

@@ -95,7 +95,8 @@ void hide_cell(RankMatrix *ranks, size_t row, size_t column)
     ranks->by_column[column * ranks->words * WORD_BITS + row] = NO_RANK;
 }
 
-/* The compiler makes vectors of the comparisons. A product then gathers each 8 bytes into 8 bits.
+/*
+ * The compiler makes vectors of the comparisons. A product then gathers each 8 bytes into 8 bits.
  */
 uint64_t rising_word(const RankMatrix *ranks, size_t a, size_t b, size_t word)
 {

@@ -27,9 +27,13 @@ double trend_score(const TrendSearch *search, size_t rows, size_t length)
 
     if (rows == 0 || (search->query->takes_falling && length == 2))
         return 0;
-    for (double term = 1, at = first; term > DBL_EPSILON * sum; at += is_upper ? 1 : -1) {
+
+    double term = 1;
+    double at = first;
+    while (term > DBL_EPSILON * sum) {
         sum += term;
         term *= is_upper ? odds * (all - at) / (at + 1) : at / (odds * (all - at + 1));
+        at += is_upper ? 1 : -1;
     }
 
     double log_tail = log_factorial(all) - log_factorial(first) - log_factorial(all - first) +

@@ -73,10 +73,12 @@ void prepare_seeds(Worker *owner, TrendSearch *search);
 /* These have no rows yet. */
 Trends find_seeds(Worker *owner, TrendSearch *search);
 
-/* Returns all results that the beam has had, the best first, with their rows in the shown matrix.
+/*
+ * Returns all results that the beam has had, the best first, with their rows in the shown matrix.
  */
 Trends grow_seeds(Worker *owner, const TrendSearch *search, Trends seeds);
 
-/* Goes to the best neighbouring order for as long as that has a higher score in the shown matrix.
+/*
+ * Goes to the best neighbouring order for as long as that has a higher score in the shown matrix.
  */
 Trend climb_from(Worker *worker, const TrendSearch *search, IdSpan order);

@@ -11,9 +11,9 @@
  * search has two steps:
  *
  * 1. seeds.c finds the orders of 3 and of 5 columns that have the most rows. With a bitmap of rows
- * for each pair of columns, "a < b", an order's rows are the AND of its neighbouring pairs. So all
- * ways to add a column at both ends of an order are one product of bit matrices. That is nearly all
- * of the work, and is what a GPU does.
+ *    for each pair of columns, "a < b", an order's rows are the AND of its neighbouring pairs. So
+ *    all ways to add a column at both ends of an order are one product of bit matrices. That is
+ *    nearly all of the work, and is what a GPU does.
  * 2. beam.c grows those seeds by a column at a time, at any place, and keeps ever fewer of them.
  *
  * One strong bicluster fills all seeds with parts of itself. So the next round hides the cells of

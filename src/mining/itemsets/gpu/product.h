@@ -39,7 +39,8 @@ typedef struct ProductCounter {
 /* Reserves the open devices' pools, with `spare_bytes` more for the caller, and uploads. */
 ProductCounter *product_counter_create(Worker *owner, const ItemView *columns, size_t spare_bytes);
 
-/* The same for bitmaps that the caller makes: resident ones, or on the host if the counter streams.
+/*
+ * The same for bitmaps that the caller makes: resident ones, or on the host if the counter streams.
  */
 ProductCounter *product_counter_reserve(Worker *owner, size_t bitmap_count, size_t bits,
                                         size_t spare_bytes);

@@ -92,7 +92,8 @@ ALWAYS_INLINE uint64_t sweep(Worker *worker, const EpisodeSearch *search, const 
     EpisodeScratch *scratch = &search->scratch[worker->index];
     uint64_t looks = count;
 
-    /* The windows from `first` up to `end` are open. That changes only where one opens or closes.
+    /*
+     * The windows from `first` up to `end` are open. That changes only where one opens or closes.
      */
     for (uint32_t first = 0, end = 0, entry = 0; first < count;) {
         if (first == end)
@@ -192,8 +193,10 @@ static void report(Worker *worker, const EpisodeSearch *search, const EpisodeNod
                            .payload = PAYLOAD(payload)});
 }
 
-/* Sorts extensions by falling count, so that a top k fills with good ones, and long jobs start
- * first. */
+/*
+ * Sorts extensions by falling count, so that a top k fills with good ones, and long jobs start
+ * first.
+ */
 static Extension *create_extensions(Worker *worker, Arena *arena, ItemState *states,
                                     uint64_t *counted, uint32_t count)
 {

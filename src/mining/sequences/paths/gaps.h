@@ -5,7 +5,8 @@
 
 /* Times are only keys that sort, so the caller says what lies between two. */
 typedef struct GapMeasure {
-    /* Most times differ as their keys do. So many keys make a unit, or NaN if the times have none.
+    /*
+     * Most times differ as their keys do. So many keys make a unit, or NaN if the times have none.
      */
     double keys_per_unit;
     bool has_infinities;

@@ -23,7 +23,8 @@ typedef struct StepSymbols {
 
 StepSymbols symbols_of_steps(Worker *owner, const Dataset *dataset);
 
-/* A finding's ids are the previous steps, and its antecedent_count is all transitions after those.
+/*
+ * A finding's ids are the previous steps, and its antecedent_count is all transitions after those.
  */
 typedef struct TransitionPayload {
     double median_gap;

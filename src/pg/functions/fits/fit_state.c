@@ -154,8 +154,10 @@ static bool gpu_wins(double avx512_seconds, double points)
     return forecast_device(&options, avx512_seconds * slowdown, on_gpu).prospect == GPU_PREFERRED;
 }
 
-/* Most rows come in pieces too small for any GPU, and those must not pay for a look at the
- * settings. */
+/*
+ * Most rows come in pieces too small for any GPU, and those must not pay for a look at the
+ * settings.
+ */
 int64 sum_where_fastest(const char *function, size_t rows, double avx512_seconds, double points,
                         WorkFunction on_cpu, CallBody in_job, void *argument)
 {

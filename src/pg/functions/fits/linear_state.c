@@ -9,8 +9,10 @@
 #define LINEAR_FORMAT 0x4C494E01
 #define FIRST_CAPACITY 4
 
-/* With so many variables, a row takes the CPU far longer than its upload, so batches may be this
- * large. */
+/*
+ * With so many variables, a row takes the CPU far longer than its upload, so batches may be this
+ * large.
+ */
 #define VARIABLES_FOR_GPU 20
 #define MOST_PENDING_BYTES (2 * MEGABYTE)
 

@@ -201,8 +201,10 @@ Datum pg_mine_linfit_window_final(PG_FUNCTION_ARGS)
     return model_from(fcinfo, sliding_total(sliding), sliding->shape, sliding_memory(sliding));
 }
 
-/* The terms are added in double-double, so that a large constant cancels without an error of its
- * own. */
+/*
+ * The terms are added in double-double, so that a large constant cancels without an error of its
+ * own.
+ */
 Datum pg_mine_linfit_predict(PG_FUNCTION_ARGS)
 {
     bool is_null;

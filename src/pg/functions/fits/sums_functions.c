@@ -50,7 +50,8 @@ Datum pg_mine_polyfit_solve(PG_FUNCTION_ARGS)
     return model_of(fcinfo, &lower.sums, sums_for_degree(fcinfo, 1, &lower.sums));
 }
 
-/* A degree that the points do not determine has no measures, and one that meets them all has few.
+/*
+ * A degree that the points do not determine has no measures, and one that meets them all has few.
  */
 static void put_degree(FunctionCallInfo fcinfo, const FitSums *sums, int degree)
 {

@@ -1,4 +1,5 @@
-/* It walks the executor's nodes, as those of partitions that were pruned at the start do not exist.
+/*
+ * It walks the executor's nodes, as those of partitions that were pruned at the start do not exist.
  */
 #include "pg/reader/indexed/branches.h"
 

@@ -1,4 +1,5 @@
-/* Expressions are compiled by the executor, and read their inputs from a slot that is filled here.
+/*
+ * Expressions are compiled by the executor, and read their inputs from a slot that is filled here.
  */
 #include "pg/reader/indexed/evaluator.h"
 

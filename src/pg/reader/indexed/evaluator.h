@@ -4,7 +4,7 @@
  * - By code, if an expression reads one column with a dictionary: once for each value that a
  *   selected row has. `store IN (7, 8)` is tested 1,000 times, however many rows there are.
  * - As a range, if a condition compares a raw column with a constant: `at >= '2025-03-01'` holds
- * from some number on, which a binary search finds. Threads then compare numbers alone.
+ *   from some number on, which a binary search finds. Threads then compare numbers alone.
  * - By row, in the backend, for all else. Neighbouring rows with equal inputs share one result.
  *
  * None of them shows a function a value of a row that the snapshot, row security or an earlier
