@@ -88,6 +88,7 @@ start_server() {
         echo "listen_addresses = ''"
         echo "unix_socket_directories = '$PGHOST'"
         echo "fsync = off"
+        echo "autovacuum = off" # its snapshots would hold back the tests' own vacuums at random
         echo "timezone = 'UTC'"
         echo "max_worker_processes = 24"
         echo "max_parallel_workers = 16"

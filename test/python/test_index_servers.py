@@ -74,6 +74,23 @@ def test_crashes_at_random_moments(kind):
             assert is_clean(check(session))
 
 
+def test_autovacuum_packs_new_pages():
+    with Session(port=PRIMARY) as session:
+        create_lines(session)
+        session.run(
+            "ALTER TABLE lines SET (autovacuum_enabled = on); INSERT INTO lines TABLE lines"
+        )
+        assert not is_clean(check(session))
+        try:
+            for setting in "autovacuum = on", "autovacuum_naptime = 1":
+                session.run(f"ALTER SYSTEM SET {setting}")
+            session.run("SELECT pg_reload_conf()")
+            wait_until(lambda: "with 0% of the pages read" in check(session))
+        finally:
+            session.run("ALTER SYSTEM RESET ALL")
+            control(PRIMARY, "restart")
+
+
 @contextmanager
 def standby():
     run_as_server("pg_basebackup", "-p", str(PRIMARY), "-D", folder(STANDBY), "-RNc", "fast")
@@ -87,6 +104,9 @@ def standby():
 
 def test_standby():
     numbers = random.Random(3)
+    # The standby's feedback would keep a vacuum from marking the new pages as visible to all.
+    with Session(port=PRIMARY) as primary:
+        create_lines(primary, 6000)
     with Session(port=PRIMARY) as primary, standby() as replica:
 
         def catch_up():
@@ -94,7 +114,8 @@ def test_standby():
             position = primary.value("SELECT pg_current_wal_lsn()")
             wait_until(lambda: replica.value("SELECT pg_last_wal_replay_lsn() >= %s", position))
 
-        create_lines(primary, 6000)
+        assert is_clean(check(replica))
+        primary.run("REINDEX TABLE lines")
         catch_up()
         assert is_clean(check(replica))
         for _ in range(10):

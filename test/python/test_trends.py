@@ -36,8 +36,7 @@ def score(total, count, length, opposite):
     return math.log10(tail.denominator) - math.log10(tail.numerator)
 
 
-def random_cells(generator, rows, columns):
-    levels = generator.choice([3, 10, 1000])
+def random_cells(generator, rows, columns, levels):
     rare = [None, math.nan, math.inf, -math.inf, -0.0]
 
     def cell():
@@ -62,7 +61,9 @@ def assert_different(blocks, max_overlap):
 def test_results_keep_the_definition_and_the_first_is_the_best_of_all(db, any_device, seed):
     generator = random.Random(seed)
     columns = generator.randint(3, 6)
-    cells = random_cells(generator, generator.randint(20, 150), columns)
+    cells = random_cells(
+        generator, generator.randint(20, 150), columns, generator.choice([3, 10, 1000])
+    )
     mnr, mnc, opposite = generator.randint(1, 4), generator.randint(2, 3), seed % 3 == 0
     overlap = generator.choice([0, 0.25, 1])
     found = db.rows(
@@ -100,7 +101,7 @@ def test_planted_blocks_are_recovered(db, device, planting):
 
 
 def test_every_layout_and_device_gives_the_same_rows(db, any_device):
-    trends.load_cells(db, random_cells(random.Random(1), 300, 7))
+    trends.load_cells(db, random_cells(random.Random(1), 300, 7, 1000))
     with db.using(device="cpu", max_threads=1):
         expected = db.rows(f"SELECT {FIELDS} FROM trend_biclusters('measured')")
     assert len(expected) == 10
