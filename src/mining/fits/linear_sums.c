@@ -160,7 +160,7 @@ const Kernel product_sums_kernel = {"product_sums", sum_products_on_host};
 void linear_add_on_device(Worker *owner, LinearSums *sums, Observations rows)
 {
     size_t count = product_count(rows.variables);
-    size_t value_bytes = (rows.variables + 2) * rows.stride * sizeof(double);
+    size_t value_bytes = ((rows.variables + 1) * rows.stride + rows.count) * sizeof(double);
     size_t axis_bytes = (rows.variables + 1) * sizeof(Axis);
 
     /* An OpenCL device may have no doubles. */
