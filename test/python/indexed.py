@@ -1,6 +1,9 @@
 """Holds a call with an index to the same call without."""
 
 import psycopg
+import pytest
+
+from bench.database import Session
 
 # Small granules and raw columns, and threads even for small tables.
 SMALL_PIECES = "SET pg_mine.debug_force = eager_threads; SET pg_mine.threads = 3"
@@ -24,6 +27,14 @@ EVERY_ROW = (
 def create_lines(session, rows=2000, kind=""):
     session.run(LINES.format(rows=rows, kind=kind))
     session.run("VACUUM ANALYZE lines")
+
+
+@pytest.fixture
+def session_with_lines(server_never_restarts):
+    with Session() as session:
+        create_lines(session)
+        yield session
+        session.run("RESET ROLE; DROP TABLE lines CASCADE")
 
 
 def outcome(session, call):

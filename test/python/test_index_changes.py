@@ -12,6 +12,7 @@ from indexed import (
     index_note,
     is_clean,
     outcome,
+    session_with_lines,
     without_index,
 )
 
@@ -20,13 +21,7 @@ from bench.database import Session
 CALL = EVERY_ROW.format(table="lines")
 MORE = "INSERT INTO lines SELECT basket + 1, item, store, 0 FROM lines WHERE store = 1"
 
-
-@pytest.fixture
-def db(server_never_restarts):
-    with Session() as session:
-        create_lines(session)
-        yield session
-        session.run("RESET ROLE; DROP TABLE lines CASCADE")
+db = session_with_lines
 
 
 def index_pages(session):

@@ -15,6 +15,7 @@ from indexed import (
     index_note,
     outcome,
     random_change,
+    session_with_lines,
     without_index,
 )
 
@@ -35,13 +36,7 @@ WRITES = {
     "hot update": "UPDATE lines SET note = note + 1 WHERE basket % 8 = 3",
 }
 
-
-@pytest.fixture
-def db(server_never_restarts):
-    with Session() as session:
-        create_lines(session)
-        yield session
-        session.run("DROP TABLE lines")
+db = session_with_lines
 
 
 @contextmanager

@@ -41,7 +41,7 @@ void linear_add(LinearSums *sums, Observations rows, SimdLevel level);
 void linear_add_on_device(Worker *owner, LinearSums *sums, Observations rows);
 void linear_merge(LinearSums *sums, const LinearSums *other, int variables);
 
-/* The arrays have the constant first. What does not exist is NaN, unless the sums are poisoned. */
+/* The arrays have the constant first. After a NaN or an infinity, all numbers are NaN. */
 typedef struct LinearFit {
     bool is_determined[MAX_VARIABLES + 1]; /* by the earlier variables, so that it is left out */
     double coefficients[MAX_VARIABLES + 1];

@@ -3,6 +3,7 @@
 
 #include "mining/sequences/paths/episodes.h"
 #include "pg/common/errors.h"
+#include "pg/input/thresholds.h"
 #include "pg/output/renderers.h"
 
 static RENDERER(render_episode_lift)
@@ -34,7 +35,6 @@ static void episodes(Call *call)
          .max_length = (uint32_t)integer_argument(arguments, &episode_max_len_parameter),
          .top_k = integer_argument(arguments, &top_k_parameter)},
         .min_lift = float_argument(arguments, &episode_min_lift_parameter)};
-    PatternQuery *pattern = &query.pattern;
     SequenceSource source;
 
     if (!any_argument(arguments, &max_span_parameter).is_given)
@@ -46,13 +46,10 @@ static void episodes(Call *call)
     Items items = items_select(call, call->input.dataset.id_counts, 1);
     bool may_have_results = items_find(&items, &starts_with_parameter, &query.starts_with);
     may_have_results &= items_find(&items, &ends_with_parameter, &query.ends_with);
-    may_have_results &= items_find_all(&items, &containing_parameter, &pattern->containing);
-    may_have_results &=
-        !items_allowed(&items, &containing_any_parameter, &pattern->containing_any) ||
-        pattern->containing_any.count > 0;
+    may_have_results &= find_wanted_items(&items, &query.pattern);
     call_quote_texts(call, items.view.item_count);
     call->narrowing_hint = "Lower max_span or max_len, or raise min_count or min_lift";
-    call->record.needed_count = pattern->min_count;
+    call->record.needed_count = query.pattern.min_count;
     call_begin_mining(call);
 
     query.limits = &source.scale.limits;

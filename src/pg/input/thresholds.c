@@ -124,6 +124,14 @@ static void apply_to_sums(Gathering *gathering, const Thresholds *thresholds, Id
         counts[id] = sums[id] >= gathering->least ? thresholds->query.min_count : 0;
 }
 
+bool find_wanted_items(Items *items, PatternQuery *query)
+{
+    bool lacks_all = items_allowed(items, &containing_any_parameter, &query->containing_any) &&
+                     query->containing_any.count == 0;
+
+    return items_find_all(items, &containing_parameter, &query->containing) && !lacks_all;
+}
+
 bool thresholds_apply(Call *call, Thresholds *thresholds, Items *items)
 {
     Input *input = &call->input;
@@ -156,10 +164,7 @@ bool thresholds_apply(Call *call, Thresholds *thresholds, Items *items)
     if (call->hierarchy)
         query->conflicts = hierarchy_conflicts(call, &items->view);
 
-    bool lacks_all = items_allowed(items, &containing_any_parameter, &query->containing_any) &&
-                     query->containing_any.count == 0;
-    return items_find_all(items, &containing_parameter, &query->containing) && !lacks_all &&
-           items->view.item_count > 0;
+    return find_wanted_items(items, query) && items->view.item_count > 0;
 }
 
 bool read_frequent_baskets(Call *call, Thresholds *thresholds, Items *items)

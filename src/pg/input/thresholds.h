@@ -23,3 +23,6 @@ bool thresholds_apply(Call *call, Thresholds *thresholds, Items *items);
 
 /* Reads, does that, and begins the mining. */
 bool read_frequent_baskets(Call *call, Thresholds *thresholds, Items *items);
+
+/* Looks up `containing` and `containing_any`. Returns false if no result can have their items. */
+bool find_wanted_items(Items *items, PatternQuery *query);

@@ -8,13 +8,15 @@
  *   r3   5  1  8
  *
  * the order a, c, b has the rows r1 and r2. There are far too many orders to try, so a round of the
- * search has two steps:
+ * search has three steps:
  *
  * 1. seeds.c finds the orders of 3 and of 5 columns that have the most rows. With a bitmap of rows
  *    for each pair of columns, "a < b", an order's rows are the AND of its neighbouring pairs. So
  *    all ways to add a column at both ends of an order are one product of bit matrices. That is
  *    nearly all of the work, and is what a GPU does.
  * 2. beam.c grows those seeds by a column at a time, at any place, and keeps ever fewer of them.
+ * 3. The best orders that differ enough are improved by hill climbing: a column is added, dropped
+ *    or exchanged for as long as the score rises. So a, b, d may become a, b, c, d.
  *
  * One strong bicluster fills all seeds with parts of itself. So the next round hides the cells of
  * the biclusters that are kept so far. What it finds is judged on the whole matrix again.
