@@ -125,4 +125,4 @@ extern const Family dataset_family, itemset_family, few_basket_family, histogram
     rule_family, child_job_family, sequence_family, many_item_sequence_family,
     sequential_rule_family, match_family, bicluster_family, fit_family, related_family,
     utility_family, set_contrast_family, sequence_contrast_family, segment_family, episode_family,
-    transition_family, trend_family, linear_family;
+    transition_family, trend_family, linear_family, stripe_family;

@@ -343,7 +343,8 @@ int main(int argc, char **argv)
                                              &episode_family,
                                              &transition_family,
                                              &trend_family,
-                                             &linear_family};
+                                             &linear_family,
+                                             &stripe_family};
     static const struct CMUnitTest ways[] = {
         cmocka_unit_test(on_cpu),      cmocka_unit_test(on_emulated_gpu),
         cmocka_unit_test(on_gpu),      cmocka_unit_test(on_both),
