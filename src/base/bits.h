@@ -80,6 +80,11 @@ static inline void set_bit(uint64_t *bitmap, size_t bit)
     bitmap[bit / WORD_BITS] |= 1ULL << bit % WORD_BITS;
 }
 
+static inline void clear_bit(uint64_t *bitmap, size_t bit)
+{
+    bitmap[bit / WORD_BITS] &= ~(1ULL << bit % WORD_BITS);
+}
+
 static inline bool test_bit(const uint64_t *bitmap, size_t bit)
 {
     return bitmap[bit / WORD_BITS] >> bit % WORD_BITS & 1;

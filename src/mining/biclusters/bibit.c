@@ -87,15 +87,9 @@ static void pass_on_ranked(Worker *worker, void *context, const Finding *ranked)
     pass_on(worker, bibit, ranked->ids);
 }
 
-static int column_order(const Finding *a, const Finding *b)
-{
-    return compare_ids(a->ids.ids, a->ids.count, b->ids.ids, b->ids.count);
-}
-
 void bibit_begin_attempt(Worker *owner, Bibit *bibit)
 {
-    bibit->top =
-        top_k_create(owner, bibit->query->top_k, column_order, (Sink){pass_on_ranked, bibit});
+    bibit->top = top_k_create(owner, bibit->query->top_k, id_order, (Sink){pass_on_ranked, bibit});
     bibit->shortlist = bibit->cover ? shortlist_create(owner, bibit->cover) : NULL;
     bibit->scratch = NEW_PER_WORKER(owner, BibitScratch);
 }

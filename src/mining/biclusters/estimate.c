@@ -36,7 +36,7 @@ static double time_sample(Worker *owner, Bibit *bibit, uint64_t runs)
 /* A small sample runs cold, and takes several times too long. So a larger one follows it. */
 double estimate_pair_route(Worker *owner, Bibit *bibit)
 {
-    uint64_t mark = budget_mark(&owner->job->budget);
+    MemoryMark mark = job_mark(owner);
     uint64_t runs = pair_count(bibit->matrix.rows) / PAIRS_PER_RUN / PAIRS_PER_SAMPLED_ONE;
 
     bibit_begin_attempt(owner, bibit);
@@ -44,7 +44,7 @@ double estimate_pair_route(Worker *owner, Bibit *bibit)
     double seconds = time_sample(owner, bibit, FIRST_SAMPLED_RUNS);
     if (runs > FIRST_SAMPLED_RUNS)
         seconds = time_sample(owner, bibit, MIN(runs, MOST_SAMPLED_RUNS) | 1);
-    budget_rollback(&owner->job->budget, mark);
+    job_release(owner, mark);
     return seconds;
 }
 

@@ -10,6 +10,11 @@ struct Ranked {
     uint32_t ids[];
 };
 
+int id_order(const Finding *a, const Finding *b)
+{
+    return compare_ids(a->ids.ids, a->ids.count, b->ids.ids, b->ids.count);
+}
+
 int pattern_tie_order(const Finding *a, const Finding *b)
 {
     uint32_t a_length = a->ids.count + a->other_ids.count;
@@ -24,7 +29,7 @@ int pattern_tie_order(const Finding *a, const Finding *b)
             return item_of(a->ids.ids[i]) < item_of(b->ids.ids[i]) ? -1 : 1;
 
     /* The items are alike, so this compares the steps, or else the lengths of antecedents. */
-    int order = compare_ids(a->ids.ids, a->ids.count, b->ids.ids, b->ids.count);
+    int order = id_order(a, b);
     return order != 0 ? order
                       : compare_ids(a->other_ids.ids, a->other_ids.count, b->other_ids.ids,
                                     b->other_ids.count);

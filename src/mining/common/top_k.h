@@ -14,6 +14,9 @@
 /* Between findings of equal score: negative if `a` is the better one. */
 typedef int (*TieOrder)(const Finding *a, const Finding *b);
 
+/* By the findings' ids alone, as a dictionary orders words. */
+int id_order(const Finding *a, const Finding *b);
+
 /* The higher count, then the fewer items, then item order, and then the earlier steps. */
 int pattern_tie_order(const Finding *a, const Finding *b);
 

@@ -26,7 +26,7 @@ static int tie_order(const Finding *a, const Finding *b)
 {
     if (a->ids.count != b->ids.count)
         return a->ids.count < b->ids.count ? -1 : 1;
-    return compare_ids(a->ids.ids, a->ids.count, b->ids.ids, b->ids.count);
+    return id_order(a, b);
 }
 
 /* The value below which this round needs nothing. */

@@ -80,6 +80,7 @@ void call_end_job(Call *call);
 
 /* Memory that counts against the call's limit, and lasts as long as its rows do. */
 void *call_keep(Call *call, size_t count, size_t size);
+void *call_keep_copy(Call *call, const void *data, size_t count, size_t size);
 
 /* Keeps a text as a cached text. It resets the scratch context, in which the text may lie. */
 CachedText call_keep_text(Call *call, const char *text);

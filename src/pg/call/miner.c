@@ -136,6 +136,11 @@ void *call_keep(Call *call, size_t count, size_t size)
     return MemoryContextAllocHuge(call->results->context, bytes);
 }
 
+void *call_keep_copy(Call *call, const void *data, size_t count, size_t size)
+{
+    return memcpy(call_keep(call, count, size), data, count * size);
+}
+
 CachedText call_keep_text(Call *call, const char *text)
 {
     CachedText cached = cached_text_create(call_keep(call, cached_text_room(text), 1), text);

@@ -1,5 +1,5 @@
 /* episodes. */
-#include "pg/input/sequence_source.h"
+#include "pg/input/sequences/sequence_source.h"
 
 #include "mining/sequences/paths/episodes.h"
 #include "pg/common/errors.h"

@@ -4,7 +4,7 @@
 #include "mining/sequences/paths/funnels.h"
 #include "mining/sequences/pattern_counter.h"
 #include "pg/input/given.h"
-#include "pg/input/match_rows.h"
+#include "pg/input/sequences/match_rows.h"
 #include "pg/output/renderers.h"
 
 /* A row is a step, with its item and count, and this payload. */
@@ -22,7 +22,7 @@ static RENDERER(render_step)
 
 static RENDERER(render_item)
 {
-    return field(cached_text_datum(result->texts[item_of(row_id(result->row.ids, 0))]));
+    return cached_field(result->texts[item_of(row_id(result->row.ids, 0))]);
 }
 
 static RENDERER(render_conversion)
@@ -139,8 +139,8 @@ static void funnel(Call *call)
             continue;
         names[cohort] = (ResultGroup){NULL_FIELD};
         if (groups && ids.ids[cohort] != NULL_ID)
-            names[cohort].name = field(
-                cached_text_datum(call_keep_text(call, values_text(groups, ids.ids[cohort]))));
+            names[cohort].name =
+                cached_field(call_keep_text(call, values_text(groups, ids.ids[cohort])));
         write_steps(call, given_ids(&funnel.given.lists, 0, 1), found, cohorts.count, cohort);
     }
 }

@@ -3,7 +3,7 @@
 
 #include "mining/sequences/pattern_counter.h"
 #include "pg/input/given.h"
-#include "pg/input/match_rows.h"
+#include "pg/input/sequences/match_rows.h"
 
 static const ResultColumn match_columns[] = {
     PATTERN_COLUMNS,

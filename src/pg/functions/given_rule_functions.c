@@ -18,7 +18,7 @@ static NullableDatum side_as_given(const ResultRow *result, StringInfo buffer, R
 
     ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
     for (uint32_t i = 0; i < ids.count; i++)
-        accumArrayResult(array, cached_text_datum(result->texts[row_id(ids, i)]),
+        accumArrayResult(array, cached_field(result->texts[row_id(ids, i)]).value,
                          row_id(ids, i) == NULL_ID, TEXTOID, CurrentMemoryContext);
     return field(makeArrayResult(array, CurrentMemoryContext));
 }
@@ -40,8 +40,7 @@ static RENDERER(render_share)
 
 static RENDERER(render_basket)
 {
-    return field(
-        cached_text_datum(result->other_texts[ROW_PAYLOAD(RuleMatch, result->row).basket]));
+    return cached_field(result->other_texts[ROW_PAYLOAD(RuleMatch, result->row).basket]);
 }
 
 static RENDERER(render_holds)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "pg/input/sequence_source.h"
+#include "pg/input/sequences/sequence_source.h"
 #include "pg/shards/shipping.h"
 
 #include "mining/counted/answers.h"

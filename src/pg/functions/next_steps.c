@@ -1,5 +1,5 @@
 /* next_steps. A row's ids are the symbols of its previous steps, and each symbol has a text. */
-#include "pg/input/sequence_source.h"
+#include "pg/input/sequences/sequence_source.h"
 
 #include "mining/sequences/paths/transitions.h"
 #include "pg/output/renderers.h"
@@ -14,7 +14,7 @@ static RENDERER(render_next)
 {
     uint32_t next = ROW_PAYLOAD(TransitionPayload, result->row).next;
 
-    return next == NULL_ID ? NULL_FIELD : field(cached_text_datum(result->texts[next]));
+    return next == NULL_ID ? NULL_FIELD : cached_field(result->texts[next]);
 }
 
 static RENDERER(render_sequences)

@@ -54,8 +54,7 @@ static const Reason *reason_of(const ResultRow *result)
 
 static RENDERER(render_basket)
 {
-    return field(
-        cached_text_datum(result->other_texts[ROW_PAYLOAD(Suggested, result->row).basket]));
+    return cached_field(result->other_texts[ROW_PAYLOAD(Suggested, result->row).basket]);
 }
 
 static RENDERER(render_rank)
@@ -65,7 +64,7 @@ static RENDERER(render_rank)
 
 static RENDERER(render_item)
 {
-    return field(cached_text_datum(result->texts[reason_of(result)->id]));
+    return cached_field(result->texts[reason_of(result)->id]);
 }
 
 static RENDERER(render_stored_confidence)
@@ -275,21 +274,16 @@ static int compare_reasons(const void *first, const void *second, void *context)
     return order;
 }
 
-static void *kept_copy(Call *call, const void *data, size_t count, size_t size)
-{
-    return memcpy(call_keep(call, count, size), data, count * size);
-}
-
 static void keep_details(const Rules *rules)
 {
     Call *call = rules->given.call;
     Reasons reasons = {
-        kept_copy(call, rules->reasons.data, rules->reasons.count, sizeof(Reason)),
-        kept_copy(call, rules->given.ids.data, rules->given.ids.count, sizeof(uint32_t))};
+        call_keep_copy(call, rules->reasons.data, rules->reasons.count, sizeof(Reason)),
+        call_keep_copy(call, rules->given.ids.data, rules->given.ids.count, sizeof(uint32_t))};
 
     given_keep_texts(&rules->given);
     call->results->current.other_texts = call_keep_keys(call, NULL);
-    call->results->current.details = kept_copy(call, &reasons, 1, sizeof reasons);
+    call->results->current.details = call_keep_copy(call, &reasons, 1, sizeof reasons);
 }
 
 /* This turns the given ids into items, in place. */

@@ -8,7 +8,7 @@
 
 static NullableDatum text_at(const ResultRow *result, RowIds ids)
 {
-    return field(cached_text_datum(result->texts[row_id(ids, 0)]));
+    return cached_field(result->texts[row_id(ids, 0)]);
 }
 
 static RENDERER(render_item)

@@ -27,7 +27,7 @@ static RENDERER(render_rank)
 
 static RENDERER(render_segment)
 {
-    return field(cached_text_datum(result->other_texts[result->row.count - 1]));
+    return cached_field(result->other_texts[result->row.count - 1]);
 }
 
 #define DEFINE_COUNT(place)                                                                        \

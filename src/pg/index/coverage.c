@@ -118,7 +118,7 @@ static void check_stripe(Worker *owner, Coverage *coverage, size_t number, Strip
         if (test_bit(is_right, i) && !test_bit(coverage->is_all_visible, packed.page)) {
             if (read_visible_rows(coverage->reader, packed.page, coverage->snapshot, packed.rows)) {
                 add_visible_rows(coverage, writer);
-                is_right[i / WORD_BITS] &= ~((uint64_t)1 << i % WORD_BITS);
+                clear_bit(is_right, i);
                 coverage->uncovered_pages++;
                 coverage->unvacuumed_pages--;
             }

@@ -36,7 +36,7 @@ static TrustedPages take_trusted(Worker *owner, const Repacking *repacking, cons
 
         if (packed.page < repacking->pages && is_trusted(since[packed.page], file->entry.number) &&
             test_bit(repacking->is_wanted, packed.page)) {
-            repacking->is_wanted[packed.page / WORD_BITS] ^= (uint64_t)1 << packed.page % WORD_BITS;
+            clear_bit(repacking->is_wanted, packed.page);
             VECTOR_PUSH(owner, &trusted.pages, packed.page);
             trusted.rows += packed.rows;
         }

@@ -171,8 +171,7 @@ void given_keep_texts(const Given *given)
     Call *call = given->call;
 
     call->results->current.texts =
-        memcpy(call_keep(call, given->texts.count, sizeof(CachedText)), given->texts.data,
-               given->texts.count * sizeof(CachedText));
+        call_keep_copy(call, given->texts.data, given->texts.count, sizeof(CachedText));
 }
 
 void given_finish(Given *given)

@@ -24,8 +24,7 @@ static size_t describe_groups(Call *call)
     groups[NULL_ID].name = NULL_FIELD;
     for (uint32_t id = names->first; id < names->end; id++)
         if (groups[id].total > 0)
-            groups[id].name =
-                field(cached_text_datum(call_keep_text(call, values_text(names, id))));
+            groups[id].name = cached_field(call_keep_text(call, values_text(names, id)));
     call->results->groups = groups;
     return names->end;
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "pg/input/sequence_source.h"
+#include "pg/input/sequences/sequence_source.h"
 #include "pg/input/thresholds.h"
 
 #include "mining/common/line_values.h"

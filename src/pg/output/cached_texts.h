@@ -27,9 +27,9 @@ static inline const char *cached_string(CachedText cached)
     return cached.image + VARHDRSZ;
 }
 
-static inline Datum cached_text_datum(CachedText cached)
+static inline NullableDatum cached_field(CachedText cached)
 {
-    return PointerGetDatum(cached.image);
+    return (NullableDatum){PointerGetDatum(cached.image), false};
 }
 
 /* These build a value in `buffer`. The list is not empty, and its ids may carry NEW_STEP. */

@@ -207,11 +207,6 @@ static void extend_cores(Worker *worker, void *argument, size_t begin, size_t en
         extend_on_cpu(worker, extending, extending->first + begin);
 }
 
-static int first_columns_first(const Finding *a, const Finding *b)
-{
-    return compare_ids(a->ids.ids, a->ids.count, b->ids.ids, b->ids.count);
-}
-
 static void take_seed(Worker *worker, void *seeds, const Finding *finding)
 {
     VECTOR_PUSH(worker, (Trends *)seeds, (Trend){finding->ids});
@@ -222,9 +217,8 @@ static Trends extend_at_both_ends(Worker *owner, const TrendSearch *search, Tren
                                   size_t wanted)
 {
     Trends best = {0};
-    Extending extending = {
-        search, cores.data, 0,
-        top_k_create(owner, wanted, first_columns_first, (Sink){take_seed, &best})};
+    Extending extending = {search, cores.data, 0,
+                           top_k_create(owner, wanted, id_order, (Sink){take_seed, &best})};
     size_t per_batch = 1;
 
     if (search->counter && cores.count > 0)

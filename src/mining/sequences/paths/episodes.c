@@ -349,12 +349,6 @@ static EpisodeNode create_root(Worker *owner, Arena *arena, EpisodeSearch *searc
     return root;
 }
 
-/* The score has the count and the length, so only the items are left. */
-static int item_order(const Finding *a, const Finding *b)
-{
-    return compare_ids(a->ids.ids, a->ids.count, b->ids.ids, b->ids.count);
-}
-
 void episodes_mine(Worker *owner, const ItemView *view, const EpisodeQuery *query, Sink sink)
 {
     const Dataset *dataset = view->dataset;
@@ -365,9 +359,10 @@ void episodes_mine(Worker *owner, const ItemView *view, const EpisodeQuery *quer
     if (entries >= UINT32_MAX)
         job_fail(owner, MINE_SIZE_LIMIT, "Episodes may be mined in at most 4294967294 events.");
 
+    /* A score has the count and the length, so only the items are left to break a tie. */
     EpisodeSearch search = {view,
                             query,
-                            top_k_create(owner, query->pattern.top_k, item_order, sink),
+                            top_k_create(owner, query->pattern.top_k, id_order, sink),
                             dataset->columns[ITEM_COLUMN],
                             dataset_attribute(dataset, ROLE_TIME),
                             NEW(owner, uint32_t, entries),

@@ -21,7 +21,8 @@ StoredType stored_type_of(Oid type)
     return stored;
 }
 
-Bytes stored_bytes_of(StoredType type, Datum value, uint64_t *room)
+/* A value's bytes as a stripe stores them. A toasted one is copied to the current context. */
+static Bytes stored_bytes_of(StoredType type, Datum value, uint64_t *room)
 {
     if (type.by_value)
         return word_bytes(value, type.length, room);

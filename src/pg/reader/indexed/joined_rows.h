@@ -29,6 +29,3 @@ JoinedRows *joined_rows(Worker *owner, BranchJoin *join);
 PlanState *spare_plan_state(EState *executor);
 
 StoredType stored_type_of(Oid type);
-
-/* A value's bytes as a stripe stores them. A toasted one is copied to the current context. */
-Bytes stored_bytes_of(StoredType type, Datum value, uint64_t *room);

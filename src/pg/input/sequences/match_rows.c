@@ -1,7 +1,7 @@
 /*
  * Only the backend can render ids and times, so matches are listed first, and written afterwards.
  */
-#include "pg/input/match_rows.h"
+#include "pg/input/sequences/match_rows.h"
 
 RENDERER(render_sequence_id)
 {

@@ -3,7 +3,7 @@
 
 #include "pg/input/input.h"
 #include "pg/input/items.h"
-#include "pg/input/time_limits.h"
+#include "pg/input/sequences/time_limits.h"
 
 typedef struct SequenceSource {
     Values *times; /* NULL if positions in an array are the times */

@@ -1,5 +1,5 @@
 /* The shapes that sequences come in. */
-#include "pg/input/sequence_source.h"
+#include "pg/input/sequences/sequence_source.h"
 
 #include "parser/parse_coerce.h"
 

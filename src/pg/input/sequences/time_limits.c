@@ -1,5 +1,5 @@
 /* Reads the bounds. They stay numeric until they meet the times, so no comparison is rounded. */
-#include "pg/input/time_limits.h"
+#include "pg/input/sequences/time_limits.h"
 
 #include "common/shortest_dec.h"
 #include "utils/fmgroids.h"

@@ -1,5 +1,5 @@
 /* Measures the gaps between a source's times, and compares those with the bounds. */
-#include "pg/input/time_limits.h"
+#include "pg/input/sequences/time_limits.h"
 
 #include "utils/date.h"
 #include "utils/float.h"

@@ -1,7 +1,7 @@
 /* Rows that name a sequence, with the times of its match. */
 #pragma once
 
-#include "pg/input/sequence_source.h"
+#include "pg/input/sequences/sequence_source.h"
 
 #include "mining/sequences/matches.h"
 #include "pg/output/renderers.h"
