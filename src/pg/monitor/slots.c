@@ -6,6 +6,12 @@
 
 #define SLOTS_PER_BACKEND 8
 
+/*
+ * After an update, sessions with the old module and with the new one share the table. So its name
+ * has the version that began its layout, and must change whenever the layout does.
+ */
+#define SLOT_TABLE_NAME "pg_mine 0.2"
+
 typedef struct SlotTable {
     Ledger ledger;
     Slot slots[FLEXIBLE_ARRAY_MEMBER];
@@ -34,7 +40,7 @@ Ledger *shared_ledger(void)
     if (!slot_table) {
         cpu_event = wait_event_named("PgMineCpu");
         gpu_event = wait_event_named("PgMineGpu");
-        slot_table = attach_named_segment("pg_mine 0.2",
+        slot_table = attach_named_segment(SLOT_TABLE_NAME,
                                           offsetof(SlotTable, slots) + slot_count() * sizeof(Slot),
                                           init_slot_table);
     }
