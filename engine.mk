@@ -12,9 +12,11 @@ build/opencl/%.c: opencl/%.cl engine.mk
 .PRECIOUS: build/opencl/%.c
 -include $(wildcard build/opencl/*.c.d)
 
-# Objects lie apart by compiler and options, so that builds can alternate.
+# Objects lie apart by compiler and options, so that builds can alternate. Links are followed, since
+# cc and gcc are mostly one compiler.
 comma := ,
-FLAVOUR = $(notdir $(firstword $(CC)))-$(shell $(CC) -dumpversion)$(if $(ASSERT),-assert)$(if $(COVERAGE),-coverage)$(if \
+COMPILER = $(notdir $(realpath $(shell command -v $(firstword $(CC)))))-$(shell $(CC) -dumpversion)
+FLAVOUR = $(COMPILER)$(if $(ASSERT),-assert)$(if $(COVERAGE),-coverage)$(if \
 	$(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 INSTRUMENT_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all) \
 	$(if $(COVERAGE),--coverage -fprofile-update=single)

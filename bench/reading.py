@@ -138,8 +138,10 @@ def shaped_reading(bench: Bench) -> None:
             ALTER TABLE {table} ADD store text DEFAULT 'harbour', ADD amount float8 DEFAULT 2.5"""
         )
         show("a view with a join", count_items("aisles"))
-        for name, column in ("text", "store"), ("numbers", "amount"):
-            names = f"sequence_col => 'basket', time_col => '{column}', item_col => 'item'"
-            call = f"SELECT count(*) FROM spam_mine('{table}', 0.5, {names})"
-            show(f"a third column of {name}", call)
+        for name, miner, role in (
+            ("text", "frequent_itemsets_by", "group_col => 'store', basket_col => 'basket'"),
+            ("numbers", "spam_mine", "time_col => 'amount', sequence_col => 'basket'"),
+        ):
+            call = f"{miner}('{table}', minsup => 0.5, {role}, item_col => 'item')"
+            show(f"a third column of {name}", f"SELECT count(*) FROM {call}")
         session.run("DROP TABLE products CASCADE")
