@@ -37,7 +37,7 @@ def suited_calls(bench: Bench) -> list[tuple[str, str, str, int]]:
         "small_nodes": (f"count_itemsets('{chess}', min_count => 1000)", 1),
         "sparse_pairs": (f"apriori_gpu('{shop}', min_count => 2, max_len => 2)", 1),
         "lone_pairs": (f"association_rules_by({stores}, 'store', top_k => 10, minconf => 0)", 1),
-        "counterexamples": (f"association_rules('{chess}', NULL, 0.9, 1500, min_lift => 1.3)", 1),
+        "counterexamples": (f"association_rules('{chess}', NULL, 0.8, 1300, min_lift => 1.3)", 1),
         "position_masks": (f"spam_mine('{sign}', min_count => 50, {closed})", 1),
         "backward_pruning": (f"spam_mine('equal_sequences', 1, {closed}, max_skip => 3)", 1),
         "cancelling": (f"contrast_sequences({declined})", 1),
