@@ -1,6 +1,6 @@
 -- An index changes no row. test/python has the seeded cases, and those of several sessions.
 \ir begin.psql
-SELECT plan(21);
+SELECT plan(22);
 
 CREATE TABLE lines AS
 SELECT n / 5 basket, 'i' || n * n % 23 item, n / 5 % 4 store, date '2025-01-01' + n / 500 AS day FROM generate_series(1, 9000) n;
@@ -43,6 +43,7 @@ SELECT agrees(call) FROM calls;
 SELECT is(f.state, '0A000', definition) FROM unnest(ARRAY[
     'INDEX ON lines USING mine (basket, item) WHERE store = 1', 'INDEX ON lines USING mine (basket, lower(item))',
     'UNIQUE INDEX ON lines USING mine (basket, item)']) definition, failure_of('CREATE ' || definition) f;
+SELECT ok(bool_and(amvalidate(c.oid)), 'the operator classes are valid') FROM pg_opclass c JOIN pg_am a ON a.oid = opcmethod WHERE amname = 'mine';
 SELECT lives_ok('REINDEX TABLE lines');
 SELECT agrees(call) FROM calls LIMIT 1;
 

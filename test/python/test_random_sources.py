@@ -129,6 +129,41 @@ def test_large_sparse_baskets(db, items, limit, target):
     assert db.last_run()["algorithm"].endswith("lists")
 
 
+@pytest.mark.parametrize("target", ["closed", "maximal"])
+def test_baskets_of_thousands_of_items(db, any_device, target):
+    """Many items have the same baskets. A closed set is what some baskets have in common."""
+    generator = random.Random(target)
+    baskets = [frozenset(generator.sample(range(4000), 2500)) for _ in range(5)]
+    db.create("long_baskets", "items int[]", ([sorted(basket)] for basket in baskets))
+    wanted = {
+        frozenset.intersection(*some) for n in range(2, 6) for some in combinations(baskets, n)
+    }
+    if target == "maximal":
+        wanted = {items for items in wanted if not any(items < other for other in wanted)}
+    db.set(force="itemsets=bitmaps")
+    call = "frequent_itemsets('long_baskets', min_count => 2, target => %s)"
+    found = db.rows(f"SELECT items::int[], count FROM {call}", target)
+    assert sorted(found) == sorted(
+        (sorted(items), sum(items <= basket for basket in baskets)) for items in wanted
+    )
+
+
+def test_many_events_of_few_items_take_step_masks(db):
+    generator = random.Random(0)
+    sequences = [generator.choices(range(200), k=20) for _ in range(15_000)]
+    db.create("paths", "items int[]", ([items] for items in sequences))
+    counts = Counter(
+        pair
+        for items in sequences
+        for pair in {(a, b) for at, a in enumerate(items) for b in items[at + 1 : at + 16]}
+    )
+    db.set(device="cpu")
+    call = "spam_mine('paths', min_count => 100, min_len => 2, max_len => 2, max_gap => 15)"
+    found = db.rows(f"SELECT items::int[], count FROM {call}")
+    assert found and sorted(found) == sorted(([*p], n) for p, n in counts.items() if n >= 100)
+    assert "sequences=step_masks" in str(db.rows(f"EXPLAIN ANALYZE SELECT * FROM {call}"))
+
+
 @pytest.mark.parametrize("items", [500, 2_500])
 def test_counts_on_demand_in_sparse_baskets(db, any_device, items):
     """Among few items all but the rarest get a bitmap, and among many only the most frequent."""
