@@ -9,10 +9,11 @@ REGRESS = $(filter-out pg_mine%,$(basename $(notdir $(sort $(wildcard sql/*.sql)
 .DEFAULT_GOAL := all
 include engine.mk
 
-# Objects lie under build/, apart by server version and flavour, so that builds can alternate.
+# Objects lie under build/, apart by server and flavour, so that builds can alternate. Even two builds
+# of one major version have different headers, so a checksum of the server's options tells them apart.
 PG_CONFIG ?= pg_config
 PG_MAJOR := $(shell $(PG_CONFIG) --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
-PG_FLAVOUR := pg$(PG_MAJOR)$(if $(findstring enable-cassert,$(shell $(PG_CONFIG) --configure)),-cassert)
+PG_FLAVOUR := pg$(PG_MAJOR)-$(firstword $(shell $(PG_CONFIG) --version --configure | cksum))
 OBJECT_DIR := build/$(PG_FLAVOUR)-$(FLAVOUR)
 SERVER_OBJECTS := $(patsubst %.c,$(OBJECT_DIR)/%.o,$(wildcard src/pg/*.c src/pg/*/*.c src/pg/*/*/*.c) \
 	build/generated/parameters.c)
