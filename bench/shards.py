@@ -1,5 +1,6 @@
 """Tables that postgres_fdw shards over servers on this machine, one for each shard."""
 
+import os
 import re
 
 from bench import generated_data, large_tables
@@ -54,14 +55,16 @@ def shard_ways(bench: Bench) -> None:
 def shard_scaling(bench: Bench) -> None:
     """Dense Quest at minsup 0.03, counted on shards of one thread each, and then on their GPU."""
     session = bench.session
-    servers = ShardServers(session, SHARDS)
+    # The shards share this machine, so more of them than it has cores would only take turns.
+    most = min(SHARDS, len(os.sched_getaffinity(0)))
+    servers = ShardServers(session, most)
     whole = generated_data.dense_quest(session, bench.scaled(1_000_000))
     expected = session.row(f"{COUNTED}('{whole}', 0.03)")
     print_heading(
         "shards", "device", "itemsets", "seconds", "one shard to this", "rounds", "MB moved"
     )
     seconds = []
-    for count, device in [(1, "cpu"), (SHARDS, "cpu"), (1, "gpu")][: 2 + session.has_gpu()]:
+    for count, device in [(1, "cpu"), (most, "cpu"), (1, "gpu")][: 2 + session.has_gpu()]:
         servers.configure(threads=1, device=device, parallel_read_rows=2**31 - 1)
         table = servers.split(whole, f"quest_in_{count}", "HASH (basket)", by_hash(count))
         timing = bench.query(f"{COUNTED}('{table}', 0.03)", shards="count")
