@@ -29,15 +29,17 @@ SELECT rank, item, because FROM recommend('rules', '{spaghetti, gin}', 4);
 -- What is bought with lime?
 SELECT rank, related, round(cosine::numeric, 2) AS cosine FROM related_items('order_lines', 3, for_items => '{lime}');
 
--- Which pair sells best in each store?
-SELECT group_id, items, count FROM frequent_itemsets_by('SELECT store, order_id, product FROM sales', 'store', top_k => 1, min_len => 2);
+-- What sells together in each store?
+SELECT group_id, items, count
+FROM frequent_itemsets_by('SELECT store, order_id, product FROM sales', 'store', top_k => 2, min_len => 2, max_overlap => 0.5);
 
 -- What earns most?
-SELECT items, value, count FROM high_utility_itemsets('SELECT order_id, product, amount FROM sales', 'amount', top_k => 3);
+SELECT items, value, count
+FROM high_utility_itemsets('SELECT order_id, product, amount FROM sales', 'amount', top_k => 3, max_overlap => 0.5);
 
 -- What marks the cancelled orders?
 SELECT items, round(rate::numeric, 2) AS rate, round(lift::numeric, 1) AS lift
-FROM contrast_itemsets('SELECT order_id, product, cancelled FROM sales', 'cancelled', 'true', 3);
+FROM contrast_itemsets('SELECT order_id, product, cancelled FROM sales', 'cancelled', 'true', top_k => 3, max_overlap => 0.5);
 
 -- Do the strongest rules hold in the Harbour store too?
 SELECT antecedent, consequent, round(confidence::numeric, 2) AS confidence
@@ -57,11 +59,11 @@ SELECT segment, round(before_value) AS may, round(after_value) AS june
 FROM explain_change('deliveries', 'month', '5', '6', 'minutes_late');
 
 -- Which paths do visitors take within one sitting?
-SELECT pattern, count FROM spam_mine('clicks', top_k => 5, min_len => 3, max_gap => '30 minutes');
+SELECT pattern, count FROM spam_mine('clicks', top_k => 5, min_len => 3, max_gap => '30 minutes', max_overlap => 0.5);
 
 -- What leads to the checkout?
 SELECT antecedent, consequent, round(confidence::numeric, 2) AS confidence
-FROM sequential_rules('clicks', 0.05, ends_with => 'checkout', top_k => 3, rank_by => 'confidence');
+FROM sequential_rules('clicks', 0.05, ends_with => 'checkout', top_k => 3, rank_by => 'confidence', max_overlap => 0.5);
 
 -- Where do visitors drop off?
 SELECT step, item, count, round(step_conversion::numeric, 2) AS step_conversion, median_gap
@@ -78,7 +80,7 @@ SELECT pattern, count, round(lift::numeric, 1) AS lift FROM episodes('alarms', '
 SELECT * FROM sequence_matches('clicks', '{help, checkout}', '{1, 2}', max_skip => 0) LIMIT 3;
 
 -- Which customers all bought which products at least three times?
-SELECT n_rows AS customers, col_ids AS products FROM bibit('purchases', 5, 4, threshold => 3, top_k => 3);
+SELECT n_rows AS customers, col_ids AS products FROM bibit('purchases', 5, 4, threshold => 3, top_k => 3, max_overlap => 0.25);
 
 -- Which genes go up together, give or take a few cells?
 SELECT n_rows AS genes, col_ids AS conditions FROM bibit('expression', 5, 4, threshold => 1, noise => 0.25, top_k => 2, max_overlap => 0.25);
