@@ -1,6 +1,5 @@
 """Tables that postgres_fdw shards over servers on this machine, one for each shard."""
 
-import os
 import re
 
 from bench import generated_data, large_tables
@@ -56,7 +55,7 @@ def shard_scaling(bench: Bench) -> None:
     """Dense Quest at minsup 0.03, counted on shards of one thread each, and then on their GPU."""
     session = bench.session
     # The shards share this machine, so more of them than it has cores would only take turns.
-    most = min(SHARDS, len(os.sched_getaffinity(0)))
+    most = min(SHARDS, int(session.value("SHOW pg_mine.total_threads")))
     servers = ShardServers(session, most)
     whole = generated_data.dense_quest(session, bench.scaled(1_000_000))
     expected = session.row(f"{COUNTED}('{whole}', 0.03)")
